@@ -55,6 +55,13 @@ class IgnoreRule(Contract):
     reason: str = Field(min_length=1, description="Why this drift is accepted.")
 
 
+class HealthConditions(Contract):
+    fail: list[str] = Field(
+        default_factory=list, description="More types that fail a node while they are True."
+    )
+    ignore: list[str] = Field(default_factory=list, description="Types that never fail a node.")
+
+
 class GroupExpectation(Contract):
     nodes: list[str] | None = Field(None, description="The group's nodes, by name.")
     selector: dict[str, str] | None = Field(None, description="Labels that select its nodes.")
@@ -117,6 +124,10 @@ class Expectations(Contract):
     )
     ignore_drift: list[IgnoreRule] = Field(
         default_factory=list, description="Drift that is counted, and is no finding."
+    )
+    health_conditions: HealthConditions = Field(
+        default_factory=HealthConditions,
+        description="Node conditions of a site's own health monitors, beside the built-in ones.",
     )
 
     def deadline(self, step: Step) -> timedelta:

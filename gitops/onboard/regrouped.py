@@ -20,6 +20,9 @@ from gitops.onboard.regrouped_gpus import read_devices
 from gitops.onboard.regrouped_hosts import read_hosts
 from gitops.render.parts import given, one_of
 
+#: The spec and the expectations write these alike.
+_COPIED_SETTINGS = ("maintenance", "deadlines", "ignoreDrift", "healthConditions")
+
 
 def _members(draft: Draft, name: str, expected: GroupExpectation) -> Obj:
     members = given(nodes=expected.nodes, selector=expected.selector, state=expected.state)
@@ -79,7 +82,7 @@ def _read_group(draft: Draft, name: str, expected: GroupExpectation, driver: Obj
 def _read_settings(draft: Draft) -> None:
     config_map = draft.given.get(kinds.CONFIG_MAP, marks.EXPECTATIONS_NAME) or {}
     document = parsed(config_map, "data", marks.EXPECTATIONS_KEY)
-    draft.data |= given(**{k: document.get(k) for k in ("maintenance", "deadlines", "ignoreDrift")})
+    draft.data |= given(**{key: document.get(key) for key in _COPIED_SETTINGS})
     for key, namespace in draft.given.expectations.operator_namespaces.items():
         if key in operators.BY_KEY:
             draft.settings(operators.BY_KEY[key])["namespace"] = namespace

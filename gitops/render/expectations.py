@@ -53,6 +53,9 @@ def _document(spec: Cluster) -> Obj:
             step: units.format_duration(limit) for step, limit in sorted(spec.deadlines.items())
         },
         ignoreDrift=[rule.model_dump(exclude_none=True) for rule in spec.ignore_drift],
+        healthConditions=given(
+            fail=sorted(spec.health_conditions.fail), ignore=sorted(spec.health_conditions.ignore)
+        ),
     )
 
 

@@ -1,8 +1,8 @@
 """The whole of a `cluster.yaml`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from gitops.catalog.defaults import EDITIONS, Edition
 from gitops.catalog.releases import Version
@@ -15,7 +15,7 @@ from gitops.spec.groups import NodeGroup
 from gitops.spec.networks import Network
 from gitops.spec.operators import MinorVersion, Operators
 from gitops.spec.reconciler import Reconciler
-from gitops.spec.values import ANY_CASE, Model
+from gitops.spec.values import ANY_CASE, DISTINCT, Model
 
 # Each is checked against every other.
 MAX_GROUPS = 200
@@ -29,6 +29,9 @@ _FieldPath = Annotated[
         "the path of a field that an object can do without",
         1024,
     ),
+]
+_ConditionTypes = Annotated[
+    list[Annotated[str, v.shaped(v.LABEL_KEY, "the type of a node condition", 316)]], DISTINCT
 ]
 
 
@@ -98,6 +101,19 @@ class ObjectChange(Model):
     )
 
 
+class HealthConditions(Model):
+    fail: _ConditionTypes = Field([], description="More types that fail a node while True.")
+    ignore: _ConditionTypes = Field([], description="Types that never fail a node.")
+
+    @model_validator(mode="after")
+    def _can_hold(self) -> Self:
+        if both := sorted(set(self.fail) & set(self.ignore)):
+            raise v.invalid(f"has {both[0]} under both fail and ignore", "keep one")
+        if "Ready" in (*self.fail, *self.ignore):
+            raise v.invalid("Ready is the kubelet's own condition, and is always judged")
+        return self
+
+
 # The stored forms ignore unknown keys, so that old readers last. A spec must refuse them.
 class Maintenance(expectations.Maintenance, extra="forbid"):
     pass
@@ -151,6 +167,10 @@ class Cluster(Model):
         description="How long a step may be Progressing: " + ", ".join(expectations.Step) + ".",
     )
     ignore_drift: list[IgnoreRule] = Field([], description="Drift that is no finding.")
+    health_conditions: HealthConditions = Field(
+        default_factory=HealthConditions,
+        description="Node conditions of your own health monitors, beside the built-in ones.",
+    )
 
     @property
     def edition(self) -> Edition:

@@ -55,7 +55,8 @@ def import_rendered(tmp_path, body):
         groups(a="gpu: {model: MI210}") + "disconnected: {mirror: mirror.example.com/gpu, "
         "catalogs: {redhat-operators: a, certified-operators: b}}",
         groups(a="gpu: {vendor: nvidia, deviceIds: [2fff]}")
-        + "maintenance: {a-0: {reason: fan, until: 2030-01-01}}\ndeadlines: {build: 2h}",
+        + "maintenance: {a-0: {reason: fan, until: 2030-01-01}}\ndeadlines: {build: 2h}\n"
+        + "healthConditions: {fail: [FanFailed], ignore: [example.com/Noisy]}",
         groups(
             a="state: absent, gpu: {model: MI210}",
             b="state: absent, gpu: {model: L4}",

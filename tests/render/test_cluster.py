@@ -3,7 +3,7 @@
 import pytest
 
 from gitops.stack.desired import Desired
-from tests.support.rendering import Rendered, groups
+from tests.support.rendering import Rendered, groups, refusals
 
 MI210 = "gpu: {model: MI210}"
 GROUP = "gpu-gitops/group"
@@ -159,3 +159,18 @@ def test_another_group_leaves_an_admins_selector_alone():
     own = f"selector: {{x: a}}, nodeLabels: admin, {MI210}"
     rendered = Rendered(groups(a=own, b=MI210))
     assert rendered.spec("DeviceConfig/a")["selector"] == {"x": "a"}
+
+
+def test_health_conditions_reach_the_expectations_only_when_stated():
+    assert "healthConditions" not in Rendered("healthConditions: {fail: []}").expectations
+    out = Rendered("healthConditions: {fail: [PsuLost, FanFailed], ignore: [GpuMemWatch]}")
+    stored = Desired(out.compiled.rendering.objects).expectations.health_conditions
+    assert (stored.fail, stored.ignore) == (["FanFailed", "PsuLost"], ["GpuMemWatch"])
+
+
+@pytest.mark.parametrize(
+    ("block", "cause"),
+    [("{fail: [A], ignore: [A]}", "both fail and ignore"), ("{ignore: [Ready]}", "always judged")],
+)
+def test_health_conditions_that_cannot_hold(block, cause):
+    assert cause in refusals(f"healthConditions: {block}")[0]
