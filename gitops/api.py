@@ -7,6 +7,7 @@ from pathlib import Path
 from gitops.contracts.verdict import Verdict
 from gitops.judge import judge
 from gitops.kube.fields import Obj
+from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.snapshot import Coverage, Snapshot
 from gitops.sources.cluster import ClusterSource
 from gitops.sources.manifests import build_objects
@@ -27,9 +28,9 @@ def render_spec(spec: str) -> list[Obj]:
     return generate.compile_spec(parse_spec(spec)).rendering.objects
 
 
-def build_manifests(*paths: str | Path) -> list[Obj]:
+def build_manifests(*paths: str | Path, load_restrictor: str = "root-only") -> list[Obj]:
     """The objects that kustomizations, folders or files give."""
-    return build_objects([Path(path) for path in paths])
+    return build_objects([Path(path) for path in paths], None, LoadRestrictor(load_restrictor))
 
 
 def check_cluster(
@@ -38,9 +39,14 @@ def check_cluster(
     kubeconfig: str | Path | None = None,
     context: str | None = None,
     gpu_only: bool = False,
+    load_restrictor: str = "root-only",
 ) -> Verdict:
     """What `gpu-gitops check` finds, on a dump or on a live cluster."""
-    desired = load_desired([Path(path) for path in paths], gpu_only=gpu_only)
+    desired = load_desired(
+        [Path(path) for path in paths],
+        gpu_only=gpu_only,
+        load_restrictor=LoadRestrictor(load_restrictor),
+    )
     source = ClusterSource(
         Path(kubeconfig) if kubeconfig else None, context, Path(dump) if dump else None
     )

@@ -8,6 +8,7 @@ import click
 
 from gitops.cli import options
 from gitops.cli.output import finish, note, progress, result
+from gitops.kube.load_restrictor import LoadRestrictor
 
 if TYPE_CHECKING:
     from gitops.contracts.verdict import Verdict
@@ -29,6 +30,7 @@ def _view(verdict: "Verdict", output: str) -> str:
 @options.paths
 @options.cluster
 @options.gpu_only
+@options.load_restrictor
 @click.option(
     "--wait", type=options.DURATION, help="Judge again while anything is Progressing, this long."
 )
@@ -39,6 +41,7 @@ def command(
     context: str | None,
     dump: Path | None,
     gpu_only: bool,
+    load_restrictor: LoadRestrictor,
     wait: timedelta | None,
     output: str,
 ) -> None:
@@ -59,7 +62,7 @@ def command(
 
     cluster = ClusterSource(kubeconfig, context, dump)
     with progress("Building the manifests") as update:
-        desired = check.load_desired(paths, gpu_only=gpu_only)
+        desired = check.load_desired(paths, gpu_only=gpu_only, load_restrictor=load_restrictor)
         update("Reading the dump" if dump else "Reading the cluster")
         verdict = check.check(desired, cluster, wait or timedelta(), note)
     result(_view(verdict.model_copy(update={"paths": list(map(str, paths))}), output))

@@ -6,12 +6,14 @@ import click
 
 from gitops.cli import options
 from gitops.cli.output import note, progress, result
+from gitops.kube.load_restrictor import LoadRestrictor
 
 
 @click.command(short_help="Write a small dump of what check reads.")
 @options.paths
 @options.cluster
 @options.gpu_only
+@options.load_restrictor
 @click.option("-f", "--file", type=options.PATH, metavar="FILE", help="Write here, not to stdout.")
 @options.output("yaml", "json")
 def command(
@@ -20,6 +22,7 @@ def command(
     context: str | None,
     dump: Path | None,
     gpu_only: bool,
+    load_restrictor: LoadRestrictor,
     file: Path | None,
     output: str,
 ) -> None:
@@ -40,7 +43,8 @@ def command(
 
     cluster = ClusterSource(kubeconfig, context, dump)
     with progress("Collecting"):
-        collected = collect.collect(load_desired(paths, gpu_only=gpu_only), cluster)
+        desired = load_desired(paths, gpu_only=gpu_only, load_restrictor=load_restrictor)
+        collected = collect.collect(desired, cluster)
         content = collected.as_json() if output == "json" else collected.as_yaml()
     for gap in collected.gaps:
         note(f"warning: {gap}")

@@ -6,12 +6,14 @@ import click
 
 from gitops.cli import options
 from gitops.cli.output import note, result
+from gitops.kube.load_restrictor import LoadRestrictor
 
 
 @click.command()
 @click.argument("clusters", nargs=-1, metavar="[CLUSTER]...")
 @options.output("text", "oc-mirror")
-def command(clusters: tuple[str, ...], output: str) -> None:
+@options.load_restrictor
+def command(clusters: tuple[str, ...], output: str, load_restrictor: LoadRestrictor) -> None:
     """List the images that the specs need, by their public names.
 
     The list has each operator catalog. The oc-mirror form names its packages and channels too.
@@ -25,7 +27,9 @@ def command(clusters: tuple[str, ...], output: str) -> None:
     from gitops.workflows import generate
 
     root = Path.cwd()
-    compiled = generate.compile_clusters(root, generate.cluster_names(root, clusters))
+    compiled = generate.compile_clusters(
+        root, generate.cluster_names(root, clusters), load_restrictor
+    )
     renderings = [cluster.rendering for cluster in compiled]
     for image in mirror.unnamed_images(renderings):
         note(f"warning: not listed, since its tags depend on the nodes' kernels: {image}")

@@ -6,6 +6,7 @@ import click
 
 from gitops.cli import options
 from gitops.cli.output import note, progress, result
+from gitops.kube.load_restrictor import LoadRestrictor
 
 
 @click.command()
@@ -13,7 +14,14 @@ from gitops.cli.output import note, progress, result
 @click.option("--name", required=True, help="The cluster's name.")
 @click.option("--openshift", required=True, metavar="VERSION", help="Its release, such as 4.20.")
 @options.gpu_only
-def command(paths: tuple[Path, ...], name: str, openshift: str, gpu_only: bool) -> None:
+@options.load_restrictor
+def command(
+    paths: tuple[Path, ...],
+    name: str,
+    openshift: str,
+    gpu_only: bool,
+    load_restrictor: LoadRestrictor,
+) -> None:
     """Turn existing manifests into a spec and an overlay, in the current folder.
 
     Nothing is written until a build proves that the overlay gives the same objects, and no file
@@ -29,7 +37,9 @@ def command(paths: tuple[Path, ...], name: str, openshift: str, gpu_only: bool) 
     from gitops.onboard.importing import import_manifests
 
     with progress("Importing"):
-        done = import_manifests(Path.cwd(), paths, name, openshift, only_gpu=gpu_only)
+        done = import_manifests(
+            Path.cwd(), paths, name, openshift, only_gpu=gpu_only, load_restrictor=load_restrictor
+        )
     result(summaries.import_text(done))
     for warning in summaries.import_warnings(done):
         note(f"warning: {warning}")

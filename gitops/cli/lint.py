@@ -7,10 +7,11 @@ import click
 
 from gitops.cli import options
 from gitops.cli.output import finish, note, result
+from gitops.kube.load_restrictor import LoadRestrictor
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="PATH...")
+@options.paths
 @click.option(
     "--crds",
     multiple=True,
@@ -20,12 +21,14 @@ from gitops.cli.output import finish, note, result
 )
 @options.kubeconfig
 @options.context
+@options.load_restrictor
 @options.output("text", "json", "markdown", "junit", "github")
 def command(
     paths: tuple[Path, ...],
     crds: tuple[Path, ...],
     kubeconfig: Path | None,
     context: str | None,
+    load_restrictor: LoadRestrictor,
     output: str,
 ) -> None:
     """Find what is wrong with manifests before they reach a cluster.
@@ -38,11 +41,12 @@ def command(
       gpu-gitops lint overlays/prod
       gpu-gitops lint manifests/ --crds crds/ -o json
       gpu-gitops lint overlays/prod --context prod
+      helm template gpu ./chart | gpu-gitops lint -
     """
     from gitops.report import lint as views
     from gitops.workflows.lint import lint
 
-    report = lint(paths, crds, kubeconfig, context)
+    report = lint(paths, crds, kubeconfig, context, load_restrictor)
     if output == "github":
         result(views.summary(report))
     elif output == "junit":

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
+from gitops.kube.load_restrictor import LoadRestrictor
+
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 #: Existence is left to the readers, which name every missing path at once.
@@ -41,6 +43,13 @@ class _Duration(click.ParamType):  # type: ignore[type-arg]
 DURATION = _Duration()
 
 
+class _Restrictor(click.Choice[str]):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        """Takes Kustomize's own spellings too."""
+        word = value.lower().removeprefix("loadrestrictions").replace("rootonly", "root-only")
+        return LoadRestrictor(super().convert(word, param, ctx))
+
+
 def output(*formats: str) -> Callable[[_Command], _Command]:
     """Adds `-o`, passed as `output`. The first format is the default."""
     choice = click.Choice(formats, case_sensitive=False)
@@ -64,6 +73,12 @@ dump = click.option(
 )
 gpu_only = click.option(
     "--gpu-only", is_flag=True, help="Leave out objects that are no part of the GPU stack."
+)
+load_restrictor = click.option(
+    "--load-restrictor",
+    type=_Restrictor([restrictor.value for restrictor in LoadRestrictor]),
+    default=LoadRestrictor.ROOT_ONLY.value,
+    help="With none, a kustomization may use any file of its repository, as under Flux.",
 )
 
 

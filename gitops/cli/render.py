@@ -4,13 +4,16 @@ from pathlib import Path
 
 import click
 
+from gitops.cli import options
 from gitops.cli.output import finish, note, progress, result
+from gitops.kube.load_restrictor import LoadRestrictor
 
 
 @click.command()
 @click.argument("clusters", nargs=-1, metavar="[CLUSTER]...")
 @click.option("--check", is_flag=True, help="Write nothing. Exit 1 with a diff if output is stale.")
-def command(clusters: tuple[str, ...], check: bool) -> None:
+@options.load_restrictor
+def command(clusters: tuple[str, ...], check: bool, load_restrictor: LoadRestrictor) -> None:
     """Turn overlays/*/cluster.yaml into generated/.
 
     Nothing is written unless every spec compiles.
@@ -26,7 +29,7 @@ def command(clusters: tuple[str, ...], check: bool) -> None:
     root = Path.cwd()
     names = generate.cluster_names(root, clusters)
     with progress("Rendering"):
-        compiled = generate.compile_clusters(root, names)
+        compiled = generate.compile_clusters(root, names, load_restrictor)
         updates = [generate_folder.update_for(root, cluster) for cluster in compiled]
         updates += [] if clusters else generate_folder.removals(root)
     for warning in dict.fromkeys(w for cluster in compiled for w in cluster.warnings):

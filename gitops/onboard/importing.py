@@ -9,6 +9,7 @@ import orjson
 
 from gitops.errors import BadInputError, Problem
 from gitops.kube.fields import Obj, mapping
+from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.objects import Key, key_of, labels_of
 from gitops.lint import Finding, cross_check
 from gitops.onboard import adopted, regrouped, repository
@@ -120,12 +121,18 @@ def _findings(manifests: list[Manifest]) -> list[Finding]:
 
 
 def import_manifests(
-    root: Path, paths: Sequence[Path], name: str, openshift: str, *, only_gpu: bool = False
+    root: Path,
+    paths: Sequence[Path],
+    name: str,
+    openshift: str,
+    *,
+    only_gpu: bool = False,
+    load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
 ) -> Imported:
     """Writes nothing until the overlay is proved to build to the same objects."""
     head = repository.spec_head(name, openshift)
     repository.require_room(root, name)
-    manifests = build(paths, with_lines=True)
+    manifests = build(paths, with_lines=True, load_restrictor=load_restrictor)
     everything = [manifest.obj for manifest in manifests]
     kept = set(map(key_of, gpu_only(everything) if only_gpu else everything))
     taken = [manifest for manifest in manifests if key_of(manifest.obj) in kept]

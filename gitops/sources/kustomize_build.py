@@ -1,5 +1,6 @@
 """Builds a kustomization. Its whole tree is inspected first, so no tool meets a remote base."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,7 @@ import orjson
 from gitops.errors import BadInputError, Problem
 from gitops.kube import limits
 from gitops.kube.fields import mapping
+from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.objects import key_of
 from gitops.kube.yaml_reader import read_documents
 from gitops.kube.yaml_scalars import as_dumped, as_kustomize
@@ -38,8 +40,8 @@ class _Inputs:
 
 
 class _Inspection:
-    def __init__(self, tree: Tree, with_lines: bool) -> None:
-        self._tree, self._with_lines = tree, with_lines
+    def __init__(self, tree: Tree, with_lines: bool, restrictor: LoadRestrictor) -> None:
+        self._tree, self._with_lines, self._restrictor = tree, with_lines, restrictor
         self._done: dict[Path, _Inputs] = {}
         self._open: list[Path] = []
         self.problems: list[Problem] = []
@@ -85,7 +87,7 @@ class _Inspection:
         return found
 
     def _locate(self, owner: Kustomization, folder: Path, reference: Reference) -> Path:
-        path, hint = folder / reference.target, ""
+        path, hint = _joined(folder, reference.target), ""
         if reference.is_remote:
             fault, hint = "is remote, and nothing is fetched", REMOTE_ADVICE
         elif not (fault := self._tree.fault(path)):
@@ -102,8 +104,12 @@ class _Inspection:
                 return f"is nested deeper than the limit of {limits.NESTING} levels", ""
         elif not path.is_file():
             return "is not a regular file", ""
+        elif self._restrictor is LoadRestrictor.NONE:
+            # A checkout's own files hold its credentials, and no syncer has them.
+            return ("is inside .git", "") if ".git" in real(path).parts else ("", "")
         elif not real(path).is_relative_to(folder):
-            return "is outside the kustomization's folder", "Kustomize takes only folders there"
+            hint = "if your syncer allows that, as Flux does, pass --load-restrictor none"
+            return "is outside the kustomization's folder", hint
         return "", ""
 
     def _resource(self, owner: Kustomization, folder: Path, reference: Reference) -> _Inputs:
@@ -121,7 +127,12 @@ class _Inspection:
     ) -> list[object]:
         if reference.is_inline:
             return [d.value for d in read_documents(reference.target, owner.file, as_dumped)]
-        return [manifest.obj for manifest in self._resource(owner, folder, reference).manifests]
+        found = self._resource(owner, folder, reference)
+        if found.is_plain or self.problems:
+            return [manifest.obj for manifest in found.manifests]
+        # A patch may change which files the settings name.
+        built = _run_kustomize(_joined(folder, reference.target), found, self._restrictor)
+        return [manifest.obj for manifest in built]
 
     def _files(self, owner: Kustomization, folder: Path, references: Iterable[Reference]) -> None:
         """Parsing a patch here holds it to our limits, and gives its mistakes a line."""
@@ -133,6 +144,11 @@ class _Inspection:
                 path = self._locate(owner, folder, reference)
                 if reference.is_yaml:
                     documents.parse(self._tree.read(path), self._tree.name(path), as_dumped)
+
+
+def _joined(folder: Path, target: str) -> Path:
+    """Kustomize cancels `name/..` before it follows any link, which the system does after."""
+    return folder / os.path.normpath(target)
 
 
 def _read_resources(content: str, file: str, with_lines: bool) -> list[Manifest]:
@@ -174,8 +190,18 @@ def _traced(built: list[Manifest], inputs: _Inputs) -> Iterator[Manifest]:
         yield replace(source, obj=manifest.obj)
 
 
-def build_kustomization(path: Path, tree: Tree, *, with_lines: bool) -> list[Manifest]:
-    inspection = _Inspection(tree, with_lines)
+def _run_kustomize(folder: Path, inputs: _Inputs, restrictor: LoadRestrictor) -> list[Manifest]:
+    file = inputs.kustomization.file
+    content = kustomize_tool.run(real(folder), file, restrictor)
+    return read_manifests(content, f"the build of {file}", as_kustomize, with_lines=False)
+
+
+def build_kustomization(
+    path: Path, tree: Tree, restrictor: LoadRestrictor, *, with_lines: bool
+) -> list[Manifest]:
+    if restrictor is LoadRestrictor.NONE:
+        tree = tree.confined(path.parent)
+    inspection = _Inspection(tree, with_lines, restrictor)
     try:
         inputs = inspection.inputs(path)
     except BadInputError as error:
@@ -184,7 +210,4 @@ def build_kustomization(path: Path, tree: Tree, *, with_lines: bool) -> list[Man
         raise BadInputError(*dict.fromkeys(inspection.problems))
     if inputs.is_plain:
         return list(_as_kustomize_leaves_it(inputs.manifests))
-    file = inputs.kustomization.file
-    content = kustomize_tool.run(real(path.parent), file)
-    built = read_manifests(content, f"the build of {file}", as_kustomize, with_lines=False)
-    return list(_traced(built, inputs))
+    return list(_traced(_run_kustomize(path.parent, inputs, restrictor), inputs))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gitops.errors import BadInputError, Problem
 from gitops.kube import limits
+from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.quoting import one_line
 from gitops.kube.text_files import read_text
 
@@ -17,6 +18,10 @@ _TOOLS = (("kustomize", "build"), ("kubectl", "kustomize"), ("oc", "kustomize"))
 # Remote bases are refused before this. Should one get through, Git may use no protocol.
 _NO_NETWORK = {"GIT_ALLOW_PROTOCOL": "none", "GIT_TERMINAL_PROMPT": "0"}
 _MESSAGE_LENGTH = 800
+_FLAGS = {
+    LoadRestrictor.ROOT_ONLY: "--load-restrictor=LoadRestrictionsRootOnly",
+    LoadRestrictor.NONE: "--load-restrictor=LoadRestrictionsNone",
+}
 
 
 def _cause(stderr: bytes, folder: Path) -> str:
@@ -26,7 +31,7 @@ def _cause(stderr: bytes, folder: Path) -> str:
     return one_line(cause.replace(str(folder), ".").removeprefix("Error: "), _MESSAGE_LENGTH)
 
 
-def run(folder: Path, file: str) -> str:
+def run(folder: Path, file: str, restrictor: LoadRestrictor) -> str:
     """The built YAML. `file` is the kustomization's name in errors."""
     found = ((path, verb) for name, verb in _TOOLS if (path := shutil.which(name)))
     if (command := next(found, None)) is None:
@@ -36,7 +41,7 @@ def run(folder: Path, file: str) -> str:
     with tempfile.NamedTemporaryFile() as built:
         try:
             ended = subprocess.run(
-                [*command, folder],
+                [*command, _FLAGS[restrictor], folder],
                 stdin=subprocess.DEVNULL,
                 stdout=built,
                 stderr=subprocess.PIPE,

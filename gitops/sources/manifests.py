@@ -7,6 +7,7 @@ from pathlib import Path
 from gitops.errors import BadInputError, Problem
 from gitops.kube import limits
 from gitops.kube.fields import Obj
+from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.yaml_scalars import as_kubectl
 from gitops.sources import documents, kustomization
 from gitops.sources.kustomization import Kustomization
@@ -18,8 +19,8 @@ __all__ = ["Manifest", "build", "build_clusters", "build_objects", "fallback_nam
 
 
 class _Build:
-    def __init__(self, tree: Tree, with_lines: bool) -> None:
-        self._tree, self._with_lines = tree, with_lines
+    def __init__(self, tree: Tree, with_lines: bool, restrictor: LoadRestrictor) -> None:
+        self._tree, self._with_lines, self._restrictor = tree, with_lines, restrictor
         self._visited: set[Path] = set()
         #: By the kustomization or the folder that they come from.
         self.parts: dict[Path, list[Manifest]] = defaultdict(list)
@@ -54,7 +55,7 @@ class _Build:
             # A component is a part of whichever kustomization names it, and no build of its own.
             if not (depth and Kustomization.read(file, self._tree).is_component):
                 self.parts[file] += build_kustomization(
-                    file, self._tree, with_lines=self._with_lines
+                    file, self._tree, self._restrictor, with_lines=self._with_lines
                 )
         elif folder / "Chart.yaml" in children:
             raise self._tree.refusal(folder, "is a Helm chart", "pass the output of helm template")
@@ -66,19 +67,25 @@ class _Build:
 
 
 def build(
-    paths: Sequence[Path], *, root: Path | None = None, with_lines: bool = False
+    paths: Sequence[Path],
+    *,
+    root: Path | None = None,
+    with_lines: bool = False,
+    load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
 ) -> list[Manifest]:
     """Each path is a kustomization, or a folder or file of manifests. Reports every mistake.
 
     With a `root`, nothing outside it is read, and files are named relative to it.
     """
-    parts = _build_parts(paths, root, with_lines)
+    parts = _build_parts(paths, root, with_lines, load_restrictor)
     return distinct((manifest for part in parts for manifest in part), allow_equal=True)
 
 
-def build_clusters(paths: Sequence[Path]) -> list[list[Manifest]]:
+def build_clusters(
+    paths: Sequence[Path], load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY
+) -> list[list[Manifest]]:
     """As `build`, with lines. Folders that define one object differently are separate clusters."""
-    parts = _build_parts(paths, None, with_lines=True)
+    parts = _build_parts(paths, None, with_lines=True, restrictor=load_restrictor)
     try:
         return [distinct((manifest for part in parts for manifest in part), allow_equal=True)]
     except BadInputError:
@@ -86,9 +93,9 @@ def build_clusters(paths: Sequence[Path]) -> list[list[Manifest]]:
 
 
 def _build_parts(
-    paths: Sequence[Path], root: Path | None, with_lines: bool
+    paths: Sequence[Path], root: Path | None, with_lines: bool, restrictor: LoadRestrictor
 ) -> list[list[Manifest]]:
-    found = _Build(Tree(root), with_lines)
+    found = _Build(Tree(root), with_lines, restrictor)
     for path in paths:
         found.add(path)
     if found.problems:
@@ -96,8 +103,12 @@ def _build_parts(
     return list(found.parts.values())
 
 
-def build_objects(paths: Sequence[Path], root: Path | None = None) -> list[Obj]:
-    return [manifest.obj for manifest in build(paths, root=root)]
+def build_objects(
+    paths: Sequence[Path],
+    root: Path | None = None,
+    load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
+) -> list[Obj]:
+    return [manifest.obj for manifest in build(paths, root=root, load_restrictor=load_restrictor)]
 
 
 def fallback_name(paths: Sequence[Path]) -> str:

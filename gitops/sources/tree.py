@@ -12,12 +12,27 @@ def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def repository_of(folder: Path) -> Path:
+    """The checkout that holds a folder. Without one, the working folder stands in if it can."""
+    folder = real(folder)
+    for top in (folder, *folder.parents):
+        if os.path.lexists(top / ".git"):
+            return top
+    return Path.cwd() if folder.is_relative_to(Path.cwd()) else folder
+
+
 class Tree:
     """With a root, such as a checkout of somebody's repository, no path or link may leave it."""
 
-    def __init__(self, root: Path | None = None) -> None:
+    def __init__(self, root: Path | None = None, boundary: Path | None = None) -> None:
+        """A `boundary` confines as a root does, and leaves the names of files as they are."""
         self._given = root
         self._root = root and real(root)
+        self._boundary = self._root or boundary
+
+    def confined(self, folder: Path) -> "Tree":
+        """This tree if it has a root, and else one that ends with the folder's repository."""
+        return self if self._root else Tree(boundary=repository_of(folder))
 
     def name(self, path: Path) -> str:
         for root in filter(None, (self._given, self._root)):
@@ -31,7 +46,7 @@ class Tree:
     def fault(self, path: Path) -> str:
         """Why the path cannot be used, or nothing."""
         try:
-            if self._root and not real(path).is_relative_to(self._root):
+            if self._boundary and not real(path).is_relative_to(self._boundary):
                 return "leads out of the repository"
             path.stat()
         except FileNotFoundError:

@@ -10,6 +10,7 @@ from gitops.contracts.expectations import Step
 from gitops.contracts.reasons import common
 from gitops.contracts.verdict import State, Verdict
 from gitops.errors import UnreachableError
+from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.quoting import some
 from gitops.kube.snapshot import Snapshot
 from gitops.report.findings import Finding, findings, headline
@@ -35,9 +36,10 @@ def load_desired(
     gpu_only: bool = False,
     root: Path | None = None,
     name: str | None = None,
+    load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
 ) -> Desired:
     """`name` is the cluster's where the manifests give none. It defaults to the folder's."""
-    objects = manifests.build_objects(paths, root)
+    objects = manifests.build_objects(paths, root, load_restrictor)
     name = name or manifests.fallback_name(paths)
     if gpu_only:
         return Desired(scope.gpu_only(objects), name, left_out=objects)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gitops.errors import BadInputError, Problem, did_you_mean
 from gitops.kube.fields import Obj
+from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.quoting import one_line
 from gitops.render import render
 from gitops.render.files import files_of
@@ -65,7 +66,9 @@ def compile_spec(
     return Compiled(source.spec.name, rendering, files_of(rendering), warnings)
 
 
-def compile_cluster(root: Path, name: str) -> Compiled:
+def compile_cluster(
+    root: Path, name: str, load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY
+) -> Compiled:
     """A reconciler's rights follow from the built overlay, which takes a second pass."""
     source = load_spec(root / OVERLAYS / name / SPEC_FILE, root)
     spec = source.spec
@@ -76,17 +79,21 @@ def compile_cluster(root: Path, name: str) -> Compiled:
     folders = f"{OVERLAYS}/{name}", f"{GENERATED}/{name}"
     inputs = outside_inputs(root, *folders) if spec.delivery else []
     compiled = compile_spec(source, None, inputs)
-    overlay = build_overlay(root, *folders, compiled.files) if spec.reconciler else None
+    if not spec.reconciler:
+        return compiled
+    overlay = build_overlay(root, *folders, compiled.files, load_restrictor)
     return compiled if overlay is None else compile_spec(source, overlay, inputs)
 
 
-def compile_clusters(root: Path, names: Sequence[str]) -> list[Compiled]:
+def compile_clusters(
+    root: Path, names: Sequence[str], load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY
+) -> list[Compiled]:
     """Raises with the mistakes of every spec, so that none is written unless all compile."""
     compiled = []
     problems: list[Problem] = []
     for name in names:
         try:
-            compiled.append(compile_cluster(root, name))
+            compiled.append(compile_cluster(root, name, load_restrictor))
         except BadInputError as error:
             problems += error.problems
     if problems:

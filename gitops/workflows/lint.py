@@ -8,6 +8,7 @@ from gitops.errors import BadInputError
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
+from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.objects import key_of, kind_of
 from gitops.lint import Finding, Report, cross_check
 from gitops.lint.checking import merge
@@ -21,9 +22,10 @@ def lint(
     crd_paths: Sequence[Path] = (),
     kubeconfig: Path | None = None,
     context: str | None = None,
+    load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
 ) -> Report:
     """A cluster is asked for CRDs only if one is named. CRDs among the manifests count too."""
-    clusters = build_clusters(paths)
+    clusters = build_clusters(paths, load_restrictor)
     objects = [manifest.obj for cluster in clusters for manifest in cluster]
     if not objects:
         raise BadInputError(f"no manifests in {', '.join(map(str, paths))}")
