@@ -1,10 +1,19 @@
 """What a DeviceConfig asks of the AMD GPU operator."""
 
+import re
 from dataclasses import dataclass
 
 from gitops.catalog import amd, openshift
 from gitops.kube.fields import Obj, dig, flag, mapping, strings, text, text_map
 from gitops.kube.objects import name_of, namespace_of
+from gitops.stack.desired import Desired
+
+# AMD's network operator advertises `amd.com/nic` and `amd.com/vnic` beside these.
+_GPU_RESOURCE = re.compile(re.escape(amd.RESOURCE_PREFIX) + r"(gpu.*|[a-z]px_nps\d+)")
+
+
+def is_gpu_resource(resource: str) -> bool:
+    return _GPU_RESOURCE.fullmatch(resource) is not None
 
 
 @dataclass(frozen=True)
@@ -50,8 +59,15 @@ class DeviceConfig:
     def advertises(self, resource: str) -> bool:
         by_partition = not self.is_passthrough and self.naming == "mixed"
         return self.plugin and (
-            resource.startswith(amd.RESOURCE_PREFIX) if by_partition else resource == self.resource
+            is_gpu_resource(resource) if by_partition else resource == self.resource
         )
+
+
+def partition_profiles(desired: Desired, config: DeviceConfig) -> Obj:
+    """By the value of the node label that picks one. Empty where Git does not hold them."""
+    name = text(config.manifest, "spec", "configManager", "config", "name")
+    document = desired.document(name, amd.PARTITION_CONFIG_KEY) if config.partitions else {}
+    return mapping(document, "gpu-config-profiles")
 
 
 def read_device_config(manifest: Obj) -> DeviceConfig:

@@ -16,6 +16,7 @@ from gitops.kube.kinds import Kind
 from gitops.kube.objects import Key, annotation, digest, key_of, name_of, namespace_of
 from gitops.kube.yaml_reader import read_value
 from gitops.kube.yaml_scalars import as_dumped
+from gitops.stack.embedded import embedded
 
 
 class Desired:
@@ -32,6 +33,7 @@ class Desired:
         self._by_kind: dict[tuple[str, str], list[Obj]] = defaultdict(list)
         for key, obj in self.by_key.items():
             self._by_kind[key.group, key.kind].append(obj)
+        self._documents: dict[tuple[str, str], Obj] = {}
         self.expectations = self._read_expectations() or Expectations(cluster=fallback_name)
 
     @property
@@ -53,6 +55,13 @@ class Desired:
         """A namespace that either side leaves out matches any."""
         named = (obj for obj in self.of(kind) if name_of(obj) == name)
         return next((o for o in named if not namespace or namespace_of(o) in ("", namespace)), None)
+
+    def document(self, config_map: str, key: str) -> Obj:
+        """The YAML or JSON under one key of a ConfigMap. Empty if Git does not hold it."""
+        if (config_map, key) not in self._documents:
+            holder = self.get(kinds.CONFIG_MAP, config_map)
+            self._documents[config_map, key] = embedded(holder, "data", key)
+        return self._documents[config_map, key]
 
     def subscription(self, operator: Operator) -> Obj | None:
         return next((s for s in self.of(kinds.SUBSCRIPTION) if operator_of(s) is operator), None)

@@ -7,9 +7,9 @@ from gitops.catalog import openshift
 from gitops.kube import ignition
 from gitops.kube.fields import Obj, items, mapping, strings, text
 from gitops.kube.objects import labels_of, name_of
+from gitops.stack.kernel_arguments import is_in_force, listed_values, winner_over
 
 _BLACKLIST_ARGUMENTS = ("modprobe.blacklist", "module_blacklist", "rd.driver.blacklist")
-_OPPOSITES = {"on": "off", "off": "on", "0": "1", "1": "0", "pt": "nopt", "nopt": "pt"}
 _DEFAULT_KERNEL_TYPES = ("", "default")
 
 
@@ -34,7 +34,7 @@ class HostConfig:
             or (found.digest, found.mode) != (file.digest, file.mode)
         )
         arguments = (
-            f"kernel argument {argument}"
+            f"kernel argument {argument}" + actual._defeat(argument)
             for argument in self.kernel_arguments
             if self.boots_with(argument) and not actual.boots_with(argument)
         )
@@ -42,10 +42,11 @@ class HostConfig:
         return [*files, *arguments, *others]
 
     def boots_with(self, argument: str) -> bool:
-        """Arguments are concatenated unchecked, so a later one can switch an earlier one off."""
-        key, _, value = argument.partition("=")
-        rivals = (argument, f"{key}={_OPPOSITES.get(value)}")
-        return next((a for a in reversed(self.kernel_arguments) if a in rivals), None) == argument
+        return is_in_force(argument, self.kernel_arguments)
+
+    def _defeat(self, argument: str) -> str:
+        winner = winner_over(argument, self.kernel_arguments)
+        return f" ({winner} wins)" if winner else ""
 
     @property
     def enables_iommu(self) -> bool:
@@ -54,7 +55,8 @@ class HostConfig:
     @property
     def blacklisted_modules(self) -> set[str]:
         from_files = [words[1] for words in self._modprobe_lines() if words[0] == "blacklist"]
-        return {module_name(n) for n in from_files + self._argument_values(*_BLACKLIST_ARGUMENTS)}
+        from_arguments = listed_values(self.kernel_arguments, _BLACKLIST_ARGUMENTS)
+        return set(map(module_name, from_files + from_arguments))
 
     @property
     def vfio_ids(self) -> set[str]:
@@ -67,12 +69,8 @@ class HostConfig:
             if option.startswith("ids=")
             for device in option.removeprefix("ids=").strip('"').split(",")
         ]
-        listed = from_files + self._argument_values("vfio-pci.ids", "vfio_pci.ids")
+        listed = from_files + listed_values(self.kernel_arguments, ["vfio_pci.ids"])
         return {":".join(device.lower().split(":")[:2]) for device in listed}
-
-    def _argument_values(self, *keys: str) -> list[str]:
-        pairs = (argument.partition("=") for argument in self.kernel_arguments)
-        return [item for key, _, value in pairs if key in keys for item in value.split(",")]
 
     def _modprobe_lines(self) -> list[list[str]]:
         return [

@@ -13,6 +13,7 @@ from gitops.kube.kinds import Kind
 from gitops.kube.objects import key_of, namespace_of
 from gitops.stack.amd import read_device_config
 from gitops.stack.desired import Desired
+from gitops.stack.device_plugins import read_own_plugin
 from gitops.stack.kmm import read_module
 from gitops.stack.kubevirt import host_devices
 from gitops.stack.machine_configs import host_config
@@ -39,6 +40,7 @@ class Stack:
         self.nic_policies = self._read(read_nic_policy, kinds.NIC_CLUSTER_POLICY)
         self.sriov_policies = self._read(read_sriov_policy, kinds.SRIOV_NODE_POLICY)
         self.networks = self._read(read_network, *NETWORK_KINDS)
+        self.own_plugins = list(filter(None, self._read(read_own_plugin, kinds.DAEMON_SET)))
         permitted = self._read(host_devices, kinds.HYPER_CONVERGED, kinds.KUBEVIRT)
         self.host_devices = [device for devices in permitted for device in devices]
         self.machine_configs = desired.of(kinds.MACHINE_CONFIG)

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from gitops.catalog import nvidia
+from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, flag, mapping, text, text_map
 from gitops.kube.selectors import Labels, has_labels
+from gitops.stack.desired import Desired
 from gitops.stack.images import ImageSpec, read_image
 
 _ON_BY_DEFAULT = ("driver", "toolkit", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "migManager")
@@ -51,6 +53,31 @@ class ClusterPolicy:
             return nvidia.CONTAINER
         chosen = labels.get(nvidia.WORKLOAD_LABEL, "")
         return chosen if chosen in _WORKLOADS else self.default_workload
+
+    def plugin_config_key(self, labels: Labels) -> str:
+        default = text(self.manifest, "spec", "devicePlugin", "config", "default")
+        return labels.get(nvidia.PLUGIN_CONFIG_LABEL) or default
+
+    def mig_layout(self, labels: Labels) -> str:
+        """What the MIG manager is told to make. Empty where it leaves the GPUs alone."""
+        if "migManager" not in self.enabled or self.workload(labels) != nvidia.CONTAINER:
+            return ""
+        config = mapping(self.manifest, "spec", "migManager", "config")
+        return labels.get(nvidia.MIG_CONFIG_LABEL) or str(
+            config.get("default", nvidia.MIG_DISABLED)
+        )
+
+
+def plugin_configs(desired: Desired, policy: ClusterPolicy) -> Obj:
+    """By the value of the node label that picks one. Empty where Git does not hold them."""
+    keys = mapping(desired.get(kinds.CONFIG_MAP, policy.plugin_config), "data")
+    return {key: desired.document(policy.plugin_config, key) for key in keys}
+
+
+def mig_layouts(desired: Desired, policy: ClusterPolicy) -> Obj:
+    """By the value of the node label that picks one. Empty where the operator's own apply."""
+    name = text(policy.manifest, "spec", "migManager", "config", "name")
+    return mapping(desired.document(name, "config.yaml"), "mig-configs")
 
 
 def is_gpu_node(labels: Labels) -> bool:

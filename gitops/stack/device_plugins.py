@@ -1,0 +1,59 @@
+"""Device plugins whose DaemonSet Git holds itself, where no operator runs them."""
+
+import re
+from dataclasses import dataclass
+
+from gitops.catalog import amd, nvidia
+from gitops.kube.fields import Obj, items, mapping, text
+from gitops.kube.objects import name_of, namespace_of
+from gitops.kube.selectors import Labels, affinity_admits, has_labels
+from gitops.stack.amd import is_gpu_resource
+from gitops.stack.nvidia import is_container_resource
+
+_KUBELET_SOCKETS = "/var/lib/kubelet/device-plugins"
+_PLUGIN_IMAGE = re.compile(r"device-?plugin|-dp\b")
+# These run the plugin's image. Devices work without them.
+_SIDE_JOBS = re.compile(r"feature-discovery|labeller")
+_VENDORS = {nvidia.VENDOR_ID: ("nvidia", "nvcr.io"), amd.VENDOR_ID: ("amdgpu", "amd-gpu", "rocm")}
+_NOT_FOR_GPUS = re.compile(r"rdma|sriov|mellanox|network")
+
+
+@dataclass(frozen=True)
+class OwnPlugin:
+    manifest: Obj
+    name: str
+    namespace: str
+    selector: dict[str, str]
+    affinity: Obj
+    #: The PCI vendor of the GPUs that it serves. Empty where its name and images do not tell.
+    vendor: str
+
+    def selects(self, node: str, labels: Labels) -> bool:
+        return has_labels(self.selector, labels) and affinity_admits(self.affinity, node, labels)
+
+    def advertises(self, resource: str) -> bool:
+        """Whether it may: a DaemonSet does not say what its plugin registers."""
+        if self.vendor == nvidia.VENDOR_ID:
+            return resource.startswith(nvidia.RESOURCE_PREFIX)
+        if self.vendor == amd.VENDOR_ID:
+            return is_gpu_resource(resource)
+        return not (is_container_resource(resource) or is_gpu_resource(resource))
+
+
+def read_own_plugin(daemon_set: Obj) -> OwnPlugin | None:
+    """None for a DaemonSet that is no device plugin."""
+    pod = mapping(daemon_set, "spec", "template", "spec")
+    images = " ".join(text(container, "image") for container in items(pod, "containers"))
+    paths = (text(volume, "hostPath", "path").rstrip("/") for volume in items(pod, "volumes"))
+    name = name_of(daemon_set)
+    if not (_KUBELET_SOCKETS in paths or _PLUGIN_IMAGE.search(images)) or _SIDE_JOBS.search(name):
+        return None
+    words = "" if _NOT_FOR_GPUS.search(f"{name} {images}") else f"{name} {images}"
+    return OwnPlugin(
+        manifest=daemon_set,
+        name=name,
+        namespace=namespace_of(daemon_set),
+        selector=mapping(pod, "nodeSelector"),
+        affinity=mapping(pod, "affinity", "nodeAffinity"),
+        vendor=next((v for v, signs in _VENDORS.items() if any(s in words for s in signs)), ""),
+    )
