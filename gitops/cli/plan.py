@@ -7,6 +7,7 @@ import click
 
 from gitops.cli import git_options, options
 from gitops.cli.output import finish, note, progress, result
+from gitops.kube.load_restrictor import LoadRestrictor
 
 if TYPE_CHECKING:
     from gitops.plan.model import Action, Plan
@@ -39,6 +40,7 @@ def _view(plan: "Plan", output: str, threshold: "Action | None") -> str:
 )
 @options.output("text", "json", "markdown", "junit")
 @options.cluster
+@options.load_restrictor
 @git_options.comment_options
 @git_options.access_options
 def command(
@@ -49,6 +51,7 @@ def command(
     kubeconfig: Path | None,
     context: str | None,
     dump: Path | None,
+    load_restrictor: LoadRestrictor,
     comment: bool,
     repo: str | None,
     pull_request: int | None,
@@ -74,7 +77,7 @@ def command(
     source = ClusterSource(kubeconfig, context, dump)
     threshold = Action(fail_on) if fail_on else None
     with progress("Comparing with the base") as update:
-        plan = compare(Path.cwd(), base, clusters, source, update)
+        plan = compare(Path.cwd(), base, clusters, source, update, load_restrictor)
     result(_view(plan, output, threshold))
     if comment:
         from gitops.publish.comments import keep_comment

@@ -7,6 +7,7 @@ from pathlib import Path
 from gitops.errors import BadInputError, Problem, did_you_mean
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
+from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.quoting import one_line
 from gitops.kube.snapshot import Snapshot, UnreadError
 from gitops.plan import plan, workloads
@@ -78,11 +79,11 @@ def _clusters(root: Path, trees: Trees, wanted: Sequence[str]) -> list[_Cluster]
     return list(chosen.values()) or [_Cluster(*entry) for entry in sorted(found.items())]
 
 
-def _build(folder: Path, top: Path) -> list[Obj]:
+def _build(folder: Path, top: Path, load_restrictor: LoadRestrictor) -> list[Obj]:
     """A spec that was never rendered has no manifests yet, and neither has a deleted overlay."""
     if not folder.is_dir() or ((folder / SPEC_FILE).exists() and not kustomization.find(folder)):
         return []
-    return build_objects([folder], top)
+    return build_objects([folder], top, load_restrictor)
 
 
 def _require_sound(objects: list[Obj], place: str) -> None:
@@ -94,11 +95,11 @@ def _require_sound(objects: list[Obj], place: str) -> None:
 
 
 def _plan(root: Path, trees: Trees, cluster: _Cluster, snapshot: Snapshot | None) -> ClusterPlan:
-    after = _build(cluster.folder, trees.head)
+    after = _build(cluster.folder, trees.head, trees.load_restrictor)
     spec = compare_specs.inspect(root, trees, cluster.folder)
     doubts, notes = list(spec.doubts), list(spec.notes)
     try:
-        before = _build(trees.twin(cluster.folder), trees.base)
+        before = _build(trees.twin(cluster.folder), trees.base, trees.load_restrictor)
         found = plan(before, after, cluster.name, topology=spec.topology, snapshot=snapshot)
     except BadInputError as error:
         _require_sound(after, Tree(trees.head).name(cluster.folder))
@@ -136,13 +137,14 @@ def compare(
     wanted: Sequence[str] = (),
     source: ClusterSource | None = None,
     tell: Callable[[str], None] = lambda _: None,
+    load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
 ) -> Plan:
     """Raises with the mistakes of every cluster whose working tree does not build."""
     root = real(folder)
     with checkout_ref(root, ref) as base:
         top = next((path for path in (root, *root.parents) if (path / ".git").exists()), root)
         depth = len(root.relative_to(top).parts)
-        trees = Trees(base.root.parents[depth - 1] if depth else base.root, top)
+        trees = Trees(base.root.parents[depth - 1] if depth else base.root, top, load_restrictor)
         clusters = _clusters(root, trees, wanted)
         snapshot, live = _read(source, clusters) if source and source.given else (None, None)
         plans: list[ClusterPlan] = []

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gitops.errors import BadInputError
+from gitops.kube import limits
 from gitops.kube.quoting import one_line
+from gitops.kube.text_files import read_text
 from gitops.plan.model import Note, Reason
 from gitops.spec.layers import read_layers
 from gitops.spec.loader import load_spec
@@ -31,7 +33,9 @@ def same(root: Path, trees: Trees, folder: Path) -> bool:
     if not trees.same_file(spec):
         return False
     try:
-        layers = read_layers(spec, root) if b"extends" in spec.read_bytes() else []
+        content = read_text(spec, limits.SPEC_BYTES)
+        # Parsing every spec of a fleet is slow. Only an escape can spell the key otherwise.
+        layers = read_layers(spec, root) if "extends" in content or "\\" in content else []
     except BadInputError:
         return False
     return all(trees.same_file(root / layer.file) for layer in layers)
@@ -48,7 +52,7 @@ def inspect(root: Path, trees: Trees, folder: Path) -> SpecFindings:
     if folder.parent != root / OVERLAYS or not (folder / SPEC_FILE).is_file():
         return SpecFindings(_old_topology(root, trees, folder))
     try:
-        compiled = compile_cluster(root, folder.name)
+        compiled = compile_cluster(root, folder.name, trees.load_restrictor)
         topology: str = compiled.rendering.spec.openshift.topology
         if not update_for(root, compiled).is_stale:
             return SpecFindings(topology)

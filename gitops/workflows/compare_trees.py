@@ -1,7 +1,7 @@
 """Tells, without building, that a cluster's manifests are the same in two trees.
 
-Kustomize loads files only from below a kustomization's own folder. So a build is settled by those
-folders, and by which folders name which. Whatever is in doubt counts as changed.
+A build is settled by each kustomization's own folder, and by the files and folders that it names.
+Whatever is in doubt counts as changed.
 """
 
 import os
@@ -9,8 +9,9 @@ from pathlib import Path
 
 from gitops.errors import BadInputError
 from gitops.kube import limits
+from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.sources import kustomization
-from gitops.sources.kustomization import Kustomization
+from gitops.sources.kustomization import Kustomization, file_references
 from gitops.sources.tree import Tree, real
 
 
@@ -32,8 +33,8 @@ def _contents(folder: str) -> dict[str, bytes | str]:
 class Trees:
     """`base` and `head` are the tops of the repository. The paths asked about lie in `head`."""
 
-    def __init__(self, base: Path, head: Path) -> None:
-        self.base, self.head = real(base), real(head)
+    def __init__(self, base: Path, head: Path, load_restrictor: LoadRestrictor) -> None:
+        self.base, self.head, self.load_restrictor = real(base), real(head), load_restrictor
         self._same: dict[Path, bool] = {}
 
     def twin(self, path: Path) -> Path:
@@ -66,10 +67,17 @@ class Trees:
         if contents != _contents(str(self.twin(folder))):
             return False
         found = Kustomization.read(file, Tree(self.head))
+        if found.plugins() and self.load_restrictor is LoadRestrictor.NONE:
+            # A plugin's settings name further files, which may lie anywhere.
+            return False
         # What is no plain file of this folder is a folder, a link to either, or a mistake.
         others = (
             folder / reference.target
-            for reference in found.resources() + found.plugins()
+            for reference in (
+                *found.resources(),
+                *found.plugins(),
+                *file_references(found.settings),
+            )
             if not (reference.is_inline or isinstance(contents.get(reference.target), bytes))
         )
         return all(

@@ -150,7 +150,7 @@ def test_a_link_to_another_base_is_a_change(repo):
 
 def test_untouched_clusters_are_not_built(rebooting, monkeypatch):
     built, build = [], compare.build_objects
-    monkeypatch.setattr(compare, "build_objects", lambda p, top: built.extend(p) or build(p, top))
+    monkeypatch.setattr(compare, "build_objects", lambda p, *a: built.extend(p) or build(p, *a))
     rebooting.plan()
     assert [path.name for path in built] == [T4, T4]
 
@@ -215,6 +215,28 @@ def test_a_spec_that_was_not_rendered_is_never_harmless(repo, edited):
     repo.replace(edited, "amd", "intel")
     assert repo.actions() == {T4: ["Unknown"]}
     assert "stale against its spec" in repo.plan().stdout
+
+
+@pytest.mark.parametrize(("key", "encoding"), [("extends", "utf-16"), ('"\\x65xtends"', "utf-8")])
+def test_an_extended_file_counts_however_the_spec_is_saved(repo, key, encoding):
+    repo.write("shared.yaml", "nodeGroups: {t4: {host: {kernelArguments: [amd]}}}\n")
+    spec = repo.root / T4_SPEC
+    spec.write_text(f"{spec.read_text()}{key}: [../../shared.yaml]\n", encoding)
+    repo.render()
+    repo.commit()
+    repo.replace("shared.yaml", "amd", "intel")
+    assert repo.plan("--fail-on Reboot").code == 1
+
+
+def test_a_patch_from_outside_the_overlay_is_never_taken_for_unchanged(repo):
+    target = "target: {kind: MachineConfig}"
+    repo.write("patch.yaml", "- {op: add, path: /spec/kernelArguments/-, value: quiet}\n")
+    patches = f"patches: [{{path: ../../patch.yaml, {target}}}]\n"
+    repo.write(f"overlays/{T4}/kustomization.yaml", patches, "a")
+    repo.commit()
+    repo.replace("patch.yaml", "quiet", "debug")
+    assert repo.actions("--load-restrictor none") == {T4: ["Reboot"]}
+    assert repo.plan().code == 2
 
 
 def test_an_edit_of_generated_files_is_planned_and_called_stale(repo):
