@@ -79,5 +79,7 @@ LABELLER_ACCOUNT = "amd-gpu-operator-node-labeller"
 SOURCE_IMAGE = "docker.io/rocm/amdgpu-driver"
 #: GIM's parameter for the virtual functions of each card.
 VF_COUNT_PARAMETER = "vf_num"
+#: What the vfio worker loads vfio-pci with, unless it finds the devices bound.
+VFIO_OPTION = "disable_idle_d3=1"
 #: The vfio worker waits for one of these to appear, whatever `deviceIDs` says.
 AWAITED_VF_IDS = ("7410", "74b5", "74b9", "7461", "73ae")

@@ -1,9 +1,12 @@
-"""Editions of defaults. One that has been released never changes: a change is a new edition."""
+"""Editions of defaults. One that has been released never changes: a change is a new edition.
+
+An edition also holds each fix that would reboot a node, reload a driver or take an object away.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from gitops.catalog import amd, operators
+from gitops.catalog import amd, channels, operators
 from gitops.catalog.releases import RELEASES, Release, Version
 
 
@@ -16,6 +19,20 @@ class Edition:
     #: By the AMD operator's driver type.
     amd_drivers: Mapping[str, str]
     doca_env: Mapping[str, str]
+    #: A default release is one whose channel the OpenShift version's catalog has.
+    follows_catalogs: bool = False
+    #: A MachineConfig binds what AMD's operator passes through, and not its worker alone.
+    binds_amd_at_boot: bool = False
+    #: The name of NVIDIA's module parameters changes with them, which is all that it notices.
+    names_parameters_by_content: bool = False
+    #: An NVIDIA upgrade evicts GPU pods that have an emptyDir, instead of failing on them.
+    evicts_empty_dirs: bool = False
+    #: The SriovOperatorConfig is left to whoever installs that operator.
+    leaves_sriov_config: bool = False
+    #: The registry runs as a ReadWriteOnce claim needs, also where there are several nodes.
+    fits_registry_to_claim: bool = False
+    #: An OpenShift Virtualization that we install tolerates the passthrough groups' taints.
+    places_virt_handler: bool = False
 
     def releases(self, operator_key: str) -> list[Release]:
         newest = self.newest_releases[operator_key]
@@ -24,7 +41,11 @@ class Edition:
     def release_for(self, operator_key: str, openshift: Version) -> Release:
         """The newest release that is not too new for this OpenShift."""
         known = self.releases(operator_key)
-        return ([r for r in known if r.oldest_openshift <= openshift] or known[:1])[-1]
+        fitting = [r for r in known if r.oldest_openshift <= openshift] or known[:1]
+        if self.follows_catalogs:
+            offered = channels.offered_releases(operator_key, openshift)
+            fitting = [r for r in fitting if r.version in offered] or fitting
+        return fitting[-1]
 
 
 EDITIONS = {
@@ -51,4 +72,14 @@ EDITIONS = {
         },
     ),
 }
+EDITIONS[2] = replace(
+    EDITIONS[1],
+    follows_catalogs=True,
+    binds_amd_at_boot=True,
+    names_parameters_by_content=True,
+    evicts_empty_dirs=True,
+    leaves_sriov_config=True,
+    fits_registry_to_claim=True,
+    places_virt_handler=True,
+)
 NEWEST_EDITION = max(EDITIONS)

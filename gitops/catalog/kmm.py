@@ -8,6 +8,12 @@ _READY_LABEL = re.compile(rf"{re.escape(_PREFIX)}([^.]+)\.(.+?)(?:\.version)?\.r
 MAX_NAME_LENGTH = 40
 #: What built modules are copied into.
 BASE_IMAGE = "registry.access.redhat.com/ubi9/ubi-minimal:9.6"
+#: Kubernetes sets these on a node that is cordoned, rebooting or briefly out of reach. KMM unloads
+#: a module under any taint that the Module does not tolerate.
+PASSING_TAINTS = tuple(
+    f"node.kubernetes.io/{name}"
+    for name in ("network-unavailable", "not-ready", "unreachable", "unschedulable")
+)
 
 
 def ready_label(namespace: str, module: str) -> str:

@@ -39,6 +39,9 @@ class Stage(StrEnum):
 ARGO_PREFIX = "argocd.argoproj.io/"
 ARGO_WAVE = ARGO_PREFIX + "sync-wave"
 ARGO_OPTIONS = ARGO_PREFIX + "sync-options"
+ARGO_COMPARE_OPTIONS = ARGO_PREFIX + "compare-options"
+#: Under that key: the object may outlive its manifest.
+ARGO_IGNORE_EXTRANEOUS = "IgnoreExtraneous"
 ARGO_TRACKING = ARGO_PREFIX + "tracking-id"
 ARGO_INSTANCE_LABEL = "app.kubernetes.io/instance"
 

@@ -48,3 +48,19 @@ def fits(table: Mapping[str, int], instances: Mapping[str, int]) -> bool:
     compute = sum(_compute(profile) * count for profile, count in instances.items())
     eighths = sum(round(8 * _memory(p) / _memory(whole)) * count for p, count in instances.items())
     return compute <= _compute(whole) and eighths <= 8
+
+
+# By GPU operator release and PCI device id: the `all-` layouts that its own table lacks or has
+# wrong, where None is every one. From 26.3 it works the table out from each node's cards.
+_NOT_IN_STOCK: dict[tuple[int, int], dict[str, tuple[str, ...] | None]] = {
+    (24, 9): dict.fromkeys(("2901", "2941", "3182", "31c2"))
+    | {"2bb5": ("2g.48gb", "4g.96gb", BALANCED)},
+    (25, 3): dict.fromkeys(("3182", "31c2")),
+    (25, 10): {"233b": ("1g.35gb",)},
+}
+
+
+def in_stock(release: tuple[int, int], device_id: str, profile: str) -> bool:
+    """Whether that release of the operator has `all-<profile>` for the card."""
+    lacking = _NOT_IN_STOCK.get(release, {}).get(device_id, ())
+    return lacking is not None and profile not in lacking

@@ -22,6 +22,8 @@ PRESENT_LABEL = "nvidia.com/gpu.present"
 DEPLOY_LABEL_PREFIX = "nvidia.com/gpu.deploy."
 OPERANDS_LABEL = DEPLOY_LABEL_PREFIX + "operands"
 UPGRADE_STATE_LABEL = "nvidia.com/gpu-driver-upgrade-state"
+#: The name of the NVIDIADriver that may run on the node.
+DRIVER_OWNER_LABEL = "nvidia.com/gpu-operator.driver.owner"
 PLUGIN_CONFIG_LABEL = "nvidia.com/device-plugin.config"
 MIG_CONFIG_LABEL = "nvidia.com/mig.config"
 MIG_STATE_LABEL = MIG_CONFIG_LABEL + ".state"

@@ -88,7 +88,7 @@ RELEASES = {
         _gpu((24, 9), 12, 17, "550.144.03", "2.20.5", "v2.4.1-2"),
         _gpu((25, 3), 14, 19, "580.82.07", "2.20.5", "v2.5.1"),
         _gpu((25, 10), 14, 20, "580.105.08", "2.26.6", "v2.5.1"),
-        _gpu((26, 3), 14, 21, "580.126.20", "2.27.3", "v2.5.2"),
+        _gpu((26, 3), 14, 22, "580.126.20", "2.27.3", "v2.5.2"),
         _gpu((26, 7), 18, 22, "595.91.07", "2.29.4", "v2.6"),
     ),
     operators.NVIDIA_NETWORK.key: (
@@ -132,6 +132,8 @@ FAILING = {
 AMD_PLUGIN_SWITCH: Version = (1, 5)
 NVIDIA_MODULE_TYPE: Version = (25, 3)
 NVIDIA_DRIVER_UPGRADE_POLICY: Version = (26, 7)
+#: An NVIDIADriver runs only where the owner label names it, and must state `default`.
+NVIDIA_DRIVER_OWNERS: Version = (26, 7)
 OPENSHIFT_NFD_FINDS_ITS_IMAGE: Version = (4, 17)
 OPENSHIFT_NFD_KEEPS_LABELS: Version = (4, 18)
 OPENSHIFT_NFD_TOLERATIONS: Version = (4, 19)

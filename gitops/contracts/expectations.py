@@ -108,6 +108,7 @@ class Expectations(Contract):
     kind: Literal["Expectations"] = Field("Expectations", description="The document's kind.")
     cluster: str = Field(min_length=1, description="The name that verdicts carry.")
     openshift: str | None = Field(None, description="The OpenShift release rendered for.")
+    defaults: int = Field(1, description="The edition rendered under, which `import` keeps.")
     operator_namespaces: dict[str, str] = Field(
         default_factory=dict,
         description="Where each operator runs that the manifests use and do not install.",

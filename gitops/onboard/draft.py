@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container
 
+from gitops.catalog import marks
 from gitops.catalog.operators import Operator
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
@@ -37,6 +38,8 @@ class Draft:
             "nodeGroups": self.groups,
             "networks": self.networks,
         }
+        if given.get(kinds.CONFIG_MAP, marks.EXPECTATIONS_NAME):
+            self.data["defaults"] = given.expectations.defaults
         #: By the stable key of the rendered object.
         self.claims: dict[str, Obj] = {}
         self._claimed: set[Key] = set()

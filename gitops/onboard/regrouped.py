@@ -1,9 +1,10 @@
 """Recovers the spec of manifests that `render` wrote, starting from their expectations."""
 
-from gitops.catalog import amd, marks, operators, rdma, sriov
+from gitops.catalog import amd, marks, openshift, operators, rdma, sriov
+from gitops.catalog.defaults import EDITIONS
 from gitops.contracts.expectations import GroupExpectation
 from gitops.kube import kinds
-from gitops.kube.fields import Obj
+from gitops.kube.fields import MalformedError, Obj
 from gitops.kube.objects import name_of
 from gitops.onboard.draft import Draft, fresh_name
 from gitops.onboard.readers import host
@@ -13,12 +14,13 @@ from gitops.onboard.readers.networks import read_networks
 from gitops.onboard.readers.nfd import read_nfd
 from gitops.onboard.readers.nvidia import policy_driver, read_cluster_policy
 from gitops.onboard.readers.olm import read_config_maps, read_operators
-from gitops.onboard.readers.parts import block, blocks, parsed, peek, word
+from gitops.onboard.readers.parts import block, blocks, parsed, peek, taints, word
 from gitops.onboard.readers.reconciler import read_reconciler
 from gitops.onboard.regrouped_absent import read_absent_gpu
 from gitops.onboard.regrouped_gpus import read_devices
 from gitops.onboard.regrouped_hosts import read_hosts
 from gitops.render.parts import given, one_of
+from gitops.stack.machine_configs import host_config
 
 #: The spec and the expectations write these alike.
 _COPIED_SETTINGS = ("maintenance", "deadlines", "ignoreDrift", "healthConditions")
@@ -47,8 +49,8 @@ def _rdma(draft: Draft, expected: GroupExpectation) -> Obj:
             n: d for n, d in shared.items() if f"{rdma.SHARED_PREFIX}/{n}" in expected.resources
         },
         hostDevice={
-            name: {"interfaces": interfaces[:count]}
-            for name, interfaces in whole.items()
+            name: {form: listed[:count] for form, listed in forms.items()}
+            for name, forms in whole.items()
             if (count := expected.resources.get(f"{rdma.HOST_DEVICE_PREFIX}/{name}"))
         },
     )
@@ -79,6 +81,28 @@ def _read_group(draft: Draft, name: str, expected: GroupExpectation, driver: Obj
             nics.read_sriov_policy(draft, name, obj)
 
 
+def _is_single_node(draft: Draft) -> bool:
+    """No object says so, and only these depend on it."""
+    edition = EDITIONS.get(draft.given.expectations.defaults, EDITIONS[1])
+    groups = draft.given.expectations.node_groups.values()
+    on_master = [group for group in groups if group.pool == openshift.MASTER_POOL]
+    bound = {i for c in draft.given.of(kinds.MACHINE_CONFIG) for i in _vfio_ids(c)}
+    whole_cards = {i for group in on_master for ids in group.devices for i in ids.split("|")}
+    registry_alone = peek(draft.first(kinds.REGISTRY_CONFIG), "spec", "rolloutStrategy")
+    return bool(
+        peek(draft.first(kinds.SRIOV_OPERATOR_CONFIG), "spec", "disableDrain")
+        or (registry_alone and not edition.fits_registry_to_claim)
+        or any(pci_id.startswith(amd.VENDOR_ID) for pci_id in bound & whole_cards)
+    )
+
+
+def _vfio_ids(machine_config: Obj) -> set[str]:
+    try:
+        return host_config(machine_config).vfio_ids
+    except MalformedError:
+        return set()
+
+
 def _read_settings(draft: Draft) -> None:
     config_map = draft.given.get(kinds.CONFIG_MAP, marks.EXPECTATIONS_NAME) or {}
     document = parsed(config_map, "data", marks.EXPECTATIONS_KEY)
@@ -91,8 +115,11 @@ def _read_settings(draft: Draft) -> None:
     for config in draft.given.of(kinds.DEVICE_CONFIG):
         if source := word(config, "spec", "driver", "imageBuild", "sourceImageRepo"):
             draft.data["disconnected"] = {"mirror": source.removesuffix(path)}
-    if peek(draft.first(kinds.SRIOV_OPERATOR_CONFIG), "spec", "disableDrain"):
+    if _is_single_node(draft):
         draft.openshift["topology"] = "single-node"
+    placement = block(draft.first(kinds.HYPER_CONVERGED), "spec", "workloads", "nodePlacement")
+    if tolerated := taints(placement, "tolerations"):
+        draft.settings(operators.VIRTUALIZATION)["tolerateTaints"] = tolerated
 
 
 def guess(draft: Draft) -> None:

@@ -60,13 +60,13 @@ def _mig(draft: Draft, policy: Obj, layout: str) -> Obj:
     if layout in ("", nvidia.MIG_DISABLED):
         return {}
     strategy = given(strategy=word(policy, "mig", "strategy"))
-    if layout.startswith("all-"):
-        return {"profile": layout} | strategy
     name, namespace = (
         word(policy, "migManager", "config", "name"),
         draft.namespace_of(operators.NVIDIA_GPU),
     )
     layouts = parsed(_config_map(draft, "mig-layouts", name, namespace), "config.yaml")
+    if layout.startswith("all-"):
+        return {"profile": layout} | strategy
     entries = blocks(layouts, "mig-configs", layout)
     parts = [
         given(

@@ -12,15 +12,21 @@ from gitops.onboard.draft import Draft
 from gitops.onboard.readers.host import keep_verbatim, role_of
 from gitops.onboard.readers.parts import blocks, words
 from gitops.render.parts import given
+from gitops.spec.cluster import Cluster
 from gitops.spec.groups import NodeGroup
 from gitops.spec.host_content import derived_content
 from gitops.spec.hosts import HostNeeds, host_needs
 
-_DEVICE_FIELDS = ("nodes", "selector", "cpu", "host", "hostDevices")
+_DEVICE_FIELDS = ("nodes", "selector", "pool", "cpu", "host", "hostDevices")
 _GPU_FIELDS = ("model", "vendor", "deviceIds", "vfDeviceId", "mode")
 
 
-def _needs(group: Obj) -> HostNeeds:
+def _bare_spec(draft: Draft) -> Cluster:
+    head = ("apiVersion", "kind", "name", "defaults", "openshift")
+    return Cluster.model_validate({key: draft.data[key] for key in head})
+
+
+def _needs(spec: Cluster, group: Obj) -> HostNeeds:
     """From the fields that decide them. The others may still hold what the checks will drop."""
     fields = {key: group[key] for key in _DEVICE_FIELDS if key in group}
     if gpu := group.get("gpu"):
@@ -29,7 +35,7 @@ def _needs(group: Obj) -> HostNeeds:
             "devicePlugin": given(enabled=gpu.get("devicePlugin", {}).get("enabled")),
         }
     fields["rdma"] = given(sriov=group.get("rdma", {}).get("sriov"))
-    return host_needs(NodeGroup.model_validate(fields))
+    return host_needs(spec, NodeGroup.model_validate(fields))
 
 
 def _named_modules(paths: list[str], folder: str, suffix: str) -> list[str]:
@@ -37,14 +43,14 @@ def _named_modules(paths: list[str], folder: str, suffix: str) -> list[str]:
     return [name.removesuffix(suffix) for name in inside if name.endswith(suffix)]
 
 
-def _take_apart(config: Obj, groups: list[Obj]) -> None:
+def _take_apart(spec: Cluster, config: Obj, groups: list[Obj]) -> None:
     arguments = words(config, "spec", "kernelArguments")
     entries = blocks(config, "spec", "config", "storage", "files")
     files = {file.path: file for file in map(ignition.decode_file, entries)}
     for vendor, argument in openshift.IOMMU_ARGUMENTS.items():
         for group in groups if arguments[:2] == [argument, "iommu=pt"] else ():
             group["cpu"] = vendor
-    implied = derived_content([_needs(group) for group in groups]).files
+    implied = derived_content([_needs(spec, group) for group in groups]).files
     stated = [path for path in files if path not in implied]
     blacklisted = _named_modules(stated, "/etc/modprobe.d/", "-blacklist.conf")
     loaded = _named_modules(stated, "/etc/modules-load.d/", ".conf")
@@ -54,7 +60,7 @@ def _take_apart(config: Obj, groups: list[Obj]) -> None:
             m for m in loaded if files[f"/etc/modules-load.d/{m}.conf"].content == f"{m}\n".encode()
         ],
     )
-    derived = derived_content([_needs(group | {"host": host}) for group in groups])
+    derived = derived_content([_needs(spec, group | {"host": host}) for group in groups])
     host |= given(
         kernelArguments=[argument for argument in arguments if argument not in derived.arguments],
         files={
@@ -85,7 +91,7 @@ def read_hosts(draft: Draft) -> None:
         for config in configs:
             if name_of(config) == f"99-{identity}-gpu-gitops":
                 with suppress(MalformedError, ValidationError, UnicodeDecodeError):
-                    _take_apart(config, groups)
+                    _take_apart(_bare_spec(draft), config, groups)
                     draft.claim(kinds.MACHINE_CONFIG, identity, config)
         for config in draft.unclaimed(kinds.MACHINE_CONFIG):
             for name in names if config in configs else ():

@@ -6,7 +6,14 @@ from gitops.catalog import amd, operators, releases
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.render import scc
-from gitops.render.parts import count_or_percent, given, named, signing, tolerations
+from gitops.render.parts import (
+    count_or_percent,
+    given,
+    module_tolerations,
+    named,
+    signing,
+    tolerations,
+)
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import usage
@@ -62,7 +69,7 @@ def _module(out: Rendering, gpu: Gpu, taints: list[str]) -> Obj:
         imageBuild=build,
         imageSign=signing(driver.sign),
         kernelModuleConfig=given(parameters=[*vfs, *driver.parameters]),
-        tolerations=tolerations(taints),
+        tolerations=module_tolerations(taints),
         upgradePolicy=_upgrade_policy(driver),
     )
 

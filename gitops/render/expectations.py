@@ -27,7 +27,7 @@ def _group(spec: Cluster, name: str) -> Obj:
         resources=resources,
         devices=devices_of(group),
         labels=labelling(spec, name).expected,
-        pool=hosts.pool_of(spec, name) if hosts.host_needs(group) else None,
+        pool=hosts.pool_of(spec, name) if hosts.host_needs(spec, group) else None,
         rollout="manual" if any(d and d.rollout == "manual" for d in drivers) else None,
     )
 
@@ -43,6 +43,7 @@ def _document(spec: Cluster) -> Obj:
         kind="Expectations",
         cluster=spec.name,
         openshift=spec.openshift.version,
+        defaults=spec.defaults if spec.defaults > 1 else None,
         operatorNamespaces=None if spec.adopted else elsewhere,
         nodeGroups=None if spec.adopted else {name: _group(spec, name) for name in spec.groups},
         maintenance={

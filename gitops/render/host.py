@@ -58,6 +58,8 @@ def _registry(out: Rendering) -> None:
     spec: Obj = {"managementState": "Managed", "storage": {"emptyDir": {}}}
     if registry.storage == "pvc":
         spec["storage"] = {"pvc": given(claim=registry.claim)}
+    if hosts.registry_runs_alone(out.spec):
+        spec |= {"replicas": 1, "rolloutStrategy": "Recreate"}
     out.add(
         kinds.REGISTRY_CONFIG,
         openshift.REGISTRY_CONFIG_NAME,
@@ -72,7 +74,7 @@ def render(out: Rendering) -> None:
     spec = out.spec
     shared: dict[str, list[HostNeeds]] = defaultdict(list)
     for name, group in spec.groups.items():
-        pool, needs = hosts.pool_of(spec, name), hosts.host_needs(group)
+        pool, needs = hosts.pool_of(spec, name), hosts.host_needs(spec, group)
         if hosts.has_own_pool(spec, group):
             # An absent group keeps its MachineConfig, or its nodes could reboot twice to leave.
             _machine_configs(out, name, pool, [needs])

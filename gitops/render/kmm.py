@@ -6,7 +6,7 @@ from gitops.catalog import kmm, openshift, operators
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.render import scc
-from gitops.render.parts import given, named, signing, tolerations
+from gitops.render.parts import given, module_tolerations, named, signing
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import dockerfiles, usage
@@ -95,7 +95,7 @@ def _module(out: Rendering, group_name: str, entry: str, module: KernelModule) -
     )
     spec = given(
         selector=labelling(out.spec, group_name).member_selector,
-        tolerations=tolerations(group.tolerate_taints),
+        tolerations=module_tolerations(group.tolerate_taints),
         imageRepoSecret=named(module.pull_secret),
         moduleLoader={"serviceAccountName": account, "container": container},
     )

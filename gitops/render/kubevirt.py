@@ -2,9 +2,11 @@
 
 from gitops.catalog import kubevirt, operators
 from gitops.kube import kinds
+from gitops.kube.fields import Obj
+from gitops.render.parts import tolerations
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
-from gitops.spec import usage
+from gitops.spec import hosts, usage
 from gitops.spec.resources import permits_of
 
 
@@ -22,12 +24,15 @@ def render(out: Rendering) -> None:
         }
         for permit in sorted(permits)
     ]
+    fields: Obj = {"permittedHostDevices": {"pciHostDevices": devices}}
+    if taints := hosts.virt_handler_taints(spec):
+        fields["workloads"] = {"nodePlacement": {"tolerations": tolerations(taints)}}
     out.add(
         kinds.HYPER_CONVERGED,
         kubevirt.HYPER_CONVERGED_NAME,
         Wave.CONSUMERS,
         "Lets VMs request these PCI devices. Only these entries are ours.",
-        {"spec": {"permittedHostDevices": {"pciHostDevices": devices}}},
+        {"spec": fields},
         namespace=usage.namespace_of(spec, operators.VIRTUALIZATION),
         fixed_name=True,
     )

@@ -11,7 +11,7 @@ from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import usage
 from gitops.spec.cluster import Cluster
-from gitops.spec.labels import labelling
+from gitops.spec.labels import driver_owners, labelling
 from gitops.spec.operators import Nfd
 
 # NVIDIA's two operators know a node only by labels of the `vendor` form. The classes are NICs,
@@ -63,9 +63,9 @@ def _hardware_rules(spec: Cluster) -> list[Obj]:
 
 def _group_rules(spec: Cluster) -> list[Obj]:
     listed = [node for group in spec.groups.values() for node in group.nodes or ()]
-    rules = []
+    rules, owners = [], driver_owners(spec)
     for name, group in spec.groups.items():
-        labels = labelling(spec, name).by_rule
+        labels = labelling(spec, name).by_rule | owners.get(name, {})
         if labels and group.nodes:
             rules.append(_rule(name, labels, _feature(nfd.NAME_FEATURE, nodename=group.nodes)))
         elif labels and group.gpu:

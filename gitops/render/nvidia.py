@@ -1,6 +1,7 @@
 """The ClusterPolicy, and the MIG and time slicing configurations that node labels pick from."""
 
 from gitops.catalog import mig, nvidia, operators
+from gitops.catalog.releases import Version
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.yaml_writer import write_yaml
@@ -56,10 +57,18 @@ def _mig_layout(gpu: Gpu) -> list[Obj]:
     return layout
 
 
+def _is_stock(gpu: Gpu, release: Version) -> bool:
+    if gpu.mig is None:
+        return True
+    profile = gpu.mig.profile
+    return bool(profile and all(mig.in_stock(release, id_, profile) for id_ in gpu.card.ids))
+
+
 def _mig_config(out: Rendering, gpus: list[Gpu]) -> Obj:
     # With the operator's own default, a node that lost its label would lose its layout.
     config = {"default": ""}
-    if not any(gpu.mig and gpu.mig.layout for gpu in gpus):
+    release = usage.release_of(out.spec, operators.NVIDIA_GPU).version
+    if all(_is_stock(gpu, release) for gpu in gpus):
         return config
     # A ConfigMap of ours replaces the operator's, so it holds the stock layouts in use too.
     layouts: dict[str, list[Obj]] = {}

@@ -7,9 +7,15 @@ from gitops.render.parts import count_or_percent, env_list, given, named, tolera
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import usage
-from gitops.spec.driver_choices import NvidiaDriver, nvidia_drivers
+from gitops.spec.driver_choices import (
+    NvidiaDriver,
+    has_driver_objects,
+    nvidia_drivers,
+    parameters_identity,
+    sandbox_stops_upgrades,
+)
 from gitops.spec.drivers import Driver
-from gitops.spec.labels import labelling
+from gitops.spec.labels import fingerprint, labelling
 from gitops.spec.operators import NvidiaGpu
 
 
@@ -46,13 +52,18 @@ def _image(
 def _parameters(out: Rendering, group: str, driver: Driver) -> Obj | None:
     if not driver.parameters:
         return None
+    identity, by_content = parameters_identity(group), out.spec.edition.names_parameters_by_content
+    is_held = driver.rollout == "manual" or sandbox_stops_upgrades(out.spec)
     config_map = out.add(
         kinds.CONFIG_MAP,
-        f"{group or 'nvidia'}-module-parameters",
+        identity,
         Wave.DRIVER_INPUTS,
         "Parameters of the nvidia kernel module. A driver pod reads them as it starts.",
         {"data": {"nvidia.conf": "".join(f"{parameter}\n" for parameter in driver.parameters)}},
+        name=f"{identity}-{fingerprint(driver.parameters)}" if by_content else identity,
         namespace=usage.namespace_of(out.spec, operators.NVIDIA_GPU),
+        # A held node's pod mounts the previous one again after each reboot.
+        outlives_git=by_content and is_held,
     )
     return named(config_map)
 
@@ -100,6 +111,9 @@ def _nvidia_driver(out: Rendering, name: str, choice: NvidiaDriver) -> None:
     release = usage.release_of(out.spec, operators.NVIDIA_GPU)
     if release.version >= releases.NVIDIA_DRIVER_UPGRADE_POLICY:
         spec["upgradePolicy"] = _upgrade_policy(choice.driver)
+    if release.version >= releases.NVIDIA_DRIVER_OWNERS:
+        # The server would default it, but the CRD requires it, which a client checks first.
+        spec["default"] = False
     why = f"The driver of group {name}, which may differ from that of other groups."
     out.add(kinds.NVIDIA_DRIVER, name, Wave.DRIVERS, why, {"spec": spec})
 
@@ -110,8 +124,7 @@ def render_drivers(out: Rendering) -> Obj:
     if not choices:
         return {"driver": {"enabled": False}}
     first = next(iter(choices.values()))
-    per_group = (out.spec.operators.nvidia_gpu or NvidiaGpu()).driver_per_group
-    per_group = "" not in choices and (per_group or any(c != first for c in choices.values()))
+    per_group = has_driver_objects(out.spec)
     driver: Obj = {"enabled": True, "useNvidiaDriverCRD": per_group}
     policy = {"upgradePolicy": _upgrade_policy(first.driver)}
     if not per_group:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from gitops.catalog import kmm
 from gitops.kube.fields import Obj
 from gitops.spec.drivers import Signing
 
@@ -39,6 +40,11 @@ def tolerations(taints: Iterable[str]) -> list[Obj]:
         operator = "Equal" if value else "Exists"
         found.append(given(key=key, operator=operator, value=value, effect=effect))
     return found
+
+
+def module_tolerations(taints: Iterable[str]) -> list[Obj]:
+    """With which a KMM Module stays loaded through a cordon."""
+    return tolerations([*taints, *kmm.PASSING_TAINTS])
 
 
 def one_of(key: str, values: Iterable[str]) -> Obj:

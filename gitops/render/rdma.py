@@ -14,6 +14,7 @@ from gitops.spec.driver_choices import doca_driver
 from gitops.spec.drivers import DocaDriver
 from gitops.spec.groups import NodeGroup
 from gitops.spec.labels import on_rdma_nodes
+from gitops.spec.networks import WholeDevices
 from gitops.spec.operators import NetworkOperand, NvidiaNetwork
 
 
@@ -51,13 +52,13 @@ def _driver(out: Rendering, driver: DocaDriver) -> Obj:
 def _plugins(out: Rendering, settings: NvidiaNetwork, groups: list[NodeGroup]) -> Obj:
     """One configuration serves every node, so a name that groups share takes all their NICs."""
     shared: dict[tuple[str, int], set[str]] = defaultdict(set)
-    whole: dict[str, set[str]] = defaultdict(set)
+    whole: dict[str, list[WholeDevices]] = defaultdict(list)
     for entries in (settings.shared, *(group.rdma.shared for group in groups)):
         for name, devices in entries.items():
             shared[name, devices.rdma_hca_max].update(devices.interfaces)
     for group in groups:
         for name, nics in group.rdma.host_device.items():
-            whole[name].update(nics.interfaces)
+            whole[name].append(nics)
     config_list = [
         {"resourceName": name, "rdmaHcaMax": most, "selectors": {"ifNames": sorted(interfaces)}}
         for (name, most), interfaces in sorted(shared.items())
@@ -66,7 +67,12 @@ def _plugins(out: Rendering, settings: NvidiaNetwork, groups: list[NodeGroup]) -
         {
             "resourcePrefix": rdma.HOST_DEVICE_PREFIX,
             "resourceName": name,
-            "selectors": {"vendors": [rdma.VENDOR_ID], "pfNames": sorted(nics), "isRdma": True},
+            "selectors": given(
+                vendors=[rdma.VENDOR_ID],
+                pfNames=sorted({name for each in nics for name in each.interfaces}),
+                pciAddresses=sorted({address for each in nics for address in each.pci_addresses}),
+                isRdma=True,
+            ),
         }
         for name, nics in sorted(whole.items())
     ]

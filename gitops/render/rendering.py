@@ -97,10 +97,12 @@ class Rendering:
         namespace: str = "",
         labels: dict[str, str] | None = None,
         fixed_name: bool = False,
+        outlives_git: bool = False,
     ) -> str:
         """Adds an object whose name is `name` or else its identity, unless the spec renames it.
 
-        Gives the name that it ends up with, also where the spec omits it.
+        Gives the name that it ends up with, also where the spec omits it. One that
+        `outlives_git` is not pruned, and is no fault once its manifest is gone.
         """
         key = object_key(kind, identity)
         change = self.spec.objects.get(key) or ObjectChange()
@@ -120,7 +122,7 @@ class Rendering:
             self._refuse(key, f"is {place}, and so is {owner}", "rename one under objects:")
         metadata: Obj = {"name": final} | ({"namespace": namespace} if namespace else {})
         metadata["labels"] = (labels or {}) | change.labels | {marks.STAGE_LABEL: wave.stage.value}
-        metadata["annotations"] = _annotations(kind, wave, body) | change.annotations
+        metadata["annotations"] = _annotations(kind, wave, body, outlives_git) | change.annotations
         obj = {"apiVersion": api_version, "kind": kind.name, "metadata": metadata} | body
         for path in change.unset:
             obj = without(obj, steps_of(path))
@@ -150,7 +152,7 @@ class Rendering:
         self.findings.append(Finding(("objects", key), message, hint))
 
 
-def _annotations(kind: Kind, wave: Wave, body: Obj) -> dict[str, str]:
+def _annotations(kind: Kind, wave: Wave, body: Obj, outlives_git: bool) -> dict[str, str]:
     options: list[str] = []
     flux: dict[str, str] = {}
     if kind.group not in _PLATFORM_GROUPS:
@@ -158,11 +160,13 @@ def _annotations(kind: Kind, wave: Wave, body: Obj) -> dict[str, str]:
     if kind in marks.PARTIAL_KINDS:
         options += ["ServerSideApply=true", "Validate=false"]
         flux |= {marks.PARTIAL_ANNOTATION: "true", marks.FLUX_APPLY: "Merge"}
-    if kind in _PROTECTED:
+    if kind in _PROTECTED or outlives_git:
         options += ["Prune=false", "Delete=false"]
         flux[marks.FLUX_PRUNE] = "disabled"
     if "$" in repr(body):
         # Flux would blank or refuse variables that are meant for KMM or a shell.
         flux[marks.FLUX_SUBSTITUTE] = "disabled"
     argo = {marks.ARGO_OPTIONS: ",".join(options)} if options else {}
+    if outlives_git:
+        argo[marks.ARGO_COMPARE_OPTIONS] = marks.ARGO_IGNORE_EXTRANEOUS
     return {marks.ARGO_WAVE: str(wave.value)} | argo | flux

@@ -8,15 +8,13 @@ from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import usage
 from gitops.spec.cluster import Cluster
-from gitops.spec.driver_choices import doca_driver
+from gitops.spec.driver_choices import sriov_waits_for_doca
 from gitops.spec.labels import labelling
 from gitops.spec.origins import entry_identity
 
 
 def _operator_config(spec: Cluster) -> Obj:
-    # Loading DOCA destroys VFs, so the daemon waits for it. Other NICs would wait for ever.
-    functions = [f for group in spec.present_groups.values() for f in group.rdma.sriov.values()]
-    waits = doca_driver(spec) and all(f.is_mellanox for f in functions)
+    waits = sriov_waits_for_doca(spec)
     worker = openshift.NODE_ROLE_PREFIX + openshift.WORKER_POOL
     return given(
         enableInjector=True,
@@ -31,15 +29,18 @@ def render(out: Rendering) -> None:
     if operators.SRIOV not in usage.used_operators(spec):
         return
     namespace = usage.namespace_of(spec, operators.SRIOV)
-    out.add(
-        kinds.SRIOV_OPERATOR_CONFIG,
-        sriov.CONFIG_NAME,
-        Wave.DRIVERS,
-        "Starts the SR-IOV operator's daemons. The operator does not create this itself.",
-        {"spec": _operator_config(spec)},
-        namespace=namespace,
-        fixed_name=True,
-    )
+    if usage.renders_sriov_config(spec):
+        out.add(
+            kinds.SRIOV_OPERATOR_CONFIG,
+            sriov.CONFIG_NAME,
+            Wave.DRIVERS,
+            "Starts the SR-IOV operator's daemons. The operator does not create this itself.",
+            {"spec": _operator_config(spec)},
+            namespace=namespace,
+            fixed_name=True,
+            # Pruning it would stop SR-IOV for everyone who shares the operator.
+            outlives_git=not usage.installs(spec, operators.SRIOV),
+        )
     for name, group in spec.present_groups.items():
         for resource, functions in sorted(group.rdma.sriov.items()):
             policy = given(

@@ -62,7 +62,9 @@ class ImageRegistry(Model):
     storage: Annotated[Literal["emptyDir", "pvc"], ANY_CASE] = Field(
         description="`emptyDir` loses built drivers whenever the registry's pod restarts."
     )
-    claim: v.DottedName | None = Field(None, description="pvc: the claim. Absent creates one.")
+    claim: v.DottedName | None = Field(
+        None, description="pvc: the claim. Absent creates one, which needs ReadWriteMany storage."
+    )
 
 
 class OpenShift(Model):
@@ -133,7 +135,8 @@ class Cluster(Model):
         "lists replace, null removes.",
     )
     defaults: Annotated[int, AfterValidator(_edition)] = Field(
-        1, description="The frozen edition of default versions and settings."
+        1,
+        description="The frozen edition of defaults. `init` writes the newest.",
     )
     adopted: bool = Field(
         False,

@@ -47,7 +47,12 @@ def _resolved(spec: Cluster, driver: Driver, direct: list[str], card: Card | Non
     for_card = card and card.module_type == "open" and not chooses
     if module_type == "auto" and (for_card or NEEDS_OPEN_MODULES.intersection(direct)):
         module_type = "open"
-    filled = driver.model_copy(update={"version": version, "kernel_module_type": module_type})
+    upgrade = driver.upgrade
+    if upgrade.delete_empty_dir is None and spec.edition.evicts_empty_dirs:
+        upgrade = upgrade.model_copy(update={"delete_empty_dir": True})
+    filled = driver.model_copy(
+        update={"version": version, "kernel_module_type": module_type, "upgrade": upgrade}
+    )
     return NvidiaDriver(filled, frozenset(direct))
 
 
@@ -63,9 +68,38 @@ def nvidia_drivers(spec: Cluster) -> dict[str, NvidiaDriver]:
     }
 
 
+def has_driver_objects(spec: Cluster) -> bool:
+    """Whether each group has an NVIDIADriver. If not, the ClusterPolicy holds the one driver."""
+    choices = nvidia_drivers(spec)
+    if not choices or "" in choices:
+        return False
+    first = next(iter(choices.values()))
+    wanted = (spec.operators.nvidia_gpu or NvidiaGpu()).driver_per_group
+    return wanted or any(choice != first for choice in choices.values())
+
+
+def sandbox_stops_upgrades(spec: Cluster) -> bool:
+    """With sandbox workloads on, the operator upgrades only the NVIDIADrivers of 26.7."""
+    if not any(gpu.passed_ids for gpu in usage.gpus_under(spec, operators.NVIDIA_GPU).values()):
+        return False
+    release = usage.release_of(spec, operators.NVIDIA_GPU).version
+    return not (release >= releases.NVIDIA_DRIVER_UPGRADE_POLICY and has_driver_objects(spec))
+
+
+def parameters_identity(group: str) -> str:
+    """The end of the key of the ConfigMap that holds a driver's parameters."""
+    return f"{group or 'nvidia'}-module-parameters"
+
+
 def doca_driver(spec: Cluster) -> DocaDriver | None:
     """One NicClusterPolicy holds one driver, so the first that a group states is everyone's."""
     wanting = [group for group in spec.present_groups.values() if group.wants_doca]
     if not wanting:
         return (spec.operators.nvidia_network or NvidiaNetwork()).driver
     return next((group.rdma.driver for group in wanting if group.rdma.driver), DocaDriver())
+
+
+def sriov_waits_for_doca(spec: Cluster) -> bool:
+    """Loading DOCA destroys VFs, so the daemon waits for it. Other NICs would wait for ever."""
+    functions = [f for group in spec.present_groups.values() for f in group.rdma.sriov.values()]
+    return doca_driver(spec) is not None and all(f.is_mellanox for f in functions)

@@ -30,14 +30,16 @@ class Upgrade(Model):
     )
     drain: bool | None = Field(
         None,
-        description="Drain the node, instead of evicting its GPU pods alone. On for DOCA, except "
-        "on a single node; otherwise off.",
+        description="DOCA: drain the node, which is on except on a single node. NVIDIA GPUs: "
+        "drain it if its GPU pods cannot be deleted. AMD: evict the operator's own pods too.",
     )
     force: bool | None = Field(
         None, description="Also evict pods that no controller owns. On for DOCA; otherwise off."
     )
     delete_empty_dir: bool | None = Field(
-        None, description="Also evict pods with emptyDir volumes. On for DOCA, off for NVIDIA GPUs."
+        None,
+        description="Also evict pods with emptyDir volumes, such as /dev/shm. On, except for "
+        "NVIDIA GPUs under edition 1.",
     )
     timeout_seconds: NonNegativeInt = Field(300, le=86_400, description="Time allowed to evict.")
     reboot: bool = Field(True, description="AMD: reboot the node as part of the upgrade.")

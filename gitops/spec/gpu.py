@@ -176,6 +176,11 @@ class Gpu(Model):
         return passed and self.card.vendor == "nvidia"
 
     @property
+    def bound_by_amd(self) -> bool:
+        """Whether the AMD operator's worker binds it to vfio-pci."""
+        return bool(self.passed_ids) and self.card.vendor == "amd" and self.driver.source != "inbox"
+
+    @property
     def has_amd_module(self) -> bool:
         """Whether the AMD operator loads amdgpu or GIM through KMM."""
         loads = self.mode in amd.DRIVER_MODULES and self.driver.source != "inbox"

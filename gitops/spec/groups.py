@@ -1,6 +1,7 @@
 """A node group: its members, their hardware, and what their hosts need."""
 
 import re
+from itertools import zip_longest
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
@@ -21,6 +22,14 @@ def _taint(text: str) -> str:
         hint = "write key=value:Effect, with " + ", ".join(_EFFECTS.values())
         raise v.invalid(f"{text!r} is not a taint", hint)
     return pair + colon + _EFFECTS.get(effect.lower(), "")
+
+
+def covers(tolerated: str, taint: str) -> bool:
+    """A taint that is written with no value or no effect stands for any."""
+    ours, theirs = (
+        re.split("[=:]", t if "=" in t else t.replace(":", "=:")) for t in (tolerated, taint)
+    )
+    return all(part in ("", other) for part, other in zip_longest(ours, theirs, fillvalue=""))
 
 
 def _mode(value: Any) -> Any:
@@ -101,6 +110,11 @@ class NodeGroup(Model):
     @property
     def present(self) -> bool:
         return self.state == "present"
+
+    @property
+    def barring_taints(self) -> list[str]:
+        """Those that keep a pod without a toleration off the nodes."""
+        return [taint for taint in self.tolerate_taints if not taint.endswith(":PreferNoSchedule")]
 
     @property
     def wants_doca(self) -> bool:

@@ -35,7 +35,8 @@ def derived_content(needs: list[HostNeeds]) -> HostContent:
 
     texts = {f"/etc/modprobe.d/{m}-blacklist.conf": f"blacklist {m}\n" for m in blacklist}
     if vfio_ids:
-        texts[VFIO_FILE] = f"options {_VFIO_MODULE} ids={','.join(vfio_ids)}\n"
+        options = [f"ids={','.join(vfio_ids)}", *sorted({o for n in needs for o in n.vfio_options})]
+        texts[VFIO_FILE] = f"options {_VFIO_MODULE} {' '.join(options)}\n"
         loaded.add(_VFIO_MODULE)
     texts |= {f"/etc/modules-load.d/{module}.conf": f"{module}\n" for module in loaded}
     return HostContent(arguments, {path: (text, DEFAULT_MODE) for path, text in texts.items()})

@@ -10,14 +10,17 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from gitops.catalog import amd, marks, nvidia, operators
+from gitops.catalog import amd, marks, nvidia, operators, releases
+from gitops.kube import kinds
 from gitops.spec import usage
 from gitops.spec.cluster import Cluster
+from gitops.spec.driver_choices import has_driver_objects
 from gitops.spec.gpu import Gpu
 from gitops.spec.groups import NodeGroup
 from gitops.spec.resources import unshared_nvidia_resources
 
 Labels = dict[str, str]
+_MAX_LABEL_VALUE = 63
 
 
 @dataclass(frozen=True)
@@ -123,6 +126,23 @@ def on_rdma_nodes(spec: Cluster, group: NodeGroup) -> bool:
     doca = any(other.wants_doca for other in spec.present_groups.values())
     mellanox = any(functions.is_mellanox for functions in group.rdma.sriov.values())
     return group.present and (group.uses_network_operator or (doca and mellanox))
+
+
+def driver_owners(spec: Cluster) -> dict[str, Labels]:
+    """By group: the label that the operator fails to set on a node that is listed after it joined.
+
+    Only for listed nodes: a rule by card would also claim those that a selector leaves out.
+    """
+    release = usage.release_of(spec, operators.NVIDIA_GPU).version
+    if release < releases.NVIDIA_DRIVER_OWNERS or not has_driver_objects(spec):
+        return {}
+    return {
+        name: {nvidia.DRIVER_OWNER_LABEL: owner}
+        for name, gpu in usage.gpus_under(spec, operators.NVIDIA_GPU).items()
+        if not (gpu.passed_ids or spec.omits(kinds.NVIDIA_DRIVER, name))
+        if spec.node_groups[name].nodes and spec.node_groups[name].node_labels == "nfd"
+        if len(owner := spec.name_of(kinds.NVIDIA_DRIVER, name)) <= _MAX_LABEL_VALUE
+    }
 
 
 def labelling(spec: Cluster, name: str) -> Labelling:

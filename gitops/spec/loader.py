@@ -59,8 +59,8 @@ def parse_spec(content: str, file: str = "cluster.yaml") -> SpecFile:
 
 
 def dump_spec(spec: Cluster) -> Obj:
-    """Plain values that read back as the same spec, with no default spelt out."""
-    return spec.model_dump(mode="json", exclude_defaults=True)
+    """Plain values that read back as the same spec, with no default but the edition spelt out."""
+    return spec.model_dump(mode="json", exclude_defaults=True) | {"defaults": spec.defaults}
 
 
 def _with_hint(finding: Finding) -> Finding:

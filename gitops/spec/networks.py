@@ -1,9 +1,9 @@
 """A group's RDMA devices, and the secondary networks that pods attach to."""
 
 import ipaddress
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from gitops.catalog import rdma
 from gitops.spec import values as v
@@ -38,6 +38,12 @@ _VfRange = Annotated[
 PoolName = Annotated[
     str, v.shaped(r"[A-Za-z0-9](?:\w*[A-Za-z0-9])?", "made of letters, digits and underscores", 63)
 ]
+_PciAddress = Annotated[
+    str,
+    # lspci leaves out the domain unless it is asked.
+    AfterValidator(lambda text: ("0000:" * (text.count(":") == 1) + text).lower()),
+    v.shaped(r"[0-9a-f]{4}:[0-9a-f]{2}:[01][0-9a-f]\.[0-7]", "a PCI address such as 0000:18:00.0"),
+]
 _Range = Annotated[str, AfterValidator(_range)]
 _Mtu = Annotated[int, Field(ge=576, le=65_520)]
 
@@ -50,9 +56,22 @@ class SharedDevices(Model):
 
 
 class WholeDevices(Model):
-    interfaces: Annotated[list[Interface], DISTINCT] = Field(
-        min_length=1, description="The NICs, each of which goes whole to one pod."
+    pci_addresses: Annotated[list[_PciAddress], DISTINCT] = Field(
+        [], description="The NICs, as `lspci -D` prints them. Each goes whole to one pod."
     )
+    interfaces: Annotated[list[Interface], DISTINCT] = Field(
+        [], description="Matches only the VFs of these NICs, never a NIC. Use `pciAddresses`."
+    )
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if bool(self.pci_addresses) == bool(self.interfaces):
+            raise v.invalid("needs either pciAddresses or interfaces")
+        return self
+
+    @property
+    def nics(self) -> list[str]:
+        return self.pci_addresses or self.interfaces
 
 
 class VirtualFunctions(Model):

@@ -127,14 +127,28 @@ class NvidiaNetwork(Released):
     tolerate_taints: list[Taint] = Field([], description="Taints beside those of the groups.")
 
 
+class Sriov(Install):
+    instance: bool | None = Field(
+        None,
+        description="Render the SriovOperatorConfig, of which a cluster has one. Absent follows "
+        "`install`, and is on under edition 1.",
+    )
+
+
+class Virtualization(Install):
+    tolerate_taints: list[Taint] = Field(
+        [], description="Taints for virt-handler. They replace the HyperConverged's whole list."
+    )
+
+
 class Operators(Model):
     nfd: Nfd | None = Field(None, description="Node Feature Discovery.")
     kmm: Install | None = Field(None, description="Kernel Module Management.")
     amd_gpu: AmdGpu | None = Field(None, description="The AMD GPU operator.")
     nvidia_gpu: NvidiaGpu | None = Field(None, description="The NVIDIA GPU operator.")
     nvidia_network: NvidiaNetwork | None = Field(None, description="NVIDIA's network operator.")
-    sriov: Install | None = Field(None, description="The SR-IOV network operator.")
-    virtualization: Install | None = Field(
+    sriov: Sriov | None = Field(None, description="The SR-IOV network operator.")
+    virtualization: Virtualization | None = Field(
         None, description="OpenShift Virtualization, which is installed only if listed."
     )
 

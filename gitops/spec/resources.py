@@ -67,7 +67,7 @@ def resources_of(group: NodeGroup) -> Counts:
     for name, shared in group.rdma.shared.items():
         counts[f"{rdma.SHARED_PREFIX}/{name}"] = shared.rdma_hca_max
     for name, whole in group.rdma.host_device.items():
-        counts[f"{rdma.HOST_DEVICE_PREFIX}/{name}"] = len(whole.interfaces)
+        counts[f"{rdma.HOST_DEVICE_PREFIX}/{name}"] = len(whole.nics)
     for name, functions in group.rdma.sriov.items():
         counts[sriov.RESOURCE_PREFIX + name] = sum(len(span) for _, span in functions.ranges())
     return dict(sorted(counts.items()))

@@ -71,6 +71,12 @@ def installs(spec: Cluster, operator: Operator) -> bool:
     return listed.install if listed else operator is not operators.VIRTUALIZATION
 
 
+def renders_sriov_config(spec: Cluster) -> bool:
+    stated = spec.operators.sriov.instance if spec.operators.sriov else None
+    by_default = installs(spec, operators.SRIOV) or not spec.edition.leaves_sriov_config
+    return by_default if stated is None else stated
+
+
 def namespace_of(spec: Cluster, operator: Operator) -> str:
     return settings_of(spec, operator).namespace or operator.namespace
 

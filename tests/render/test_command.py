@@ -47,7 +47,8 @@ def test_the_shared_specs_render_as_they_stand(tmp_path):
         shutil.copy(path, tmp_path / "overlays" / path.stem / "cluster.yaml")
     outcome = run("render", cwd=tmp_path)
     assert outcome.code == 0
-    assert [line for line in outcome.stderr.splitlines() if "emptyDir" not in line] == []
+    warnings = [line for line in outcome.stderr.splitlines() if "emptyDir" not in line]
+    assert [("amd-vf" in line, "defaults: 2" in line) for line in warnings] == [(True, True)]
 
 
 @pytest.mark.parametrize("name", generate.cluster_names(CHECKOUT))

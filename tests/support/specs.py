@@ -3,6 +3,7 @@
 from hypothesis import strategies as st
 
 from gitops.catalog import cards, releases
+from gitops.catalog.defaults import EDITIONS
 from gitops.spec.cluster import Cluster
 
 _AMD = [card for card in cards.CARDS if card.vendor == "amd"]
@@ -102,7 +103,7 @@ def _group(draw, name, gpu):
         driver=[{}],
         shared=[{"shared_ib": {"interfaces": ["ib0"]}}],
         sriov=[{"roce0": {"interfaces": ["eno1", "eno2#0-3"], "vfs": 8, "mtu": 9000}}],
-        hostDevice=[{"whole": {"interfaces": ["eno3"]}}],
+        hostDevice=[{"whole": {"pciAddresses": ["0000:18:00.0"]}}],
     )
     return draw(
         _some(
@@ -172,6 +173,7 @@ def spec_values(draw, max_groups=3):
         "apiVersion": "gpu-gitops/v1",
         "kind": "Cluster",
         "name": "drawn",
+        "defaults": draw(st.sampled_from(sorted(EDITIONS))),
         "openshift": draw(_some({"version": f"4.{draw(st.integers(16, 22))}"}, **registry)),
         "operators": draw(
             _some(

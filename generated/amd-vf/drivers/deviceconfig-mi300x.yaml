@@ -22,6 +22,15 @@ spec:
       deviceIDs:
       - 74b5
     version: 9.3.0.K
+    tolerations:
+    - key: node.kubernetes.io/network-unavailable
+      operator: Exists
+    - key: node.kubernetes.io/not-ready
+      operator: Exists
+    - key: node.kubernetes.io/unreachable
+      operator: Exists
+    - key: node.kubernetes.io/unschedulable
+      operator: Exists
     upgradePolicy:
       enable: true
       maxParallelUpgrades: 1

@@ -15,6 +15,15 @@ metadata:
 spec:
   selector:
     node-role.kubernetes.io/worker: ""
+  tolerations:
+  - key: node.kubernetes.io/network-unavailable
+    operator: Exists
+  - key: node.kubernetes.io/not-ready
+    operator: Exists
+  - key: node.kubernetes.io/unreachable
+    operator: Exists
+  - key: node.kubernetes.io/unschedulable
+    operator: Exists
   moduleLoader:
     serviceAccountName: workers-simple-kmod
     container:

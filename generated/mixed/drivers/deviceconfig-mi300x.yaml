@@ -21,6 +21,15 @@ spec:
     driverType: container
     version: 30.20.1
     useSourceImage: true
+    tolerations:
+    - key: node.kubernetes.io/network-unavailable
+      operator: Exists
+    - key: node.kubernetes.io/not-ready
+      operator: Exists
+    - key: node.kubernetes.io/unreachable
+      operator: Exists
+    - key: node.kubernetes.io/unschedulable
+      operator: Exists
     upgradePolicy:
       enable: true
       maxParallelUpgrades: 1

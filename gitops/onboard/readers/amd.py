@@ -8,10 +8,10 @@ from gitops.onboard.marking import is_ours
 from gitops.onboard.readers.parts import (
     block,
     eviction,
+    module_taints,
     peek,
     rollout,
     signing,
-    taints,
     word,
     words,
 )
@@ -105,5 +105,5 @@ def read_device_config(draft: Draft, group: str, obj: Obj, card: Obj) -> Obj:
         labeller=plugin.get("enableNodeLabeller"),
         metrics=peek(spec, "metricsExporter", "enable") or None,
     )
-    tolerated = next(filter(None, (taints(spec, *path) for path in _TOLERATIONS)), [])
+    tolerated = next(filter(None, (module_taints(spec, *path) for path in _TOLERATIONS)), [])
     return given(tolerateTaints=tolerated, gpu=gpu)

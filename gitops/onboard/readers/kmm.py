@@ -4,7 +4,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.objects import namespace_of
 from gitops.onboard.draft import Draft
-from gitops.onboard.readers.parts import block, blocks, signing, taints, word, words
+from gitops.onboard.readers.parts import block, blocks, module_taints, signing, word, words
 from gitops.render.parts import given
 
 
@@ -39,5 +39,5 @@ def read_module(draft: Draft, group: str, entry: str, obj: Obj) -> None:
         sign=signing(block(source, "sign")),
         namespace=namespace,
     )
-    if tolerated := taints(spec, "tolerations"):
+    if tolerated := module_taints(spec, "tolerations"):
         fields["tolerateTaints"] = tolerated

@@ -9,6 +9,7 @@ from gitops.onboard.draft import Draft
 from gitops.onboard.readers import parts
 from gitops.onboard.readers.parts import block, peek, taints, word, words
 from gitops.render.parts import given
+from gitops.spec.driver_choices import parameters_identity
 from gitops.spec.operators import GpuOperand
 
 
@@ -28,10 +29,7 @@ def _upgrade(policy: Obj) -> Obj:
 
 
 def _parameters(draft: Draft, group: str, driver: Obj) -> list[str]:
-    identity, name = (
-        f"{group or 'nvidia'}-module-parameters",
-        word(driver, "kernelModuleConfig", "name"),
-    )
+    identity, name = parameters_identity(group), word(driver, "kernelModuleConfig", "name")
     namespace = draft.namespace_of(operators.NVIDIA_GPU)
     return (draft.take_config_map(identity, name, namespace, "nvidia.conf") or "").split()
 

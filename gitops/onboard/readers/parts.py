@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gitops.catalog import kmm
 from gitops.kube.fields import MalformedError, Obj
 from gitops.render.parts import given
 from gitops.stack.embedded import embedded
@@ -49,6 +50,11 @@ def taints(value: Any, *path: str) -> list[str]:
         for entry in blocks(value, *path)
         if word(entry, "key")
     ]
+
+
+def module_taints(value: Any, *path: str) -> list[str]:
+    """Render adds the passing ones to a Module's."""
+    return [taint for taint in taints(value, *path) if taint not in kmm.PASSING_TAINTS]
 
 
 def env(value: Obj) -> dict[str, str]:

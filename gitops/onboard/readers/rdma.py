@@ -41,9 +41,15 @@ def shared_devices(draft: Draft) -> dict[str, Obj]:
     }
 
 
-def whole_devices(draft: Draft) -> dict[str, list[str]]:
+def whole_devices(draft: Draft) -> dict[str, dict[str, list[str]]]:
     entries = blocks(parsed(_spec(draft), "sriovDevicePlugin", "config"), "resourceList")
-    return {word(entry, "resourceName"): words(entry, "selectors", "pfNames") for entry in entries}
+    return {
+        word(entry, "resourceName"): given(
+            interfaces=words(entry, "selectors", "pfNames"),
+            pciAddresses=words(entry, "selectors", "pciAddresses"),
+        )
+        for entry in entries
+    }
 
 
 def _image(component: Obj) -> str:
@@ -70,7 +76,7 @@ def read_nic_policy(draft: Draft) -> None:
 
 def read_sriov_config(draft: Draft) -> None:
     if config := draft.given.get(kinds.SRIOV_OPERATOR_CONFIG, sriov.CONFIG_NAME):
-        draft.settings(operators.SRIOV)
+        draft.settings(operators.SRIOV)["instance"] = True
         draft.claim(kinds.SRIOV_OPERATOR_CONFIG, sriov.CONFIG_NAME, config)
 
 

@@ -4,6 +4,7 @@ from gitops.spec.checks import (
     amd,
     delivery,
     disconnected,
+    edition,
     groups,
     hosts,
     mig,
@@ -28,6 +29,7 @@ _AREAS = (
     networks,
     disconnected,
     delivery,
+    edition,
 )
 
 

@@ -47,7 +47,7 @@ def _pool(spec: Cluster, name: str, group: NodeGroup) -> Iterator[Finding]:
 
 
 def _settings(spec: Cluster, name: str, group: NodeGroup) -> Iterator[Finding]:
-    needs, path = hosts.host_needs(group), in_group(name, "host")
+    needs, path = hosts.host_needs(spec, group), in_group(name, "host")
     stated = set(group.host.kernel_arguments) & set(openshift.IOMMU_ARGUMENTS.values())
     has_iommu = group.cpu or stated or group.host.machine_configs or spec.adopted
     if hosts.passes_through(group) and not has_iommu:
@@ -85,9 +85,9 @@ def _disagreeing(first: list[str], second: list[str]) -> list[str]:
     return [k for k in one if k not in _ADDITIVE and other.get(k, one[k]) != one[k]]
 
 
-def _harm(setter: NodeGroup, group: NodeGroup) -> Iterator[str]:
+def _harm(spec: Cluster, setter: NodeGroup, group: NodeGroup) -> Iterator[str]:
     """What one group's host settings break on the nodes of another, or on its own."""
-    needs, gpu = hosts.host_needs(setter), group.gpu
+    needs, gpu = hosts.host_needs(spec, setter), group.gpu
     wanted = {module.replace("-", "_") for module in group.host.load_modules}
     if gpu and gpu.card.vendor == "amd" and not (gpu.has_amd_module or gpu.passed_ids):
         wanted.add(amd.DRIVER_MODULES[amd.CONTAINER])
@@ -100,8 +100,10 @@ def _harm(setter: NodeGroup, group: NodeGroup) -> Iterator[str]:
             yield f"binds {pci_id} to vfio-pci, which keeps it from its driver"
 
 
-def _disagreements(first: NodeGroup, second: NodeGroup, one_pool: bool) -> Iterator[str]:
-    needs = hosts.host_needs(first), hosts.host_needs(second)
+def _disagreements(
+    spec: Cluster, first: NodeGroup, second: NodeGroup, one_pool: bool
+) -> Iterator[str]:
+    needs = hosts.host_needs(spec, first), hosts.host_needs(spec, second)
     if needs[0].iommu and needs[1].iommu and needs[0].iommu != needs[1].iommu:
         yield "the CPU's vendor"
     one, other = content_of([needs[0]]), content_of([needs[1]])
@@ -127,9 +129,9 @@ def _contradictions(spec: Cluster) -> Iterator[Finding]:
         return inherits or pools[setter] == pools[name]
 
     apart = "give each its own pool" if spec.openshift.topology == "standard" else ""
-    setters = [name for name, group in groups.items() if hosts.host_needs(group)]
+    setters = [name for name, group in groups.items() if hosts.host_needs(spec, group)]
     for setter, name in product(setters, groups):
-        for harm in _harm(groups[setter], groups[name]) if reaches(setter, name) else ():
+        for harm in _harm(spec, groups[setter], groups[name]) if reaches(setter, name) else ():
             whose = (
                 "" if setter == name else f" on group {name}, which pool {pools[setter]} reaches"
             )
@@ -138,7 +140,7 @@ def _contradictions(spec: Cluster) -> Iterator[Finding]:
         if reaches(first, second) or reaches(second, first):
             pool = pools[first if reaches(first, second) else second]
             for what in _disagreements(
-                groups[first], groups[second], pools[first] == pools[second]
+                spec, groups[first], groups[second], pools[first] == pools[second]
             ):
                 message = f"contradicts group {first} about {what}, and pool {pool} reaches both"
                 yield Finding(in_group(second), message, apart)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from gitops.catalog import operators, releases
+from gitops.catalog import channels, operators, releases
 from gitops.catalog.operators import Operator
-from gitops.catalog.releases import dotted
+from gitops.catalog.releases import Version, dotted
 from gitops.spec import usage
 from gitops.spec.cluster import Cluster
 from gitops.spec.findings import Finding, warning
@@ -30,15 +30,37 @@ def _platform(spec: Cluster) -> Iterator[Finding]:
             yield Finding((*path, "claim"), "goes with storage: pvc only")
 
 
+def _is_offered(spec: Cluster, operator: Operator, release: Version) -> bool:
+    """A catalog's newest release is meant for it, whatever its bundle declares."""
+    is_refused = spec.platform < releases.OLDEST_OPENSHIFT
+    return is_refused or release == channels.release_given(operator.key, "stable", spec.platform)
+
+
+def _missing_channel(spec: Cluster, operator: Operator) -> Finding | None:
+    """Only of the public catalog: a mirror or a site's own may hold anything."""
+    settings, channel = usage.settings_of(spec, operator), usage.channel_of(spec, operator)
+    is_public = usage.installs(spec, operator) and settings.catalog in (None, operator.catalog)
+    instead = is_public and channels.channel_instead(operator.key, channel, spec.platform)
+    if not instead:
+        return None
+    message = f"the catalog of OpenShift {dotted(spec.platform)} has no channel {channel}"
+    place = ("operators", operator.key, "channel")
+    return warning(
+        place, f"{message}, so {operator.title} cannot install", f"say channel: {instead}"
+    )
+
+
 def _release(spec: Cluster, operator: Operator) -> Iterator[Finding]:
     stated, release = usage.stated_release(spec, operator), usage.release_of(spec, operator)
     path = ("operators", operator.key)
     if stated and stated < release.version:
         yield Finding(path, f"{dotted(release.version)} is the oldest release supported")
+    elif missing := _missing_channel(spec, operator):
+        yield missing
     elif stated and stated != release.version:
         message = f"release {dotted(stated)} is rendered as {dotted(release.version)}"
         yield warning(path, message + ", the nearest in the catalogue")
-    elif not release.supports(spec.platform) and spec.platform >= releases.OLDEST_OPENSHIFT:
+    elif not (release.supports(spec.platform) or _is_offered(spec, operator, release.version)):
         span = f"{dotted(release.oldest_openshift)} to {dotted(release.newest_openshift)}"
         message = f"{operator.title} {dotted(release.version)} declares OpenShift {span}"
         fitting = [r for r in releases.RELEASES[operator.key] if r.supports(spec.platform)]

@@ -3,12 +3,28 @@
 from collections.abc import Iterator
 
 from gitops.catalog import amd
+from gitops.spec import hosts
 from gitops.spec.cluster import Cluster
-from gitops.spec.findings import Finding, in_group
+from gitops.spec.findings import Finding, in_group, warning
+from gitops.spec.groups import covers
 from gitops.spec.resources import Permit, permits_of, resources_of
 
 
+def _virt_handler(spec: Cluster) -> Iterator[Finding]:
+    tolerated = hosts.virt_handler_taints(spec)
+    for name, group in spec.present_groups.items():
+        taints = group.barring_taints if hosts.passes_through(group) else []
+        if left := [taint for taint in taints if not any(covers(t, taint) for t in tolerated)]:
+            message = f"virt-handler does not tolerate {left[0]}, so no VM starts on these nodes"
+            hint = (
+                "add it to the HyperConverged's workloads.nodePlacement.tolerations, "
+                "or to operators.virtualization.tolerateTaints"
+            )
+            yield warning(in_group(name, "tolerateTaints"), message, hint)
+
+
 def check(spec: Cluster) -> Iterator[Finding]:
+    yield from _virt_handler(spec)
     groups = {
         name: group
         for name, group in spec.present_groups.items()
