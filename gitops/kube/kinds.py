@@ -80,6 +80,7 @@ CLUSTER_OPERATOR = _global("config.openshift.io/v1", "ClusterOperator")
 CLUSTER_VERSION = _global("config.openshift.io/v1", "ClusterVersion")
 MACHINE_CONFIG = _global("machineconfiguration.openshift.io/v1", "MachineConfig")
 MACHINE_CONFIG_POOL = _global("machineconfiguration.openshift.io/v1", "MachineConfigPool")
+MACHINE_OS_CONFIG = _global("machineconfiguration.openshift.io/v1", "MachineOSConfig")
 REGISTRY_CONFIG = _global("imageregistry.operator.openshift.io/v1", "Config")
 SCC = _global(
     "security.openshift.io/v1", "SecurityContextConstraints", "securitycontextconstraints"
@@ -122,6 +123,7 @@ SRIOV_NETWORK = _known(_SRIOV, "SriovNetwork")
 SRIOV_NODE_POLICY = _known(_SRIOV, "SriovNetworkNodePolicy")
 SRIOV_NODE_STATE = _known(_SRIOV, "SriovNetworkNodeState")
 SRIOV_OPERATOR_CONFIG = _known(_SRIOV, "SriovOperatorConfig")
+SRIOV_POOL_CONFIG = _known(_SRIOV, "SriovNetworkPoolConfig")
 
 HYPER_CONVERGED = _known("hco.kubevirt.io/v1beta1", "HyperConverged")
 KUBEVIRT = _known("kubevirt.io/v1", "KubeVirt")

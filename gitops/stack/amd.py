@@ -75,6 +75,7 @@ def read_device_config(manifest: Obj) -> DeviceConfig:
     driver, plugin = mapping(spec, "driver"), mapping(spec, "devicePlugin")
     # The CRD's defaults apply only below a parent that is there.
     has_driver, has_plugin = (dig(spec, part) is not None for part in ("driver", "devicePlugin"))
+    has_policy = dig(driver, "upgradePolicy") is not None
     devices = strings(driver, "vfioConfig", "deviceIDs")
     return DeviceConfig(
         manifest=manifest,
@@ -87,7 +88,8 @@ def read_device_config(manifest: Obj) -> DeviceConfig:
         driver_image=text(driver, "image")
         or f"{openshift.INTERNAL_REGISTRY}/$MOD_NAMESPACE/amdgpu_kmod",
         parameters=strings(driver, "kernelModuleConfig", "parameters"),
-        upgrades_itself=flag(driver, "upgradePolicy", "enable"),
+        # The operator leaves upgrades alone only with no policy, or one that is switched off.
+        upgrades_itself=flag(driver, "upgradePolicy", "enable", default=has_policy),
         vfio_ids=[f"{amd.VENDOR_ID}:{device.lower()}" for device in devices],
         plugin=flag(plugin, "enableDevicePlugin", default=has_plugin),
         states_plugin=has_plugin,

@@ -44,6 +44,8 @@ class Module:
         entry = next((m for m in self.mappings if _maps(m, kernel)), None)
         if entry is None:
             return ""
+        # An image's tag cannot hold the plus of `+rt` or `+64k`.
+        kernel = re.sub(r"[^A-Za-z0-9._-]", "_", kernel)
         x, y, z, *_ = [*re.split(r"[.,-]", kernel), "", ""]
         return Template(self._image(entry)).safe_substitute(
             KERNEL_FULL_VERSION=kernel,

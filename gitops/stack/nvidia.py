@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gitops.catalog import nvidia
+from gitops.catalog import nvidia, releases
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, flag, mapping, text, text_map
 from gitops.kube.selectors import Labels, has_labels
@@ -66,6 +66,13 @@ class ClusterPolicy:
         return labels.get(nvidia.MIG_CONFIG_LABEL) or str(
             config.get("default", nvidia.MIG_DISABLED)
         )
+
+
+def upgrades_itself(policy: ClusterPolicy, driver: Driver, release: releases.Version) -> bool:
+    """Whether that release of the operator replaces the driver's outdated pods."""
+    if policy.uses_driver_objects and release >= releases.NVIDIA_DRIVER_UPGRADE_POLICY:
+        return driver.upgrades_itself is not False
+    return policy.upgrades_itself and "sandboxWorkloads" not in policy.enabled
 
 
 def plugin_configs(desired: Desired, policy: ClusterPolicy) -> Obj:
