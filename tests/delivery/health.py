@@ -6,21 +6,37 @@ import celpy
 from lupa.lua51 import LuaRuntime
 
 HEALTHY, PROGRESSING, DEGRADED = "Healthy", "Progressing", "Degraded"
-# Argo CD has Lua 5.1 with no string library, and two functions of os. Its os.date ignores "!"
-# when it is given a time.
+# As Argo CD's util/lua/lua.go sets it up: the package, base and table libraries, and no other.
+# Its two functions of os are no global, but a module that a script must require.
+# Its os.date ignores "!" when it is given a time, and its os.time ignores isdst.
 SANDBOX = """
 local late = ...
-local time, date, gsub = os.time, os.date, string.gsub
-os = {
-  time = function(fields) return fields and time(fields) or time() + late end,
+local time, date, gsub, ipairs, pairs = os.time, os.date, string.gsub, ipairs, pairs
+local safe = {
+  time = function(at)
+    if not at then return time() + late end
+    return time({
+      year = at.year, month = at.month, day = at.day, hour = at.hour, min = at.min, sec = at.sec,
+    })
+  end,
   date = function(format, at)
-    return date(at and gsub(format, "^!", "") or format, at or os.time())
+    return date(at and gsub(format, "^!", "") or format, at or time() + late)
   end,
 }
+local globals = {obj = obj, actionParams = {}, table = {}}
+for name in string.gmatch([[
+  _VERSION assert collectgarbage dofile error getfenv getmetatable ipairs load loadfile loadstring
+  module newproxy next package pairs pcall print rawequal rawget rawset select setfenv setmetatable
+  tonumber tostring type unpack xpcall
+]], "%S+") do globals[name] = _G[name] end
+for _, name in ipairs({"concat", "getn", "insert", "maxn", "remove", "sort"}) do
+  globals.table[name] = table[name]
+end
+globals._G = globals
+globals.require = function(name)
+  return ({os = safe, table = globals.table})[name] or error("module " .. name .. " not found")
+end
 return function(script)
-  local allowed = {"obj", "os", "table", "ipairs", "pairs", "next", "tostring", "type"}
-  local globals = {}
-  for _, name in ipairs(allowed) do globals[name] = _G[name] end
   getmetatable("").__index = nil
   return setfenv(assert(loadstring(script)), globals)()
 end
@@ -54,7 +70,7 @@ def cel(check, obj):
     generation = obj["metadata"].get("generation")
     if obj.get("status", {}).get("observedGeneration", generation) != generation:
         return PROGRESSING
-    variables = {key: obj[key] for key in ("spec", "status") if key in obj}
+    variables = {key: obj[key] for key in ("metadata", "spec", "status") if key in obj}
     try:
         for key, answer in ("failed", DEGRADED), ("current", HEALTHY):
             if key in check and holds(check[key], variables):

@@ -9,7 +9,7 @@ from tests.delivery import health
 from tests.delivery.health import DEGRADED, HEALTHY, PROGRESSING
 from tests.delivery.repository import flux_stages, load, lua_checks
 from tests.lab import syncer
-from tests.lab.objects import dig, name
+from tests.lab.objects import name
 
 DAY = 24 * 3600
 
@@ -91,7 +91,7 @@ class ArgoCd(_Syncer):
         return True
 
     def _passes(self, wave):
-        gated = [obj for obj in wave if obj["kind"] in (*self.checks, "Subscription")]
+        gated = [obj for obj in wave if obj["kind"] in self.checks]
         state = self._wait(gated)
         if state == PROGRESSING:
             later = {self.health(self.lab.api.live(obj), DAY) for obj in gated}
@@ -99,9 +99,6 @@ class ArgoCd(_Syncer):
         return state == HEALTHY
 
     def health(self, obj, late=0):
-        if obj["kind"] == "Subscription":
-            # Stands in for the check that Argo CD comes with.
-            return HEALTHY if dig(obj, "status.installedCSV") else PROGRESSING
         return health.lua(self.checks[obj["kind"]], obj, late)[0]
 
     def unhealthy(self):

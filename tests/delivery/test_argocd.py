@@ -27,8 +27,9 @@ RULES = load(EXAMPLE / "clusterrole.yaml")["rules"]
 INPUTS = "argocd.argoproj.io/manifest-generate-paths"
 
 
-def rendered(argocd, more=""):
-    files = Rendered(f"delivery: {{repo: {REPO}, argocd: {{{argocd}}}, {more}}}").compiled.files
+def rendered(argocd, more="", rules=()):
+    block = f"delivery: {{repo: {REPO}, argocd: {{{argocd}}}, {more}}}"
+    files = Rendered(f"{block}\nignoreDrift: {list(rules)}").compiled.files
     return {p[7:]: yaml.safe_load(text) for p, text in files.items() if p.startswith("argocd/")}
 
 
@@ -79,17 +80,20 @@ def test_a_name_too_long_for_a_label_is_refused(tmp_path):
     assert "delivery.argocd: the Application's name" in run("render", cwd=tmp_path).stderr
 
 
-def test_a_member_of_the_fleet_gets_the_application_that_it_would_have_alone():
+@pytest.mark.parametrize("rules", [[], [{"kind": "Module", "path": "a[b=c]", "reason": "Ours"}]])
+def test_a_member_of_the_fleet_gets_the_application_that_it_would_have_alone(rules):
     settings, more = "project: gpu, selfHeal: false", "folder: infra"
-    alone = rendered(f"{settings}, destination: sample", more)["application.yaml"]
-    files = rendered(f"{settings}, fleet: true", more)
+    alone = rendered(f"{settings}, destination: sample", more, rules)["application.yaml"]
+    files = rendered(f"{settings}, fleet: true", more, rules)
     assert files["kustomization.yaml"]["resources"] == ["applicationset.yaml"]
     fleet, member = files["applicationset.yaml"]["spec"], files["member.yaml"]
 
     [pattern] = fleet["generators"][0]["git"]["files"]
     assert fnmatch("infra/generated/sample/argocd/member.yaml", pattern["path"])
     made = filled(yaml.safe_dump(fleet["template"], width=999), member)
-    made["spec"]["syncPolicy"] |= filled(fleet["templatePatch"], member)["spec"]["syncPolicy"]
+    patch = filled(fleet["templatePatch"], member)["spec"]
+    made["spec"]["syncPolicy"] |= patch.pop("syncPolicy")
+    made["spec"] |= {key: value for key, value in patch.items() if value}
     assert made["spec"] == alone["spec"]
     assert made["metadata"] | {"namespace": "openshift-gitops"} == alone["metadata"]
     assert fleet["syncPolicy"] == {"preserveResourcesOnDeletion": True}
@@ -128,6 +132,16 @@ def test_the_patch_keeps_the_rest_of_argocd_cm(tmp_path):
     assert built["data"] == theirs["data"] | load(patch)["data"]
 
 
+def test_the_patch_passes_the_crd_of_the_argocd_resource(tmp_path):
+    crd = upstream.argocd_crd()
+    text = (EXAMPLE / "patch-argocd.yaml").read_text()
+    (tmp_path / "right.yaml").write_text(text)
+    misspelt = text.replace("name: openshift-gitops", "name: a").replace("  check:", "  script:", 1)
+    (tmp_path / "wrong.yaml").write_text(misspelt)
+    findings = run("lint . -o json --crds", crd, cwd=tmp_path).json["findings"]
+    assert [finding["file"] for finding in findings] == ["wrong.yaml"]
+
+
 @given(specs())
 def test_the_role_covers_whatever_a_spec_renders(spec):
     granted = {(rule["apiGroups"][0], plural) for rule in RULES for plural in rule["resources"]}
@@ -163,6 +177,10 @@ def test_both_folders_pass_the_real_crds(control_plane, tmp_path, argocd):
     upstream.crds()
     repository = Repository(tmp_path, "amd-vf")
     repository.spec["delivery"] |= {"argocd": argocd, "flux": {"secret": "git"}}
+    paths = ("spec.driver.version", "spec.env[name=A]")
+    repository.spec["ignoreDrift"] = [
+        {"kind": "DeviceConfig", "path": path, "reason": "A trial"} for path in paths
+    ]
     repository.build()
     for folder, space in ("argocd", "openshift-gitops"), ("flux", "flux-system"):
         control_plane.api.apply(new("Namespace", space))

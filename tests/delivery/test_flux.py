@@ -46,6 +46,24 @@ def test_every_object_of_a_patched_overlay_is_in_exactly_one_stage(tmp_path):
     assert "SriovNetworkNodePolicy" in [obj["kind"] for obj in parts["consumers"]]
 
 
+def test_what_kustomize_does_after_the_patches_reaches_across_stages(tmp_path):
+    repository = Repository(tmp_path, "reconciled")
+    deployment = {"kind": "Deployment", "name": "gpu-gitops-reconciler"}
+    volume = {"name": "extra", "configMap": {"name": "extra"}}
+    mount = [{"op": "add", "path": "/spec/template/spec/volumes/-", "value": volume}]
+    copy = {"select": deployment, "fieldPaths": ["metadata.labels.a"], "options": {"create": True}}
+    repository.customize(
+        replicas=[{"name": deployment["name"], "count": 3}],
+        configMapGenerator=[{"name": "extra", "namespace": "gpu-gitops", "literals": ["a=b"]}],
+        patches=[{"target": deployment, "patch": yaml.safe_dump(mount)}],
+        replacements=[{"source": {"kind": "DeviceConfig"}, "targets": [copy]}],
+    )
+    whole, parts = repository.build(), cuts(repository)
+    together = [obj for part in parts.values() for obj in part]
+    assert sorted(together, key=identity) == sorted(whole, key=identity)
+    assert 3 in [dig(obj, "spec.replicas") for obj in together]
+
+
 def test_empty_stages_build_and_variables_survive(tmp_path):
     repository = Repository(tmp_path, "kernel-module")
     repository.build()

@@ -4,13 +4,16 @@ import time
 from datetime import UTC, datetime
 
 import pytest
+import yaml
+from lupa.lua51 import LuaError
 
 from tests.delivery import health
 from tests.delivery.health import DEGRADED, HEALTHY, PROGRESSING
-from tests.delivery.repository import flux_stages, load, lua_checks
+from tests.delivery.repository import REPO, flux_stages, load, lua_checks
 from tests.lab import dumps
 from tests.lab.tools import CHECKOUT
 from tests.support import upstream
+from tests.support.rendering import Rendered, groups
 
 GENERATED = CHECKOUT / "generated/reconciled"
 LUA = lua_checks(GENERATED)
@@ -143,8 +146,15 @@ def answers(kind, obj):
 
 
 def test_the_table_covers_every_check():
-    assert CASES.keys() == CEL.keys() - {"Deployment"} == LUA.keys() | {"Subscription"}
-    assert len(LUA) == 8
+    assert CASES.keys() == CEL.keys() - {"Deployment"} == LUA.keys()
+
+
+@pytest.mark.parametrize(
+    "script", ["os.time()", "string.len('')", "('').len", "math.abs(1)", "require('string')"]
+)
+def test_the_sandbox_lacks_what_argo_cds_lacks(script):
+    with pytest.raises(LuaError):
+        health.lua(f"return {{message = tostring({script})}}", {})
 
 
 @pytest.mark.parametrize(("kind", "case"), [(k, case) for k in CASES for case in CASES[k]])
@@ -212,6 +222,40 @@ def test_an_edit_or_a_transition_starts_the_clock_and_a_status_write_does_not():
 def test_a_failure_shows_the_operators_message():
     status = {"conditions": [{"type": "NodeDegraded", "status": "True", "message": "no drain"}]}
     assert health.lua(LUA["MachineConfigPool"], make("", status)) == (DEGRADED, "no drain")
+
+
+def test_argo_cd_waits_for_the_approval_of_a_first_install_and_not_of_an_upgrade():
+    def answer(**status):
+        status |= true(InstallPlanPending="RequiresApproval")
+        return health.lua(LUA["Subscription"], make("", status), late=180 * MINUTE)[0]
+
+    assert (answer(), answer(installedCSV="a.v1")) == (PROGRESSING, HEALTHY)
+
+
+def test_our_subscription_check_gives_the_answers_of_argo_cds_newest():
+    folder = upstream.subscriptions()
+    cases = load(folder / "health_test.yaml")["tests"]
+    assert cases
+    for case in cases:
+        obj = yaml.load((folder / case["inputPath"]).read_text(), yaml.CBaseLoader)
+        before_any_deadline = -time.time() + 180 * MINUTE
+        answer, _ = health.lua(LUA["Subscription"], obj, int(before_any_deadline))
+        assert answer == case["healthStatus"]["status"], case["inputPath"]
+
+
+def test_neither_syncer_waits_for_an_object_that_is_marked_to_be_ignored():
+    mark = {"argocd.argoproj.io/ignore-healthcheck": "true"}
+    files = Rendered(
+        groups(g="gpu: {model: MI210}")
+        + f"objects: {{DeviceConfig/g: {{annotations: {mark}}}}}\n"
+        + f"delivery: {{repo: {REPO}, flux: {{}}}}"
+    ).compiled.files
+    checks = yaml.safe_load(files["flux/drivers.yaml"])["spec"]["healthCheckExprs"]
+    [check] = [check for check in checks if check["kind"] == "DeviceConfig"]
+    for answer, *fields in [*CASES["DeviceConfig"], (PROGRESSING, None)]:
+        marked = make("DeviceConfig", *fields, annotations=mark)
+        assert health.cel(check, marked) == health.lua(LUA["DeviceConfig"], marked)[0] == HEALTHY
+        assert health.cel(check, make("DeviceConfig", *fields, annotations={})) == answer
 
 
 def test_both_patches_hold_the_same_scripts():

@@ -20,6 +20,11 @@ def crds():
     return _existing("crds")
 
 
+def argocd_crd():
+    """Apart from the others, as it is too large for the lab to serve."""
+    return _existing("large-crds", "argocds.argoproj.io.yaml")
+
+
 def sites():
     """Manifests from public repositories, a folder each."""
     return _existing("sites")

@@ -6,8 +6,10 @@ metadata:
   name: argocd-cm
   namespace: openshift-gitops
 data:
-  resource.customizations.health.machineconfiguration.openshift.io_MachineConfigPool: |
-    local deadline = 3600
+  resource.customizations.health.operators.coreos.com_Subscription: |
+    local deadline = 900
+    -- Argo CD's sandbox has no global os, and no string or math library.
+    local os = require("os")
     local status = obj.status or {}
 
     local function condition(name)
@@ -50,6 +52,83 @@ data:
         return degraded(message .. " (overdue, last change " .. since .. ")")
       end
       return { status = "Progressing", message = message }
+    end
+
+    -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+    if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+      return healthy("Not waited for")
+    end
+
+    local is_stale = status.observedGeneration and obj.metadata.generation
+      and status.observedGeneration ~= obj.metadata.generation
+    if is_stale or next(status) == nil then
+      return progressing("Waiting for the operator to see this generation")
+    end
+
+    if holds("InstallPlanFailed") then return degraded(cause("InstallPlanFailed")) end
+    -- Before 3.5, Argo CD's own check waits here for as long as an upgrade is not approved.
+    if (status.installedCSV or "") ~= "" then return healthy(status.installedCSV .. " is installed") end
+    if holds("ResolutionFailed") then return degraded(cause("ResolutionFailed")) end
+    if holds("CatalogSourcesUnhealthy") and not holds("InstallPlanPending") then
+      return degraded(cause("CatalogSourcesUnhealthy"))
+    end
+    -- No deadline: a sync that had spent its retries would not go on after the approval.
+    local is_manual = (obj.spec or {}).installPlanApproval == "Manual"
+    if is_manual or condition("InstallPlanPending").reason == "RequiresApproval" then
+      return { status = "Progressing", message = "Waiting for the first install to be approved" }
+    end
+    return progressing("Waiting for OLM to install the operator")
+  resource.customizations.health.machineconfiguration.openshift.io_MachineConfigPool: |
+    local deadline = 3600
+    -- Argo CD's sandbox has no global os, and no string or math library.
+    local os = require("os")
+    local status = obj.status or {}
+
+    local function condition(name)
+      for _, found in ipairs(status.conditions or {}) do
+        if found.type == name then return found end
+      end
+      return {}
+    end
+
+    local function holds(name) return condition(name).status == "True" end
+
+    local function cause(name)
+      local found = condition(name)
+      return found.message ~= "" and found.message or found.reason or name
+    end
+
+    local function healthy(message) return { status = "Healthy", message = message } end
+
+    local function degraded(message) return { status = "Degraded", message = message } end
+
+    local function last_change()
+      local newest = obj.metadata.creationTimestamp or ""
+      local function consider(time)
+        if time and time > newest then newest = time end
+      end
+      for _, found in ipairs(status.conditions or {}) do consider(found.lastTransitionTime) end
+      for _, entry in ipairs(obj.metadata.managedFields or {}) do
+        if entry.subresource ~= "status" then consider(entry.time) end
+      end
+      return newest
+    end
+
+    -- A sync waits on Progressing without end, and takes no new commit meanwhile.
+    local function progressing(message)
+      -- Given a time, Argo CD's os.date ignores "!", so UTC is passed off as local time.
+      local utc = os.date("!*t")
+      utc.isdst = nil
+      local since = last_change()
+      if since ~= "" and since < os.date("%Y-%m-%dT%H:%M:%SZ", os.time(utc) - deadline) then
+        return degraded(message .. " (overdue, last change " .. since .. ")")
+      end
+      return { status = "Progressing", message = message }
+    end
+
+    -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+    if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+      return healthy("Not waited for")
     end
 
     local is_stale = status.observedGeneration and obj.metadata.generation
@@ -73,6 +152,8 @@ data:
     return progressing(summary)
   resource.customizations.health.nfd.openshift.io_NodeFeatureDiscovery: |
     local deadline = 600
+    -- Argo CD's sandbox has no global os, and no string or math library.
+    local os = require("os")
     local status = obj.status or {}
 
     local function condition(name)
@@ -115,6 +196,11 @@ data:
         return degraded(message .. " (overdue, last change " .. since .. ")")
       end
       return { status = "Progressing", message = message }
+    end
+
+    -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+    if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+      return healthy("Not waited for")
     end
 
     local is_stale = status.observedGeneration and obj.metadata.generation
@@ -132,6 +218,8 @@ data:
     return progressing("Waiting for the operands")
   resource.customizations.health.kmm.sigs.x-k8s.io_Module: |
     local deadline = 2700
+    -- Argo CD's sandbox has no global os, and no string or math library.
+    local os = require("os")
     local status = obj.status or {}
 
     local function condition(name)
@@ -174,6 +262,11 @@ data:
         return degraded(message .. " (overdue, last change " .. since .. ")")
       end
       return { status = "Progressing", message = message }
+    end
+
+    -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+    if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+      return healthy("Not waited for")
     end
 
     local is_stale = status.observedGeneration and obj.metadata.generation
@@ -196,6 +289,8 @@ data:
     return healthy(summary)
   resource.customizations.health.amd.com_DeviceConfig: |
     local deadline = 2700
+    -- Argo CD's sandbox has no global os, and no string or math library.
+    local os = require("os")
     local status = obj.status or {}
 
     local function condition(name)
@@ -238,6 +333,11 @@ data:
         return degraded(message .. " (overdue, last change " .. since .. ")")
       end
       return { status = "Progressing", message = message }
+    end
+
+    -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+    if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+      return healthy("Not waited for")
     end
 
     local is_stale = status.observedGeneration and obj.metadata.generation
@@ -275,6 +375,8 @@ data:
     return healthy("Available")
   resource.customizations.health.nvidia.com_ClusterPolicy: |
     local deadline = 1800
+    -- Argo CD's sandbox has no global os, and no string or math library.
+    local os = require("os")
     local status = obj.status or {}
 
     local function condition(name)
@@ -317,6 +419,11 @@ data:
         return degraded(message .. " (overdue, last change " .. since .. ")")
       end
       return { status = "Progressing", message = message }
+    end
+
+    -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+    if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+      return healthy("Not waited for")
     end
 
     local is_stale = status.observedGeneration and obj.metadata.generation
@@ -341,6 +448,8 @@ data:
     return healthy("Ready")
   resource.customizations.health.nvidia.com_NVIDIADriver: |
     local deadline = 1800
+    -- Argo CD's sandbox has no global os, and no string or math library.
+    local os = require("os")
     local status = obj.status or {}
 
     local function condition(name)
@@ -383,6 +492,11 @@ data:
         return degraded(message .. " (overdue, last change " .. since .. ")")
       end
       return { status = "Progressing", message = message }
+    end
+
+    -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+    if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+      return healthy("Not waited for")
     end
 
     local is_stale = status.observedGeneration and obj.metadata.generation
@@ -407,6 +521,8 @@ data:
     return healthy("Ready")
   resource.customizations.health.mellanox.com_NicClusterPolicy: |
     local deadline = 1800
+    -- Argo CD's sandbox has no global os, and no string or math library.
+    local os = require("os")
     local status = obj.status or {}
 
     local function condition(name)
@@ -449,6 +565,11 @@ data:
         return degraded(message .. " (overdue, last change " .. since .. ")")
       end
       return { status = "Progressing", message = message }
+    end
+
+    -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+    if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+      return healthy("Not waited for")
     end
 
     local is_stale = status.observedGeneration and obj.metadata.generation
@@ -468,6 +589,8 @@ data:
     return progressing("Waiting for " .. waiting)
   resource.customizations.health.hco.kubevirt.io_HyperConverged: |
     local deadline = 900
+    -- Argo CD's sandbox has no global os, and no string or math library.
+    local os = require("os")
     local status = obj.status or {}
 
     local function condition(name)
@@ -510,6 +633,11 @@ data:
         return degraded(message .. " (overdue, last change " .. since .. ")")
       end
       return { status = "Progressing", message = message }
+    end
+
+    -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+    if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+      return healthy("Not waited for")
     end
 
     local is_stale = status.observedGeneration and obj.metadata.generation

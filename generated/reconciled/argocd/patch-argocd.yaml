@@ -7,10 +7,12 @@ metadata:
   namespace: openshift-gitops
 spec:
   resourceHealthChecks:
-  - group: machineconfiguration.openshift.io
-    kind: MachineConfigPool
+  - group: operators.coreos.com
+    kind: Subscription
     check: |
-      local deadline = 3600
+      local deadline = 900
+      -- Argo CD's sandbox has no global os, and no string or math library.
+      local os = require("os")
       local status = obj.status or {}
 
       local function condition(name)
@@ -53,6 +55,85 @@ spec:
           return degraded(message .. " (overdue, last change " .. since .. ")")
         end
         return { status = "Progressing", message = message }
+      end
+
+      -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+      if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+        return healthy("Not waited for")
+      end
+
+      local is_stale = status.observedGeneration and obj.metadata.generation
+        and status.observedGeneration ~= obj.metadata.generation
+      if is_stale or next(status) == nil then
+        return progressing("Waiting for the operator to see this generation")
+      end
+
+      if holds("InstallPlanFailed") then return degraded(cause("InstallPlanFailed")) end
+      -- Before 3.5, Argo CD's own check waits here for as long as an upgrade is not approved.
+      if (status.installedCSV or "") ~= "" then return healthy(status.installedCSV .. " is installed") end
+      if holds("ResolutionFailed") then return degraded(cause("ResolutionFailed")) end
+      if holds("CatalogSourcesUnhealthy") and not holds("InstallPlanPending") then
+        return degraded(cause("CatalogSourcesUnhealthy"))
+      end
+      -- No deadline: a sync that had spent its retries would not go on after the approval.
+      local is_manual = (obj.spec or {}).installPlanApproval == "Manual"
+      if is_manual or condition("InstallPlanPending").reason == "RequiresApproval" then
+        return { status = "Progressing", message = "Waiting for the first install to be approved" }
+      end
+      return progressing("Waiting for OLM to install the operator")
+  - group: machineconfiguration.openshift.io
+    kind: MachineConfigPool
+    check: |
+      local deadline = 3600
+      -- Argo CD's sandbox has no global os, and no string or math library.
+      local os = require("os")
+      local status = obj.status or {}
+
+      local function condition(name)
+        for _, found in ipairs(status.conditions or {}) do
+          if found.type == name then return found end
+        end
+        return {}
+      end
+
+      local function holds(name) return condition(name).status == "True" end
+
+      local function cause(name)
+        local found = condition(name)
+        return found.message ~= "" and found.message or found.reason or name
+      end
+
+      local function healthy(message) return { status = "Healthy", message = message } end
+
+      local function degraded(message) return { status = "Degraded", message = message } end
+
+      local function last_change()
+        local newest = obj.metadata.creationTimestamp or ""
+        local function consider(time)
+          if time and time > newest then newest = time end
+        end
+        for _, found in ipairs(status.conditions or {}) do consider(found.lastTransitionTime) end
+        for _, entry in ipairs(obj.metadata.managedFields or {}) do
+          if entry.subresource ~= "status" then consider(entry.time) end
+        end
+        return newest
+      end
+
+      -- A sync waits on Progressing without end, and takes no new commit meanwhile.
+      local function progressing(message)
+        -- Given a time, Argo CD's os.date ignores "!", so UTC is passed off as local time.
+        local utc = os.date("!*t")
+        utc.isdst = nil
+        local since = last_change()
+        if since ~= "" and since < os.date("%Y-%m-%dT%H:%M:%SZ", os.time(utc) - deadline) then
+          return degraded(message .. " (overdue, last change " .. since .. ")")
+        end
+        return { status = "Progressing", message = message }
+      end
+
+      -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+      if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+        return healthy("Not waited for")
       end
 
       local is_stale = status.observedGeneration and obj.metadata.generation
@@ -78,6 +159,8 @@ spec:
     kind: NodeFeatureDiscovery
     check: |
       local deadline = 600
+      -- Argo CD's sandbox has no global os, and no string or math library.
+      local os = require("os")
       local status = obj.status or {}
 
       local function condition(name)
@@ -120,6 +203,11 @@ spec:
           return degraded(message .. " (overdue, last change " .. since .. ")")
         end
         return { status = "Progressing", message = message }
+      end
+
+      -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+      if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+        return healthy("Not waited for")
       end
 
       local is_stale = status.observedGeneration and obj.metadata.generation
@@ -139,6 +227,8 @@ spec:
     kind: Module
     check: |
       local deadline = 2700
+      -- Argo CD's sandbox has no global os, and no string or math library.
+      local os = require("os")
       local status = obj.status or {}
 
       local function condition(name)
@@ -181,6 +271,11 @@ spec:
           return degraded(message .. " (overdue, last change " .. since .. ")")
         end
         return { status = "Progressing", message = message }
+      end
+
+      -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+      if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+        return healthy("Not waited for")
       end
 
       local is_stale = status.observedGeneration and obj.metadata.generation
@@ -205,6 +300,8 @@ spec:
     kind: DeviceConfig
     check: |
       local deadline = 2700
+      -- Argo CD's sandbox has no global os, and no string or math library.
+      local os = require("os")
       local status = obj.status or {}
 
       local function condition(name)
@@ -247,6 +344,11 @@ spec:
           return degraded(message .. " (overdue, last change " .. since .. ")")
         end
         return { status = "Progressing", message = message }
+      end
+
+      -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+      if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+        return healthy("Not waited for")
       end
 
       local is_stale = status.observedGeneration and obj.metadata.generation
@@ -286,6 +388,8 @@ spec:
     kind: ClusterPolicy
     check: |
       local deadline = 1800
+      -- Argo CD's sandbox has no global os, and no string or math library.
+      local os = require("os")
       local status = obj.status or {}
 
       local function condition(name)
@@ -328,6 +432,11 @@ spec:
           return degraded(message .. " (overdue, last change " .. since .. ")")
         end
         return { status = "Progressing", message = message }
+      end
+
+      -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+      if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+        return healthy("Not waited for")
       end
 
       local is_stale = status.observedGeneration and obj.metadata.generation
@@ -354,6 +463,8 @@ spec:
     kind: NVIDIADriver
     check: |
       local deadline = 1800
+      -- Argo CD's sandbox has no global os, and no string or math library.
+      local os = require("os")
       local status = obj.status or {}
 
       local function condition(name)
@@ -396,6 +507,11 @@ spec:
           return degraded(message .. " (overdue, last change " .. since .. ")")
         end
         return { status = "Progressing", message = message }
+      end
+
+      -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+      if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+        return healthy("Not waited for")
       end
 
       local is_stale = status.observedGeneration and obj.metadata.generation
@@ -422,6 +538,8 @@ spec:
     kind: NicClusterPolicy
     check: |
       local deadline = 1800
+      -- Argo CD's sandbox has no global os, and no string or math library.
+      local os = require("os")
       local status = obj.status or {}
 
       local function condition(name)
@@ -464,6 +582,11 @@ spec:
           return degraded(message .. " (overdue, last change " .. since .. ")")
         end
         return { status = "Progressing", message = message }
+      end
+
+      -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+      if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+        return healthy("Not waited for")
       end
 
       local is_stale = status.observedGeneration and obj.metadata.generation
@@ -485,6 +608,8 @@ spec:
     kind: HyperConverged
     check: |
       local deadline = 900
+      -- Argo CD's sandbox has no global os, and no string or math library.
+      local os = require("os")
       local status = obj.status or {}
 
       local function condition(name)
@@ -527,6 +652,11 @@ spec:
           return degraded(message .. " (overdue, last change " .. since .. ")")
         end
         return { status = "Progressing", message = message }
+      end
+
+      -- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+      if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+        return healthy("Not waited for")
       end
 
       local is_stale = status.observedGeneration and obj.metadata.generation

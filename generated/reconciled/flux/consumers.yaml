@@ -14,11 +14,12 @@ spec:
   - target:
       labelSelector: gpu-gitops/stage in (operators,host,discovery,drivers)
     patch: |
-      $patch: delete
       apiVersion: v1
       kind: Any
       metadata:
         name: any
+        annotations:
+          config.kubernetes.io/local-config: "true"
   dependsOn:
   - name: gpu-gitops-drivers
     readyExpr: has(dep.status.lastAppliedRevision) || has(dep.status.history) && dep.status.history.exists(h, h.lastReconciledStatus == 'HealthCheckFailed')

@@ -14,11 +14,12 @@ spec:
   - target:
       labelSelector: gpu-gitops/stage notin (discovery)
     patch: |
-      $patch: delete
       apiVersion: v1
       kind: Any
       metadata:
         name: any
+        annotations:
+          config.kubernetes.io/local-config: "true"
   dependsOn:
   - name: gpu-gitops-host
     readyExpr: has(dep.status.lastAppliedRevision)

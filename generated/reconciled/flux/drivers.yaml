@@ -14,11 +14,12 @@ spec:
   - target:
       labelSelector: gpu-gitops/stage notin (drivers)
     patch: |
-      $patch: delete
       apiVersion: v1
       kind: Any
       metadata:
         name: any
+        annotations:
+          config.kubernetes.io/local-config: "true"
   dependsOn:
   - name: gpu-gitops-discovery
     readyExpr: has(dep.status.lastAppliedRevision)

@@ -14,11 +14,12 @@ spec:
   - target:
       labelSelector: gpu-gitops/stage notin (host)
     patch: |
-      $patch: delete
       apiVersion: v1
       kind: Any
       metadata:
         name: any
+        annotations:
+          config.kubernetes.io/local-config: "true"
   dependsOn:
   - name: gpu-gitops-operators
     readyExpr: has(dep.status.lastAppliedRevision)

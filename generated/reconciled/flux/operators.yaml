@@ -14,11 +14,12 @@ spec:
   - target:
       labelSelector: gpu-gitops/stage notin (operators)
     patch: |
-      $patch: delete
       apiVersion: v1
       kind: Any
       metadata:
         name: any
+        annotations:
+          config.kubernetes.io/local-config: "true"
   interval: 10m
   retryInterval: 1m
   timeout: 5m

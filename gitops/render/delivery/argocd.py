@@ -1,11 +1,14 @@
 """An Application or the fleet's ApplicationSet, and Argo CD's health checks as patches."""
 
+import orjson
+
 from gitops.catalog import marks
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
-from gitops.render.delivery import argocd_rights, health
+from gitops.render.delivery import argocd_rights, health, ignored_fields
 from gitops.render.delivery.folder import Folder, manifest
+from gitops.render.parts import given
 from gitops.render.rendering import Rendering
 from gitops.spec.delivery import ArgoCd, Delivery
 
@@ -15,13 +18,16 @@ _INSTANCE = Kind("argoproj.io", "v1beta1", "ArgoCD", "argocds", True)
 _IN_CLUSTER = "in-cluster"
 _MEMBER_FILE = "member.yaml"
 
+_SYNC_OPTIONS = [
+    # Only what a commit changes is waited for, so an unwell object holds up no other's fix.
+    "ApplyOutOfSyncOnly=true",
+    # The migration adopts others' fields on a shared object, and a partial one deletes them.
+    "ClientSideApplyMigration=false",
+]
+# Else a sync of any other field of the object would put the ignored ones back too.
+_RESPECT_IGNORED = "RespectIgnoreDifferences=true"
 _SYNC_POLICY = {
-    "syncOptions": [
-        # Only what a commit changes is waited for, so an unwell object holds up no other's fix.
-        "ApplyOutOfSyncOnly=true",
-        # The migration adopts others' fields on a shared object, and a partial one deletes them.
-        "ClientSideApplyMigration=false",
-    ],
+    "syncOptions": _SYNC_OPTIONS,
     # Nearly two hours, for reboots and late CRDs. Not endless: a release that does not know
     # `refresh` takes no new commit until the retries are spent.
     "retry": {
@@ -30,10 +36,12 @@ _SYNC_POLICY = {
         "backoff": {"duration": "15s", "factor": 2, "maxDuration": "3m"},
     },
 }
-# A template's fields are text, so booleans have to come by a patch.
-_AUTOMATED_PATCH = """\
+# A template's fields are text, so booleans and lists have to come by a patch.
+_MEMBER_PATCH = """\
 spec:
+  ignoreDifferences: {{ .ignoreDifferences }}
   syncPolicy:
+    syncOptions: {{ .syncOptions }}
     automated:
       prune: {{ .prune }}
       selfHeal: {{ .selfHeal }}
@@ -53,23 +61,32 @@ def render(out: Rendering, delivery: Delivery, argo: ArgoCd) -> None:
         "inputs": ";".join(inputs),
     }
     automated = {"prune": argo.prune, "selfHeal": argo.self_heal}
+    ignored = ignored_fields.for_argo_cd(out)
+    options = [*_SYNC_OPTIONS, _RESPECT_IGNORED] if ignored else _SYNC_OPTIONS
     # On another cluster Argo CD acts as the account with which that cluster was registered.
     if member["destination"] == _IN_CLUSTER:
         argocd_rights.render(folder, argo.namespace, instance)
     if argo.fleet:
         why = "Makes this cluster a member of the ApplicationSet, which reads this file."
-        folder.add_loose(_MEMBER_FILE, why, member | automated)
+        lists = {"ignoreDifferences": _json(ignored), "syncOptions": _json(options)}
+        folder.add_loose(_MEMBER_FILE, why, member | automated | lists)
         body = {"spec": _application_set(delivery, list(member))}
         why = "An Application for each member. Apply any one member's copy to the hub."
         obj = manifest(_APPLICATION_SET, "gpu-gitops", argo.namespace, body)
         folder.add("applicationset.yaml", why, obj)
     else:
         metadata, spec = _application(delivery, member, automated)
+        spec["syncPolicy"]["syncOptions"] = options
+        spec |= given(ignoreDifferences=ignored)
         why = "Syncs the overlay. It has no finalizer, so deleting it deletes nothing else."
         obj = manifest(_APPLICATION, namespace=argo.namespace, body={"spec": spec}, **metadata)
         folder.add("application.yaml", why, obj)
     _health_patches(folder, argo.namespace, instance)
     folder.close("Apply this after one of the two patches beside it.")
+
+
+def _json(value: object) -> str:
+    return orjson.dumps(value).decode()
 
 
 def _application(delivery: Delivery, member: dict[str, str], automated: Obj) -> tuple[Obj, Obj]:
@@ -102,7 +119,7 @@ def _application_set(delivery: Delivery, parameters: list[str]) -> Obj:
         # Or a cluster that leaves the fleet would lose its drivers and reboot.
         "syncPolicy": {"preserveResourcesOnDeletion": True},
         "template": {"metadata": metadata, "spec": spec},
-        "templatePatch": _AUTOMATED_PATCH,
+        "templatePatch": _MEMBER_PATCH,
     }
 
 

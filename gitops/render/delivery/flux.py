@@ -6,7 +6,7 @@ from gitops.catalog.marks import STAGE_LABEL, Stage
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
 from gitops.kube.yaml_writer import write_yaml
-from gitops.render.delivery import health
+from gitops.render.delivery import health, ignored_fields
 from gitops.render.delivery.folder import Folder, manifest
 from gitops.render.parts import given, named
 from gitops.render.rendering import Rendering
@@ -25,8 +25,14 @@ _WAITED_FOR = (
     "has(dep.status.history) && "
     "dep.status.history.exists(h, h.lastReconciledStatus == 'HealthCheckFailed')"
 )
+# Kustomize drops local configuration last of all. A patch that deleted the other stages would run
+# before `replicas`, `replacements` and name references, which need them.
 # The patch's own kind and name do not count where it has a target.
-_DELETE = {"$patch": "delete", "apiVersion": "v1", "kind": "Any", "metadata": {"name": "any"}}
+_LEAVE_OUT = {
+    "apiVersion": "v1",
+    "kind": "Any",
+    "metadata": {"name": "any", "annotations": {"config.kubernetes.io/local-config": "true"}},
+}
 
 
 def render(out: Rendering, delivery: Delivery, flux: Flux) -> None:
@@ -40,9 +46,12 @@ def render(out: Rendering, delivery: Delivery, flux: Flux) -> None:
         )
         source = manifest(_SOURCE, _NAME, flux.namespace, {"spec": spec})
         folder.add("gitrepository.yaml", "Fetches the tracked branch.", source)
+    ignored = ignored_fields.for_flux(out)
     # An empty stage is kept: the overlay may fill it, and its last object has to be pruned.
     for stage in _STAGES:
         spec = _kustomization(delivery.path(f"overlays/{out.spec.name}"), flux, stage)
+        checks = health.cel_checks(stage, out.overlay or out.objects)
+        spec |= given(healthCheckExprs=checks, ignore=ignored)
         obj = manifest(_KUSTOMIZATION, f"{_NAME}-{stage}", flux.namespace, {"spec": spec})
         folder.add(f"{stage}.yaml", f"Applies the overlay's {stage} stage.", obj)
     folder.close("Apply this, or have one of Flux's own Kustomizations do so.")
@@ -61,7 +70,7 @@ def _kustomization(overlay: str, flux: Flux, stage: Stage) -> Obj:
     return given(
         sourceRef={"kind": _SOURCE.name, "name": flux.source or _NAME},
         path=f"./{overlay}",
-        patches=[{"target": {"labelSelector": others}, "patch": write_yaml(_DELETE)}],
+        patches=[{"target": {"labelSelector": others}, "patch": write_yaml(_LEAVE_OUT)}],
         dependsOn=[{"name": f"{_NAME}-{before}", "readyExpr": gate} for before in earlier[-1:]],
         interval="10m",
         retryInterval="1m",
@@ -70,5 +79,4 @@ def _kustomization(overlay: str, flux: Flux, stage: Stage) -> Obj:
         prune=flux.prune,
         deletionPolicy="Orphan",
         wait=True,
-        healthCheckExprs=health.cel_checks(stage),
     )

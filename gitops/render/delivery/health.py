@@ -1,17 +1,20 @@
 """The health checks in `checks/`: Lua for Argo CD, and CEL for Flux."""
 
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 
-from gitops.catalog.marks import Stage
+from gitops.catalog.marks import ARGO_PREFIX, Stage
 from gitops.contracts.expectations import DEFAULT_DEADLINES, Step
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
+from gitops.kube.objects import annotation, key_of
 from gitops.kube.yaml_reader import read_value
 
 #: The name of each kind's script, and the step whose deadline it has.
 _SCRIPTS = {
+    kinds.SUBSCRIPTION: ("olm", Step.INSTALL),
     kinds.MACHINE_CONFIG_POOL: ("pool", Step.REBOOT),
     kinds.NODE_FEATURE_DISCOVERY: ("nfd", Step.POD),
     kinds.MODULE: ("kmm", Step.BUILD),
@@ -35,6 +38,11 @@ _EXPRESSIONS = {
     },
     Stage.CONSUMERS: {kinds.HYPER_CONVERGED: "kubevirt"},
 }
+_NOT_WAITED_FOR = ARGO_PREFIX + "ignore-healthcheck"
+_IS_NOT_WAITED_FOR = (
+    f"has(metadata.annotations) && '{_NOT_WAITED_FOR}' in metadata.annotations && "
+    f"metadata.annotations['{_NOT_WAITED_FOR}'] == 'true'"
+)
 
 
 @cache
@@ -51,9 +59,20 @@ def lua_checks() -> dict[Kind, str]:
 
 
 @cache
-def cel_checks(stage: Stage) -> tuple[Obj, ...]:
-    expressions = read_value(_source("flux.yaml"))
-    return tuple(
-        {"apiVersion": kind.api_version, "kind": kind.name} | expressions[name]
-        for kind, name in _EXPRESSIONS[stage].items()
-    )
+def _expressions() -> dict[str, dict[str, str]]:
+    found: dict[str, dict[str, str]] = read_value(_source("flux.yaml"))
+    return found
+
+
+def cel_checks(stage: Stage, objects: Iterable[Obj]) -> list[Obj]:
+    """Flux heeds Argo CD's `ignore-healthcheck` for each kind of which an object has it."""
+    exempt = [key_of(obj) for obj in objects if annotation(obj, _NOT_WAITED_FOR) == "true"]
+    checks = []
+    for kind, name in _EXPRESSIONS[stage].items():
+        check = dict(_expressions()[name])
+        if any(key.is_a(kind) for key in exempt):
+            check["current"] = f"{_IS_NOT_WAITED_FOR} ||\n({check['current'].strip()})\n"
+            if "failed" in check:
+                check["failed"] = f"!({_IS_NOT_WAITED_FOR}) &&\n({check['failed'].strip()})\n"
+        checks.append({"apiVersion": kind.api_version, "kind": kind.name} | check)
+    return checks

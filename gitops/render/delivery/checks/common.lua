@@ -1,3 +1,5 @@
+-- Argo CD's sandbox has no global os, and no string or math library.
+local os = require("os")
 local status = obj.status or {}
 
 local function condition(name)
@@ -40,6 +42,11 @@ local function progressing(message)
     return degraded(message .. " (overdue, last change " .. since .. ")")
   end
   return { status = "Progressing", message = message }
+end
+
+-- Argo CD heeds this for an Application's health, but not when it waits for a wave.
+if (obj.metadata.annotations or {})["argocd.argoproj.io/ignore-healthcheck"] == "true" then
+  return healthy("Not waited for")
 end
 
 local is_stale = status.observedGeneration and obj.metadata.generation
