@@ -20,6 +20,9 @@ inputs:
   crds:
     description: A folder of CRDs to validate against, relative to the directory.
     default: ""
+  load-restrictor:
+    description: With none, a kustomization may use any file of the repository, as under Flux.
+    default: root-only
   python:
     description: A Python 3.11 or later on the runner.
     default: python3
@@ -42,6 +45,7 @@ runs:
         REVIEW_FAIL_ON: ${{ inputs.fail-on }}
         REVIEW_COMMENT: ${{ inputs.comment }}
         REVIEW_CRDS: ${{ inputs.crds }}
+        REVIEW_LOAD_RESTRICTOR: ${{ inputs.load-restrictor }}
         GPU_GITOPS_TOKEN: ${{ inputs.token }}
         HEAD_REPOSITORY: ${{ github.event.pull_request.head.repo.full_name }}
       run: |

@@ -95,8 +95,11 @@ def test_the_github_workflow_fetches_the_action(runner):
     _, fetch, use = yaml.safe_load(ci_file("github")[1])["jobs"]["review"]["steps"]
     unset = {"vars.GPU_GITOPS_SOURCE": "", "vars.GPU_GITOPS_SOURCE_REF": ""}
     assert "set the variable GPU_GITOPS_SOURCE" in runner.step(fetch, unset).stderr
-    done = runner.step(fetch, unset | {"vars.GPU_GITOPS_SOURCE": runner.tool_repository()})
-    assert done.returncode == 0, done.stderr
+    source = runner.tool_repository()
+    for ref in ("", git(source.removeprefix("file://"), "rev-parse", "HEAD")):
+        given = {"vars.GPU_GITOPS_SOURCE": source, "vars.GPU_GITOPS_SOURCE_REF": ref}
+        done = runner.step(fetch, given)
+        assert done.returncode == 0, done.stderr
     assert (runner.workspace / use["uses"] / "action.yml").is_file()
 
 

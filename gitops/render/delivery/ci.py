@@ -4,7 +4,7 @@ from importlib.resources import files
 
 SETUP = (
     "Set the CI variable GPU_GITOPS_SOURCE to the Git URL of gpu-gitops, and "
-    "GPU_GITOPS_SOURCE_REF to a tag of it."
+    "GPU_GITOPS_SOURCE_REF to the full id of one of its commits."
 )
 #: Each forge's path, and its file in `pipelines/`. Gitea and Forgejo run GitHub's workflows.
 _FILES = {

@@ -26,5 +26,7 @@ jobs:
           REF: ${{ vars.GPU_GITOPS_SOURCE_REF }}
         run: |
           : "${SOURCE:?set the variable GPU_GITOPS_SOURCE to the Git URL of gpu-gitops}"
-          git clone --quiet --depth 1 ${REF:+"--branch=$REF"} -- "$SOURCE" .gpu-gitops
+          git init --quiet .gpu-gitops
+          git -C .gpu-gitops fetch --quiet --depth 1 -- "$SOURCE" "${REF:-HEAD}"
+          git -C .gpu-gitops checkout --quiet FETCH_HEAD
       - uses: ./.gpu-gitops

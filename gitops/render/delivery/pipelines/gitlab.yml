@@ -11,8 +11,10 @@ gpu-gitops:
   script:
     - |
       : "${GPU_GITOPS_SOURCE:?set this variable to the Git URL of gpu-gitops}"
-      git clone --quiet --depth 1 ${GPU_GITOPS_SOURCE_REF:+"--branch=$GPU_GITOPS_SOURCE_REF"} \
-        -- "$GPU_GITOPS_SOURCE" .gpu-gitops
+      git init --quiet .gpu-gitops
+      git -C .gpu-gitops fetch --quiet --depth 1 \
+        -- "$GPU_GITOPS_SOURCE" "${GPU_GITOPS_SOURCE_REF:-HEAD}"
+      git -C .gpu-gitops checkout --quiet FETCH_HEAD
     - .gpu-gitops/.ci/install .gpu-gitops/.venv
     # The plan becomes a comment if GPU_GITOPS_TOKEN is set: a masked token with the scope api.
     - |
