@@ -12,7 +12,8 @@ from gitops.drift.modified import compare
 from gitops.drift.orphans import applications_of, is_orphan, is_tracked
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj
-from gitops.kube.objects import Key, annotation, key_of, kind_of, name_of, namespace_of
+from gitops.kube.hooks import is_hook
+from gitops.kube.objects import Key, key_of, kind_of, labels_of, name_of, namespace_of
 from gitops.kube.snapshot import Snapshot, UnreadError
 from gitops.stack.desired import Desired
 
@@ -65,9 +66,10 @@ class _Search:
             live = self._counterpart(key, manifest)
             if live is not None:
                 self._held[key_of(live)] = manifest, live
-                self._compare(manifest, live)
-            # Argo CD deletes a hook once it has run.
-            elif not annotation(manifest, marks.ARGO_PREFIX + "hook"):
+                # Argo CD leaves a hook as it last ran. To Flux it is an object like any other.
+                if not is_hook(manifest) or marks.FLUX_NAME_LABEL in labels_of(live):
+                    self._compare(manifest, live)
+            elif not is_hook(manifest):
                 self._report(manifest, key, DriftType.MISSING, [])
         except UnreadError as error:
             self.limits[reasons.drift.DRIFT_UNREAD][str(error)] = None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gitops.catalog import marks
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, items, text
+from gitops.kube.hooks import is_hook
 from gitops.kube.objects import Key, annotation, key_of
 from gitops.stack.desired import is_partial
 
@@ -51,6 +52,9 @@ def _is_orphan(live: Obj, ours: set[Application]) -> bool:
     tracking, stage = annotation(live, marks.ARGO_TRACKING), _label(live, marks.STAGE_LABEL)
     application = _application(live)
     if not (stage or application in ours) or key_of(live).is_a(*_NEVER_FROM_GIT):
+        return False
+    # Argo CD never prunes a hook, and one with a generated name is not in Git under that name.
+    if is_hook(live) and not _label(live, marks.FLUX_NAME_LABEL):
         return False
     # Operators pass labels and annotations on to what they make.
     if tracking and not _names_itself(tracking, key_of(live)):

@@ -17,6 +17,7 @@ FREE_MAPS = frozenset(
 ORDERED_LISTS = frozenset(
     {"args", "command", "load", "unload", "modulesLoadingOrder", "kernelMappings", "profiles"}
     | {"initContainers", "relabelings", "metricRelabelings", "mirrors", "plugins", "nameservers"}
+    | {"parameters", "loadArgs", "unloadArgs", "inTreeModulesToRemove"}
 )
 PCI_FIELDS = ("pciDeviceSelector", "pciVendorSelector")
 

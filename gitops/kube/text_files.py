@@ -23,6 +23,10 @@ def too_large(file: str, limit: int) -> BadInputError:
 def read_text(path: Path, limit: int, file: str = "") -> str:
     """`file` is the name that errors show, where it differs from the path."""
     file = file or str(path)
+    return decode(read_bytes(path, limit, file), file)
+
+
+def read_bytes(path: Path, limit: int, file: str) -> bytes:
     try:
         if path.stat().st_size > limit:
             raise too_large(file, limit)
@@ -33,7 +37,7 @@ def read_text(path: Path, limit: int, file: str = "") -> str:
         raise BadInputError(Problem(f"cannot be read: {error.strerror}", file)) from error
     if len(data) > limit:
         raise too_large(file, limit)
-    return decode(data, file)
+    return data
 
 
 def _encoding_of(data: bytes) -> str:

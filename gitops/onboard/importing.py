@@ -132,7 +132,7 @@ def import_manifests(
     """Writes nothing until the overlay is proved to build to the same objects."""
     head = repository.spec_head(name, openshift)
     repository.require_room(root, name)
-    manifests = build(paths, with_lines=True, load_restrictor=load_restrictor)
+    manifests = build(paths, with_lines=True, load_restrictor=load_restrictor, whole=not only_gpu)
     everything = [manifest.obj for manifest in manifests]
     kept = set(map(key_of, gpu_only(everything) if only_gpu else everything))
     taken = [manifest for manifest in manifests if key_of(manifest.obj) in kept]

@@ -9,14 +9,20 @@ from typing import Any, NamedTuple, Self
 
 from gitops.errors import BadInputError, Problem
 from gitops.kube.fields import Obj
-from gitops.kube.yaml_reader import Document, FieldPath, read_documents
-from gitops.kube.yaml_scalars import as_dumped
+from gitops.kube.text_files import decode
+from gitops.kube.yaml_reader import Document, FieldPath, read_documents, read_value
+from gitops.kube.yaml_scalars import as_dumped, as_kubectl
+from gitops.sources.kustomize_shortcut import yaml_doubt
 from gitops.sources.tree import Tree
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 REMOTE_ADVICE = "copy it into the repository, or pass the output of kustomize build"
 
 _PLAIN = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
+#: Left empty in many a kustomization, where they change nothing.
+_LIST_KEYS = {"resources", "bases", "components", "patches", "patchesStrategicMerge", "images"}
+_LIST_KEYS |= {"patchesJson6902", "configMapGenerator", "secretGenerator", "replacements", "labels"}
+_LIST_KEYS |= {"generators", "transformers", "validators", "helmCharts", "crds", "replicas", "vars"}
 # Kustomize takes these for addresses even where a folder of that name exists.
 _REMOTE = re.compile(r"git::|gh:|[a-z][a-z0-9+.-]*://|github\.com[/:]|[\w-]+@[^/:]+[/:]", re.I)
 _CREDENTIALS = re.compile(r"(?<=://)[^/]*@|(?<=[?&])(?!ref=|version=)[^&]*")
@@ -82,19 +88,44 @@ def file_references(settings: Any, place: FieldPath = ()) -> Iterator[Reference]
                 yield Reference(entry.partition("=")[2] if named else entry, at, is_yaml=False)
 
 
+def _changes_nothing(key: str, value: Any) -> bool:
+    if key == "resources" and isinstance(value, list):
+        return all(isinstance(path, str) and not path.startswith("/") for path in value)
+    if key == "metadata" and isinstance(value, dict):
+        texts = [v for k, v in value.items() if k in ("name", "namespace")]
+        maps = [v for k, v in value.items() if k in ("labels", "annotations") and type(v) is dict]
+        is_known = len(texts) + len(maps) == len(value)
+        return is_known and all(
+            isinstance(text, str) for text in (*texts, *(v for m in maps for v in m.values()))
+        )
+    return value in (None, []) if key in _LIST_KEYS else (key, value) in _PLAIN.items()
+
+
+def _settings_doubt(settings: Obj) -> str:
+    doubts = (f"`{key}`" for key, value in settings.items() if not _changes_nothing(key, value))
+    return next(doubts, "the lack of resources" if settings.get("resources") is None else "")
+
+
 @dataclass(frozen=True)
 class Kustomization:
     file: str
     document: Document
+    #: Why building it takes Kustomize. Nothing, if it only lists resources.
+    doubt: str
 
     @classmethod
     def read(cls, path: Path, tree: Tree) -> Self:
         file = tree.name(path)
-        found = read_documents(tree.read(path), file, as_dumped, with_lines=True)
+        data = tree.read_bytes(path)
+        content = decode(data, file)
+        found = read_documents(content, file, as_dumped, with_lines=True)
         if len(found) != 1 or not isinstance(found[0].value, dict):
             hint = "it needs at least a list of resources"
             raise tree.refusal(path, "not a kustomization" if found else "is empty", hint)
-        return cls(file, found[0])
+        doubt = "being a link" if path.is_symlink() else yaml_doubt(data, content)
+        # Kustomize reads this file as kubectl would, so `01` and `no` are no paths.
+        doubt = doubt or _settings_doubt(read_value(content, file, as_kubectl))
+        return cls(file, found[0], doubt and f"{doubt} in {file}")
 
     @property
     def settings(self) -> Obj:
@@ -104,14 +135,6 @@ class Kustomization:
     @property
     def is_component(self) -> bool:
         return self.settings.get("kind") == "Component"
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether it only lists resources, so that building it takes no Kustomize."""
-        return all(
-            key in ("resources", "metadata") or value in (None, [], {}) or _PLAIN.get(key) == value
-            for key, value in self.settings.items()
-        )
 
     def problem(self, message: str, place: FieldPath, hint: str = "") -> Problem:
         return Problem(message, self.file, self.document.line_of(place), hint)

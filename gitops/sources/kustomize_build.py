@@ -13,16 +13,19 @@ from gitops.kube import limits
 from gitops.kube.fields import mapping
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.objects import key_of
+from gitops.kube.text_files import decode
 from gitops.kube.yaml_reader import read_documents
 from gitops.kube.yaml_scalars import as_dumped, as_kustomize
 from gitops.sources import documents, kustomize_tool
 from gitops.sources.kustomization import (
+    FILE_NAMES,
     REMOTE_ADVICE,
     Kustomization,
     Reference,
     file_references,
     find,
 )
+from gitops.sources.kustomize_shortcut import list_doubt, objects_doubt, yaml_doubt
 from gitops.sources.manifest_files import Manifest, distinct, read_manifests
 from gitops.sources.tree import Tree, real
 
@@ -35,8 +38,11 @@ class _Inputs:
     """The resources below one kustomization, as their files hold them."""
 
     kustomization: Kustomization
-    is_plain: bool
+    #: Why building them takes Kustomize, or nothing.
+    doubt: str
     manifests: list[Manifest] = field(default_factory=list)
+    #: Of this kustomization and all below it.
+    folders: set[Path] = field(default_factory=set)
 
 
 class _Inspection:
@@ -66,20 +72,28 @@ class _Inspection:
         return self._done[folder]
 
     def _inspect(self, owner: Kustomization, folder: Path) -> _Inputs:
-        found = _Inputs(owner, owner.is_plain)
+        found = _Inputs(owner, owner.doubt)
+        if sum(os.path.lexists(folder / name) for name in FILE_NAMES) > 1:
+            message = "is one of several kustomization files in its folder"
+            raise BadInputError(Problem(message, owner.file, hint="Kustomize takes only one"))
         self.problems.extend(owner.helm_problems())
         for reference in owner.resources():
             with self._noting():
                 below = self._resource(owner, folder, reference)
-                found.is_plain &= below.is_plain
+                found.doubt = found.doubt or below.doubt
                 found.manifests += below.manifests
+                found.folders |= below.folders
+        home = self._open[-1]
+        if not found.folders.isdisjoint(home.parents):
+            found.doubt = found.doubt or f"a base that holds {owner.file} itself"
+        found.folders.add(home)
         self._files(owner, folder, file_references(owner.settings))
         for reference in owner.plugins():
             with self._noting():
                 for settings in self._plugin_settings(owner, folder, reference):
                     loaded = (r._replace(place=reference.place) for r in file_references(settings))
                     self._files(owner, folder, loaded)
-        if found.is_plain:
+        if not found.doubt:
             found.manifests = distinct(found.manifests, allow_equal=False)
         else:
             # A base may come in twice under two prefixes, and is one source all the same.
@@ -115,8 +129,11 @@ class _Inspection:
     def _resource(self, owner: Kustomization, folder: Path, reference: Reference) -> _Inputs:
         path = self._locate(owner, folder, reference)
         if path.is_file():
-            content, file = self._tree.read(path), self._tree.name(path)
-            return _Inputs(owner, True, _read_resources(content, file, self._with_lines))
+            data, file = self._tree.read_bytes(path), self._tree.name(path)
+            content = decode(data, file)
+            found = _read_resources(content, file, self._with_lines)
+            doubt = yaml_doubt(data, content) or list_doubt(content, found)
+            return _Inputs(owner, doubt and f"{doubt} in {file}", found)
         if (inner := find(path)) is None:
             message = f"{reference} has no kustomization.yaml"
             raise BadInputError(owner.problem(message, reference.place, "list its files instead"))
@@ -128,7 +145,7 @@ class _Inspection:
         if reference.is_inline:
             return [d.value for d in read_documents(reference.target, owner.file, as_dumped)]
         found = self._resource(owner, folder, reference)
-        if found.is_plain or self.problems:
+        if not found.doubt or self.problems:
             return [manifest.obj for manifest in found.manifests]
         # A patch may change which files the settings name.
         built = _run_kustomize(_joined(folder, reference.target), found, self._restrictor)
@@ -151,18 +168,25 @@ def _joined(folder: Path, target: str) -> Path:
     return folder / os.path.normpath(target)
 
 
+def _as_annotation(verbatim: object) -> str:
+    if isinstance(verbatim, dict | list):
+        return ""
+    return verbatim if isinstance(verbatim, str) else orjson.dumps(verbatim).decode()
+
+
 def _read_resources(content: str, file: str, with_lines: bool) -> list[Manifest]:
     """Kustomize takes an annotation's text as it stands, so `sync-wave: 1` is "1"."""
     found = read_manifests(content, file, as_kustomize, with_lines=with_lines)
     values = (value for m in found for value in mapping(m.obj, "metadata", "annotations").values())
     if any(not isinstance(value, str) or value[:4].isdigit() for value in values):
         verbatim = documents.parse(content, file, str)
-        twins = (o for d in verbatim for _, o in documents.members(d.value) if isinstance(o, dict))
+        twins = (o for d in verbatim for _, o in documents.members(d.value))
+        twins = (twin for twin in twins if twin and isinstance(twin, dict))
         for manifest, twin in zip(found, twins, strict=False):
             annotations = mapping(manifest.obj, "metadata", "annotations")
             for key in annotations:
                 value = twin["metadata"]["annotations"][key]
-                annotations[key] = value if isinstance(value, str) else orjson.dumps(value).decode()
+                annotations[key] = _as_annotation(value)
     return found
 
 
@@ -192,8 +216,10 @@ def _traced(built: list[Manifest], inputs: _Inputs) -> Iterator[Manifest]:
 
 def _run_kustomize(folder: Path, inputs: _Inputs, restrictor: LoadRestrictor) -> list[Manifest]:
     file = inputs.kustomization.file
-    content = kustomize_tool.run(real(folder), file, restrictor)
-    return read_manifests(content, f"the build of {file}", as_kustomize, with_lines=False)
+    content = kustomize_tool.run(real(folder), file, restrictor, inputs.doubt)
+    return read_manifests(
+        content, f"the build of {file}", as_kustomize, with_lines=False, skip_nameless_hooks=True
+    )
 
 
 def build_kustomization(
@@ -208,6 +234,7 @@ def build_kustomization(
         raise BadInputError(*inspection.problems, *error.problems) from error
     if inspection.problems:
         raise BadInputError(*dict.fromkeys(inspection.problems))
-    if inputs.is_plain:
+    inputs.doubt = inputs.doubt or objects_doubt(manifest.obj for manifest in inputs.manifests)
+    if not inputs.doubt:
         return list(_as_kustomize_leaves_it(inputs.manifests))
     return list(_traced(_run_kustomize(path.parent, inputs, restrictor), inputs))

@@ -31,12 +31,14 @@ def _cause(stderr: bytes, folder: Path) -> str:
     return one_line(cause.replace(str(folder), ".").removeprefix("Error: "), _MESSAGE_LENGTH)
 
 
-def run(folder: Path, file: str, restrictor: LoadRestrictor) -> str:
-    """The built YAML. `file` is the kustomization's name in errors."""
+def run(folder: Path, file: str, restrictor: LoadRestrictor, reason: str) -> str:
+    """The built YAML. `file` is the kustomization's name in errors, and `reason` why it runs."""
     found = ((path, verb) for name, verb in _TOOLS if (path := shutil.which(name)))
     if (command := next(found, None)) is None:
         hint = "install kustomize, kubectl or oc, or pass the built output"
-        raise BadInputError(Problem("needs Kustomize, which is not on the PATH", file, hint=hint))
+        raise BadInputError(
+            Problem(f"needs Kustomize, which is not on the PATH, for {reason}", file, hint=hint)
+        )
     tool = " ".join((Path(command[0]).name, command[1]))
     with tempfile.NamedTemporaryFile() as built:
         try:

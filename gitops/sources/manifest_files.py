@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from gitops.catalog import marks
 from gitops.errors import BadInputError, Problem
 from gitops.kube.fields import MalformedError, Obj
+from gitops.kube.hooks import is_nameless_hook
 from gitops.kube.objects import Key, key_of
 from gitops.kube.yaml_reader import Document, FieldPath
 from gitops.kube.yaml_scalars import Dialect
@@ -40,19 +41,31 @@ def _is_for_a_tool(value: object) -> bool:
 
 
 def read_manifests(
-    content: str, file: str, dialect: Dialect, *, with_lines: bool, skip_strays: bool = False
+    content: str,
+    file: str,
+    dialect: Dialect,
+    *,
+    with_lines: bool,
+    skip_strays: bool = False,
+    skip_nameless_hooks: bool = False,
 ) -> list[Manifest]:
     """`skip_strays` passes over what is plainly no manifest, as a folder may hold anything."""
     found, problems = [], []
     for document in documents.parse(content, file, dialect, with_lines=with_lines):
         for within, value in documents.members(document.value):
+            if value == {}:
+                continue
             if skip_strays and (_is_for_a_tool(value) or not documents.looks_like_object(value)):
                 continue
             manifest = Manifest(value, file, document, within)
             try:
+                if skip_nameless_hooks and isinstance(value, dict) and is_nameless_hook(value):
+                    continue
                 documents.check_identity(value)
             except MalformedError as error:
                 hint = "pass the folder of its kustomization" if _is_for_a_tool(value) else ""
+                if isinstance(value, dict) and "generateName" in str(value.get("metadata")):
+                    hint = "Kustomize needs a name, and Argo CD does for all but a hook"
                 problems.append(manifest.problem(str(error), hint=hint))
             else:
                 found.append(manifest)

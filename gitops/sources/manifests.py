@@ -19,8 +19,11 @@ __all__ = ["Manifest", "build", "build_clusters", "build_objects", "fallback_nam
 
 
 class _Build:
-    def __init__(self, tree: Tree, with_lines: bool, restrictor: LoadRestrictor) -> None:
+    def __init__(
+        self, tree: Tree, with_lines: bool, restrictor: LoadRestrictor, whole: bool
+    ) -> None:
         self._tree, self._with_lines, self._restrictor = tree, with_lines, restrictor
+        self._whole = whole
         self._visited: set[Path] = set()
         #: By the kustomization or the folder that they come from.
         self.parts: dict[Path, list[Manifest]] = defaultdict(list)
@@ -40,6 +43,7 @@ class _Build:
                     as_kubectl,
                     with_lines=self._with_lines,
                     skip_strays=depth > 0,
+                    skip_nameless_hooks=not self._whole,
                 )
         except BadInputError as error:
             self.problems.extend(error.problems)
@@ -72,12 +76,14 @@ def build(
     root: Path | None = None,
     with_lines: bool = False,
     load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
+    whole: bool = False,
 ) -> list[Manifest]:
     """Each path is a kustomization, or a folder or file of manifests. Reports every mistake.
 
     With a `root`, nothing outside it is read, and files are named relative to it.
+    A hook with a generated name is left out, or refused if the result has to be `whole`.
     """
-    parts = _build_parts(paths, root, with_lines, load_restrictor)
+    parts = _build_parts(paths, root, with_lines, load_restrictor, whole)
     return distinct((manifest for part in parts for manifest in part), allow_equal=True)
 
 
@@ -93,9 +99,13 @@ def build_clusters(
 
 
 def _build_parts(
-    paths: Sequence[Path], root: Path | None, with_lines: bool, restrictor: LoadRestrictor
+    paths: Sequence[Path],
+    root: Path | None,
+    with_lines: bool,
+    restrictor: LoadRestrictor,
+    whole: bool = False,
 ) -> list[list[Manifest]]:
-    found = _Build(Tree(root), with_lines, restrictor)
+    found = _Build(Tree(root), with_lines, restrictor, whole)
     for path in paths:
         found.add(path)
     if found.problems:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gitops.errors import BadInputError, Problem
 from gitops.kube import limits
-from gitops.kube.text_files import read_text
+from gitops.kube.text_files import decode, read_bytes
 
 
 def real(path: Path) -> Path:
@@ -62,8 +62,11 @@ class Tree:
             raise self.refusal(path, fault)
 
     def read(self, path: Path) -> str:
+        return decode(self.read_bytes(path), self.name(path))
+
+    def read_bytes(self, path: Path) -> bytes:
         self.admit(path)
-        return read_text(path, limits.MANIFEST_BYTES, self.name(path))
+        return read_bytes(path, limits.MANIFEST_BYTES, self.name(path))
 
     def children(self, folder: Path) -> list[Path]:
         """In order of name, without hidden ones."""

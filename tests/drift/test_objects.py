@@ -93,9 +93,19 @@ def test_an_entry_of_a_shared_object_left_git_only_if_our_own_syncer_holds_it(sy
     assert len(paths(report([o.HYPER_CONVERGED], [live]))) == count
 
 
-def test_a_hook_that_is_gone_is_not_missing():
-    hook = merged(o.DEPLOYMENT, at("metadata.annotations", {"argocd.argoproj.io/hook": "Sync"}))
-    assert report([hook], []).drift == []
+@pytest.mark.parametrize("mark", [{"argocd.argoproj.io/hook": "Sync"}, {"helm.sh/hook": "test"}])
+def test_a_hook_is_not_missing_modified_or_orphaned(mark):
+    hook = merged(o.DEVICE_CONFIG, at("metadata.annotations", mark))
+    stale = merged(EDITED, at("metadata.annotations", mark))
+    left = merged(stale, {"metadata": {"name": "a-x7", "labels": {"gpu-gitops/stage": "host"}}})
+    assert report([hook], []).drift == report([hook], [stale, left]).drift == []
+    by_flux = merged(stale, at("metadata.labels", {"kustomize.toolkit.fluxcd.io/name": "gpu"}))
+    assert [drift.type for drift in report([hook], [by_flux]).drift] == ["Modified"]
+
+
+def test_helms_mark_on_a_crd_makes_no_hook():
+    marked = merged(o.DEPLOYMENT, at("metadata.annotations", {"helm.sh/hook": "crd-install"}))
+    assert [drift.type for drift in report([marked], []).drift] == ["Missing"]
 
 
 def test_the_syncer_may_choose_the_namespace():

@@ -106,3 +106,15 @@ def test_the_cluster_is_named_after_the_folder(tmp_path, monkeypatch):
     assert fallback_name([Path()]) == fallback_name([Path("a.yaml")]) == "prod"
     assert fallback_name([Path("gone")]) == fallback_name([Path("gone/a.yaml")]) == "gone"
     assert fallback_name([Path("-")]) == "prod"
+
+
+def test_a_hook_with_a_generated_name_is_left_out_unless_it_would_be_lost(tmp_path):
+    metadata = {"generateName": "smoke-", "annotations": {"argocd.argoproj.io/hook": "PostSync"}}
+    job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata}
+    write_tree(tmp_path, {"a.yaml": config_map("a"), "job.yaml": job})
+    assert names(build_objects([tmp_path])) == ["a"]
+    with pytest.raises(BadInputError, match="needs a name"):
+        build([tmp_path], whole=True)
+    write_tree(tmp_path, {"job.yaml": job | {"metadata": {"generateName": "no-hook-"}}})
+    with pytest.raises(BadInputError, match="needs a name"):
+        build([tmp_path])
