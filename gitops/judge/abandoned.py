@@ -7,7 +7,6 @@ from gitops.judge.amd import as_run
 from gitops.judge.case import Case
 from gitops.judge.findings import Finding, found
 from gitops.judge.nodes import Node
-from gitops.judge.resources import advertised_gpus
 from gitops.kube import kinds
 from gitops.kube.selectors import has_labels
 from gitops.kube.snapshot import UnreadError
@@ -31,7 +30,9 @@ def _was_read(case: Case, resource: str) -> bool:
     try:
         # These kinds live in one namespace, so a dump that holds one object has listed them.
         return bool(case.snapshot.known(kind)) or case.snapshot.all(kind) == []
-    except UnreadError:
+    except UnreadError as error:
+        if error.has_failed:
+            raise
         return False
 
 
@@ -50,6 +51,7 @@ def _is_provided(case: Case, node: Node, resource: str) -> bool:
     )
     return (
         by_nvidia
+        or any(plugin.advertises(resource) for plugin in case.stack.own_plugins)
         or any(module.has_plugin and has_labels(module.selector, node.labels) for module in modules)
         or any(device.resource == resource for device in permitted)
         or any(
@@ -67,7 +69,7 @@ def check_abandoned(case: Case, node: Node) -> Finding | None:
     """For a node in no group: devices that no live object permits or provides."""
     stale = [
         f"{resource}: {node.allocatable[resource]} allocatable"
-        for resource in advertised_gpus(node)
+        for resource in node.advertised_gpus
         if _was_read(case, resource) and not _is_provided(case, node, resource)
     ]
     if not stale:

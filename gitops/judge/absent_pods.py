@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from gitops.catalog import amd, nvidia
-from gitops.contracts.reasons import host
+from gitops.catalog import amd, health, nvidia
+from gitops.contracts.reasons import Reason, host
 from gitops.contracts.reasons import pods as reasons
 from gitops.judge import clocks
 from gitops.judge.case import Case
@@ -16,8 +16,14 @@ from gitops.kube.objects import name_of, namespace_of, uid_of
 from gitops.kube.selectors import affinity_admits, describe, describe_taint, lacking, untolerated
 from gitops.kube.units import parse_time
 
-# Kubernetes' own taints, and the one that is AMD's cordon. The Host link names their cause.
-_HOST_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", amd.UPGRADE_TAINT_KEY)
+# Kubernetes' own taints, and those that others use as a cordon. The Host link names their cause.
+_HOST_TAINTS = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    amd.UPGRADE_TAINT_KEY,
+    health.SCALE_DOWN_TAINT,
+    health.REMEDIATION_TAINT,
+)
 
 
 def unselected(daemon_set: Obj, node: Node) -> str:
@@ -30,11 +36,12 @@ def unselected(daemon_set: Obj, node: Node) -> str:
     return "" if admitted else "its node affinity leaves the node out"
 
 
-def blocking_taint(node: Node, tolerations: list[Obj], title: str) -> Finding | None:
+def blocking_taint(
+    node: Node, tolerations: list[Obj], title: str, reason: Reason = reasons.TAINT_NOT_TOLERATED
+) -> Finding | None:
     foreign = [t for t in node.taints if not text(t, "key").startswith(_HOST_TAINTS)]
     if taints := untolerated(foreign, tolerations):
-        message = f"{title} does not tolerate {', '.join(map(describe_taint, taints))}"
-        return found(reasons.TAINT_NOT_TOLERATED, message)
+        return found(reason, f"{title} does not tolerate {', '.join(map(describe_taint, taints))}")
     return None
 
 

@@ -5,33 +5,28 @@ from functools import partial
 
 from gitops.catalog import amd, operators
 from gitops.contracts.reasons import common, devices, drivers
-from gitops.judge import amd_driver, clocks, kubevirt, labels, nfd
+from gitops.judge import amd_driver, kubevirt, labels, nfd
 from gitops.judge.amd_partitions import check_partition
+from gitops.judge.amd_vfio import check_vfio, operand
 from gitops.judge.applied import not_reconciled, rejected, unapplied
 from gitops.judge.case import Case
 from gitops.judge.chain import Link, Track
-from gitops.judge.daemon_sets import Operand, pod_of
+from gitops.judge.daemon_sets import pod_of
 from gitops.judge.findings import Finding, found, proved
 from gitops.judge.host_settings import check_host_settings
-from gitops.judge.modules import load_time
 from gitops.judge.nodes import Node
-from gitops.judge.operands import check_operand, warn_unless_running
-from gitops.judge.pods import pod_failure
+from gitops.judge.operands import check_operand, side_operand
 from gitops.judge.selection import meant_for_group, nearest, selecting, unreached
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, flag, text, text_map
 from gitops.kube.objects import condition, holds, is_observed, key_of, name_of, namespace_of
 from gitops.kube.selectors import has_labels
-from gitops.stack.amd import DeviceConfig
+from gitops.stack.amd import DeviceConfig, is_gpu_resource
 from gitops.stack.images import parse_image
+from gitops.stack.pod_settings import PodSettings
+from gitops.stack.resources import amd_offer
 
 _AMDGPU = amd.DRIVER_MODULES[amd.CONTAINER]
-
-
-def _operand(config: DeviceConfig, suffix: str) -> Operand:
-    """The plugin's and the labeller's pods carry the same labels, so only the owner tells."""
-    name = f"{config.name}-{suffix}"
-    return Operand(name, config.namespace, config.manifest, name)
 
 
 def as_run(case: Case, config: DeviceConfig) -> DeviceConfig:
@@ -40,7 +35,7 @@ def as_run(case: Case, config: DeviceConfig) -> DeviceConfig:
         home = namespace_of(case.peek(config.manifest) or {}) or operators.AMD_GPU.namespace
         config = replace(config, namespace=home)
     if not config.states_plugin:
-        name = _operand(config, amd.DEVICE_PLUGIN).name
+        name = operand(config, amd.DEVICE_PLUGIN).name
         runs = case.snapshot.peek(kinds.DAEMON_SET, name, config.namespace) is not None
         config = replace(config, plugin=runs)
     return config
@@ -101,32 +96,11 @@ def _inbox_driver(case: Case, node: Node) -> Finding | None:
     return nfd.missing_modules(case, node, [_AMDGPU], node.since)
 
 
-def _vfio(case: Case, node: Node, config: DeviceConfig) -> Finding:
-    """The label has no boot id, and the worker succeeds with no device, so both are doubted."""
-    since = clocks.latest(load_time(case, node), node.disturbed_by(case.peek(config.manifest)))
-    name = amd.vfio_worker_pod(config.name, node.name)
-    worker = case.snapshot.get(kinds.POD, name, config.namespace)
-    if worker and text(worker, "status", "phase") != "Succeeded":
-        pending = found(
-            devices.VFIO_NOT_BOUND, "the vfio worker has not finished", clocks.created(worker)
-        )
-        return pod_failure(worker, "the vfio worker") or pending
-    if amd.vfio_ready_label(config.namespace, config.name) not in node.labels:
-        return found(devices.VFIO_NOT_BOUND, "the vfio worker has not reported success", since)
-    bound_for = node.labels.get(amd.driver_type_label(config.namespace, config.name))
-    if bound_for != config.driver_type:
-        message = f"was set up for {bound_for or 'no mode'}, Git has {config.driver_type}"
-        return found(devices.VFIO_NOT_BOUND, message, since)
-    seen = nfd.features(case, node)
-    if seen.devices and config.vfio_ids and not seen.count(config.vfio_ids):
-        return found(devices.VFIO_NOT_BOUND, f"NFD sees no {', '.join(config.vfio_ids)}", since)
-    return nfd.missing_modules(case, node, ["vfio_pci"], since) or proved("vfio-pci is bound")
-
-
 def _plugin(case: Case, node: Node, config: DeviceConfig) -> Finding:
     image = parse_image(config.plugin_image) if config.plugin_image else None
-    plugin = _operand(config, amd.DEVICE_PLUGIN)
-    return check_operand(case, node, plugin, image, "spec.devicePlugin.devicePluginImage")
+    plugin = operand(config, amd.DEVICE_PLUGIN)
+    settings = PodSettings(("spec.devicePlugin.devicePluginImage",), image)
+    return check_operand(case, node, plugin, settings)
 
 
 def _no_plugin(case: Case, config: DeviceConfig) -> Finding:
@@ -134,19 +108,21 @@ def _no_plugin(case: Case, config: DeviceConfig) -> Finding:
     return found(devices.PLUGIN_NOT_CONFIGURED, f"{config.name} has no device plugin")
 
 
-def _health(case: Case, node: Node, config: DeviceConfig) -> Finding | None:
+def _undescribed(node: Node, config: DeviceConfig) -> Finding | None:
+    if any(label in node.labels for label in amd.DEVICE_ID_LABELS):
+        return None
+    names = {"namespace": config.namespace, "name": operand(config, amd.NODE_LABELLER).name}
+    return found(devices.LABELS_MISSING, f"no {amd.DEVICE_ID_LABELS[0]} label", None, **names)
+
+
+def _side_links(case: Case, node: Node, config: DeviceConfig) -> list[Link]:
     side = {amd.NODE_LABELLER: config.labeller, amd.METRICS_EXPORTER: config.metrics}
-    warn_unless_running(case, node, *(_operand(config, name) for name, on in side.items() if on))
-    if config.labeller and not any(label in node.labels for label in amd.DEVICE_ID_LABELS):
-        labeller = _operand(config, amd.NODE_LABELLER)
-        message = f"no {amd.DEVICE_ID_LABELS[0]} label"
-        case.warn(
-            devices.LABELS_MISSING,
-            message,
-            node.name,
-            namespace=config.namespace,
-            name=labeller.name,
-        )
+    running = (partial(side_operand, case, node, operand(config, n)) for n in side if side[n])
+    described = [partial(_undescribed, node, config)] if config.labeller else []
+    return [("Health", link) for link in (*running, *described)]
+
+
+def _health(node: Node) -> Finding | None:
     unhealthy = sorted(
         key
         for key, value in node.labels.items()
@@ -166,9 +142,9 @@ def _links(case: Case, node: Node, config: DeviceConfig) -> list[Link]:
     elif not config.is_passthrough:
         links.append(("Module", partial(_inbox_driver, case, node)))
     if config.is_passthrough and config.manages_driver:
-        links.append(("Vfio", partial(_vfio, case, node, config)))
+        links.append(("Vfio", partial(check_vfio, case, node, config)))
     if config.partitions:
-        manager = _operand(config, amd.CONFIG_MANAGER)
+        manager = operand(config, amd.CONFIG_MANAGER)
         links.append(("Partition", partial(check_partition, case, node, manager)))
     if config.dra:
         links.append(("Plugin", lambda: found(common.UNSUPPORTED, "devices go through DRA")))
@@ -176,13 +152,11 @@ def _links(case: Case, node: Node, config: DeviceConfig) -> list[Link]:
         links.append(("Plugin", partial(_plugin, case, node, config)))
     elif not (config.states_plugin or config.is_passthrough):
         links.append(("Plugin", partial(_no_plugin, case, config)))
-    return [*links, ("Health", partial(_health, case, node, config))]
+    return [*links, *_side_links(case, node, config), ("Health", partial(_health, node))]
 
 
 def _track(case: Case, node: Node, config: DeviceConfig) -> Track:
-    advertised = [
-        name for name, count in node.capacity.items() if count and config.advertises(name)
-    ]
+    offer = amd_offer(case.stack, config, node.meant_labels, node.group.devices)
     track = Track(
         "AMD",
         _links(case, node, config),
@@ -191,8 +165,8 @@ def _track(case: Case, node: Node, config: DeviceConfig) -> Track:
         vfio_ids=config.vfio_ids * config.is_passthrough,
         is_counted=not config.dra
         and (config.states_plugin or config.plugin or config.is_passthrough),
-        implied=advertised or [config.resource] * config.plugin,
-        plugin_pod=partial(pod_of, case, node, _operand(config, amd.DEVICE_PLUGIN)),
+        implied=offer.due(node.offered),
+        plugin_pod=partial(pod_of, case, node, operand(config, amd.DEVICE_PLUGIN)),
     )
     if config.is_passthrough and config.plugin:
         permit = partial(
@@ -210,7 +184,7 @@ def _meant(case: Case, node: Node) -> list[DeviceConfig]:
     configs = case.once(_configs)
     if chosen := selecting(node, configs):
         return chosen[:1]
-    expected = [name for name in node.group.resources if name.startswith(amd.RESOURCE_PREFIX)]
+    expected = [name for name in node.group.resources if is_gpu_resource(name)]
     if node.group.labels or not node.expects(expected):
         return []
     providers = [config for config in configs if any(map(config.advertises, expected))]

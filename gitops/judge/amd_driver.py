@@ -16,7 +16,7 @@ from gitops.judge.modules import Loader
 from gitops.judge.nodes import Node
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, strings, text
-from gitops.kube.objects import name_of
+from gitops.kube.objects import name_of, namespace_of
 from gitops.stack.amd import DeviceConfig
 from gitops.stack.kmm import read_module
 
@@ -27,6 +27,7 @@ _SETTINGS = (
     "spec.driver.kernelModuleConfig",
 )
 _UPGRADING = ("Upgrade-Started", "Upgrade-In-Progress", "Reboot-In-Progress")
+_RETRY_LABEL = "operator.amd.com/gpu-driver-upgrade-state=upgrade-required"
 
 
 def _upgrade_status(live: Obj | None, node: Node) -> str:
@@ -36,13 +37,22 @@ def _upgrade_status(live: Obj | None, node: Node) -> str:
 def _failure(live: Obj | None, node: Node) -> Finding | None:
     status = _upgrade_status(live, node)
     if live and status.endswith(("-Failed", "-Timed-Out")):
-        return found(reasons.UPGRADE_FAILED, f"{name_of(live)}: {status}")
+        return found(reasons.UPGRADE_FAILED, f"{name_of(live)}: {status}", retry=_RETRY_LABEL)
     return None
 
 
 def failed_upgrade(case: Case, node: Node) -> Finding | None:
     configs = case.snapshot.known(kinds.DEVICE_CONFIG)
     return next(filter(None, (_failure(live, node) for live in configs)), None)
+
+
+def blocked_reboot(case: Case, node: Node) -> Finding | None:
+    name = f"amd-gpu-operator-{node.name}-reboot-worker"
+    namespaces = {namespace_of(live) for live in case.snapshot.known(kinds.DEVICE_CONFIG)}
+    pods = (case.snapshot.peek(kinds.POD, name, namespace) for namespace in sorted(namespaces))
+    if any(pod and not text(pod, "spec", "nodeName") for pod in pods):
+        return blocking_taint(node, [], name, reasons.REBOOT_BLOCKED)
+    return None
 
 
 def is_upgrading(case: Case, node: Node) -> bool:
@@ -97,6 +107,8 @@ def _loader(case: Case, node: Node, config: DeviceConfig) -> Loader:
         if problem or ordered in (None, config.driver_version):
             return problem
         message = f"{config.name} runs {ordered}, Git has {config.driver_version}"
+        if not modules.is_loaded(case, node, loader):
+            message = f"{config.name} is not loaded: {modules.NOT_RESTORED}"
         if config.upgrades_itself:
             return _upgrading(case, config, message)
         command = modules.upgrade_command(node, loader)

@@ -21,11 +21,13 @@ def check_partition(case: Case, node: Node, manager: Operand) -> Finding | None:
         node.labels.get(amd.PARTITION_STATE_LABEL),
         node.taint(amd.PARTITION_TAINT["key"]),
     )
-    if state == "success":
-        left = found(reasons.PARTITION_TAINT_LEFT, f"{profile} is applied, and the taint remains")
-        return left if taint else proved(f"{profile} is applied")
+    if state == "success" and taint:
+        return found(reasons.PARTITION_TAINT_LEFT, f"{profile} is applied, and the taint remains")
+    # A reboot undoes the partition and leaves the label. The manager applies it again.
     if not (running := check_operand(case, node, manager)).is_proof:
         return running
+    if state == "success":
+        return proved(f"{profile} is applied")
     if not taint and state != "failure":
         return found(reasons.PARTITION_NEEDS_TAINT, f"{profile} is not applied")
     if state == "failure":

@@ -1,23 +1,12 @@
 """Whether an operator's object is in the cluster as Git has it, and has been acted on."""
 
-from typing import Any
-
 from gitops.contracts.reasons import common
+from gitops.drift.paths import is_under
 from gitops.judge import clocks
 from gitops.judge.case import Case
 from gitops.judge.findings import Finding, found, naming
-from gitops.kube.fields import Obj, dig
+from gitops.kube.fields import Obj
 from gitops.kube.objects import is_terminating, key_of, kind_of
-
-
-def covers(live: Any, wanted: Any) -> bool:
-    """Whether the live value has all that is wanted. Defaults add fields, and drop empty ones."""
-    if isinstance(wanted, dict):
-        holder = live if isinstance(live, dict) else {}
-        return all(covers(holder.get(key), value) for key, value in wanted.items())
-    if isinstance(wanted, list) and isinstance(live, list):
-        return len(live) == len(wanted) and all(map(covers, live, wanted))
-    return wanted is None or live == wanted or (live is None and not wanted)
 
 
 def unapplied(case: Case, manifest: Obj, *paths: str) -> Finding | None:
@@ -34,9 +23,9 @@ def unapplied(case: Case, manifest: Obj, *paths: str) -> Finding | None:
         return found(common.NOT_APPLIED, f"{key} is not in the cluster")
     if is_terminating(live):
         return found(common.NOT_APPLIED, f"{key} is being deleted")
+    modified = case.modified.get(key_of(live), ()) if paths else ()
     for path in paths:
-        steps = path.split(".")
-        if not covers(dig(live, *steps), dig(manifest, *steps)):
+        if any(is_under(field, path) or is_under(path, field) for field in modified):
             return found(common.NOT_APPLIED, f"{key}: {path} is not as in Git")
     return None
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from gitops.catalog.operators import Operator
-from gitops.contracts.reasons import common
+from gitops.contracts.reasons import Effect, common
 from gitops.contracts.verdict import SEVERITY, Check, State
 from gitops.judge.case import Case
-from gitops.judge.findings import Finding, conclude
+from gitops.judge.findings import Finding, conclude, inconclusive
 from gitops.kube.fields import Obj
 from gitops.kube.units import format_duration
 
@@ -71,6 +71,27 @@ def fold(check: Check, cause: Check) -> Check:
     return check.model_copy(update=update)
 
 
+def run_link(case: Case, name: str, link: Callable[[], Finding | None]) -> Finding | None:
+    """Knowing less never looks better: only a failure stands on a list that failed to be read."""
+    finding, gaps = case.snapshot.apart(partial(conclude, link))
+    if not gaps or (finding and not _is_tolerable(case, finding)):
+        return finding
+    if failed := next((gap for gap in gaps if gap.has_failed), None):
+        return inconclusive(failed)
+    for gap in gaps:
+        message = f"{name} is judged without {gap.kind.resource}, which the dump does not hold"
+        case.cannot_see(common.NOT_COLLECTED, message)
+    return finding
+
+
+def _is_tolerable(case: Case, finding: Finding) -> bool:
+    """Whether it leaves a node Ready or Progressing."""
+    step = finding.reason.step
+    if step is not None:
+        return case.is_within(step, finding.since)
+    return finding.is_proof or finding.reason.effect is Effect.WARNING
+
+
 def run_chain(case: Case, node: str, tracks: Iterable[Track]) -> list[Check]:
     checks: list[Check] = []
     causes: list[tuple[str, Check]] = []
@@ -79,7 +100,12 @@ def run_chain(case: Case, node: str, tracks: Iterable[Track]) -> list[Check]:
         # One count does not explain another, or what follows them.
         for links, are_causes in ((track.links, True), (track.counts + track.closing, False)):
             for link, judge_link in links:
-                if (finding := conclude(judge_link)) is None:
+                if (finding := run_link(case, link, judge_link)) is None:
+                    continue
+                if finding.reason.effect is Effect.WARNING:
+                    # A warning that follows from a broken link adds nothing to it.
+                    if not (finding.reason.is_symptom and any(n in explaining for n, _ in causes)):
+                        case.warn(finding.reason, finding.message, node, **finding.names)
                     continue
                 check = to_check(case, link, finding, node)
                 # Unknown explains nothing: proof that was read and falls short keeps its state.

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from gitops.kube.fields import Obj, dig, items, number
-from gitops.kube.objects import condition
+from gitops.kube.fields import Obj, dig, items, mapping, number
+from gitops.kube.objects import condition, label_writes
 from gitops.kube.units import parse_time
 
 
@@ -47,3 +47,18 @@ def reported(obj: Obj | None) -> datetime | None:
     """The last write to its status."""
     writes = items(obj, "metadata", "managedFields")
     return latest(*(parse_time(w.get("time")) for w in writes if w.get("subresource")))
+
+
+def labelled(obj: Obj, label: str) -> datetime | None:
+    """The latest that a label can have been set: its manager may have written others since."""
+    return latest(*(parse_time(write.get("time")) for write in label_writes(obj, label)))
+
+
+def data_written(config_map: Obj | None) -> datetime | None:
+    """The latest that its data can have changed. A change leaves a key to one manager alone."""
+    firsts: dict[str, datetime] = {}
+    for write in items(config_map, "metadata", "managedFields"):
+        if time := parse_time(write.get("time")):
+            for key in mapping(write, "fieldsV1", "f:data").keys() - {"."}:
+                firsts[key] = min(time, firsts.get(key, time))
+    return latest(*firsts.values()) or changed(config_map)

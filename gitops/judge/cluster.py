@@ -2,23 +2,31 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
 from gitops.contracts.reasons import common
 from gitops.contracts.verdict import SEVERITY, Check, NodeVerdict, State
-from gitops.judge import clocks, networks, olm, platform, pools
+from gitops.judge import clocks, elsewhere, networks, olm, platform, pools
 from gitops.judge.applied import unapplied
 from gitops.judge.case import Case
-from gitops.judge.chain import HOST, OPERATORS, Link, fold, to_check
+from gitops.judge.chain import HOST, OPERATORS, Link, fold, run_link, to_check
 from gitops.judge.findings import Finding, conclude, found, naming, proved
 from gitops.judge.reach import idle_objects, unused_objects
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, items, text
 from gitops.kube.objects import condition, holds, key_of, name_of
+from gitops.kube.quoting import some
 from gitops.kube.selectors import describe
 from gitops.stack.scope import STACK_KINDS, UNJUDGED_KINDS
 
 _Suspect = Callable[[NodeVerdict], bool]
+#: The link that each policy's nodes have.
+_POLICY_LINKS = {
+    kinds.CLUSTER_POLICY: "Validator",
+    kinds.NVIDIA_DRIVER: "Validator",
+    kinds.NIC_CLUSTER_POLICY: "Nic",
+}
 _LATER_STAGES = ("Pool", "Discovery", "Policy", "Network")
 _UNSYNCED = (common.NOT_APPLIED.code, common.API_NOT_SERVED.code)
 
@@ -116,26 +124,46 @@ def _holds_up_pool(case: Case, pool: str, node: NodeVerdict) -> bool:
     return any(name_of(member) == node.name for member in case.once(pools.members).get(pool, ()))
 
 
-def _summary_links(case: Case) -> Iterator[tuple[Link, _Suspect | None]]:
-    """Statuses that one node can spoil, each with the nodes that could be the one."""
+@dataclass(frozen=True)
+class _Summary:
+    """A status that one node can spoil."""
+
+    link: Link
+    #: Whether a judged node could be the one.
+    is_suspect: _Suspect | None = None
+    #: The nodes, judged or not, that are seen to hold it up.
+    culprits: Callable[[], set[str]] = set
+
+
+def _summaries(case: Case) -> Iterator[_Summary]:
     for name in platform.prerequisites(case):
         link = ("Prerequisites", partial(platform.check_cluster_operator, case, name))
-        yield link, _is_down if name == "machine-config" else None
+        by_nodes = _Summary(link, _is_down, partial(elsewhere.holding_up_machine_configs, case))
+        yield by_nodes if name == "machine-config" else _Summary(link)
     with suppress(MalformedError):
         for name in case.once(pools.pools_in_use):
-            yield ("Pool", partial(_pool, case, name)), partial(_holds_up_pool, case, name)
+            yield _Summary(
+                ("Pool", partial(_pool, case, name)),
+                partial(_holds_up_pool, case, name),
+                partial(elsewhere.holding_up_pool, case, name),
+            )
     for manifest in case.desired.of(kinds.NODE_FEATURE_DISCOVERY):
-        yield ("Discovery", partial(_discovery, case, manifest)), _is_down
-    for manifest in case.desired.of(kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER):
-        yield ("Policy", partial(_policy, case, manifest)), partial(_has_link, "Validator")
-    for manifest in case.desired.of(kinds.NIC_CLUSTER_POLICY):
-        yield ("Policy", partial(_policy, case, manifest)), partial(_has_link, "Nic")
-    for idle in idle_objects(case):
-        yield idle, (lambda node: bool(node.group)) if case.expectations.node_groups else None
+        link = ("Discovery", partial(_discovery, case, manifest))
+        yield _Summary(link, _is_down, partial(elsewhere.holding_up_discovery, case, manifest))
+    for manifest in case.desired.of(*_POLICY_LINKS):
+        its_link = next(v for kind, v in _POLICY_LINKS.items() if key_of(manifest).is_a(kind))
+        yield _Summary(
+            ("Policy", partial(_policy, case, manifest)),
+            partial(_has_link, its_link),
+            partial(elsewhere.holding_up_policy, case, manifest),
+        )
+    in_a_group = (lambda node: bool(node.group)) if case.expectations.node_groups else None
+    yield from (_Summary(idle, in_a_group) for idle in idle_objects(case))
 
 
-def _blame(case: Case, check: Check, suspects: list[NodeVerdict]) -> Check | None:
+def _blame(case: Case, check: Check, summary: _Summary, nodes: list[NodeVerdict]) -> Check | None:
     """A status that nodes account for is no worse than they are, and is excused if they are."""
+    suspects = list(filter(summary.is_suspect, nodes)) if summary.is_suspect else []
     broken = [node for node in suspects if node.state in (State.NOT_READY, State.PROGRESSING)]
     causes = [node.first_broken for node in broken if not node.excused]
     if cause := max(filter(None, causes), key=lambda c: SEVERITY[c.state], default=None):
@@ -143,6 +171,12 @@ def _blame(case: Case, check: Check, suspects: list[NodeVerdict]) -> Check | Non
     if broken or any(node.name in case.held_back for node in suspects):
         case.warn(common.EXPLAINED_BY_EXCUSED_NODE, check.message)
         return None
+    with suppress(MalformedError):
+        culprits = sorted(summary.culprits())
+        if culprits and not any(node.name in culprits for node in suspects):
+            message = f"{check.message} (held up by {some(culprits, 3)})"
+            case.warn(common.TROUBLE_ELSEWHERE, message, name=culprits[0])
+            return None
     return check
 
 
@@ -161,13 +195,12 @@ def _in_sync_order(checks: list[Check], nodes: list[NodeVerdict]) -> list[Check]
 
 def cluster_checks(case: Case, nodes: list[NodeVerdict]) -> list[Check]:
     checks: list[Check | None] = []
-    links = [*_summary_links(case), *((link, None) for link in _plain_links(case, nodes))]
-    for (name, judge_link), is_suspect in links:
-        if finding := conclude(judge_link):
+    for summary in (*_summaries(case), *map(_Summary, _plain_links(case, nodes))):
+        name, judge_link = summary.link
+        if finding := run_link(case, name, judge_link):
             check = to_check(case, name, finding)
             is_blameable = finding.falls_short and finding.reason is not common.NOT_APPLIED
-            suspects = list(filter(is_suspect, nodes)) if is_suspect and is_blameable else []
-            checks.append(_blame(case, check, suspects))
+            checks.append(_blame(case, check, summary, nodes) if is_blameable else check)
     if not (checks or nodes):
         # Rules and allowlists alone imply no more than that they are there.
         present = [conclude(partial(_presence, case, o)) for o in case.desired.of(*STACK_KINDS)]

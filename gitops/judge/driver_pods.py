@@ -1,6 +1,6 @@
 """A driver that runs in an OnDelete DaemonSet, as NVIDIA's GPU and DOCA drivers do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gitops.contracts.reasons import drivers as reasons
 from gitops.contracts.reasons.pods import DRIVER_STARTING
@@ -10,11 +10,14 @@ from gitops.judge.case import Case
 from gitops.judge.daemon_sets import Located, Operand, locate, rollout_clock
 from gitops.judge.findings import Finding, found, proved
 from gitops.judge.nodes import Node
-from gitops.judge.pods import images_of, pod_problem, template_of
-from gitops.kube.fields import Obj, mapping
-from gitops.kube.objects import name_of, namespace_of
+from gitops.judge.operands import settings_difference
+from gitops.judge.pods import images_of, is_working, pod_problem, template_of
+from gitops.kube.fields import Obj, mapping, text
+from gitops.kube.objects import labels_of, name_of, namespace_of
 from gitops.kube.quoting import shell_word
+from gitops.kube.selectors import has_labels
 from gitops.stack.images import ImageSpec
+from gitops.stack.pod_settings import PodSettings
 
 _SETTLED = ("", "upgrade-done")
 _QUEUED = "upgrade-required"
@@ -28,19 +31,31 @@ class PodDriver:
     container: str
     sidecars: tuple[str, ...]
     kernel_modules: tuple[str, ...]
-    image: ImageSpec
+    settings: PodSettings
+    #: The images of the sidecars whose image Git chooses.
+    sidecar_images: dict[str, ImageSpec]
+    #: The sidecars that Git could ask for, and does not.
+    unwanted: tuple[str, ...]
     upgrade_label: str
     upgrades_itself: bool
-    #: Paths in the manifest: those that choose the pod's images, and those no pod shows.
-    visible_settings: tuple[str, ...]
+    #: Paths in the manifest whose effect a dump may not show.
     hidden_settings: tuple[str, ...]
 
     def difference(self, pod_spec: Obj) -> str:
         images = images_of(pod_spec)
-        if not self.image.matches(images.get(self.container, "")):
-            return f"runs {images.get(self.container, 'nothing')}, Git has {self.image.version}"
-        absent = [name for name in (self.container, *self.sidecars) if name not in images]
-        return f"lacks {', '.join(absent)}" if absent else ""
+        if absent := [name for name in (self.container, *self.sidecars) if name not in images]:
+            return f"lacks {', '.join(absent)}"
+        for name, image in ({self.container: self.settings.image} | self.sidecar_images).items():
+            if image and not image.matches(images[name]):
+                return f"runs {images[name]}, Git has {image.version or image.path}"
+        extra = [name for name in self.unwanted if name in images]
+        return f"still runs {', '.join(extra)}" if extra else ""
+
+    def template_difference(self, daemon_set: Obj) -> str:
+        template = template_of(daemon_set)
+        return self.difference(template) or settings_difference(
+            template, self.settings, self.container
+        )
 
 
 def is_upgrading(node: Node, upgrade_label: str) -> bool:
@@ -49,7 +64,10 @@ def is_upgrading(node: Node, upgrade_label: str) -> bool:
 
 def failed_upgrade(node: Node, upgrade_label: str, title: str) -> Finding | None:
     has_failed = node.labels.get(upgrade_label) == _FAILED
-    return found(reasons.UPGRADE_FAILED, f"{title}: {_FAILED}") if has_failed else None
+    failure = found(
+        reasons.UPGRADE_FAILED, f"{title}: {_FAILED}", retry=f"{upgrade_label}={_QUEUED}"
+    )
+    return failure if has_failed else None
 
 
 def hold_back(case: Case, node: Node, message: str) -> Finding:
@@ -64,16 +82,33 @@ def _upgrading(case: Case, located: Located, message: str) -> Finding:
     return found(reasons.DRIVER_UPGRADING, message, since, namespace=namespace_of(located.pod))
 
 
+def _gone_modules(case: Case, node: Node, driver: PodDriver, pod: Obj) -> Finding | None:
+    """The pod's probe has passed once, and does not see a module go."""
+    since = clocks.latest(clocks.transition(pod, "Ready"), node.since)
+    has_sidecars = set(driver.sidecars) <= set(images_of(mapping(pod, "spec")))
+    modules = driver.kernel_modules if has_sidecars else driver.kernel_modules[:1]
+    return nfd.missing_modules(case, node, modules, since)
+
+
+def _predecessor(case: Case, node: Node, driver: PodDriver, located: Located) -> Obj | None:
+    """The working pod of an earlier DaemonSet, which keeps the new one from being scheduled."""
+    if text(located.pod, "spec", "nodeName"):
+        return None
+    pods = case.snapshot.pods_on(node.name, driver.operand.namespace)
+    drivers = (pod for pod in pods if has_labels(driver.operand.component, labels_of(pod)))
+    return next(filter(is_working, drivers), None)
+
+
 def _behind(case: Case, node: Node, driver: PodDriver, located: Located, how: str) -> Finding:
     message = f"{driver.operand.title} {how}"
     namespace, pod = (shell_word(read(located.pod)) for read in (namespace_of, name_of))
     by_hand = f"{message}. To upgrade: oc -n {namespace} delete pod {pod}"
-    if node.group.rollout == "manual" and not is_upgrading(node, driver.upgrade_label):
-        return hold_back(case, node, by_hand)
-    if driver.difference(template_of(located.daemon_set)):
+    if driver.template_difference(located.daemon_set):
         live = case.live(driver.manifest) or driver.manifest
-        problem = unapplied(case, driver.manifest, *driver.visible_settings)
+        problem = unapplied(case, driver.manifest, *driver.settings.paths)
         return problem or not_reconciled(live, message)
+    if node.group.rollout == "manual" and not is_upgrading(node, driver.upgrade_label):
+        return _gone_modules(case, node, driver, located.pod) or hold_back(case, node, by_hand)
     if driver.upgrades_itself or is_upgrading(node, driver.upgrade_label):
         return _upgrading(case, located, message)
     return found(reasons.DRIVER_OUTDATED, by_hand)
@@ -85,18 +120,20 @@ def check_driver(case: Case, node: Node, driver: PodDriver) -> Finding:
     located = locate(case, node, driver.operand)
     if isinstance(located, Finding):
         return failed or located
+    if predecessor := _predecessor(case, node, driver, located):
+        earlier = replace(located, pod=predecessor)
+        return failed or _behind(case, node, driver, earlier, "is from an earlier DaemonSet")
     problem = pod_problem(case, located.pod, title, DRIVER_STARTING)
     if problem and not problem.reason.is_symptom:
         return problem
     if problem := failed or problem:
         return problem
     difference = driver.difference(mapping(located.pod, "spec"))
+    difference = difference or driver.template_difference(located.daemon_set)
     if difference or not located.is_current:
         return _behind(case, node, driver, located, difference or "is from an earlier revision")
     if upgrade not in _SETTLED:
         return _upgrading(case, located, f"{title}: {upgrade}")
     hidden = unapplied(case, driver.manifest, *driver.hidden_settings)
-    # The pod's probe has passed once, and does not see a module go.
-    since = clocks.latest(clocks.transition(located.pod, "Ready"), node.since)
-    gone = nfd.missing_modules(case, node, driver.kernel_modules, since)
+    gone = _gone_modules(case, node, driver, located.pod)
     return hidden or gone or proved(f"{title} is current and Ready")

@@ -5,7 +5,7 @@ It comes first because a lost node keeps its pods, labels and counts, all of the
 
 from datetime import timedelta
 
-from gitops.catalog import amd, nvidia, openshift, operators, rdma
+from gitops.catalog import amd, health, nvidia, openshift, operators, rdma
 from gitops.catalog.operators import Operator
 from gitops.contracts.reasons import host as reasons
 from gitops.judge import amd_driver, clocks, pools
@@ -14,19 +14,20 @@ from gitops.judge.case import Case
 from gitops.judge.driver_pods import failed_upgrade, is_upgrading
 from gitops.judge.findings import Finding, found, proved
 from gitops.judge.machine_configs import check_content, wrong_pool
+from gitops.judge.node_health import hardware_fault, takes_no_pods
 from gitops.judge.nodes import Node
 from gitops.judge.pods import is_working
 from gitops.judge.sriov import is_draining
 from gitops.kube import kinds
-from gitops.kube.fields import flag, text
+from gitops.kube.fields import flag, items, mapping, text
 from gitops.kube.objects import annotation, condition, labels_of, name_of
 from gitops.kube.selectors import has_labels
 from gitops.kube.units import parse_time
 from gitops.stack.scope import OPERATOR_KINDS
 
-_CORDON_TAINT = "node.kubernetes.io/unschedulable"
 # A kubelet posts its first condition as it registers the node.
 _REGISTRATION = timedelta(minutes=1)
+_DRIVER_MANAGER, _PAUSED_FOR_DRIVER = "k8s-driver-manager", "paused-for-driver-upgrade"
 
 
 def _config_degraded(node: Node) -> Finding | None:
@@ -46,16 +47,27 @@ def _config_updating(case: Case, node: Node, pool: str) -> Finding | None:
     in_step = all(annotation(node.obj, now) == annotation(node.obj, then) for now, then in pairs)
     if in_step and annotation(node.obj, openshift.CONFIG_STATE) != "Working":
         return None
-    cordoned = parse_time(node.taint(_CORDON_TAINT).get("timeAdded"))
+    cordoned = parse_time(node.taint(health.CORDON_TAINT).get("timeAdded"))
     # Once the node has its own clock, other nodes' progress no longer excuses it.
     since = cordoned or case.once(pools.rollout_clock, pool)
     message = f"updating to {annotation(node.obj, openshift.DESIRED_CONFIG) or 'a new config'}"
     return found(reasons.CONFIG_UPDATING, message, since, pool=pool)
 
 
+def _is_reloading(case: Case, node: Node) -> bool:
+    """A driver pod that a person deleted cordons the node itself, with no upgrade label."""
+    deploys = (v for key, v in node.labels.items() if key.startswith(nvidia.DEPLOY_LABEL_PREFIX))
+    return any(str(value).endswith(_PAUSED_FOR_DRIVER) for value in deploys) or any(
+        status.get("name") == _DRIVER_MANAGER and not mapping(status, "state", "terminated")
+        for pod in case.snapshot.unnoted.pods_on(node.name)
+        if has_labels(nvidia.DRIVER_COMPONENT, labels_of(pod))
+        for status in items(pod, "status", "initContainerStatuses")
+    )
+
+
 def _working_operator(case: Case, node: Node) -> Operator | None:
     is_splitting = node.labels.get(nvidia.MIG_STATE_LABEL) == "rebooting"
-    if is_splitting or is_upgrading(node, nvidia.UPGRADE_STATE_LABEL):
+    if is_splitting or is_upgrading(node, nvidia.UPGRADE_STATE_LABEL) or _is_reloading(case, node):
         return operators.NVIDIA_GPU
     if is_upgrading(node, rdma.UPGRADE_STATE_LABEL):
         return operators.NVIDIA_NETWORK
@@ -68,7 +80,7 @@ def _operator_at_work(case: Case, node: Node) -> Finding | None:
     operator = _working_operator(case, node)
     if operator is None:
         return None
-    taint = node.taint(_CORDON_TAINT) or node.taint(amd.UPGRADE_TAINT_KEY)
+    taint = node.taint(health.CORDON_TAINT) or node.taint(amd.UPGRADE_TAINT_KEY)
     orders = (obj for kind in OPERATOR_KINDS[operator] for obj in case.snapshot.known(kind))
     since = parse_time(taint.get("timeAdded")) or clocks.latest(
         *map(clocks.changed, orders), None if node.is_ready else node.since
@@ -97,6 +109,7 @@ def _failed_upgrade(case: Case, node: Node) -> Finding | None:
         failed_upgrade(node, nvidia.UPGRADE_STATE_LABEL, "the NVIDIA driver")
         or failed_upgrade(node, rdma.UPGRADE_STATE_LABEL, "the DOCA driver")
         or amd_driver.failed_upgrade(case, node)
+        or amd_driver.blocked_reboot(case, node)
     )
 
 
@@ -140,7 +153,10 @@ def check_host(case: Case, node: Node) -> Finding:
     return (
         _config_degraded(node)
         or (conflict if len(names) > 1 else None)
+        # A monitor cordons the node, and that is not to be undone.
+        or (hardware_fault(case, node) if node.is_ready else None)
         or _config_updating(case, node, pool)
         or _out_of_service(case, node)
+        or takes_no_pods(case, node)
         or _settings(case, node, pool)
     )

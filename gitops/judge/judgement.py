@@ -3,13 +3,12 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from gitops.contracts.verdict import DriftType, State, Verdict, worst
+from gitops.contracts.verdict import State, Verdict, worst
 from gitops.drift import find_drift
 from gitops.judge.case import Case
 from gitops.judge.cluster import cluster_checks
 from gitops.judge.members import judge_nodes
-from gitops.kube.kinds import split_api_version
-from gitops.kube.objects import Key
+from gitops.judge.unjudged import note_unjudged
 from gitops.kube.snapshot import Snapshot
 from gitops.stack.desired import Desired
 
@@ -22,14 +21,10 @@ class Judgement(NamedTuple):
 
 def judge(desired: Desired, snapshot: Snapshot, now: datetime) -> Judgement:
     drift = find_drift(desired, snapshot)
-    orphans = {
-        Key(split_api_version(entry.api_version)[0], entry.kind, entry.namespace, entry.name)
-        for entry in drift.drift
-        if entry.type is DriftType.ORPHANED
-    }
-    case = Case(desired, snapshot, now, orphans)
+    case = Case(desired, snapshot, now, drift)
     nodes = judge_nodes(case)
     checks = cluster_checks(case, nodes)
+    note_unjudged(case)
     states = [check.state for check in checks]
     states += [State.READY if node.excused else node.state for node in nodes]
     verdict = Verdict(

@@ -5,8 +5,9 @@ from functools import partial
 from gitops.catalog import kmm, operators
 from gitops.contracts.reasons import devices
 from gitops.contracts.reasons import drivers as reasons
+from gitops.drift import diff
 from gitops.judge import labels
-from gitops.judge.applied import covers, unapplied
+from gitops.judge.applied import unapplied
 from gitops.judge.case import Case
 from gitops.judge.chain import Link, Track
 from gitops.judge.daemon_sets import Operand, pod_of
@@ -15,9 +16,17 @@ from gitops.judge.modules import Loader, check_image, check_module, upgrade_comm
 from gitops.judge.nodes import Node
 from gitops.judge.operands import check_operand
 from gitops.judge.selection import meant_for_group, selecting
-from gitops.kube.fields import Obj, mapping, strings, text
+from gitops.kube import kinds
+from gitops.kube.fields import Obj, mapping, text
 from gitops.kube.objects import key_of, namespace_of
 from gitops.stack.kmm import Module, read_module
+
+
+def _is_loaded_as(wanted: Obj, loaded: Obj) -> bool:
+    """Of what Git does not state, KMM's record has defaults, but for these lists."""
+    head = {"apiVersion": kinds.MODULE.api_version, "kind": kinds.MODULE.name}
+    changes = () if wanted == loaded else diff(head | {"spec": wanted}, head | {"spec": loaded})
+    return not any(change.old is not None or isinstance(change.new, list) for change in changes)
 
 
 def _plain_loader(case: Case, node: Node, module: Module) -> Loader:
@@ -30,10 +39,7 @@ def _plain_loader(case: Case, node: Node, module: Module) -> Loader:
             return f"runs {image}, which is not Git's image"
         if module.version and text(entry, "version") not in ("", module.version):
             return f"runs {text(entry, 'version')}, Git has {module.version}"
-        same = covers(modprobe, module.modprobe) and all(
-            strings(modprobe, key) == strings(module.modprobe, key)
-            for key in ("parameters", "modulesLoadingOrder")
-        )
+        same = _is_loaded_as(module.modprobe, modprobe)
         return "" if same else "was loaded with other modules or parameters than Git's"
 
     def holdup() -> Finding | None:

@@ -7,6 +7,7 @@ from functools import partial
 from gitops.catalog import operators
 from gitops.contracts.reasons import devices as reasons
 from gitops.judge import clocks, nfd, pools
+from gitops.judge.absent_pods import blocking_taint
 from gitops.judge.applied import unapplied
 from gitops.judge.case import Case
 from gitops.judge.chain import Link, Track
@@ -14,7 +15,7 @@ from gitops.judge.findings import Finding, found, proved
 from gitops.judge.host_settings import check_host_settings
 from gitops.judge.nodes import Node
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, text
+from gitops.kube.fields import Obj, items, text
 from gitops.kube.objects import condition, holds, key_of
 from gitops.stack.kubevirt import HostDevice, host_devices
 
@@ -64,6 +65,21 @@ def _unavailable(obj: Obj) -> Finding | None:
     return found(reasons.VIRTUALIZATION_DOWN, message.removesuffix(": "))
 
 
+def _kept_off(node: Node, live: list[Obj]) -> Finding | None:
+    """virt-handler labels each node that it runs on, and another plugin advertises without it."""
+    if _SCHEDULABLE_LABEL in node.labels:
+        return None
+    places = (("workloads", "nodePlacement"), ("deployment", "nodePlacements", "workload"))
+    tolerations = [
+        toleration
+        for obj in live
+        for place in places
+        for toleration in items(obj, "spec", *place, "tolerations")
+    ]
+    always = {"key": "CriticalAddonsOnly", "operator": "Exists"}
+    return blocking_taint(node, [always, *tolerations], "virt-handler", reasons.HANDLER_KEPT_OFF)
+
+
 def check_permission(
     case: Case, node: Node, resource: str, pci_ids: Sequence[str], *, external: bool
 ) -> Finding | None:
@@ -83,7 +99,7 @@ def check_permission(
             return problem
     if node.labels.get(_SCHEDULABLE_LABEL) == "false":
         return found(reasons.VIRTUALIZATION_DOWN, "virt-handler marks the node unschedulable")
-    return proved(f"{resource} is permitted")
+    return _kept_off(node, live) or proved(f"{resource} is permitted")
 
 
 def _is_meant(case: Case, node: Node, device: HostDevice, others: list[Track]) -> bool:
@@ -104,10 +120,8 @@ def _is_meant(case: Case, node: Node, device: HostDevice, others: list[Track]) -
 
 
 def _vfio(case: Case, node: Node, pci_ids: list[str]) -> Finding | None:
-    seen = nfd.features(case, node)
-    if seen.devices and pci_ids and not seen.count(pci_ids):
-        return found(reasons.VFIO_NOT_BOUND, f"NFD sees no {', '.join(pci_ids)}", node.since)
-    return nfd.missing_modules(case, node, ["vfio_pci"] * bool(pci_ids), node.since)
+    unseen = nfd.missing_devices(case, node, pci_ids, node.since)
+    return unseen or nfd.missing_modules(case, node, ["vfio_pci"] * bool(pci_ids), node.since)
 
 
 def _track(case: Case, node: Node, resource: str, pci_ids: list[str], is_bound: bool) -> Track:

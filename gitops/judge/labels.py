@@ -100,7 +100,7 @@ def check_group_hardware(case: Case, node: Node) -> Finding | None:
         count = seen.count(pci_ids.split("|"))
         if count != wanted and (wanted is not None or not count):
             message = f"{pci_ids}: {count} seen, {'some' if wanted is None else wanted} expected"
-            return found(reasons.DEVICES_DIFFER, message)
+            return nfd.as_reported(case, node, found(reasons.DEVICES_DIFFER, message))
     if not (node.group.labels or seen.devices):
         return None
     return missing_labels(case, node, node.group.labels) or proved("is as its group states")

@@ -4,14 +4,15 @@ from datetime import datetime
 
 from gitops.catalog import amd, cards, kmm, nvidia, openshift, operators
 from gitops.contracts.reasons import devices as reasons
-from gitops.judge import clocks, nfd
+from gitops.judge import clocks, nfd, pools
+from gitops.judge.applied import unapplied
 from gitops.judge.case import Case
 from gitops.judge.findings import Finding, found, proved
 from gitops.judge.nodes import Node
-from gitops.judge.resources import advertised_gpus
+from gitops.judge.pods import pod_failure, pod_names
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, text, text_map
-from gitops.kube.objects import annotation, key_of, labels_of, name_of
+from gitops.kube.objects import annotation, is_terminating, key_of, labels_of, name_of, namespace_of
 from gitops.kube.selectors import has_labels
 from gitops.kube.snapshot import UnreadError
 from gitops.stack import nvidia as nvidia_meaning
@@ -29,7 +30,9 @@ def _were_listed(case: Case, namespace: str) -> bool:
     """If not, what looks left behind may be another team's, with an owner that was not read."""
     try:
         case.snapshot.require(kinds.MODULE, namespace)
-    except UnreadError:
+    except UnreadError as error:
+        if error.has_failed:
+            raise
         return False
     return True
 
@@ -66,10 +69,9 @@ def _labels(case: Case, node: Node) -> list[str]:
 def _retired_objects(case: Case, node: Node) -> list[Obj]:
     return [
         obj
-        for kind in _DRIVER_KINDS
+        for kind in (_DRIVER_KINDS if nvidia_meaning.runs_operands(node.labels) else _LOADERS)
         for obj in case.snapshot.known(kind)
         if key_of(obj) in case.orphans
-        and (kind in _LOADERS or nvidia_meaning.runs_operands(node.labels))
         and has_labels(
             text_map(obj, "spec", "selector" if kind in _LOADERS else "nodeSelector"), node.labels
         )
@@ -95,8 +97,41 @@ def _since(case: Case, objects: list[Obj]) -> datetime | None:
     return clocks.latest(clocks.changed(case.live_expectations), *map(clocks.deleted, objects))
 
 
+def _stuck_removal(case: Case, node: Node, objects: list[Obj]) -> Finding | None:
+    for config in (obj for obj in objects if key_of(obj).is_a(kinds.DEVICE_CONFIG)):
+        name = amd.vfio_worker_pod(name_of(config), node.name)
+        worker = case.snapshot.peek(kinds.POD, name, namespace_of(config))
+        if worker and is_terminating(config) and (failure := pod_failure(worker, name)):
+            message = f"{key_of(config)} is not removed; {failure.message}"
+            return found(reasons.REMOVAL_STUCK, message, None, **pod_names(worker))
+    return None
+
+
+def _unmanaged_module(case: Case, node: Node) -> Finding | None:
+    """The Module of a DeviceConfig that is still in Git, and no longer wants one."""
+    unmanaged = {
+        config.name: config
+        for config in case.stack.device_configs
+        if not config.kernel_module and not case.desired.get(kinds.MODULE, config.name)
+    }
+    record = case.snapshot.peek(kinds.NODE_MODULES_CONFIG, node.name) if unmanaged else None
+    for entry in items(record, "spec", "modules") + items(record, "status", "modules"):
+        namespace, name = text(entry, "namespace"), text(entry, "name")
+        if (config := unmanaged.get(name)) and config.namespace in ("", namespace):
+            message = f"Module {namespace}/{name} still loads a driver that Git no longer asks for"
+            module = case.snapshot.get(kinds.MODULE, name, namespace)
+            if module is None or is_terminating(module):
+                since = clocks.latest(clocks.deleted(module), clocks.changed(record))
+                return found(reasons.LEFTOVERS, message, since)
+            left = found(reasons.MODULE_LEFT_BEHIND, message, namespace=namespace, name=name)
+            return unapplied(case, config.manifest, "spec.driver") or left
+    return None
+
+
 def check_leftovers(case: Case, node: Node) -> Finding | None:
     objects = _retired_objects(case, node)
+    if problem := _stuck_removal(case, node, objects) or _unmanaged_module(case, node):
+        return problem
     left = list(
         dict.fromkeys(
             [*(str(key_of(o)) for o in objects), *_modules(case, node), *_labels(case, node)]
@@ -116,15 +151,36 @@ def _pool(case: Case, node: Node) -> list[str]:
     return [f"the config of pool {pool}"] if is_ours and is_still_in else []
 
 
+def _shared_settings(case: Case, node: Node) -> list[str]:
+    """A node that stays in its pool has the group's host settings until that pool reboots."""
+    for pool in pools.membership(case, node.labels):
+        taken = pool.takes(case.snapshot.known(kinds.MACHINE_CONFIG))
+        if leaving := [key for key in map(key_of, taken) if key in case.orphans]:
+            return list(map(str, leaving))
+        booted = pools.running_config(case, node)
+        target = case.once(pools.rendered, pools.target_of(case, pool.name))
+        if (booted and target) and (
+            booted.blacklisted_modules - target.blacklisted_modules
+            or booted.vfio_ids - target.vfio_ids
+            or set(booted.kernel_arguments) - set(target.kernel_arguments)
+        ):
+            return [f"host settings that pool {pool.name} has dropped"]
+    return []
+
+
 def check_removal(case: Case, node: Node) -> Finding:
     """For a group whose state is absent."""
     try:
         case.snapshot.require(kinds.NODE_MODULES_CONFIG)
-    except UnreadError:
+    except UnreadError as error:
+        if error.has_failed:
+            raise
         case.cannot_see(reasons.MODULES_NOT_SEEN)
-    devices = sorted({*advertised_gpus(node), *filter(node.allocatable.get, node.group.resources)})
+    devices = sorted({*node.advertised_gpus, *filter(node.allocatable.get, node.group.resources)})
     pods = case.snapshot.pods_on(node.name)
     objects = _retired_objects(case, node)
+    if problem := _stuck_removal(case, node, objects):
+        return problem
     left = [
         *(str(key_of(obj)) for obj in objects),
         *_modules(case, node),
@@ -132,7 +188,7 @@ def check_removal(case: Case, node: Node) -> Finding:
         *(f"pod {name_of(p)}" for p in pods if has_labels(nvidia.DRIVER_COMPONENT, labels_of(p))),
         *_virtual_functions(case, node),
         *(f"{node.allocatable[name]} {name}" for name in devices),
-        *_pool(case, node),
+        *(_pool(case, node) or _shared_settings(case, node)),
     ]
     if not left:
         return proved("nothing is left")

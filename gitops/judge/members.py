@@ -2,10 +2,8 @@
 
 from collections import Counter
 from contextlib import suppress
-from datetime import UTC, datetime
 from functools import partial
 
-from gitops.catalog import amd
 from gitops.contracts.expectations import Step
 from gitops.contracts.reasons import common, host
 from gitops.contracts.verdict import Check, Excuse, NodeVerdict, State, worst
@@ -14,25 +12,15 @@ from gitops.judge.case import Case
 from gitops.judge.chain import to_check
 from gitops.judge.findings import Finding, conclude, found, inconclusive
 from gitops.judge.node_chains import check_node
+from gitops.judge.node_health import leaving_since
 from gitops.judge.nodes import Node
-from gitops.judge.resources import advertised_gpus
 from gitops.kube import kinds
-from gitops.kube.fields import MalformedError, Obj, text
+from gitops.kube.fields import MalformedError, Obj
 from gitops.kube.objects import name_of
-from gitops.stack.nvidia import is_gpu_node
-
-_SCALE_DOWN_TAINT = "ToBeDeletedByClusterAutoscaler"
 
 
 def _verdict(name: str, group: str, checks: list[Check]) -> NodeVerdict:
     return NodeVerdict(name=name, group=group, state=worst(c.state for c in checks), checks=checks)
-
-
-def _has_gpus(node: Node) -> bool:
-    by_label = (
-        is_gpu_node(node.labels) or amd.GPU_LABEL in node.labels or amd.VF_LABEL in node.labels
-    )
-    return by_label or bool(advertised_gpus(node))
 
 
 def _judge_live(case: Case, obj: Obj) -> NodeVerdict | None:
@@ -49,7 +37,7 @@ def _judge_live(case: Case, obj: Obj) -> NodeVerdict | None:
         conflict = found(common.SELECTOR_CONFLICT, f"is in groups {' and '.join(holding)}")
         checks.insert(0, to_check(case, "Group", conflict, name))
     with suppress(MalformedError):
-        if groups and not holding and _has_gpus(node):
+        if groups and not holding and (node.advertised_gpus or node.gpu_vendors):
             case.warn(common.OUTSIDE_GROUPS, "has GPUs, and is in no group", name)
     return _verdict(name, node.group_name, checks) if checks else None
 
@@ -69,20 +57,12 @@ def _judge_missing(case: Case) -> dict[str, NodeVerdict]:
     }
 
 
-def _leaving_since(node: Node) -> datetime | None:
-    stamp = text(node.taint(_SCALE_DOWN_TAINT), "value")
-    is_time = stamp.isdecimal() and len(stamp) <= 10
-    return clocks.deleted(node.obj) or (
-        datetime.fromtimestamp(int(stamp), UTC) if is_time else None
-    )
-
-
 def _scaling(case: Case, verdict: NodeVerdict) -> Excuse | None:
     node, allowed = (
         Node(verdict.name, case.snapshot.peek(kinds.NODE, verdict.name) or {}),
         case.expectations.deadline,
     )
-    if since := _leaving_since(node):
+    if since := leaving_since(node):
         until = since + allowed(Step.REBOOT)
         return Excuse(reason=common.LEAVING.code, message="is being removed", until=until)
     born = clocks.created(node.obj)

@@ -12,6 +12,7 @@ from gitops.judge.nodes import Node
 from gitops.judge.operands import check_operand
 from gitops.judge.pods import pod_names
 from gitops.kube.fields import text
+from gitops.stack.pod_settings import PodSettings
 
 _UNIFORM = re.compile(rf"{nvidia.MIG_DISABLED}|all-\d+g\.\d+gb(\.me)?")
 
@@ -33,7 +34,7 @@ def _previous_layout(node: Node, layout: str) -> str:
     return ", ".join(sorted(others)) if _UNIFORM.fullmatch(layout) else ""
 
 
-def check_mig(case: Case, node: Node, manager: Operand) -> Finding | None:
+def check_mig(case: Case, node: Node, manager: Operand, settings: PodSettings) -> Finding | None:
     layout, state = (
         text(node.meant_labels, nvidia.MIG_CONFIG_LABEL),
         text(node.labels, nvidia.MIG_STATE_LABEL),
@@ -52,7 +53,10 @@ def check_mig(case: Case, node: Node, manager: Operand) -> Finding | None:
         return found(reasons.LAYOUT_FAILED, f"{layout} {cause}", None, **names)
     previous = _previous_layout(node, layout)
     if state == "success" and not previous:
-        return proved(f"{layout} is applied")
+        # No instance survives a reboot, and the label does. The manager makes them again.
+        running = check_operand(case, node, manager, settings)
+        is_needed = layout != nvidia.MIG_DISABLED and not running.is_proof
+        return running if is_needed else proved(f"{layout} is applied")
     if not state and (running := check_operand(case, node, manager)).falls_short:
         return running
     message = (

@@ -10,6 +10,8 @@ from datetime import datetime
 
 from gitops.catalog import kmm
 from gitops.contracts.reasons import drivers as reasons
+from gitops.contracts.reasons.common import NOT_COLLECTED
+from gitops.contracts.reasons.pods import IMAGE_PULL_FAILED
 from gitops.judge import clocks, nfd
 from gitops.judge.absent_pods import blocking_taint
 from gitops.judge.case import Case
@@ -17,11 +19,18 @@ from gitops.judge.driver_pods import hold_back
 from gitops.judge.findings import Finding, found, proved
 from gitops.judge.nodes import Node
 from gitops.judge.platform import registry_failure
-from gitops.judge.pods import pod_failure
+from gitops.judge.pods import images_of, pod_failure, pod_names
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, mapping, text
+from gitops.kube.objects import labels_of
 from gitops.kube.quoting import shell_word
-from gitops.stack.kmm import kernel_name
+from gitops.kube.selectors import has_labels, untolerated
+from gitops.stack.kmm import kernel_name, tag_kernel
+
+NOT_RESTORED = "KMM does not load an earlier version again once it has dropped it"
+_OWNER_LABEL, _PULL_LABEL, _ACTION_LABEL = (
+    f"kmm.node.kubernetes.io/{name}" for name in ("image-owner", "pull-pod-type", "worker-action")
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,10 @@ def _is_from_this_boot(loaded: Obj, node: Node) -> bool:
     return same_kernel and node.info("bootID") != "" and loaded.get("bootId") == node.info("bootID")
 
 
+def is_loaded(case: Case, node: Node, loader: Loader) -> bool:
+    return _is_from_this_boot(_entry(case, node, loader, "status"), node)
+
+
 def is_held_back(case: Case, node: Node, loader: Loader) -> bool:
     """Under a manual rollout: the previous driver is loaded, and no upgrade has been ordered."""
     if node.group.rollout != "manual" or not loader.version:
@@ -80,17 +93,54 @@ def _statuses(obj: Obj | None, key: str, image: str) -> list[str]:
     return [text(e, "status") for e in items(obj, "status", key) if e.get("image") == image]
 
 
+def _loaded_images(case: Case) -> set[str]:
+    records = case.snapshot.known(kinds.NODE_MODULES_CONFIG)
+    entries = (entry for record in records for entry in items(record, "status", "modules"))
+    return {text(entry, "config", "containerImage") for entry in entries}
+
+
+def _failed_build(case: Case, loader: Loader, image: str, kernel: str) -> Finding | None:
+    builds = case.snapshot.peek(kinds.MODULE_BUILD_SIGN_CONFIG, loader.name, loader.namespace)
+    if "Failure" not in _statuses(builds, "images", image):
+        return None
+    # KMM lists images in the order in which they were first asked for.
+    failed = [
+        e.get("image") for e in items(builds, "status", "images") if e.get("status") == "Failure"
+    ]
+    is_followed = any(
+        tag_kernel(kernel) in str(later) for later in failed[failed.index(image) + 1 :]
+    )
+    names = {"namespace": loader.namespace, "name": loader.name}
+    if is_followed or (len(failed) > 1 and image in case.once(_loaded_images)):
+        message = f"KMM has marked {image} as failed, along with another build for kernel {kernel}"
+        return found(reasons.IMAGE_WRITTEN_OFF, message, None, **names)
+    return found(
+        reasons.BUILD_FAILED, f"could not build {image} for kernel {kernel}", None, **names
+    )
+
+
+def _failed_pull(case: Case, namespace: str, name: str, image: str) -> Finding | None:
+    """With nothing to build, KMM keeps a pod pulling, and never says that an image is missing."""
+    wanted = {_OWNER_LABEL: name, _PULL_LABEL: "until-success"}
+    pulling = (
+        pod_failure(pod, f"KMM's pull of {image}")
+        for pod in case.snapshot.known(kinds.POD, namespace)
+        if has_labels(wanted, labels_of(pod)) and image in images_of(mapping(pod, "spec")).values()
+    )
+    return next((f for f in pulling if f and f.reason is IMAGE_PULL_FAILED), None)
+
+
 def check_image(case: Case, node: Node, loader: Loader, image: str) -> Finding | None:
     if problem := registry_failure(case, image):
         return problem
     if is_held_back(case, node, loader):
         return proved("the previous driver's image is in use")
     if not case.snapshot.serves(kinds.MODULE_IMAGES_CONFIG):
+        case.cannot_see(NOT_COLLECTED, "Image is not judged: this KMM keeps no record of images")
         return None
     what = f"{image} for kernel {node.info('kernelVersion')}"
-    builds = case.snapshot.peek(kinds.MODULE_BUILD_SIGN_CONFIG, loader.name, loader.namespace)
-    if "Failure" in _statuses(builds, "images", image):
-        return found(reasons.BUILD_FAILED, f"could not build {what}", namespace=loader.namespace)
+    if failure := _failed_build(case, loader, image, node.info("kernelVersion")):
+        return failure
     images = case.snapshot.get(kinds.MODULE_IMAGES_CONFIG, loader.name, loader.namespace)
     states = _statuses(images, "imagesStates", image)
     if states == ["Exists"]:
@@ -98,6 +148,8 @@ def check_image(case: Case, node: Node, loader: Loader, image: str) -> Finding |
         return proved(f"{image} exists")
     if "DoesNotExist" in states:
         return found(reasons.IMAGE_MISSING, f"there is no {what}", image=image)
+    if failure := case.once(_failed_pull, loader.namespace, loader.name, image):
+        return failure
     module = case.snapshot.peek(kinds.MODULE, loader.name, loader.namespace)
     since = clocks.latest(clocks.changed(images or module), node.since)
     message = f"{what}: {', '.join(states) or 'not looked up yet'}"
@@ -117,11 +169,22 @@ def _not_loaded(
     )
 
 
+def _warn_of_unloader(case: Case, node: Node, loader: Loader) -> None:
+    name = kmm.worker_pod(node.name, loader.name)
+    worker = case.snapshot.unnoted.peek(kinds.POD, name, loader.namespace)
+    if worker and labels_of(worker).get(_ACTION_LABEL) == "Unload":
+        message = f"{name} still tries to unload {loader.name}"
+        case.warn(reasons.UNLOAD_PENDING, message, node.name, **pod_names(worker))
+
+
 def check_module(case: Case, node: Node, loader: Loader) -> Finding:
     ordered, loaded = _entry(case, node, loader, "spec"), _entry(case, node, loader, "status")
     if is_held_back(case, node, loader):
         command = upgrade_command(node, loader)
-        message = f"{loader.name} {loader.difference(loaded)}. To upgrade: {command}"
+        passing = [{"key": key, "effect": "NoSchedule"} for key in kmm.PASSING_TAINTS]
+        is_fragile = untolerated(passing, items(ordered, "tolerations") or loader.tolerations)
+        risk = ", and a reboot or cordon would leave it with no driver" if is_fragile else ""
+        message = f"{loader.name} {loader.difference(loaded)}{risk}. To upgrade: {command}"
         gone = nfd.missing_modules(case, node, loader.kernel_modules, load_time(case, node))
         return gone or hold_back(case, node, message)
     if loaded and not text(loaded, "bootId"):
@@ -137,4 +200,6 @@ def check_module(case: Case, node: Node, loader: Loader) -> Finding:
         since = clocks.latest(node.since, node.disturbed_by(config), node.disturbed_by(module))
         return _not_loaded(case, node, loader, difference or "is due to be reloaded", since)
     gone = nfd.missing_modules(case, node, loader.kernel_modules, load_time(case, node))
+    if gone is None:
+        _warn_of_unloader(case, node, loader)
     return gone or proved(f"{loader.name} was loaded in this boot")

@@ -4,14 +4,28 @@ from dataclasses import replace
 from functools import partial
 
 from gitops.catalog import operators
+from gitops.contracts.reasons import common
 from gitops.contracts.verdict import Check
-from gitops.judge import amd, kmm, kubevirt, labels, networks, nvidia, pools, rdma, sriov
+from gitops.judge import (
+    amd,
+    kmm,
+    kubevirt,
+    labels,
+    networks,
+    nfd,
+    nvidia,
+    own_plugins,
+    pools,
+    rdma,
+    sriov,
+)
 from gitops.judge.abandoned import check_abandoned
 from gitops.judge.case import Case
 from gitops.judge.chain import HOST, OPERATORS, Link, Track, run_chain
 from gitops.judge.findings import inconclusive
 from gitops.judge.host import check_host
 from gitops.judge.leftovers import check_leftovers, check_removal
+from gitops.judge.node_health import blind_monitor
 from gitops.judge.nodes import Node
 from gitops.judge.olm import check_operators
 from gitops.judge.resources import add_counts
@@ -31,6 +45,7 @@ _DEVICE_OPERATORS = {
 
 def _component_tracks(case: Case, node: Node) -> list[Track]:
     tracks: list[Track] = [track for part in _COMPONENTS for track in part.tracks(case, node)]
+    tracks += own_plugins.tracks(case, node, tracks)
     return tracks + kubevirt.tracks(case, node, tracks)
 
 
@@ -62,7 +77,11 @@ def _tracks(case: Case, node: Node) -> list[Track]:
     for track in tracks:
         track.closing += networks.links(case, node, track)
     strays = add_counts(case, node, tracks)
-    host.links.append(("Hardware", partial(labels.check_group_hardware, case, node)))
+    host.links += [
+        ("Health", partial(blind_monitor, case, node)),
+        ("Hardware", partial(nfd.missing_worker, case, node)),
+        ("Hardware", partial(labels.check_group_hardware, case, node)),
+    ]
     needed = tuple(dict.fromkeys(operator for track in tracks for operator in track.operators))
     return [
         Track(OPERATORS, [("Operators", partial(case.once, check_operators, needed))]),
@@ -75,10 +94,19 @@ def _tracks(case: Case, node: Node) -> list[Track]:
 def check_node(case: Case, node: Node) -> list[Check]:
     """Empty for a node that the manifests have nothing to say about."""
     try:
-        tracks = _tracks(case, node)
+        tracks, missed = case.snapshot.apart(partial(_tracks, case, node))
+        # What was not read may have chosen other tracks.
+        if failed := next((gap for gap in missed if gap.has_failed), None):
+            tracks[-1].closing.append(("Evidence", partial(inconclusive, failed)))
     except (UnreadError, MalformedError) as error:
         finding = inconclusive(error)
         tracks = [
             Track(HOST, [("Host", partial(check_host, case, node)), ("Host", lambda: finding)])
         ]
-    return run_chain(case, node.name, tracks)
+    return _each_gap_once(run_chain(case, node.name, tracks))
+
+
+def _each_gap_once(checks: list[Check]) -> list[Check]:
+    """Many links can miss one list, and the first says all there is to say."""
+    firsts = {c.message: c for c in reversed(checks) if c.reason == common.UNREAD.code}
+    return [c for c in checks if c.reason != common.UNREAD.code or firsts[c.message] is c]

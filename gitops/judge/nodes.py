@@ -1,5 +1,6 @@
 """A node under judgement: its live object, and what its group expects of it."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,10 +12,18 @@ from gitops.judge import clocks
 from gitops.kube.fields import MalformedError, Obj, items, mapping, text
 from gitops.kube.objects import holds, labels_of
 from gitops.kube.units import parse_quantity
+from gitops.stack import amd as amd_meaning
+from gitops.stack.nvidia import is_gpu_node
 
-GPU_PREFIXES = (amd.RESOURCE_PREFIX, nvidia.RESOURCE_PREFIX)
+# NVIDIA's network operator advertises NICs under the same prefix, by names that the site chooses.
+_NIC_NAME = re.compile(r"rdma|roce|host_?dev|sriov|ml[n]?x|mellanox|nic|rail|net|(\b|_)(ib|sf|vf)")
 #: Stands in for the group of a node that has none. It expects nothing.
 NO_GROUP = GroupExpectation(nodes=[])
+
+
+def is_gpu_resource(name: str) -> bool:
+    is_nvidias = name.startswith(nvidia.RESOURCE_PREFIX) and not _NIC_NAME.search(name)
+    return is_nvidias or amd_meaning.is_gpu_resource(name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +72,33 @@ class Node:
     @property
     def has_served(self) -> bool:
         """Whether it has ever advertised what is expected of it. The kubelet keeps the key."""
-        names = tuple(self.group.resources) or GPU_PREFIXES
-        return any(resource.startswith(names) for resource in self.capacity)
+        if names := tuple(self.group.resources):
+            return any(resource.startswith(names) for resource in self.capacity)
+        return any(map(is_gpu_resource, self.capacity))
+
+    @property
+    def offered(self) -> list[str]:
+        """The resources of which a plugin reports some, healthy or not."""
+        return [name for name, count in self.capacity.items() if count]
+
+    @cached_property
+    def advertised_gpus(self) -> list[str]:
+        return sorted(
+            n for n, count in self.allocatable.items() if count > 0 and is_gpu_resource(n)
+        )
+
+    @cached_property
+    def gpu_vendors(self) -> set[str]:
+        """The PCI vendors whose GPUs its labels or its resources show."""
+        served = [name for name in self.capacity if is_gpu_resource(name)]
+        labelled = (amd.GPU_LABEL, amd.VF_LABEL, *amd.DEVICE_ID_LABELS)
+        signs = {
+            amd.VENDOR_ID: any(label in self.labels for label in labelled)
+            or any(map(amd_meaning.is_gpu_resource, served)),
+            nvidia.VENDOR_ID: is_gpu_node(self.labels)
+            or any(name.startswith(nvidia.RESOURCE_PREFIX) for name in served),
+        }
+        return {vendor for vendor, shows in signs.items() if shows}
 
     def disturbed_by(self, obj: Obj | None) -> datetime | None:
         """The last write to an object that can explain why the node lacks something."""

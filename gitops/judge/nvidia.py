@@ -17,15 +17,18 @@ from gitops.judge.daemon_sets import Operand, pod_of
 from gitops.judge.findings import Finding, found, proved
 from gitops.judge.host_settings import check_host_settings
 from gitops.judge.mig import check_mig
-from gitops.judge.nodes import Node
+from gitops.judge.nodes import Node, is_gpu_resource
 from gitops.judge.nvidia_counts import explain_count
 from gitops.judge.olm import operand_namespace
-from gitops.judge.operands import check_operand, warn_unless_running
+from gitops.judge.operands import check_operand, side_operand
 from gitops.kube import kinds
+from gitops.kube.fields import mapping
 from gitops.kube.objects import condition, holds, key_of, name_of
 from gitops.stack import nvidia as meaning
 from gitops.stack.nvidia import ClusterPolicy
+from gitops.stack.resources import nvidia_offer
 
+_MPS_DAEMON, _MPS_LABEL = "nvidia-device-plugin-mps-control-daemon", "nvidia.com/mps.capable"
 _SIDE_OPERANDS = {
     "gfd": nvidia.FEATURE_DISCOVERY,
     "dcgm": nvidia.DCGM,
@@ -67,68 +70,74 @@ def _accepted(case: Case, node: Node, policy: ClusterPolicy) -> Finding:
     return nvidia_driver.refusal(live) or proved(f"{key_of(live)} is accepted")
 
 
-def _side_operands(case: Case, node: Node, policy: ClusterPolicy) -> None:
-    names = (name for component, name in _SIDE_OPERANDS.items() if component in policy.enabled)
-    warn_unless_running(case, node, *(_operand(case, policy, name) for name in names))
+def _operand_link(
+    case: Case, node: Node, policy: ClusterPolicy, link: str, component: str, name: str
+) -> Link:
+    settings = policy.pod_settings(component)
+    return link, partial(check_operand, case, node, _operand(case, policy, name), settings)
+
+
+def _shares_by_mps(case: Case, node: Node, policy: ClusterPolicy) -> bool:
+    key = policy.plugin_config_key(node.meant_labels)
+    config = case.desired.document(policy.plugin_config, key) if policy.plugin_config else {}
+    return bool(mapping(config, "sharing", "mps")) or node.labels.get(_MPS_LABEL) == "true"
 
 
 def _container_track(case: Case, node: Node, policy: ClusterPolicy) -> Track:
-    operand = partial(_operand, case, policy)
-    plugin, has_plugin = operand(nvidia.DEVICE_PLUGIN), "devicePlugin" in policy.enabled
+    operand, link = partial(_operand, case, policy), partial(_operand_link, case, node, policy)
+    has_plugin = "devicePlugin" in policy.enabled
     links: list[Link] = [("Driver", partial(nvidia_driver.check, case, node, policy))]
     if "toolkit" in policy.enabled:
-        toolkit = (operand(nvidia.TOOLKIT), policy.toolkit_image, "spec.toolkit")
-        links.append(("Toolkit", partial(check_operand, case, node, *toolkit)))
+        links.append(link("Toolkit", "toolkit", nvidia.TOOLKIT))
     if "migManager" in policy.enabled:
-        links.append(("Mig", partial(check_mig, case, node, operand(nvidia.MIG_MANAGER))))
+        manager = (operand(nvidia.MIG_MANAGER), policy.pod_settings("migManager"))
+        links.append(("Mig", partial(check_mig, case, node, *manager)))
+    if has_plugin and _shares_by_mps(case, node, policy):
+        links.append(("Mps", partial(check_operand, case, node, operand(_MPS_DAEMON))))
     if has_plugin:
-        image, path = policy.plugin_image, "spec.devicePlugin"
-        links.append(("Plugin", partial(check_operand, case, node, plugin, image, path)))
+        links.append(link("Plugin", "devicePlugin", nvidia.DEVICE_PLUGIN))
     links.append(("Validator", partial(check_operand, case, node, operand(nvidia.VALIDATOR))))
-    links.append(("Health", partial(_side_operands, case, node, policy)))
-    advertised = [
-        n for n, count in node.capacity.items() if count and meaning.is_container_resource(n)
+    links += [
+        ("Health", partial(side_operand, case, node, operand(name)))
+        for component, name in _SIDE_OPERANDS.items()
+        if component in policy.enabled
     ]
+    implied = [] if node.group.resources else _due(case, node, policy)
     return Track(
         "NVIDIA",
         links,
         provides=lambda name: has_plugin and meaning.is_container_resource(name),
-        implied=(advertised or [nvidia.GPU_RESOURCE]) * has_plugin,
-        plugin_pod=partial(pod_of, case, node, plugin),
+        implied=(implied or [nvidia.GPU_RESOURCE]) if has_plugin else [],
+        plugin_pod=partial(pod_of, case, node, operand(nvidia.DEVICE_PLUGIN)),
         explain_count=partial(explain_count, case, node, policy),
     )
 
 
+def _due(case: Case, node: Node, policy: ClusterPolicy) -> list[str]:
+    return nvidia_offer(case.stack, policy, node.meant_labels).due(node.offered)
+
+
 def _passthrough_track(case: Case, node: Node, policy: ClusterPolicy) -> Track:
-    operand = partial(_operand, case, policy)
-    plugin, has_plugin = operand(nvidia.SANDBOX_PLUGIN), "sandboxDevicePlugin" in policy.enabled
+    operand, link = partial(_operand, case, policy), partial(_operand_link, case, node, policy)
+    has_plugin = "sandboxDevicePlugin" in policy.enabled
     links: list[Link] = [("HostSettings", partial(check_host_settings, case, node, iommu=True))]
     if "vfioManager" in policy.enabled:
-        links.append(("Vfio", partial(check_operand, case, node, operand(nvidia.VFIO_MANAGER))))
+        links.append(link("Vfio", "vfioManager", nvidia.VFIO_MANAGER))
     links.append(
         ("Validator", partial(check_operand, case, node, operand(nvidia.SANDBOX_VALIDATOR)))
     )
     if has_plugin:
-        links.append(("Plugin", partial(check_operand, case, node, plugin)))
-
-    def provides(name: str) -> bool:
-        is_vendors = name.startswith(nvidia.RESOURCE_PREFIX)
-        is_a_nic = any(name in nics.resources for nics in case.stack.nic_policies)
-        return (
-            has_plugin and is_vendors and not is_a_nic and not meaning.is_container_resource(name)
-        )
-
-    # The name follows the pci.ids in the plugin's image, so no manifest states it.
+        links.append(link("Plugin", "sandboxDevicePlugin", nvidia.SANDBOX_PLUGIN))
+    offer = nvidia_offer(case.stack, policy, node.meant_labels)
     stated = [name for name in node.group.resources if node.expects([name])]
-    advertised = [name for name, count in node.capacity.items() if count]
-    names = list(filter(provides, stated or advertised))
+    names = offer.due(stated or filter(is_gpu_resource, node.offered))
     permit = partial(kubevirt.check_permission, case, node, external=True)
     return Track(
         "NVIDIA",
         links,
-        provides=provides,
+        provides=offer.allows,
         implied=names or [f"{nvidia.RESOURCE_PREFIX}*"] * has_plugin,
-        plugin_pod=partial(pod_of, case, node, plugin),
+        plugin_pod=partial(pod_of, case, node, operand(nvidia.SANDBOX_PLUGIN)),
         closing=[("KubeVirt", partial(permit, name, ())) for name in names],
     )
 
@@ -155,8 +164,9 @@ def _workload_track(case: Case, node: Node, policy: ClusterPolicy) -> Track:
     if workload == nvidia.CONTAINER and (is_for_vms or _expects_sandbox(case, node)):
         link: Link = ("Vfio", partial(_not_sandboxed, case, node, policy))
         return Track("NVIDIA", [link], is_counted=False)
-    if workload == nvidia.VM_VGPU:
-        unsupported = found(common.UNSUPPORTED, "the node serves vGPUs")
+    if workload == nvidia.VM_VGPU or (workload != nvidia.CONTAINER and policy.is_for_kata):
+        served = "vGPUs" if workload == nvidia.VM_VGPU else "Kata containers"
+        unsupported = found(common.UNSUPPORTED, f"the node serves {served}")
         return Track("NVIDIA", [("Plugin", lambda: unsupported)], is_counted=False)
     build = _passthrough_track if workload == nvidia.VM_PASSTHROUGH else _container_track
     return build(case, node, policy)

@@ -1,23 +1,35 @@
 """The Driver link of the NVIDIA GPU operator, from a ClusterPolicy or from an NVIDIADriver."""
 
-from gitops.catalog import nvidia, operators
-from gitops.contracts.reasons import common, drivers, networking
-from gitops.judge import nfd
+from datetime import datetime
+
+from gitops.catalog import channels, nvidia, operators, releases
+from gitops.contracts.reasons import common, drivers, networking, pods
+from gitops.judge import clocks, labels, nfd
 from gitops.judge.applied import not_reconciled, rejected, unapplied
 from gitops.judge.case import Case
-from gitops.judge.daemon_sets import Operand
-from gitops.judge.driver_pods import PodDriver, check_driver
+from gitops.judge.daemon_sets import Located, Operand, locate
+from gitops.judge.driver_pods import PodDriver, check_driver, hold_back
 from gitops.judge.findings import Finding, found
 from gitops.judge.nodes import Node
 from gitops.judge.olm import operand_namespace
+from gitops.judge.operands import env_of
+from gitops.judge.pods import template_of
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, text
-from gitops.kube.objects import condition, holds, name_of
+from gitops.kube.fields import Obj, flag, mapping, text
+from gitops.kube.objects import condition, holds, key_of, name_of, uid_of
+from gitops.kube.selectors import has_labels
 from gitops.stack import nvidia as meaning
+from gitops.stack.desired import operator_of
 from gitops.stack.nvidia import ClusterPolicy, Driver
+from gitops.stack.pod_settings import PodSettings
 
 #: Reasons under which a ClusterPolicy says ready, having found nothing to do.
 BLIND = ("NoGPUNodes", "NFDLabelsMissing")
+_SIDECARS = (nvidia.PEERMEM_CONTAINER, nvidia.GDS_CONTAINER, nvidia.GDRCOPY_CONTAINER)
+_DRIVER_LABEL = nvidia.DEPLOY_LABEL_PREFIX + "driver"
+_DIGEST_VARIABLE = "DRIVER_CONFIG_DIGEST"
+# The API server's words for a write that lost a race. The operator's next pass clears it.
+_WRITE_CONFLICT = "the object has been modified"
 
 
 def refusal(live: Obj) -> Finding | None:
@@ -25,17 +37,34 @@ def refusal(live: Obj) -> Finding | None:
     if holds(live, "Error") and error.get("reason") != "OperandNotReady":
         cause = f"{text(error, 'reason')}: {text(error, 'message')}"
         # An NVIDIADriver reports its pods' state in the same way as a real error.
-        if error.get("reason") not in (*BLIND, "DriverNotReady"):
+        if error.get("reason") not in (*BLIND, "DriverNotReady") and _WRITE_CONFLICT not in cause:
             return rejected(live, cause)
     if state in ("ignored", "disabled"):
         return rejected(live, f"its state is {state}")
     return None if state in ("ready", "notReady") else not_reconciled(live, "it has no state")
 
 
+def _release(case: Case) -> releases.Version:
+    """Of the operator that runs. One that OLM did not install is taken to be the newest."""
+    subscriptions = case.snapshot.known(kinds.SUBSCRIPTION)
+    installed = (
+        channels.release_named(text(each, "status", "installedCSV").partition(".")[2])
+        for each in subscriptions
+        if operator_of(each) is operators.NVIDIA_GPU
+    )
+    return next(filter(None, installed), releases.RELEASES[operators.NVIDIA_GPU.key][-1].version)
+
+
 def _pod_driver(case: Case, policy: ClusterPolicy, driver: Driver) -> PodDriver:
     namespace, path = case.once(operand_namespace, operators.NVIDIA_GPU), ".".join(driver.path)
+    hidden = tuple(f"{path}.{key}" for key in ("kernelModuleType", "kernelModuleConfig", "env"))
     visible = (f"{path}.{key}" for key in ("repository", "image", "version", "rdma"))
-    hidden = (f"{path}.{key}" for key in ("kernelModuleType", "kernelModuleConfig"))
+    settings = PodSettings(
+        (*visible, *hidden, "spec.gds", "spec.gdrcopy"),
+        driver.image,
+        driver.env,
+        (driver.parameters,) if driver.parameters else (),
+    )
     has_peermem = nvidia.PEERMEM_CONTAINER in driver.sidecars
     return PodDriver(
         Operand("the NVIDIA driver", namespace, driver.manifest, component=nvidia.DRIVER_COMPONENT),
@@ -43,11 +72,12 @@ def _pod_driver(case: Case, policy: ClusterPolicy, driver: Driver) -> PodDriver:
         nvidia.DRIVER_CONTAINER,
         driver.sidecars,
         (nvidia.DRIVER_MODULE, *[nvidia.PEERMEM_MODULE] * has_peermem),
-        driver.image,
+        settings,
+        driver.sidecar_images,
+        tuple(name for name in _SIDECARS if name not in driver.sidecars),
         nvidia.UPGRADE_STATE_LABEL,
-        policy.upgrades_itself if driver.upgrades_itself is None else driver.upgrades_itself,
-        (*visible, "spec.gds", "spec.gdrcopy"),
-        tuple(hidden),
+        meaning.upgrades_itself(policy, driver, case.once(_release)),
+        hidden,
     )
 
 
@@ -78,14 +108,69 @@ def _driver_object_problem(case: Case, node: Node, chosen: list[Driver]) -> Find
     return unapplied(case, manifest) or refusal(case.live(manifest) or {})
 
 
+def _unowned(case: Case, node: Node, driver: Driver, operand: Operand) -> Finding | None:
+    name = name_of(driver.manifest)
+    daemon_sets = case.snapshot.known(kinds.DAEMON_SET, operand.namespace)
+    goes_by_owner = any(
+        nvidia.DRIVER_OWNER_LABEL in mapping(template_of(each), "nodeSelector")
+        for each in daemon_sets
+    )
+    is_selected = has_labels(driver.selector, node.labels)
+    if not (goes_by_owner and is_selected) or nvidia.DRIVER_OWNER_LABEL in node.labels:
+        return None
+    since = clocks.latest(
+        labels.label_clock(case, node), clocks.changed(case.peek(driver.manifest))
+    )
+    message = f"NVIDIADriver {name} selects it, and it lacks {nvidia.DRIVER_OWNER_LABEL}={name}"
+    return found(drivers.DRIVER_UNOWNED, message, since, namespace=operand.namespace)
+
+
+def _load_time(case: Case, node: Node, located: Located) -> datetime | None:
+    """The latest that the module can have been loaded."""
+    started = clocks.transition(located.pod, "Ready")
+    if _DIGEST_VARIABLE not in (env_of(template_of(located.daemon_set)) or ()):
+        return started
+    # A new pod with the same digest takes the loaded module over.
+    revisions = case.snapshot.owned(kinds.CONTROLLER_REVISION, uid_of(located.daemon_set))
+    revised = clocks.latest(*map(clocks.created, (located.daemon_set, *revisions)))
+    return min(filter(None, (started, clocks.latest(revised, node.since))), default=None)
+
+
+def _stale_parameters(case: Case, node: Node, driver: Driver, operand: Operand) -> Finding | None:
+    manifest = case.desired.get(kinds.CONFIG_MAP, driver.parameters, operand.namespace)
+    located = locate(case, node, operand) if manifest else None
+    if not (manifest and isinstance(located, Located) and located.is_current):
+        return None
+    if problem := unapplied(case, manifest, "data"):
+        return problem
+    live, loaded = case.live(manifest), _load_time(case, node, located)
+    written = clocks.data_written(live)
+    is_edited = written != clocks.created(live) and not flag(live, "immutable")
+    if not (is_edited and written and loaded and loaded < written):
+        return None
+    message = f"the driver was loaded before its parameters were written to {key_of(manifest)}"
+    if node.group.rollout == "manual":
+        return hold_back(case, node, f"{message}. To load them: reboot the node")
+    return found(drivers.PARAMETERS_NOT_LOADED, message)
+
+
 def check(case: Case, node: Node, policy: ClusterPolicy) -> Finding | None:
-    if "driver" not in policy.enabled:
+    # The driver's own pod writes this label and leaves, if it finds a driver on the host.
+    is_preinstalled = node.labels.get(_DRIVER_LABEL) == "pre-installed"
+    if "driver" not in policy.enabled or is_preinstalled:
         case.cannot_see(drivers.HOST_DRIVER)
         return nfd.missing_modules(case, node, [nvidia.DRIVER_MODULE], node.since)
     chosen = drivers_of(case, node, policy)
     if policy.uses_driver_objects and (problem := _driver_object_problem(case, node, chosen)):
         return problem
+    driver, pod_driver = chosen[0], _pod_driver(case, policy, chosen[0])
     has_rdma = case.stack.nic_policies or case.stack.sriov_policies
-    if has_rdma and nvidia.PEERMEM_CONTAINER not in chosen[0].sidecars:
+    if has_rdma and nvidia.PEERMEM_CONTAINER not in driver.sidecars:
         case.cannot_see(networking.DMA_BUF)
-    return check_driver(case, node, _pod_driver(case, policy, chosen[0]))
+    finding = check_driver(case, node, pod_driver)
+    if finding.is_proof:
+        return _stale_parameters(case, node, driver, pod_driver.operand) or finding
+    is_absent = finding.reason in (pods.POD_MISSING, pods.OPERAND_MISSING)
+    if is_absent and policy.uses_driver_objects:
+        return _unowned(case, node, driver, pod_driver.operand) or finding
+    return finding

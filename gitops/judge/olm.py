@@ -1,5 +1,8 @@
 """Whether an operator is installed. A Subscription's own state proves nothing; its CSV does."""
 
+import re
+from itertools import takewhile
+
 from gitops.catalog import operators
 from gitops.catalog.operators import Operator
 from gitops.contracts.reasons import platform as reasons
@@ -8,7 +11,7 @@ from gitops.judge.applied import unapplied
 from gitops.judge.case import Case
 from gitops.judge.findings import Finding, conclude, found, naming, proved
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, flag, text
+from gitops.kube.fields import Obj, flag, items, mapping, text
 from gitops.kube.objects import condition, holds, name_of, namespace_of
 from gitops.kube.snapshot import UnreadError
 from gitops.kube.units import parse_time
@@ -18,6 +21,7 @@ _FAILURES = ("ResolutionFailed", "InstallPlanFailed", "BundleUnpackFailed")
 # Harmless once the operator runs. The unhealthy catalog may not even be its own.
 _IMPAIRMENTS = ("CatalogSourcesUnhealthy", "InstallPlanMissing")
 _GROUP_FAILURES = ("TooManyOperatorGroups", "NoOperatorGroup")
+_TIMED_OUT = "InstallCheckFailed"
 _UNDER_WAY = ("", "Pending", "InstallReady", "Installing", "Replacing")
 
 
@@ -89,7 +93,13 @@ def _csv_state(csv: Obj) -> Finding:
         return found(reasons.OPERATOR_GROUP_CONFLICT, message, None, **naming(csv))
     if phase not in _UNDER_WAY:
         return found(reasons.OPERATOR_FAILED, message, None, **naming(csv))
-    since = parse_time(text(csv, "status", "lastTransitionTime")) or clocks.created(csv)
+    # OLM starts a crashing operator's install anew every five minutes, and the clock with it.
+    phases = reversed(items(csv, "status", "conditions"))
+    attempts = list(takewhile(lambda entry: entry.get("phase") != "Succeeded", phases))
+    if any(attempt.get("reason") == _TIMED_OUT for attempt in attempts):
+        return found(reasons.OPERATOR_FAILED, f"{message} (timed out before)", None, **naming(csv))
+    first = attempts[-1] if attempts else mapping(csv, "status")
+    since = parse_time(first.get("lastTransitionTime")) or clocks.created(csv)
     return found(reasons.OPERATOR_INSTALLING, message, since, **naming(csv))
 
 
@@ -110,21 +120,35 @@ def _subscribed(case: Case, manifest: Obj) -> Finding:
     return unapplied(case, manifest) or _installation(case, case.live(manifest) or {})
 
 
+def _is_anothers_fault(subscription: Obj) -> bool:
+    """OLM resolves a namespace against every catalog, and writes a failure on each Subscription."""
+    failure = condition(subscription, "ResolutionFailed")
+    said = text(failure, "message")
+    if failure.get("reason") == "ErrorPreventedResolution":
+        ours = text(subscription, "spec", "source")
+        return not (ours and ours in re.findall(r"[\w.-]+", said))
+    blamed = re.findall(r"subscription ([\w.-]*\w)", said)
+    return bool(blamed) and name_of(subscription) not in blamed
+
+
 def check_subscription(case: Case, manifest: Obj) -> Finding:
     """For the cluster. A failed upgrade shows here alone, since the nodes still work."""
     finding = _subscribed(case, manifest)
     if not finding.is_proof:
         return finding
     live = case.live(manifest) or {}
-    if plan := _unapproved_plan(case, live):
+    # A waiting upgrade is no failure, so plans that were not read leave nothing unknown.
+    plan, _ = case.snapshot.apart(lambda: _unapproved_plan(case, live))
+    if plan:
         message = f"an upgrade of {_package(live)} awaits approval"
         case.warn(reasons.UPGRADE_AWAITS_APPROVAL, message, "", **plan)
-    if complaint := _complaint(live, _IMPAIRMENTS):
+    elsewhere = ("ResolutionFailed",) if _is_anothers_fault(live) else ()
+    if complaint := _complaint(live, _IMPAIRMENTS + elsewhere):
         case.warn(reasons.SUBSCRIPTION_IMPAIRED, complaint, "", **naming(live))
     if text(live, "status", "state") == "UpgradeFailed":
         package = _package(live)
         finding = found(reasons.SUBSCRIPTION_FAILED, f"{package}: UpgradeFailed", package=package)
-    return _failure(live, _FAILURES) or finding
+    return _failure(live, tuple(t for t in _FAILURES if t not in elsewhere)) or finding
 
 
 def _somebody_elses(case: Case, operator: Operator) -> Finding | None:

@@ -3,14 +3,15 @@
 from functools import partial
 
 from gitops.contracts.reasons import pods as reasons
+from gitops.drift.values import same_scalar
 from gitops.judge.applied import not_reconciled, unapplied
 from gitops.judge.case import Case
 from gitops.judge.daemon_sets import Located, Operand, locate, rollout_clock
 from gitops.judge.findings import Finding, conclude, found, naming, proved
 from gitops.judge.nodes import Node
-from gitops.judge.pods import images_of, pod_names, pod_problem
-from gitops.kube.fields import mapping, text
-from gitops.stack.images import ImageSpec
+from gitops.judge.pods import images_of, pod_names, pod_problem, template_of
+from gitops.kube.fields import Obj, items, mapping, text
+from gitops.stack.pod_settings import PodSettings
 
 
 def _outdated(case: Case, located: Located, title: str) -> Finding:
@@ -21,10 +22,37 @@ def _outdated(case: Case, located: Located, title: str) -> Finding:
     return found(reasons.ROLLING_OUT, message, since, **naming(located.daemon_set))
 
 
+def env_of(pod_spec: Obj, container: str = "") -> dict[str, str] | None:
+    """Of one container, or of all. None where the dump did not keep it."""
+    containers = [c for c in items(pod_spec, "containers") if container in ("", c.get("name"))]
+    variables = [variable for each in containers for variable in items(each, "env")]
+    # The first container is the operand's own.
+    return {text(v, "name"): text(v, "value") for v in variables[:: 1 if container else -1]} or None
+
+
+def settings_difference(template: Obj, settings: PodSettings, container: str = "") -> str:
+    """What a DaemonSet's template lacks. It names no value, since one may be secret."""
+    env = env_of(template, container)
+    if env is None:
+        return ""
+    # A dump holds a digest in place of a value that no manifest has.
+    stale = [k for k, v in settings.env.items() if not same_scalar(("value",), v, env.get(k, ""))]
+    mounted = {text(volume, "configMap", "name") for volume in items(template, "volumes")}
+    stale += [f"ConfigMap {name}" for name in settings.config_maps if name not in mounted]
+    return f"lacks Git's {', '.join(stale)}" if stale else ""
+
+
+def _difference(located: Located, settings: PodSettings) -> str:
+    running = images_of(mapping(located.pod, "spec")).values()
+    if settings.image and not any(map(settings.image.matches, running)):
+        return f"runs {', '.join(running)}, which is not Git's image"
+    is_stated = settings.env or settings.config_maps
+    return settings_difference(template_of(located.daemon_set), settings) if is_stated else ""
+
+
 def check_operand(
-    case: Case, node: Node, operand: Operand, image: ImageSpec | None = None, path: str = ""
+    case: Case, node: Node, operand: Operand, settings: PodSettings | None = None
 ) -> Finding:
-    """`image` is the one that Git asks for, at `path` in the owner's manifest."""
     located = locate(case, node, operand)
     if isinstance(located, Finding):
         return located
@@ -32,18 +60,18 @@ def check_operand(
     if not located.is_current:
         stuck = problem if problem and problem.reason.step is None else None
         return stuck or _outdated(case, located, operand.title)
-    running = images_of(mapping(located.pod, "spec")).values()
-    if operand.owner and image and not any(map(image.matches, running)):
-        shortfall = f"{operand.title} runs {', '.join(running)}, which is not Git's image"
-        live = case.live(operand.owner) or operand.owner
-        return unapplied(case, operand.owner, path) or not_reconciled(live, shortfall)
+    if operand.owner and settings and (difference := _difference(located, settings)):
+        waiting = not_reconciled(
+            case.live(operand.owner) or operand.owner, f"{operand.title} {difference}"
+        )
+        return unapplied(case, operand.owner, *settings.paths) or waiting
     return problem or proved(f"{operand.title} is current and Ready")
 
 
-def warn_unless_running(case: Case, node: Node, *operands: Operand) -> None:
-    """For operands that devices work without."""
-    for operand in operands:
-        finding = conclude(partial(check_operand, case, node, operand))
-        if finding and finding.falls_short:
-            message = f"{operand.title} is not running"
-            case.warn(reasons.SIDE_OPERAND_DOWN, message, node.name, namespace=operand.namespace)
+def side_operand(case: Case, node: Node, operand: Operand) -> Finding | None:
+    """For an operand that devices work without, and whose evidence is therefore no proof."""
+    finding, _ = case.snapshot.apart(partial(conclude, partial(check_operand, case, node, operand)))
+    if finding and finding.falls_short:
+        message = f"{operand.title} is not running"
+        return found(reasons.SIDE_OPERAND_DOWN, message, namespace=operand.namespace)
+    return None

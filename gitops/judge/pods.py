@@ -65,7 +65,7 @@ def _drivers_came_up(case: Case, node: str) -> datetime | None:
     return clocks.latest(
         *(
             clocks.transition(pod, "Ready")
-            for pod in case.snapshot.pods_on(node)
+            for pod in case.snapshot.unnoted.pods_on(node)
             if holds(pod, "Ready")
             and any(
                 has_labels(component, labels_of(pod))

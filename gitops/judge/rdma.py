@@ -3,21 +3,22 @@
 from functools import partial
 
 from gitops.catalog import operators, rdma
-from gitops.contracts.reasons import common, networking
+from gitops.contracts.reasons import networking
 from gitops.judge import clocks, labels, nvidia, nvidia_driver
 from gitops.judge.applied import not_reconciled, rejected, unapplied
 from gitops.judge.case import Case
 from gitops.judge.chain import Link, Track
 from gitops.judge.daemon_sets import Operand, pod_of
 from gitops.judge.driver_pods import PodDriver, check_driver
-from gitops.judge.findings import Finding, found, proved
+from gitops.judge.findings import Finding, proved
 from gitops.judge.nodes import Node
 from gitops.judge.olm import operand_namespace
 from gitops.judge.operands import check_operand
 from gitops.kube.fields import items, text
 from gitops.kube.objects import key_of, name_of
 from gitops.stack.images import ImageSpec
-from gitops.stack.rdma import NicPlugin, NicPolicy, read_nic_policy
+from gitops.stack.pod_settings import PodSettings
+from gitops.stack.rdma import NicPlugin, NicPolicy
 
 _OPERATORS = (operators.NFD, operators.NVIDIA_NETWORK)
 
@@ -55,10 +56,13 @@ def _driver(case: Case, node: Node, policy: NicPolicy, image: ImageSpec) -> Find
         rdma.DRIVER_CONTAINER,
         (),
         (),
-        image,
+        PodSettings(
+            tuple(f"spec.ofedDriver.{key}" for key in ("repository", "image", "version")), image
+        ),
+        {},
+        (),
         rdma.UPGRADE_STATE_LABEL,
         policy.upgrades_itself,
-        tuple(f"spec.ofedDriver.{key}" for key in ("repository", "image", "version")),
         ("spec.ofedDriver.env",),
     )
     finding = check_driver(case, node, driver)
@@ -68,27 +72,13 @@ def _driver(case: Case, node: Node, policy: NicPolicy, image: ImageSpec) -> Find
     return labels.missing_labels(case, node, {rdma.DRIVER_WAIT_LABEL: "false"}, came_up) or finding
 
 
-def _config_difference(case: Case, component: str) -> Finding | None:
-    """No node shows which ports a resource stands for, so the live config must match Git."""
-    policy = case.stack.nic_policies[0]
-    live = case.live(policy.manifest)
-    wanted, applied = (
-        [plugin.resources for plugin in each.plugins if plugin.component == component]
-        for each in (policy, read_nic_policy(live or {}))
-    )
-    if wanted == applied:
-        return None
-    return found(
-        common.NOT_APPLIED, f"{key_of(policy.manifest)}: {component}.config is not as in Git"
-    )
-
-
-def _plugin(case: Case, node: Node, plugin: NicPlugin, operand: Operand) -> Finding:
+def _plugin(case: Case, node: Node, policy: NicPolicy, plugin: NicPlugin) -> Finding:
     case.cannot_see(networking.LINK_STATE)
-    finding = check_operand(case, node, operand, plugin.image, f"spec.{plugin.component}.version")
-    return (
-        case.once(_config_difference, plugin.component) if finding.is_proof else None
-    ) or finding
+    path = f"spec.{plugin.component}"
+    settings = PodSettings((f"{path}.version",), plugin.image)
+    finding = check_operand(case, node, operand(case, policy, plugin.daemon_set), settings)
+    # No node shows which ports a resource stands for, so the live config must match Git.
+    return (finding.is_proof and unapplied(case, policy.manifest, f"{path}.config")) or finding
 
 
 def operand(case: Case, policy: NicPolicy, name: str) -> Operand:
@@ -101,7 +91,7 @@ def _plugin_track(case: Case, node: Node, policy: NicPolicy, plugin: NicPlugin) 
     daemon_set = operand(case, policy, plugin.daemon_set)
     return Track(
         "RDMA",
-        [("RdmaPlugin", partial(_plugin, case, node, plugin, daemon_set))],
+        [("RdmaPlugin", partial(_plugin, case, node, policy, plugin))],
         after=("DOCA",),
         provides=plugin.resources.__contains__,
         implied=list(plugin.resources),

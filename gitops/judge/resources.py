@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
-from gitops.catalog import rdma, sriov
+from gitops.catalog import nvidia, rdma, sriov
 from gitops.catalog.operators import VIRTUALIZATION
 from gitops.contracts.reasons import common
 from gitops.contracts.reasons import devices as reasons
@@ -13,17 +13,12 @@ from gitops.judge.case import Case
 from gitops.judge.chain import Link, Track
 from gitops.judge.findings import Finding, found, proved
 from gitops.judge.modules import load_time
-from gitops.judge.nodes import GPU_PREFIXES, Node
+from gitops.judge.nodes import Node, is_gpu_resource
 from gitops.judge.pods import pod_names
 
 # For any other name, the plugin is not ours to find, and the count is all there is to check.
-_STACK_PREFIXES = (*GPU_PREFIXES, f"{rdma.SHARED_PREFIX}/", sriov.RESOURCE_PREFIX)
+_STACK_PREFIXES = (nvidia.RESOURCE_PREFIX, f"{rdma.SHARED_PREFIX}/", sriov.RESOURCE_PREFIX)
 _VIRT_HANDLER = {"namespace": VIRTUALIZATION.namespace, "pod": "daemonset/virt-handler"}
-
-
-def advertised_gpus(node: Node) -> list[str]:
-    counts = node.allocatable.items()
-    return sorted(name for name, count in counts if count > 0 and name.startswith(GPU_PREFIXES))
 
 
 def _kubevirt_clock(case: Case, node: Node, resource: str) -> datetime | None:
@@ -43,6 +38,9 @@ def _count(case: Case, node: Node, resource: str, wanted: int | None, track: Tra
     message = f"{resource}: {allocatable} allocatable, {expected} expected"
     if capacity > allocatable > 0:
         message += f" ({capacity - allocatable} of {capacity} unhealthy)"
+    instead = [n for n in node.advertised_gpus if track.provides(n) and not node.expects([n])]
+    if instead and not allocatable:
+        message += f"; it has {', '.join(instead)}"
     pod = track.plugin_pod()
     names = pod_names(pod) if pod else _VIRT_HANDLER if track.name.startswith("KubeVirt") else {}
     if not names:
@@ -58,7 +56,7 @@ def _count(case: Case, node: Node, resource: str, wanted: int | None, track: Tra
 
 
 def _unprovided(case: Case, node: Node, resource: str, wanted: int | None) -> Finding:
-    if not resource.startswith(_STACK_PREFIXES):
+    if not (is_gpu_resource(resource) or resource.startswith(_STACK_PREFIXES)):
         return _count(case, node, resource, wanted, Track("", []))
     count = node.allocatable.get(resource, 0)
     message = f"{resource}: {count} allocatable, and no object in Git provides it here"
@@ -67,7 +65,7 @@ def _unprovided(case: Case, node: Node, resource: str, wanted: int | None) -> Fi
 
 def _undeclared(case: Case, node: Node, tracks: list[Track], wanted: set[str]) -> Finding | None:
     at_zero = [name for name, count in node.group.resources.items() if count == 0]
-    extra = sorted({*advertised_gpus(node), *filter(node.allocatable.get, at_zero)} - wanted)
+    extra = sorted({*node.advertised_gpus, *filter(node.allocatable.get, at_zero)} - wanted)
     if not extra:
         return None
     message = ", ".join(f"{name}: {node.allocatable[name]} allocatable" for name in extra)
@@ -78,6 +76,13 @@ def _undeclared(case: Case, node: Node, tracks: list[Track], wanted: set[str]) -
     )
 
 
+def _nothing_offered(node: Node) -> Finding | None:
+    is_said = any(map(is_gpu_resource, node.group.resources))
+    if is_said or not node.gpu_vendors or node.advertised_gpus:
+        return None
+    return found(reasons.NOTHING_ADVERTISED, "has GPUs, and advertises none")
+
+
 def add_counts(case: Case, node: Node, tracks: list[Track]) -> list[Link]:
     """Ends each track with the counts of its resources. Returns the links that belong to none."""
     counts_gpus = all(track.is_counted for track in tracks)
@@ -86,7 +91,7 @@ def add_counts(case: Case, node: Node, tracks: list[Track]) -> list[Link]:
         wanted = dict.fromkeys(name for track in tracks for name in track.implied)
     strays: list[Link] = []
     for resource, count in sorted(wanted.items()):
-        if resource.startswith(GPU_PREFIXES) and not counts_gpus:
+        if is_gpu_resource(resource) and not counts_gpus:
             continue
         owners = [track for track in tracks if resource in track.implied]
         # Modules come first in a chain, and their plugins may advertise any name.
@@ -98,4 +103,7 @@ def add_counts(case: Case, node: Node, tracks: list[Track]) -> list[Link]:
             strays.append(("Resource", partial(_unprovided, case, node, resource, count)))
     if node.group_name and counts_gpus:
         strays.append(("Resource", partial(_undeclared, case, node, tracks, set(wanted))))
+    is_for_vms = any(track.name.startswith("KubeVirt") for track in tracks)
+    if counts_gpus and not (is_for_vms or any(map(is_gpu_resource, wanted))):
+        strays.append(("Resource", partial(_nothing_offered, node)))
     return strays

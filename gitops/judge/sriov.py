@@ -3,7 +3,7 @@
 from datetime import datetime
 from functools import partial
 
-from gitops.catalog import operators, sriov
+from gitops.catalog import operators, rdma, sriov
 from gitops.contracts.reasons import networking as reasons
 from gitops.judge import clocks, labels
 from gitops.judge.applied import unapplied
@@ -115,11 +115,19 @@ def _virtual_functions(
     if reported and not ports:
         message = f"{policy.name} selects none of {', '.join(text(p, 'name') for p in reported)}"
         return found(reasons.NIC_NOT_FOUND, message, namespace=policy.namespace)
+    status = text(state, "status", "syncStatus")
+    # The operator turns SR-IOV on in a ConnectX's firmware by itself, and reboots.
+    is_answered = status == "Failed" or (
+        status == "Succeeded" and _is_idle(state) and not _unanswered_order(state)
+    )
     if incapable := [
-        text(p, "name") for p in ports if not (number(p, "totalvfs") or number(p, "numVfs"))
+        text(port, "name")
+        for port in ports
+        if not (number(port, "totalvfs") or number(port, "numVfs"))
+        and (is_answered or text(port, "vendor") != rdma.VENDOR_ID)
     ]:
         return found(reasons.SRIOV_OFF_IN_FIRMWARE, f"{', '.join(incapable)} reports no totalvfs")
-    if text(state, "status", "syncStatus") == "Failed":
+    if status == "Failed":
         cause = text(state, "status", "lastSyncError") or "no cause is given"
         return found(reasons.SRIOV_SYNC_FAILED, cause, namespace=policy.namespace)
     if not reported:

@@ -1,11 +1,13 @@
 """One list to read from a cluster, and the fields to keep of it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from gitops.kube.fields import Obj
+from gitops.kube.fields import MalformedError, Obj
 from gitops.kube.kinds import Kind
+from gitops.kube.objects import label_writes
 from gitops.kube.paths import steps_of
 
 _Tree = dict[str, "_Tree | None"]
@@ -23,6 +25,9 @@ class Need:
     fields: tuple[str, ...] = ()
     #: Names of objects that are kept whole in any case, since Git holds them.
     whole: frozenset[str] = frozenset()
+    #: Labels for which the time of their manager's last write is kept. The kubelet's own entry
+    #: changes with every heartbeat, so `fields` cannot ask for them all.
+    dated_labels: tuple[str, ...] = ()
 
     @cached_property
     def _tree(self) -> _Tree:
@@ -41,6 +46,13 @@ class Need:
         if not self.fields or obj["metadata"]["name"] in self.whole:
             return typed | obj
         kept: Obj = _prune(obj, self._tree)
+        for label in self.dated_labels:
+            owned: Obj = {"f:metadata": {"f:labels": {f"f:{label}": {}}}}
+            # What cannot be read dates nothing.
+            with suppress(MalformedError):
+                for write in label_writes(obj, label):
+                    entry = {"time": write.get("time"), "fieldsV1": owned}
+                    kept["metadata"].setdefault("managedFields", []).append(entry)
         return typed | kept
 
 

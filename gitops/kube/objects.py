@@ -44,6 +44,12 @@ def labels_of(obj: Obj) -> dict[str, str]:
     return mapping(obj, "metadata", "labels")
 
 
+def label_writes(obj: Obj, label: str) -> list[Obj]:
+    """The entries of managedFields that own a label."""
+    writes = items(obj, "metadata", "managedFields")
+    return [w for w in writes if f"f:{label}" in mapping(w, "fieldsV1", "f:metadata", "f:labels")]
+
+
 def annotation(obj: Obj, key: str) -> str:
     return text(obj, "metadata", "annotations", key)
 

@@ -43,7 +43,11 @@ class Coverage:
 
 
 class UnreadError(GitopsError):
-    def __init__(self, kind: Kind, namespace: str, cause: str) -> None:
+    """With no cause, nothing tried to read the list, as where a dump does not hold it."""
+
+    def __init__(self, kind: Kind, namespace: str, cause: str | None) -> None:
+        self.has_failed = cause is not None
+        cause = cause or "not collected"
         self.kind, self.namespace, self.cause = kind, namespace, cause
         place = f" in {namespace}" if namespace else ""
         super().__init__(f"{kind.resource}{place} could not be read: {cause}")
@@ -89,7 +93,7 @@ class Snapshot:
 
     def require(self, kind: Kind, namespace: str = "", selector: str = "") -> None:
         """Raises unless every such object is known."""
-        cause = "not collected"
+        cause = None
         for entry in self._coverage.get((kind.group, kind.name), ()):
             if entry.outcome is Outcome.NOT_SERVED:
                 return

@@ -30,6 +30,7 @@ class DeviceConfig:
     driver_image: str
     parameters: list[str]
     upgrades_itself: bool
+    reboots_to_upgrade: bool
     #: As `vendor:device`, in lower case.
     vfio_ids: list[str]
     plugin: bool
@@ -90,6 +91,7 @@ def read_device_config(manifest: Obj) -> DeviceConfig:
         parameters=strings(driver, "kernelModuleConfig", "parameters"),
         # The operator leaves upgrades alone only with no policy, or one that is switched off.
         upgrades_itself=flag(driver, "upgradePolicy", "enable", default=has_policy),
+        reboots_to_upgrade=flag(driver, "upgradePolicy", "rebootRequired", default=True),
         vfio_ids=[f"{amd.VENDOR_ID}:{device.lower()}" for device in devices],
         plugin=flag(plugin, "enableDevicePlugin", default=has_plugin),
         states_plugin=has_plugin,

@@ -14,6 +14,11 @@ def kernel_name(kernel: str) -> str:
     return kernel.removesuffix("+")
 
 
+def tag_kernel(kernel: str) -> str:
+    """As KMM writes it into an image's tag, which cannot hold the plus of `+rt` or `+64k`."""
+    return re.sub(r"[^A-Za-z0-9._-]", "_", kernel_name(kernel))
+
+
 @dataclass(frozen=True)
 class Module:
     manifest: Obj
@@ -38,14 +43,15 @@ class Module:
         """Every image that it names, with variables left in."""
         return [self._image(entry) for entry in self.mappings]
 
+    def mapping_for(self, kernel: str) -> Obj | None:
+        return next((m for m in self.mappings if _maps(m, kernel_name(kernel))), None)
+
     def image_for(self, kernel: str) -> str:
         """Empty if no mapping takes the kernel."""
-        kernel = kernel_name(kernel)
-        entry = next((m for m in self.mappings if _maps(m, kernel)), None)
+        entry = self.mapping_for(kernel)
         if entry is None:
             return ""
-        # An image's tag cannot hold the plus of `+rt` or `+64k`.
-        kernel = re.sub(r"[^A-Za-z0-9._-]", "_", kernel)
+        kernel = tag_kernel(kernel)
         x, y, z, *_ = [*re.split(r"[.,-]", kernel), "", ""]
         return Template(self._image(entry)).safe_substitute(
             KERNEL_FULL_VERSION=kernel,

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gitops.catalog import marks, operators
+from gitops.catalog import amd, marks, operators
 from gitops.kube import kinds
 from gitops.kube.kinds import Kind
 from gitops.kube.needs import Need
@@ -80,6 +80,11 @@ def _driver_evidence(stack: Stack) -> Iterator[_List]:
     for config in stack.device_configs:
         yield from _operands(config.namespace)
         yield from _modules(config.namespace)
+    if operators.AMD_GPU in stack.operators and (home := stack.namespace_of(operators.AMD_GPU)):
+        # A DeviceConfig that has left Git can be held up by a pod of its own.
+        yield _List(kinds.POD, home)
+    for plugin in stack.own_plugins:
+        yield from _operands(plugin.namespace)
     for module in stack.modules:
         yield from _modules(module.namespace)
         if module.has_plugin:
@@ -90,6 +95,12 @@ def _driver_evidence(stack: Stack) -> Iterator[_List]:
         yield _List(kinds.SRIOV_NODE_STATE)
     for network in stack.networks:
         yield _List(kinds.NETWORK_ATTACHMENT, network.target_namespace)
+
+
+def _vfio_labels(stack: Stack) -> tuple[str, ...]:
+    configs = (c for c in stack.device_configs if c.is_passthrough and c.manages_driver)
+    home = stack.namespace_of(operators.AMD_GPU) or operators.AMD_GPU.namespace
+    return tuple(amd.vfio_ready_label(c.namespace or home, c.name) for c in configs)
 
 
 def needs(desired: Desired) -> tuple[Need, ...]:
@@ -108,7 +119,12 @@ def needs(desired: Desired) -> tuple[Need, ...]:
             )
     lists = {e._replace(kind=versions.get((e.kind.group, e.kind.name), e.kind)) for e in lists}
     return tuple(
-        Need(*entry, kept_fields(entry.kind), frozenset(held[entry.kind.group, entry.kind.name]))
+        Need(
+            *entry,
+            kept_fields(entry.kind),
+            frozenset(held[entry.kind.group, entry.kind.name]),
+            _vfio_labels(stack) if entry.kind == kinds.NODE else (),
+        )
         for entry in sorted(lists, key=lambda entry: (entry.kind.resource, entry[1:]))
         if not _is_covered(entry, lists)
     )

@@ -1,5 +1,6 @@
 """What a ClusterPolicy and its NVIDIADrivers ask of the NVIDIA GPU operator."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -9,9 +10,15 @@ from gitops.kube.fields import Obj, dig, flag, mapping, text, text_map
 from gitops.kube.selectors import Labels, has_labels
 from gitops.stack.desired import Desired
 from gitops.stack.images import ImageSpec, read_image
+from gitops.stack.pod_settings import PodSettings, stated_env
 
 _ON_BY_DEFAULT = ("driver", "toolkit", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "migManager")
 _OFF_BY_DEFAULT = ("sandboxWorkloads", "sandboxDevicePlugin", "vfioManager")
+_CONFIGURED = ("devicePlugin", "migManager")
+# Some releases write these over what the policy says.
+_OPERATORS_ENV = re.compile(
+    r"CDI_|CONTAINERD_|CRIO_|DEVICE_LIST_STRATEGY|DOCKER_|MIG_STRATEGY|NVIDIA_|RUNTIME|CONFIG_FILE"
+)
 _WORKLOADS = (nvidia.CONTAINER, nvidia.VM_PASSTHROUGH, nvidia.VM_VGPU)
 
 
@@ -27,6 +34,12 @@ class Driver:
     image: ImageSpec
     #: The containers that must run beside the driver's own.
     sidecars: tuple[str, ...]
+    #: The images of those whose image Git chooses.
+    sidecar_images: dict[str, ImageSpec]
+    #: Of the driver's own container.
+    env: dict[str, str]
+    #: The ConfigMap that holds the modules' parameters, or empty.
+    parameters: str
     needs_doca: bool
     #: None where it has no upgrade policy of its own.
     upgrades_itself: bool | None
@@ -42,8 +55,7 @@ class ClusterPolicy:
     upgrades_itself: bool
     default_workload: str
     mig_strategy: str
-    toolkit_image: ImageSpec
-    plugin_image: ImageSpec
+    is_for_kata: bool
     #: The ConfigMap that holds time slicing, or empty.
     plugin_config: str
 
@@ -53,6 +65,17 @@ class ClusterPolicy:
             return nvidia.CONTAINER
         chosen = labels.get(nvidia.WORKLOAD_LABEL, "")
         return chosen if chosen in _WORKLOADS else self.default_workload
+
+    def pod_settings(self, component: str) -> PodSettings:
+        """What it asks of the pods of one component, by that one's key in the spec."""
+        settings = mapping(self.manifest, "spec", component)
+        env = {k: v for k, v in stated_env(settings).items() if not _OPERATORS_ENV.match(k)}
+        paths = [f"spec.{component}"]
+        if component == "devicePlugin" and self.mig_strategy in ("single", "mixed"):
+            env["MIG_STRATEGY"] = self.mig_strategy
+            paths.append("spec.mig")
+        mounted = text(settings, "config", "name") if component in _CONFIGURED else ""
+        return PodSettings(tuple(paths), read_image(settings), env, (mounted,) if mounted else ())
 
     def plugin_config_key(self, labels: Labels) -> str:
         default = text(self.manifest, "spec", "devicePlugin", "config", "default")
@@ -103,6 +126,7 @@ def is_container_resource(resource: str) -> bool:
 def _read_driver(manifest: Obj, *path: str) -> Driver:
     spec, settings = mapping(manifest, "spec"), mapping(manifest, *path)
     peermem = flag(settings, "rdma", "enabled")
+    module_type = text(settings, "kernelModuleType")
     sidecars = {
         nvidia.PEERMEM_CONTAINER: peermem,
         nvidia.GDS_CONTAINER: flag(spec, "gds", "enabled"),
@@ -115,6 +139,13 @@ def _read_driver(manifest: Obj, *path: str) -> Driver:
         is_fallback=flag(settings, "default"),
         image=read_image(settings),
         sidecars=tuple(name for name, wanted in sidecars.items() if wanted),
+        sidecar_images={
+            name: read_image(mapping(spec, key))
+            for name, key in ((nvidia.GDS_CONTAINER, "gds"), (nvidia.GDRCOPY_CONTAINER, "gdrcopy"))
+            if sidecars[name]
+        },
+        env=({"KERNEL_MODULE_TYPE": module_type} if module_type else {}) | stated_env(settings),
+        parameters=text(settings, "kernelModuleConfig", "name"),
         needs_doca=peermem and not flag(settings, "rdma", "useHostMofed"),
         upgrades_itself=dig(settings, "upgradePolicy", "autoUpgrade"),
     )
@@ -144,7 +175,6 @@ def read_cluster_policy(manifest: Obj) -> ClusterPolicy:
         upgrades_itself=flag(spec, "driver", "upgradePolicy", "autoUpgrade"),
         default_workload=text(spec, "sandboxWorkloads", "defaultWorkload") or nvidia.CONTAINER,
         mig_strategy=text(spec, "mig", "strategy"),
-        toolkit_image=read_image(mapping(spec, "toolkit")),
-        plugin_image=read_image(mapping(spec, "devicePlugin")),
+        is_for_kata=text(spec, "sandboxWorkloads", "mode") == "kata",
         plugin_config=text(spec, "devicePlugin", "config", "name"),
     )

@@ -10,6 +10,7 @@ from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import key_of, labels_of, name_of, namespace_of
 from gitops.stack.desired import operator_of
+from gitops.stack.device_plugins import read_own_plugin
 from gitops.stack.machine_configs import host_config, is_modprobe_file
 from gitops.stack.pools import read_pools
 
@@ -70,6 +71,8 @@ def _is_core(obj: Obj) -> bool:
     if key.is_a(kinds.MACHINE_CONFIG) and _concerns_devices(obj):
         return True
     if (key.group, key.kind) in UNJUDGED_KINDS:
+        return True
+    if key.is_a(kinds.DAEMON_SET) and (plugin := read_own_plugin(obj)) and plugin.vendor:
         return True
     is_expectations = key.is_a(kinds.CONFIG_MAP) and key.name == marks.EXPECTATIONS_NAME
     return is_expectations or key.is_a(*STACK_KINDS) or marks.STAGE_LABEL in labels_of(obj)

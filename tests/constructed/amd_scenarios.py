@@ -296,6 +296,6 @@ DRIVERS = [
     inbox.fine(
         "Another team's Module is in KMM's namespace, and was not collected",
         c.label("kmm.node.kubernetes.io/openshift-kmm.lustre.ready", ""),
-        c.unread("Module"),
+        c.uncollected("Module"),
     ),
 ]

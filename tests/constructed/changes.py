@@ -22,6 +22,10 @@ def unread(*names):
     return lambda world: world.unread.update(names)
 
 
+def uncollected(*names):
+    return lambda world: world.uncollected.update(names)
+
+
 def unserved(*names):
     return lambda world: world.unserved.update(names)
 
@@ -197,3 +201,32 @@ def module_with_plugin(world):
     parts.mark(world, spec["selector"])
     module = world.sync(manifest("Module", "serving", "drivers", spec=spec))
     parts.add_operand(world, "serving-plugin", "drivers", module)
+
+
+def node_condition(type_, status="True", **rest):
+    def change(world):
+        world.get("Node", "gpu-1")["status"]["conditions"].append(
+            {"type": type_, "status": status, **rest}
+        )
+
+    return change
+
+
+def operand_template(operand, **container):
+    """Patches the first container of a DaemonSet's template."""
+
+    def change(world):
+        template = world.get("DaemonSet", operand)["spec"]["template"]["spec"]
+        merge(template["containers"][0], container)
+
+    return change
+
+
+def outsider_fails(operand):
+    """The operand has a pod on cpu-0, which is in no group, and it is not Ready."""
+
+    def change(world):
+        pod = parts.add_pod(world, world.get("DaemonSet", operand), "cpu-0")
+        pod["status"]["conditions"] = conditions(Ready=False)
+
+    return change

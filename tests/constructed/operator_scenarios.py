@@ -109,7 +109,7 @@ OPERATORS = [
     ),
     on.fine(
         "What only explains failures was not collected",
-        c.unread(
+        c.uncollected(
             "Event",
             "InstallPlan",
             "OperatorGroup",

@@ -1,6 +1,8 @@
 """Every scenario, by the heading under which the docs list it."""
 
 from tests.constructed import amd_scenarios as amd
+from tests.constructed import driver_scenarios as drivers
+from tests.constructed import health_scenarios as health
 from tests.constructed import label_scenarios as labels
 from tests.constructed import network_scenarios as networks
 from tests.constructed import nvidia_scenarios as nvidia
@@ -8,18 +10,22 @@ from tests.constructed import operand_scenarios as operands
 from tests.constructed import operator_scenarios as operators
 from tests.constructed import passthrough_scenarios as passthrough
 from tests.constructed import platform_scenarios as platform
+from tests.constructed import plugin_scenarios as plugins
+from tests.constructed import vfio_scenarios as vfio
 
 BY_AREA = {
     "Nodes and groups": platform.NODES,
+    "Node health": health.NODES,
+    "Cluster-wide statuses": health.STATUSES,
     "Machine configs": platform.MACHINE_CONFIGS,
     "Operators and prerequisites": operators.OPERATORS,
     "Labels and selectors": labels.LABELS,
-    "AMD drivers and kernel modules": amd.DRIVERS,
-    "Operand pods": operands.OPERANDS,
+    "AMD drivers and kernel modules": amd.DRIVERS + drivers.KMM,
+    "Operand pods": operands.OPERANDS + plugins.PLUGINS,
     "Counts": operands.COUNTS,
-    "NVIDIA GPUs": nvidia.GPUS,
+    "NVIDIA GPUs": nvidia.GPUS + drivers.NVIDIA_SETTINGS,
     "RDMA": networks.RDMA,
     "SR-IOV": networks.SRIOV,
-    "Passthrough": passthrough.AMD_CARDS + passthrough.OTHER_CARDS,
+    "Passthrough": passthrough.AMD_CARDS + vfio.BINDING + passthrough.OTHER_CARDS,
 }
 SCENARIOS = [scenario for scenarios in BY_AREA.values() for scenario in scenarios]

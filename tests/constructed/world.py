@@ -77,9 +77,12 @@ class World:
     expect: dict | None = None
     unread: set = field(default_factory=set)
     unserved: set = field(default_factory=set)
+    #: Kinds that a dump does not hold, where `unread` are those whose list failed.
+    uncollected: set = field(default_factory=set)
 
     def copy(self):
-        return World(*clone([self.git, self.live, self.expect]), {*self.unread}, {*self.unserved})
+        gaps = (self.unread, self.unserved, self.uncollected)
+        return World(*clone([self.git, self.live, self.expect]), *map(set, gaps))
 
     def store(self, obj, owner=None, at=LONG_AGO, **extra):
         """Makes an object live, as an API server would."""
@@ -94,7 +97,7 @@ class World:
         return stored
 
     def sync(self, obj, **extra):
-        self.git.append(obj)
+        self.git.append(clone(obj))
         return self.store(obj, **extra)
 
     def get(self, kind, name="", among=None):
@@ -161,7 +164,7 @@ class World:
                 coverage.append(Coverage.of(need, Outcome.UNREAD, "forbidden"))
             elif need.kind.name in self.unserved:
                 coverage.append(Coverage.of(need, Outcome.NOT_SERVED))
-            else:
+            elif need.kind.name not in self.uncollected:
                 coverage.append(Coverage.of(need))
                 same_kind = (obj for obj in live if obj["kind"] == need.kind.name)
                 objects += [need.trim(obj) for obj in same_kind if _selected(need, obj)]
@@ -176,3 +179,7 @@ class World:
 
 def node_of(verdict, name="gpu-1"):
     return next(node for node in verdict.nodes if node.name == name)
+
+
+def minutes_ago(minutes):
+    return format_time(NOW - timedelta(minutes=minutes))

@@ -111,22 +111,29 @@ def test_gpu_only_keeps_the_stack_and_what_it_uses():
     assert gpu_only([*others, *stack]) == stack
 
 
+def _through_dma_buf(world):
+    world.commit("ClusterPolicy", "", "spec.driver.rdma", None)
+    world.get("DaemonSet", "nvidia-driver")["spec"]["template"]["spec"]["containers"].pop()
+    for node in ("gpu-0", "gpu-1"):
+        world.get("Pod", f"nvidia-driver-{node}")["spec"]["containers"].pop()
+
+
 @pytest.mark.parametrize(
     ("cluster", "change", "limits"),
     [
         (
             "amd_vf",
             c.group(),
-            {"Firmware", "BootedState", "Guest", "ImageRecord", "WorkloadNotRun"},
+            {"Firmware", "BootedState", "Guest", "ImageRecord", "VfioByLabel", "WorkloadNotRun"},
         ),
-        ("amd_inbox", c.unread("NodeFeature"), {"HostDriver", "NoNodeFeatures"}),
+        ("amd_inbox", c.uncollected("NodeFeature"), {"HostDriver", "NoNodeFeatures"}),
         ("amd_vf", c.forget("HyperConverged"), {"PermissionNotSeen"}),
-        ("amd_inbox", c.unread("MachineConfig"), {"HostSettingsNotSeen"}),
+        ("amd_inbox", c.uncollected("MachineConfig"), {"HostSettingsNotSeen"}),
         ("kernel_module", c.module_with_plugin, {"ResourceUnnamed"}),
         ("vfio_passthrough", c.group(), {"OperatorNotSeen"}),
         (
             "nvidia_rdma",
-            c.commit("ClusterPolicy", "", "spec.driver.rdma", None),
+            _through_dma_buf,
             {"DmaBuf", "LinkState"},
         ),
     ],
@@ -135,8 +142,16 @@ def test_what_the_api_cannot_show_is_said(cluster, change, limits):
     world = healthy(cluster)
     change(world)
     if not any(obj["kind"] == "HyperConverged" for obj in world.git):
-        world.unread |= {"HyperConverged", "KubeVirt"}
+        world.uncollected |= {"HyperConverged", "KubeVirt"}
     verdict = world.verdict()
     assert verdict.state == "Ready"
     assert limits <= {limit.reason for limit in verdict.not_checked}
     assert {k.reason for k in node_of(verdict).checks} == {"Proved"}
+
+
+def test_a_device_kind_with_no_chain_is_named():
+    world = healthy("amd_containers")
+    for group, kind in (("deviceplugin.intel.com", "QatPlugin"), ("example.com", "Dashboard")):
+        world.sync({"apiVersion": f"{group}/v1", "kind": kind, "metadata": {"name": "a"}})
+    said = {limit.reason: limit.message for limit in world.verdict().not_checked}
+    assert said["KindNotJudged"].endswith("(QatPlugin.deviceplugin.intel.com)")

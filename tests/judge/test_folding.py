@@ -63,3 +63,11 @@ def test_a_later_stage_may_be_unsynced_while_an_operator_installs():
         ("NotApplied", "Operators"),
         ("OperatorInstalling", None),
     ]
+
+
+def test_a_warning_that_follows_from_a_broken_link_is_dropped():
+    world = healthy("nvidia_rdma")
+    c.unready("nvidia-dcgm-exporter")(world)
+    assert [warning.reason for warning in world.verdict().warnings] == ["SideOperandDown"]
+    c.failing("nvidia-driver", "CrashLoopBackOff")(world)
+    assert world.verdict().warnings == []

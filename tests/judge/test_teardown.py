@@ -34,7 +34,7 @@ def test_unread_records_hide_no_leftover_and_are_owned_up_to():
     world.sync(manifest("Namespace", "drivers"))
     world.forget("Module")
     world.group["state"] = "absent"
-    world.unread |= {"NodeModulesConfig", "Module"}
+    world.uncollected |= {"NodeModulesConfig", "Module"}
     assert "ModulesNotSeen" in [limit.reason for limit in world.verdict().not_checked]
     assert left_on(world)[:2] == ("Leftovers", "NotReady")
 
@@ -47,3 +47,29 @@ def test_a_module_that_left_git_shows_on_its_nodes():
     assert (reason, state) == ("Leftovers", "NotReady")
     assert "Module drivers/simple" in message
     assert [(entry.kind, entry.type) for entry in world.verdict().drift] == [("Module", "Orphaned")]
+
+
+def test_a_finalizer_that_waits_for_a_failing_worker_is_named():
+    world = healthy("amd_pf")
+    world.forget("DeviceConfig")
+    world.group["state"] = "absent"
+    marks = {"labels": {"gpu-gitops/stage": "drivers"}, "deletionTimestamp": JUST_NOW}
+    world.set("DeviceConfig", "", "metadata", marks)
+    c.worker("worker-cards-gpu-1", "openshift-amd-gpu", "CrashLoopBackOff")(world)
+    stuck = node_of(world.verdict()).first_broken
+    assert (stuck.reason, stuck.state) == ("RemovalStuck", "NotReady")
+    assert stuck.next.endswith("delete pod worker-cards-gpu-1")
+
+
+def test_a_group_is_not_removable_until_its_shared_pool_has_rebooted():
+    world = healthy("vfio_passthrough")
+    world.group["state"] = "absent"
+    world.forget("MachineConfig")
+    world.delete("MachineConfig", "99-gpu")
+    for node in ("gpu-0", "gpu-1"):
+        world.advertise("nvidia.com/TU104GL_TESLA_T4", 0, node=node)
+    c.retargeted({})(world)
+    c.booted({})(world)
+    verdict = world.verdict()
+    assert [node.state == "Ready" for node in verdict.nodes] == [False, True]
+    assert "GroupRemovable" not in [warning.reason for warning in verdict.warnings]

@@ -43,3 +43,8 @@ def clusters():
 def specs():
     """Reference specs, each as `<name>.yaml`."""
     return _existing("..", "specs")
+
+
+def cases():
+    """Inputs with their right answers, captures of the real operators among them."""
+    return _existing("..", "cases")

@@ -27,7 +27,7 @@ MALFORMED = unknown(
 )
 UNSUPPORTED = unknown(
     "ModeNotJudged",
-    "The manifests use a mode that has no checks: dynamic resource allocation, vGPU, or a "
+    "The manifests use a mode that has no checks: dynamic resource allocation, vGPU, Kata, or a "
     "NicNodePolicy.",
     "Test the nodes with a workload",
 )
@@ -87,6 +87,16 @@ EXPLAINED_BY_EXCUSED_NODE = warning(
     "A cluster-wide status is bad, and only nodes that Git excuses account for it.",
     "Look again when those nodes are back",
 )
+TROUBLE_ELSEWHERE = warning(
+    "TroubleElsewhere",
+    "A cluster-wide status is bad, and nodes that it is not judged on account for it.",
+    "oc describe node {name}",
+)
+OBJECT_FAILING = warning(
+    "ObjectFailing",
+    "An object in Git that no chain knows reports a failure in its own conditions.",
+    "oc describe {resource} {name} -n {namespace}",
+)
 OUTSIDE_GROUPS = warning(
     "NodeOutsideGroups",
     "A node has GPUs and is in no group, so it is not judged.",
@@ -118,4 +128,14 @@ WORKLOAD_NOT_RUN = blind_spot(
     "WorkloadNotRun",
     "No workload is run: a device that is advertised as healthy can still fail under load.",
     "Run the vendor's diagnostics on the node",
+)
+KIND_NOT_JUDGED = blind_spot(
+    "KindNotJudged",
+    "Git holds device kinds that have no chain. Only their drift and own conditions are read.",
+    "Name their resources in the expectations, so that they are counted",
+)
+NOT_COLLECTED = blind_spot(
+    "NotCollected",
+    "The dump lacks a list, or the cluster a kind, that could have counted against a link.",
+    "Make the dump with gpu-gitops collect",
 )

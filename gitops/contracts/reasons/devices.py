@@ -1,7 +1,14 @@
 """Reasons about how devices are bound, split, advertised, permitted and removed."""
 
 from gitops.contracts.expectations import Step
-from gitops.contracts.reasons.registry import blind_spot, failure, symptom, wait, warning
+from gitops.contracts.reasons.registry import (
+    blind_spot,
+    failure,
+    side_effect,
+    symptom,
+    unknown,
+    wait,
+)
 
 _PLUGIN_LOGS = "oc -n {namespace} logs {pod}"
 _PLUGIN_CLOCK = "the plugin's pod or the node becoming Ready, or KubeVirt's last change"
@@ -13,6 +20,24 @@ VFIO_NOT_BOUND = wait(
     "oc debug node/{node} -- chroot /host lspci -nnk",
     Step.POD,
     "the node becoming Ready, the driver's load, or the DeviceConfig's last change",
+)
+_BIND_AGAIN = "oc label node {node} {removal}"
+VFIO_STALE = failure(
+    "VfioLabelStale",
+    "AMD's vfio ready label is older than the boot or the virtual functions, so they are on no "
+    "driver. The operator binds them again once the label is removed.",
+    _BIND_AGAIN,
+)
+VFIO_UNPROVED = unknown(
+    "VfioUnproved",
+    "The virtual functions were made anew, and the node's managedFields, which date AMD's ready "
+    "label, were not read.",
+    _BIND_AGAIN,
+)
+VFIO_BY_LABEL = blind_spot(
+    "VfioByLabel",
+    "The API does not show a device's driver, so AMD's binding is inferred from a label's age.",
+    "Bind the ids at boot, as defaults: 2 does",
 )
 PARTITION_NEEDS_TAINT = failure(
     "PartitionNeedsTaint",
@@ -45,7 +70,7 @@ GPU_UNHEALTHY = failure(
     "AMD's exporter marks a GPU unhealthy.",
     "oc debug node/{node} -- chroot /host dmesg",
 )
-LABELS_MISSING = warning(
+LABELS_MISSING = side_effect(
     "LabellerLabelsMissing",
     "AMD's labeller has not described the node's GPUs. It looks once, when its pod starts.",
     "oc -n {namespace} rollout restart daemonset/{name}",
@@ -97,6 +122,11 @@ PLUGIN_NOT_CONFIGURED = symptom(
     "The DeviceConfig has no spec.devicePlugin. From 1.5, AMD's operator then runs no plugin.",
     "Set spec.devicePlugin.enableDevicePlugin in the DeviceConfig in Git",
 )
+NOTHING_ADVERTISED = side_effect(
+    "NoGpuAdvertised",
+    "The node has GPUs and offers none, and Git holds no device plugin for them.",
+    "Enable a device plugin in Git, or expect the resource at 0",
+)
 RESOURCE_UNNAMED = blind_spot(
     "ResourceUnnamed",
     "A Module does not say what its device plugin advertises, so nothing is counted.",
@@ -126,6 +156,17 @@ LEFTOVERS = wait(
     Step.REBOOT,
     "the object's deletion, or the last change of the expectations",
 )
+MODULE_LEFT_BEHIND = failure(
+    "ModuleLeftBehind",
+    "AMD's operator does not delete its Module when a DeviceConfig stops managing the driver, so "
+    "KMM goes on loading the old one. Deleting it unloads that driver on all its nodes at once.",
+    "oc -n {namespace} delete modules.kmm.sigs.x-k8s.io {name}",
+)
+REMOVAL_STUCK = failure(
+    "RemovalStuck",
+    "A DeviceConfig that has left Git waits for its vfio worker, which fails and never ends.",
+    "oc -n {namespace} delete pod {pod}",
+)
 
 MODULES_NOT_SEEN = blind_spot(
     "ModulesNotSeen",
@@ -147,6 +188,11 @@ VIRTUALIZATION_DOWN = symptom(
     "VirtualizationDown",
     "OpenShift Virtualization is not available, or does not schedule VMs on this node.",
     _HYPER_CONVERGED,
+)
+HANDLER_KEPT_OFF = failure(
+    "VirtHandlerKeptOff",
+    "A taint keeps virt-handler off the node, so no VM runs there, whatever it advertises.",
+    "Tolerate the taint under spec.workloads.nodePlacement of the HyperConverged",
 )
 GUEST = blind_spot(
     "Guest",

@@ -22,6 +22,13 @@ BUILD_FAILED = failure(
     "The driver image could not be built or signed. The cause is in the build's log.",
     "oc -n {namespace} get builds",
 )
+IMAGE_WRITTEN_OFF = failure(
+    "ImageWrittenOff",
+    "When one build fails, KMM marks every image of that kernel as failed, and loads none of them "
+    "again. A revert does not clear that.",
+    "oc -n {namespace} delete moduleimagesconfig {name} && for mark in retry=1 retry-; do "
+    "oc -n {namespace} annotate modules.kmm.sigs.x-k8s.io {name} $mark; done",
+)
 IMAGE_MISSING = failure(
     "ImageMissing",
     "The driver image for the node's kernel is not in its registry, and nothing builds it.",
@@ -65,8 +72,34 @@ DRIVER_OUTDATED = failure(
 )
 UPGRADE_FAILED = failure(
     "UpgradeFailed",
-    "The operator gave up on the node's driver upgrade.",
-    "oc get events --all-namespaces --field-selector involvedObject.name={node}",
+    "The operator gave up on the node's driver upgrade, and tries again only when told to. "
+    "NVIDIA's gives up on a GPU pod with an emptyDir, unless deleteEmptyDir is set.",
+    "Mend the cause in the node's events, then: oc label node {node} --overwrite {retry}",
+)
+REBOOT_BLOCKED = failure(
+    "RebootBlocked",
+    "The pod with which AMD's operator reboots a node tolerates none of its other taints. After "
+    "ten minutes the operator calls the upgrade complete, with no reboot.",
+    "Drain and reboot the node yourself",
+)
+PARAMETERS_NOT_LOADED = failure(
+    "ParametersNotLoaded",
+    "The ConfigMap of the driver's parameters was written after the driver was loaded. NVIDIA's "
+    "operator notices only a new name, and keeps the module when its pod is deleted.",
+    "Drain and reboot the node; or give the ConfigMap a new name, as defaults: 2 does",
+)
+DRIVER_UNOWNED = wait(
+    "DriverOwnerMissing",
+    "The operator has not labelled the node with its NVIDIADriver. From 26.7 it does not look "
+    "again at a node that had none, until it restarts.",
+    "oc -n {namespace} delete pod -l app=gpu-operator",
+    Step.SETTLE,
+    "the node becoming Ready, or the last change of NFD's rules or of the NVIDIADriver",
+)
+UNLOAD_PENDING = warning(
+    "UnloadPending",
+    "KMM still tries to unload a module that is in use, and will once the workload ends.",
+    "oc -n {namespace} delete pod {pod}",
 )
 NO_DRIVER_SELECTS = symptom(
     "NoDriverSelectsNode",

@@ -1,7 +1,15 @@
 """Reasons about a node, its machine config and its hardware."""
 
 from gitops.contracts.expectations import Step
-from gitops.contracts.reasons.registry import blind_spot, failure, symptom, wait, warning
+from gitops.contracts.reasons.registry import (
+    blind_spot,
+    failure,
+    side_effect,
+    symptom,
+    unknown,
+    wait,
+    warning,
+)
 
 _DESCRIBE_NODE = "oc describe node {node}"
 _DESCRIBE_POOL = "oc describe machineconfigpool {pool}"
@@ -15,10 +23,32 @@ NODE_NOT_READY = failure(
 )
 NODE_STARTING = wait(
     "NodeStarting",
-    "A node that has just registered is not yet up.",
+    "A node that has just registered or come back is not yet up, or still has a taint for that.",
     _DESCRIBE_NODE,
     Step.POD,
-    "the node's creation",
+    "the node's creation, or its becoming Ready",
+)
+NODE_LEAVING = wait(
+    "NodeLeaving",
+    "The node is being deleted or scaled down, and takes no new pods.",
+    _DESCRIBE_NODE,
+    Step.REBOOT,
+    "the deletion, or the autoscaler's taint",
+)
+TAKES_NO_PODS = failure(
+    "NodeTakesNoPods",
+    "The node is short of disk, memory or process ids, has no network, or is out of service.",
+    _DESCRIBE_NODE,
+)
+HARDWARE_FAULT = failure(
+    "HardwareFault",
+    "A health monitor reports a fault in a node condition, or holds the node for repair.",
+    _DESCRIBE_NODE,
+)
+MONITOR_BLIND = side_effect(
+    "HealthMonitorBlind",
+    "A health monitor cannot ask the node's devices, so it would miss a fault.",
+    "oc get pods --all-namespaces --field-selector spec.nodeName={node}",
 )
 CORDONED = failure(
     "Cordoned",
@@ -119,9 +149,15 @@ DEVICES_DIFFER = failure(
     "NFD sees none of the vendor's PCI devices, or another number than the group states.",
     "oc debug node/{node} -- chroot /host lspci -nn",
 )
-DISCOVERY_DOWN = warning(
+FEATURES_STALE = unknown(
+    "NodeFeaturesStale",
+    "NFD's last report counts against the node, and its worker is not there to bring a new one.",
+    "oc -n {namespace} get pods -o wide --field-selector spec.nodeName={node}",
+)
+DISCOVERY_DOWN = side_effect(
     "DiscoveryDown",
-    "The node's NFD worker is not Ready, so its labels are not kept current.",
+    "The node's NFD worker is missing or not Ready, so its labels are not kept current, and a lost "
+    "module or card would not show.",
     "oc -n {namespace} get pods -o wide",
 )
 

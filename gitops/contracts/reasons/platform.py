@@ -18,11 +18,11 @@ OPERATOR_INSTALLING = wait(
     "OLM is installing or upgrading the operator.",
     "oc -n {namespace} get subscriptions.operators.coreos.com,installplan,csv",
     Step.INSTALL,
-    "the CSV's last transition, else the Subscription's last change",
+    "the CSV's last success or first phase, else the Subscription's last change",
 )
 OPERATOR_FAILED = failure(
     "OperatorFailed",
-    "The operator's ClusterServiceVersion has failed or is gone.",
+    "The operator's ClusterServiceVersion has failed, keeps timing out, or is gone.",
     "oc -n {namespace} describe csv {name}",
 )
 SUBSCRIPTION_FAILED = failure(
@@ -48,7 +48,7 @@ UPGRADE_AWAITS_APPROVAL = warning(
 )
 SUBSCRIPTION_IMPAIRED = warning(
     "SubscriptionImpaired",
-    "The operator works, but a catalog is unhealthy or its InstallPlan is gone.",
+    "The operator works, but its InstallPlan is gone, or a catalog or another Subscription fails.",
     "oc -n {namespace} describe subscriptions.operators.coreos.com {name}",
 )
 OPERATOR_NOT_SEEN = blind_spot(

@@ -1,7 +1,7 @@
 """Reasons about an operand's pod on one node."""
 
 from gitops.contracts.expectations import Step
-from gitops.contracts.reasons.registry import failure, symptom, wait, warning
+from gitops.contracts.reasons.registry import failure, side_effect, symptom, wait
 
 _DESCRIBE_POD = "oc -n {namespace} describe pod {pod}"
 _DESCRIBE_DAEMON_SET = "oc -n {namespace} describe daemonset {name}"
@@ -66,7 +66,7 @@ TAINT_NOT_TOLERATED = failure(
     "A taint keeps a driver or a plugin off the node.",
     "List the taint under tolerateTaints in the spec, or remove it from the node",
 )
-SIDE_OPERAND_DOWN = warning(
+SIDE_OPERAND_DOWN = side_effect(
     "SideOperandDown",
     "A labeller or an exporter is not running. Devices work without it.",
     "oc -n {namespace} get pods -o wide",

@@ -85,6 +85,11 @@ def warning(code: str, meaning: str, advice: str) -> Reason:
     return register(Reason(code, Effect.WARNING, meaning, advice))
 
 
+def side_effect(code: str, meaning: str, advice: str) -> Reason:
+    """A warning that is dropped where an earlier link of the node has failed."""
+    return register(Reason(code, Effect.WARNING, meaning, advice, is_symptom=True))
+
+
 def blind_spot(code: str, meaning: str, advice: str) -> Reason:
     return register(Reason(code, Effect.NOT_CHECKED, meaning, advice))
 

@@ -1,0 +1,43 @@
+"""The node conditions and taints by which Kubernetes and the vendors' monitors report a fault."""
+
+import re
+
+_TAINT = "node.kubernetes.io/"
+#: While one is true, the scheduler sends no new pod. Each comes with this taint.
+PRESSURE_CONDITIONS = {
+    "DiskPressure": _TAINT + "disk-pressure",
+    "MemoryPressure": _TAINT + "memory-pressure",
+    "PIDPressure": _TAINT + "pid-pressure",
+    "NetworkUnavailable": _TAINT + "network-unavailable",
+}
+CORDON_TAINT = _TAINT + "unschedulable"
+#: A node has these while it is down, and for a moment after.
+DOWN_TAINTS = (_TAINT + "not-ready", _TAINT + "unreachable")
+#: A controller lifts these soon after a node comes up.
+STARTING_TAINTS = (
+    *DOWN_TAINTS,
+    *(f"node.cloudprovider.kubernetes.io/{name}" for name in ("uninitialized", "shutdown")),
+)
+OUT_OF_SERVICE_TAINT = _TAINT + "out-of-service"
+SCALE_DOWN_TAINT = "ToBeDeletedByClusterAutoscaler"
+#: AMD's operator holds a node under it while it tries to repair a GPU.
+REMEDIATION_TAINT = "amd-gpu-unhealthy"
+
+# NVSentinel names a condition after its check, and sets it only for what it holds to be fatal.
+# AMD's node-problem-detector rules are the site's to write, and its own all start alike.
+_FAULT = re.compile(
+    r"Gpu\w+(Watch|Error)|SysLogs\w+|NVSwitch(FatalError|Down)"
+    r"|AMDGPU(?!\w*(Ready|Healthy|Available|Up|O[Kk]|Present|Installed|Loaded|Enabled)$)\w+"
+)
+_FAULT_REASON = "{}IsNotHealthy"
+#: NVSentinel sets these in the same way, though the hardware may be well.
+_NO_FAULT = ("CSPMaintenance", "NVSwitchNonFatalError")
+#: True when NVSentinel cannot ask the GPUs.
+MONITOR_CONDITIONS = ("GpuDcgmConnectivityFailure", "DCGMError")
+
+
+def reports_hardware(condition_type: str, reason: str) -> bool:
+    """Whether a condition of this type, when true, says that a device has failed."""
+    if condition_type in (*_NO_FAULT, *MONITOR_CONDITIONS):
+        return False
+    return bool(_FAULT.fullmatch(condition_type)) or reason == _FAULT_REASON.format(condition_type)

@@ -1,0 +1,64 @@
+"""The snapshot as the links read it, which notes each look into a list that was not read.
+
+`get` and `all` raise over such a list. The other lookups give what there is, so a link that finds
+nothing wrong with them has proved less than it says. The chain then asks what it looked at.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from gitops.kube.fields import Obj
+from gitops.kube.kinds import POD, Kind
+from gitops.kube.needs import Need
+from gitops.kube.snapshot import Coverage, Snapshot, UnreadError
+
+_T = TypeVar("_T")
+
+
+class Evidence:
+    def __init__(self, snapshot: Snapshot, needs: Iterable[Need]) -> None:
+        self._snapshot = snapshot
+        self.serves, self.require = snapshot.serves, snapshot.require
+        self.get, self.all, self.owned = snapshot.get, snapshot.all, snapshot.owned
+        #: The unread lists that were looked into, in order.
+        self.missed: list[UnreadError] = []
+        self._unread: dict[tuple[str, str], list[UnreadError]] = defaultdict(list)
+        for need in needs:
+            try:
+                snapshot.require(need.kind, need.namespace, Coverage.of(need).selector)
+            except UnreadError as error:
+                self._unread[need.kind.group, need.kind.name].append(error)
+
+    def _look(self, kind: Kind, namespace: str) -> None:
+        for error in self._unread.get((kind.group, kind.name), ()):
+            if not namespace or error.namespace in ("", namespace):
+                self.missed.append(error)
+
+    def apart(self, work: Callable[[], _T]) -> tuple[_T, list[UnreadError]]:
+        """The result of some work, and the unread lists that it looked into."""
+        outer, self.missed = self.missed, []
+        try:
+            return work(), self.missed
+        finally:
+            self.missed = outer
+
+    def peek(self, kind: Kind, name: str, namespace: str = "") -> Obj | None:
+        found = self._snapshot.peek(kind, name, namespace)
+        if found is None:
+            self._look(kind, namespace)
+        return found
+
+    def known(self, kind: Kind, namespace: str = "") -> list[Obj]:
+        self._look(kind, namespace)
+        return self._snapshot.known(kind, namespace)
+
+    def pods_on(self, node: str, namespace: str = "") -> list[Obj]:
+        """The namespace says where the pods of interest run. Others may come with them."""
+        self._look(POD, namespace)
+        return self._snapshot.pods_on(node)
+
+    @property
+    def unnoted(self) -> Snapshot:
+        """For clocks and wording, which decide no state."""
+        return self._snapshot

@@ -1,0 +1,53 @@
+"""Objects in Git of a kind that no chain knows. Only their own conditions speak for them."""
+
+import re
+from contextlib import suppress
+
+from gitops.contracts.reasons import common
+from gitops.judge.case import Case
+from gitops.judge.findings import naming
+from gitops.kube import kinds
+from gitops.kube.fields import MalformedError, Obj, items, text
+from gitops.kube.objects import Key, key_of
+from gitops.kube.quoting import some
+from gitops.stack.scope import STACK_KINDS, UNJUDGED_KINDS
+
+_JUDGED = (*STACK_KINDS, kinds.SUBSCRIPTION, kinds.MACHINE_CONFIG_POOL, kinds.REGISTRY_CONFIG)
+_GOOD = re.compile(
+    r"(?!\w*(Not|Un[a-z]))\w*(Ready|Available|Healthy|Reconciled|Succeeded|Success|Established)"
+)
+_BAD = re.compile(r"\w*(Degraded|Failed|Failing|Failure|Error|Stalled|Unhealthy|NotReady)")
+_DEVICE_WORDS = re.compile(
+    r"gpu|device|accelerat|fpga|rdma|sriov|nvidia|mellanox|amd\.com|intel\.com|habana|neuron"
+    r"|kmm\.|resource\.k8s\.io"
+)
+_KINDS_SHOWN = 10
+
+
+def _is_failing(condition: Obj) -> bool:
+    pattern = {"False": _GOOD, "True": _BAD}.get(text(condition, "status"))
+    return bool(pattern and pattern.fullmatch(text(condition, "type")))
+
+
+def _warn_if_failing(case: Case, live: Obj) -> None:
+    for condition in filter(_is_failing, items(live, "status", "conditions")):
+        said = (text(condition, "reason"), text(condition, "message"))
+        state = f"{key_of(live)}: {condition['type']} is {condition['status']}"
+        message = ": ".join(filter(None, (state, *said)))
+        case.warn(common.OBJECT_FAILING, message, "", **naming(live))
+        return
+
+
+def _is_of_devices(key: Key) -> bool:
+    is_unknown = (key.group, key.kind) not in UNJUDGED_KINDS
+    return is_unknown and bool(_DEVICE_WORDS.search(f"{key.kind}.{key.group}".lower()))
+
+
+def note_unjudged(case: Case) -> None:
+    unjudged = {key: obj for key, obj in case.desired.by_key.items() if not key.is_a(*_JUDGED)}
+    for manifest in unjudged.values():
+        with suppress(MalformedError):
+            _warn_if_failing(case, case.peek(manifest) or {})
+    if names := sorted({f"{key.kind}.{key.group}" for key in unjudged if _is_of_devices(key)}):
+        message = f"{common.KIND_NOT_JUDGED.meaning} ({some(names, _KINDS_SHOWN)})"
+        case.cannot_see(common.KIND_NOT_JUDGED, message)
