@@ -53,6 +53,8 @@ def _is_orphan(live: Obj, ours: set[Application]) -> bool:
     application = _application(live)
     if not (stage or application in ours) or key_of(live).is_a(*_NEVER_FROM_GIT):
         return False
+    if marks.ARGO_IGNORE_EXTRANEOUS in annotation(live, marks.ARGO_COMPARE_OPTIONS):
+        return False
     # Argo CD never prunes a hook, and one with a generated name is not in Git under that name.
     if is_hook(live) and not _label(live, marks.FLUX_NAME_LABEL):
         return False

@@ -10,6 +10,7 @@ from tests.lab.api import new
 
 STAGE = {"labels": {"gpu-gitops/stage": "drivers"}}
 OWNED = {"ownerReferences": [{"kind": "NodeFeatureRule", "uid": "1", "controller": True}]}
+KEPT = {"annotations": {"argocd.argoproj.io/compare-options": "IgnoreExtraneous"}}
 HELD = "machineconfiguration.openshift.io/MachineConfigPool:gpu/gpu"
 ITSELF = "/ConfigMap:gpu/settings"
 
@@ -38,6 +39,7 @@ def orphans(found):
 
 CASES = {
     "our label": ({}, STAGE, True),
+    "kept on purpose": ({}, STAGE | KEPT, False),
     "no mark": (argo("gpu", HELD), {}, False),
     "this Argo CD application": (argo("gpu", HELD), argo("gpu", ITSELF), True),
     "another Argo CD application": (argo("gpu", HELD), argo("web", ITSELF), False),
