@@ -24,14 +24,16 @@ def command(clusters: tuple[str, ...], check: bool, load_restrictor: LoadRestric
       gpu-gitops render prod-east   One of them
       gpu-gitops render --check     In CI
     """
-    from gitops.workflows import generate, generate_folder
+    from gitops.workflows import generate, generate_folder, writing
 
     root = Path.cwd()
-    names = generate.cluster_names(root, clusters)
-    with progress("Rendering"):
+    with progress("Rendering"), writing.locked(root, read_only=check):
+        names = generate.cluster_names(root, clusters)
         compiled = generate.compile_clusters(root, names, load_restrictor)
         updates = [generate_folder.update_for(root, cluster) for cluster in compiled]
         updates += [] if clusters else generate_folder.removals(root)
+        if not check:
+            generate_folder.apply(root, updates)
     for warning in dict.fromkeys(w for cluster in compiled for w in cluster.warnings):
         note(f"warning: {warning}")
     stale = [update for update in updates if update.is_stale]
@@ -39,7 +41,6 @@ def command(clusters: tuple[str, ...], check: bool, load_restrictor: LoadRestric
         if check:
             result(update.diff().removesuffix("\n"))
         else:
-            generate_folder.apply(root, update)
             outcome = (
                 f"{len(update.new)} files" if update.new else "removed, as its overlay is gone"
             )

@@ -153,6 +153,6 @@ def import_manifests(
 
     _require_empty_plan(objects, trial.built)
     files = repository.cluster_files(name, overlay, trial.compiled.files)
-    repository.create(root, files | repository.shared_files(root, {}))
+    repository.add_cluster(root, name, files, {})
     left = [manifest for manifest in manifests if key_of(manifest.obj) not in kept]
     return Imported(name, found, overlay, trial, taken, left, _findings(taken))

@@ -10,7 +10,7 @@ from gitops.kube.objects import Key, key_of
 from gitops.kube.paths import path_of
 from gitops.onboard.differences import changes
 from gitops.onboard.marking import ADDED, without_marks
-from gitops.onboard.repository import cluster_files, create
+from gitops.onboard.repository import cluster_files
 from gitops.sources.manifests import build_objects
 from gitops.workflows.generate import OVERLAYS, Compiled, compile_cluster
 
@@ -21,13 +21,19 @@ class Trial:
     built: list[Obj]
 
 
+def _write(root: Path, files: Mapping[str, str]) -> None:
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(text.encode())
+
+
 def try_out(name: str, overlay: Mapping[str, str]) -> Trial:
     """Takes the way that `render` and a syncer will take later."""
     with tempfile.TemporaryDirectory(prefix="gpu-gitops-") as temporary:
         root = Path(temporary)
-        create(root, cluster_files(name, overlay, {}))
+        _write(root, cluster_files(name, overlay, {}))
         compiled = compile_cluster(root, name)
-        create(root, cluster_files(name, {}, compiled.files))
+        _write(root, cluster_files(name, {}, compiled.files))
         return Trial(compiled, build_objects([root / OVERLAYS / name], root))
 
 

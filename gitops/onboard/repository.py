@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from gitops.spec.cluster import version_of
 from gitops.spec.operators import MinorVersion
 from gitops.spec.schema import schema_text
 from gitops.spec.values import Name
+from gitops.workflows import writing
 from gitops.workflows.generate import GENERATED, OVERLAYS
 
 
@@ -43,6 +43,11 @@ def spec_head(name: str, openshift: str) -> Obj:
 
 
 def require_room(root: Path, name: str) -> None:
+    with writing.locked(root):
+        _refuse_taken(root, name)
+
+
+def _refuse_taken(root: Path, name: str) -> None:
     taken = [
         Problem("exists already", f"{top}/{name}", hint="choose another --name, or move it away")
         for top in (OVERLAYS, GENERATED)
@@ -63,28 +68,13 @@ def cluster_files(
     }
 
 
-def shared_files(root: Path, files: Mapping[str, str]) -> dict[str, str]:
-    """The schema and these files, which serve every cluster, unless they are there already."""
-    wanted = {SCHEMA_FILE: schema_text("cluster"), **files}
-    return {path: text for path, text in wanted.items() if not os.path.lexists(root / path)}
-
-
-def create(root: Path, files: Mapping[str, str]) -> None:
-    made: list[Path] = []
-    try:
-        for name, text in files.items():
-            path = root / name
-            for folder in reversed(path.parents):
-                if not folder.is_dir():
-                    folder.mkdir()
-                    made.append(folder)
-            with path.open("xb") as stream:
-                made.append(path)
-                stream.write(text.encode())
-    except BaseException as error:
-        for path in reversed(made):
-            with suppress(OSError):
-                path.rmdir() if path.is_dir() else path.unlink()
-        if isinstance(error, OSError):
-            raise BadInputError(Problem(f"cannot be written: {error.strerror}", name)) from error
-        raise
+def add_cluster(
+    root: Path, name: str, files: Mapping[str, str], shared: Mapping[str, str]
+) -> list[str]:
+    """Gives the paths written. The schema and `shared` serve every cluster, and may be there."""
+    wanted = {SCHEMA_FILE: schema_text("cluster"), **shared}
+    with writing.locked(root):
+        _refuse_taken(root, name)
+        new = {**files, **{p: text for p, text in wanted.items() if not os.path.lexists(root / p)}}
+        writing.write_whole(root, {p: writing.new_file(root / p, text) for p, text in new.items()})
+    return list(new)

@@ -70,7 +70,6 @@ def start(
     overlay = {SPEC_FILE: spec, KUSTOMIZATION: first_overlay(name)}
     ci = {} if forge == "none" else dict([ci_file(forge or _forge_of(root))])
     files = repository.cluster_files(name, overlay, compiled.files)
-    files |= repository.shared_files(root, ci)
-    repository.create(root, files)
+    written = repository.add_cluster(root, name, files, ci)
     is_running = snapshot is not None and any(map(snapshot.known, survey.CONFIGURATIONS))
-    return Started(name, list(files), "".join(ci), spec.count(TODO), is_running, compiled.warnings)
+    return Started(name, written, "".join(ci), spec.count(TODO), is_running, compiled.warnings)

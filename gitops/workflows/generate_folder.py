@@ -3,13 +3,14 @@
 import difflib
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from gitops.errors import BadInputError, Problem
 from gitops.render.files import KUSTOMIZATION, MARK, first_overlay
+from gitops.workflows import writing
 from gitops.workflows.generate import GENERATED, OVERLAYS, Compiled
 
 _OVERLAY_FILES = (KUSTOMIZATION, "kustomization.yml", "Kustomization")
@@ -50,16 +51,6 @@ class Update:
         )
 
 
-@contextmanager
-def _file_errors(action: str, folder: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise BadInputError(
-            Problem(f"cannot be {action}: {error.strerror or error}", folder)
-        ) from error
-
-
 def _entries(folder: Path, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
     """Everything but real folders. Links are not followed."""
     with os.scandir(folder) as entries:
@@ -70,19 +61,15 @@ def _entries(folder: Path, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[
                 yield prefix + entry.name, entry
 
 
-def _set_aside(root: Path, name: str) -> Path:
-    return root / GENERATED / f".{name}.old"
-
-
 def _survey(root: Path, name: str, new: dict[str, str], lacks_overlay: bool = False) -> Update:
     folder, shown = root / GENERATED / name, f"{GENERATED}/{name}"
     if folder.is_symlink() or folder.parent.is_symlink():
         raise BadInputError(Problem("is reached through a link", shown, hint="use a real folder"))
     needed_folders = {path.rpartition("/")[0] for path in new}
     old, foreign = {}, []
-    with _file_errors("read", shown):
+    with writing.file_errors("read", shown):
         # A run that was killed between its two renames left the folder aside.
-        source = folder if folder.exists() else _set_aside(root, name)
+        source = folder if folder.exists() else writing.set_aside(folder)
         for path, entry in _entries(source) if source.exists() else ():
             is_file = entry.is_file(follow_symlinks=False)
             # Newlines are translated, since a checkout may have given the files CRLF.
@@ -115,37 +102,24 @@ def removals(root: Path) -> list[Update]:
     return [update for folder in gone if (update := _survey(root, folder.name, {})).is_stale]
 
 
-def _replace_folder(root: Path, update: Update) -> None:
-    folder, aside = root / GENERATED / update.name, _set_aside(root, update.name)
-    staged = folder.with_name(f".{update.name}.new")
-    if aside.exists() and not folder.exists():
-        aside.rename(folder)
-    for leftover in (staged, aside):
-        shutil.rmtree(leftover, ignore_errors=True)
-    try:
-        for parent in {path.rpartition("/")[0] for path in (*update.new, *update.foreign)}:
-            (staged / parent).mkdir(parents=True, exist_ok=True)
-        for path, text in update.new.items():
-            (staged / path).write_bytes(text.encode())
-        for path in update.foreign:
-            shutil.copy2(folder / path, staged / path, follow_symlinks=False)
-        if folder.exists():
-            folder.rename(aside)
-        if staged.exists():
-            staged.rename(folder)
-    except BaseException:
-        if aside.exists() and not folder.exists():
-            aside.rename(folder)
-        shutil.rmtree(staged, ignore_errors=True)
-        raise
-    shutil.rmtree(aside, ignore_errors=True)
+def _make_folder(folder: Path, update: Update, draft: Path) -> None:
+    for parent in {path.rpartition("/")[0] for path in (*update.new, *update.foreign)}:
+        (draft / parent).mkdir(parents=True, exist_ok=True)
+    for path, text in update.new.items():
+        (draft / path).write_bytes(text.encode())
+    for path in update.foreign:
+        shutil.copy2(folder / path, draft / path, follow_symlinks=False)
 
 
-def apply(root: Path, update: Update) -> None:
-    if update.old != update.new:
-        with _file_errors("written", f"{GENERATED}/{update.name}"):
-            _replace_folder(root, update)
-    if update.lacks_overlay:
-        path = f"{OVERLAYS}/{update.name}/{KUSTOMIZATION}"
-        with _file_errors("written", path), (root / path).open("xb") as stream:
-            stream.write(first_overlay(update.name).encode())
+def apply(root: Path, updates: Iterable[Update]) -> None:
+    """All of them or none. The caller has held the lock since before it surveyed them."""
+    makers: dict[str, writing.Maker] = {}
+    for update in updates:
+        if update.old != update.new:
+            folder = f"{GENERATED}/{update.name}"
+            makers[folder] = partial(_make_folder, root / folder, update)
+        if update.lacks_overlay:
+            path = f"{OVERLAYS}/{update.name}/{KUSTOMIZATION}"
+            makers[path] = writing.new_file(root / path, first_overlay(update.name))
+    if makers:
+        writing.write_whole(root, makers)
