@@ -9,6 +9,7 @@ import click
 from gitops.cli import options
 from gitops.cli.output import finish, note, progress, result
 from gitops.kube.load_restrictor import LoadRestrictor
+from gitops.kube.quoting import file_name
 
 if TYPE_CHECKING:
     from gitops.contracts.verdict import Verdict
@@ -65,5 +66,5 @@ def command(
         desired = check.load_desired(paths, gpu_only=gpu_only, load_restrictor=load_restrictor)
         update("Reading the dump" if dump else "Reading the cluster")
         verdict = check.check(desired, cluster, wait or timedelta(), note)
-    result(_view(verdict.model_copy(update={"paths": list(map(str, paths))}), output))
+    result(_view(verdict.model_copy(update={"paths": list(map(file_name, paths))}), output))
     finish(fine=verdict.is_fine)

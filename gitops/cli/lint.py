@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from gitops.cli import options
-from gitops.cli.output import finish, note, result
+from gitops.cli.output import finish, result, workflow_command
 from gitops.kube.load_restrictor import LoadRestrictor
 
 
@@ -57,7 +57,8 @@ def command(
         result(views.VIEWS[output](report))
     if os.environ.get("GITHUB_ACTIONS") == "true" or output == "github":
         # The runner reads both streams, and a document on stdout must stay whole.
-        show = result if output in ("text", "github") else note
+        checkout = os.environ.get("GITHUB_WORKSPACE") or os.curdir
         for finding in report.findings:
-            show(views.annotation(finding, os.environ.get("GITHUB_WORKSPACE") or os.curdir))
+            line = views.annotation(finding, checkout)
+            workflow_command(line, as_result=output in ("text", "github"))
     finish(fine=not report.findings)

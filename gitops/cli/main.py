@@ -1,19 +1,25 @@
 """The entry point: loads one command, and turns whatever ends it into an exit code."""
 
 import gc
+import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from keyword import iskeyword
+from pathlib import Path
 from typing import NoReturn
 
 import click
 
-from gitops.cli.output import Exit, note
+from gitops.cli.output import Exit, discard, note
 from gitops.errors import BadInputError, UnreachableError, did_you_mean
+from gitops.kube.quoting import one_line
 
 PROGRAM = "gpu-gitops"
+_PATH_LENGTH = 200
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 #: In the order of a team's first weeks. Each is the `command` of the module of its name.
 COMMANDS = (
     "init",
@@ -54,10 +60,9 @@ class _LazyGroup(click.Group):
     def invoke(self, ctx: click.Context) -> None:
         try:
             super().invoke(ctx)
-            sys.stdout.flush()
         except BrokenPipeError:
             # click would exit with 1, which here means a finding.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            discard(sys.stdout)
             ctx.exit(Exit.BROKEN_PIPE)
 
 
@@ -81,9 +86,18 @@ def group() -> None:
 def _report_bug() -> None:
     import traceback
 
-    for line in traceback.format_exc().splitlines():
-        click.echo(line, err=True)
+    note(traceback.format_exc())
     note(f"error: this is a bug in {PROGRAM}. Please report it with the lines above.")
+
+
+def _system_fault(error: OSError) -> str:
+    """Services convert their own errors, so this one is of a file or of the machine."""
+    try:
+        Path.cwd()
+    except FileNotFoundError:
+        return "the working folder has been deleted (cd to one that exists)"
+    place = f"{one_line(str(error.filename), _PATH_LENGTH)}: " if error.filename else ""
+    return place + (error.strerror or str(error))
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
@@ -91,7 +105,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
     try:
         code = group.main(arguments, PROGRAM, standalone_mode=False)
     except click.ClickException as error:
-        error.show()
+        error.show(said := io.StringIO())
+        note(said.getvalue())
         return Exit.BAD_INPUT
     except BadInputError as error:
         for problem in error.problems:
@@ -102,16 +117,42 @@ def run(arguments: Sequence[str] | None = None) -> int:
         return Exit.UNREACHABLE
     except click.Abort:
         return Exit.INTERRUPTED
+    except OSError as error:
+        note(f"error: {_system_fault(error)}")
+        return Exit.BAD_INPUT
     except Exception:
         _report_bug()
         return Exit.BUG
     return int(code or Exit.FINE)
 
 
+class _Stopped(BaseException):
+    """Unwinds as Ctrl-C does, so that a write is undone and temporary folders go."""
+
+
+def _stop(number: int, _frame: object) -> NoReturn:
+    signal.signal(number, signal.SIG_DFL)
+    raise _Stopped(number)
+
+
 def main() -> NoReturn:
+    if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
+        # Else no file with another letter in its name could be named in a spec or a report.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Parsing makes millions of objects and no cycles. Looking for them seldom saves time.
     gc.set_threshold(100_000)
-    code = run()
+    try:
+        for number in _STOP_SIGNALS:
+            if signal.getsignal(number) is signal.SIG_DFL:
+                signal.signal(number, _stop)
+        code = run()
+    except _Stopped as stop:
+        signal.raise_signal(stop.args[0])
+        # A container's first process outlives that.
+        code = 128 + stop.args[0]
+    if code == Exit.BAD_INPUT and sys.stdout:
+        # Help that could not be written is still in the buffer.
+        discard(sys.stdout)
     # Else the interpreter spends a tenth of a short command looking for cycles as it exits.
     gc.freeze()
     sys.exit(int(code))

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from gitops.kube.load_restrictor import LoadRestrictor
+from gitops.kube.text_files import STANDARD_INPUT
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -17,7 +18,7 @@ PATH = click.Path(path_type=Path, readable=False)
 
 class _Input(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        return Path("/dev/stdin" if value == "-" else value)
+        return STANDARD_INPUT if value == "-" else Path(value)
 
 
 #: A path to read, where `-` is the standard input.

@@ -3,13 +3,17 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import IntEnum
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 import click
 
+from gitops.errors import BadInputError
 from gitops.kube.quoting import one_line
+from gitops.kube.workflow_commands import inert_json, inert_text, inert_xml
+
+_ESCAPES = {"json": inert_json, "junit": inert_xml, "html": inert_xml}
 
 
 class Exit(IntEnum):
@@ -31,23 +35,64 @@ def _wants_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.getenv("TERM") != "dumb"
 
 
-def result(content: str) -> None:
-    """Prints with one final newline. Colours are dropped unless a terminal wants them."""
-    plain = content if _wants_colour() else click.unstyle(content)
+def discard(stream: TextIO) -> None:
+    """For a stream that has failed, which the interpreter would flush again as it exits."""
+    with suppress(OSError):
+        descriptor = stream.fileno()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+
+
+def _print(content: str) -> None:
     # As bytes, since JSON and YAML are UTF-8 whatever the locale says.
-    click.echo(plain.removesuffix("\n").encode(errors="replace"))
+    rest = memoryview(content.removesuffix("\n").encode(errors="replace") + b"\n")
+    try:
+        while rest:
+            # Under PYTHONUNBUFFERED, a disk that fills up takes a part and raises nothing.
+            rest = rest[sys.stdout.buffer.write(rest) :]
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        discard(sys.stdout)
+        message = f"the standard output cannot be written: {error.strerror}"
+        raise BadInputError(message) from error
+
+
+def _log(line: str) -> None:
+    try:
+        click.echo(line, err=True)
+    except OSError:
+        # There is nowhere left to say so, and the exit code still holds.
+        discard(sys.stderr)
+
+
+def result(content: str) -> None:
+    """Prints with one final newline. Colours are dropped unless a terminal wants them.
+
+    Nothing in it can act as a CI runner's command. The command's `-o` decides on the escape.
+    """
+    if sys.stdout is None:
+        raise BadInputError("the standard output is closed")
+    context = click.get_current_context(silent=True)
+    inert = _ESCAPES.get(context.params.get("output", "") if context else "", inert_text)
+    _print(inert(content if _wants_colour() else click.unstyle(content)))
 
 
 def note(message: str) -> None:
     for line in message.splitlines():
         indent = len(line) - len(line.lstrip(" "))
-        click.echo(" " * indent + one_line(line), err=True)
+        _log(inert_text(" " * indent + one_line(line)))
+
+
+def workflow_command(line: str, *, as_result: bool) -> None:
+    """Prints a command of our own for the runner to obey."""
+    (_print if as_result else _log)("::" + inert_text(line.removeprefix("::")))
 
 
 @contextmanager
 def progress(message: str) -> Iterator[Callable[[str], None]]:
     """A spinner on a terminal, and nothing elsewhere. Gives a function that changes its text."""
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield lambda _: None
         return
     from rich.console import Console

@@ -1,5 +1,6 @@
 """Keeps text from a spec or a cluster from acting as anything but text."""
 
+import os
 import re
 import shlex
 from collections.abc import Sequence
@@ -14,6 +15,11 @@ def one_line(value: str, limit: int = 0) -> str:
     """The text on one line with no control characters, cut to `limit` if there is one."""
     line = _UNPRINTABLE.sub(" ", value).strip()
     return line[: limit - 1] + "…" if 0 < limit < len(line) else line
+
+
+def file_name(path: "str | os.PathLike[str]") -> str:
+    """As text that JSON can hold. A name on disk may have bytes that are not UTF-8."""
+    return os.fsencode(path).decode(errors="replace")
 
 
 def shell_word(value: str) -> str:

@@ -2,11 +2,14 @@
 
 import codecs
 import re
+import sys
 from pathlib import Path
 
 from gitops.errors import BadInputError, Problem
 from gitops.kube.limits import MIB
 
+#: Stands for `-`. It is not opened, which fails where the standard input is a socket.
+STANDARD_INPUT = Path("/dev/stdin")
 _MARKED_ENCODINGS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -28,11 +31,14 @@ def read_text(path: Path, limit: int, file: str = "") -> str:
 
 def read_bytes(path: Path, limit: int, file: str) -> bytes:
     try:
-        if path.stat().st_size > limit:
+        if path == STANDARD_INPUT and sys.stdin:
+            data = sys.stdin.buffer.read(limit + 1)
+        elif path.stat().st_size > limit:
             raise too_large(file, limit)
-        with path.open("rb") as stream:
-            # A pipe has no size to ask for, so the read is bounded too.
-            data = stream.read() if path.is_file() else stream.read(limit + 1)
+        else:
+            with path.open("rb") as stream:
+                # A pipe has no size to ask for, so the read is bounded too.
+                data = stream.read() if path.is_file() else stream.read(limit + 1)
     except OSError as error:
         raise BadInputError(Problem(f"cannot be read: {error.strerror}", file)) from error
     if len(data) > limit:

@@ -8,6 +8,7 @@ from gitops.errors import BadInputError, Problem
 from gitops.kube import limits
 from gitops.kube.fields import Obj
 from gitops.kube.load_restrictor import LoadRestrictor
+from gitops.kube.quoting import file_name
 from gitops.kube.yaml_scalars import as_kubectl
 from gitops.sources import documents, kustomization
 from gitops.sources.kustomization import Kustomization
@@ -132,4 +133,4 @@ def fallback_name(paths: Sequence[Path]) -> str:
     else:
         # A path that a commit lacks still tells whose verdict that is.
         folder = first.parent if first.suffix.lower() in documents.SUFFIXES else first
-    return folder.name or "cluster"
+    return file_name(folder.name) or "cluster"

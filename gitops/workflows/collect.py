@@ -1,5 +1,6 @@
 """Writes down what the judge reads, without the values that could be secret."""
 
+import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +12,11 @@ from gitops.errors import BadInputError, Problem
 from gitops.kube.fields import Obj
 from gitops.kube.objects import key_of, kind_of
 from gitops.kube.snapshot import Outcome
+from gitops.kube.workflow_commands import has_command, inert_json
 from gitops.kube.yaml_writer import write_yaml
 from gitops.sources.cluster import ClusterSource
 from gitops.sources.dumps import recorded
+from gitops.sources.tree import real
 from gitops.stack.desired import Desired
 from gitops.stack.needs import needs
 
@@ -25,7 +28,7 @@ class Collected:
     gaps: list[str]
 
     def as_yaml(self) -> str:
-        return write_yaml(self.document)
+        return inert_json(write_yaml(self.document, quote_if=has_command))
 
     def as_json(self) -> str:
         return orjson.dumps(self.document, option=orjson.OPT_APPEND_NEWLINE).decode()
@@ -57,10 +60,12 @@ def save(content: str, path: Path) -> None:
         if path.exists() and not path.is_file():
             path.write_bytes(content.encode())
             return
-        target = path.resolve()
+        target = real(path)
         with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as folder:
             draft = Path(folder, target.name)
             draft.write_bytes(content.encode())
+            if target.exists():
+                shutil.copymode(target, draft)
             draft.replace(target)
     except OSError as error:
         raise BadInputError(Problem(f"cannot be written: {error.strerror}", str(path))) from error
