@@ -1,6 +1,6 @@
 """The cards, modes and releases that a spec can name, from the catalogue."""
 
-from gitops.catalog import amd, cards, operators, releases
+from gitops.catalog import amd, cards, channels, operators, releases
 from gitops.catalog.cards import Card
 from gitops.catalog.defaults import EDITIONS
 from gitops.catalog.releases import RELEASES, dotted
@@ -39,9 +39,16 @@ Virtualization follow their `stable` channel, and are rendered alike for every r
 
 ## Releases
 
-A release outside the OpenShift range that it declares renders with a warning.
+A release outside the OpenShift range that it declares renders with a warning, unless it is the
+newest in that OpenShift's catalog.
 
 {releases}
+
+## Channels in each catalog
+
+A channel that the certified catalog lacks renders with a warning. Older ones are left out here.
+
+{channels}
 
 ## Default release for each OpenShift
 
@@ -57,15 +64,42 @@ def _ids(card: Card) -> str:
     return ", ".join(code(f"{card.vendor_id}:{id_}") for id_ in card.ids)
 
 
+def _firsts(card: Card) -> list[str]:
+    firsts = {
+        "driver": card.least_driver,
+        "operator": card.least_release and dotted(card.least_release),
+        "OpenShift": card.least_openshift and dotted(card.least_openshift),
+    }
+    return [f"from {what} {version}" for what, version in firsts.items() if version]
+
+
+def _channels() -> str:
+    (major, oldest), (_, newest) = releases.OLDEST_OPENSHIFT, releases.NEWEST_OPENSHIFT
+
+    def cell(key: str, minor: int) -> str:
+        first = RELEASES[key][0].version
+        listed = channels.channels_of(key, (major, minor)).items()
+        usable = (name for name, gives in listed if gives and gives >= first)
+        return ", ".join(map(code, usable)) or "not known"
+
+    rows = [
+        (dotted((major, minor)), *(cell(key, minor) for key in RELEASES))
+        for minor in range(oldest, newest + 1)
+    ]
+    return table(("OpenShift", *map(code, RELEASES)), rows)
+
+
 def _amd_row(card: Card) -> tuple[str, ...]:
     modes = [amd.CONTAINER, *[amd.VF_PASSTHROUGH] * bool(card.vf_id), amd.PF_PASSTHROUGH]
     splits = ", ".join(f"{name} ({count})" for name, count in card.partitions.items())
-    return code(card.name), _ids(card), card.vf_id and code(card.vf_id), ", ".join(modes), splits
+    vf_id, limits = card.vf_id and code(card.vf_id), ", ".join(_firsts(card))
+    return code(card.name), _ids(card), vf_id, ", ".join(modes), splits, limits
 
 
 def _nvidia_row(card: Card) -> tuple[str, ...]:
     limits = [f"{card.module_type} modules"] * bool(card.module_type)
     limits += [f"up to branch {card.last_branch}"] * bool(card.last_branch)
+    limits += _firsts(card)
     return (
         code(card.name),
         _ids(card),
@@ -104,11 +138,11 @@ def page() -> str:
     ]
     return _PAGE.format(
         amd=table(
-            ("Model", "PCI id", "VF id", "Modes", "Partitions (devices a card)"),
+            ("Model", "PCI id", "VF id", "Modes", "Partitions (devices a card)", "Supported"),
             (_amd_row(card) for card in cards.CARDS if card.vendor == "amd"),
         ),
         nvidia=table(
-            ("Model", "PCI id", "Modes", "MIG", "Driver", "Passthrough name"),
+            ("Model", "PCI id", "Modes", "MIG", "Needs", "Passthrough name"),
             (_nvidia_row(card) for card in cards.CARDS if card.vendor == "nvidia"),
         ),
         oldest=dotted(releases.OLDEST_OPENSHIFT),
@@ -120,6 +154,7 @@ def page() -> str:
         releases=table(
             ("Operator", "Release", "OpenShift", "Default driver", "GDS", "GDRCopy"), release_rows
         ),
+        channels=_channels(),
         editions=_editions(),
         failing=table(
             ("Component", "Version", "Report", "Use instead"),

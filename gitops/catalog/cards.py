@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from gitops.catalog import amd, mig, nvidia
@@ -29,6 +29,10 @@ class Card:
     module_type: str = ""
     #: NVIDIA: the last driver branch that drives it.
     last_branch: int | None = None
+    #: The first that support it, where its vendor says: driver, operator release and OpenShift.
+    least_driver: str = ""
+    least_release: tuple[int, int] | None = None
+    least_openshift: tuple[int, int] | None = None
 
     @property
     def vendor_id(self) -> str:
@@ -71,10 +75,22 @@ def _volta(name: str, ids: str, sandbox_name: str) -> Card:
     return _nvidia(name, ids, sandbox_name, module_type="proprietary", last_branch=580)
 
 
+def _blackwell(
+    name: str,
+    ids: str,
+    sandbox_name: str,
+    split: Mapping[str, int],
+    least_release: tuple[int, int],
+    least_driver: str = "",
+) -> Card:
+    card = _nvidia(name, ids, sandbox_name, split=split, module_type="open")
+    return replace(card, least_release=least_release, least_driver=least_driver)
+
+
 CARDS = (
     _amd("MI355X", "75a3", "75b3", split=_CDNA4),
     _amd("MI350X", "75a0", "75b0", split=_CDNA4),
-    _amd("MI350P", "75a8", "75b8"),
+    replace(_amd("MI350P", "75a8", "75b8"), least_release=(1, 5), least_openshift=(4, 21)),
     _amd("MI325X", "74a5", "74b9", split=_CDNA3),
     _amd("MI308X", "74a2", "74b6"),
     _amd("MI308X-HF", "74a8", "74bc"),
@@ -129,16 +145,17 @@ CARDS = (
     _nvidia("H200-NVL", "233b", "GH100_H200_NVL", "H200 NVL 141GB", split=mig.MEMORY_141GB),
     # Its two ids have different names in pci.ids, and different MIG profiles.
     _nvidia("GH200", "2342 2348", "", module_type="open"),
-    _nvidia("B200", "2901", "GB100_B200", split=mig.MEMORY_180GB, module_type="open"),
-    _nvidia("GB200", "2941", "GB100_HGX_GB200", split=mig.MEMORY_186GB, module_type="open"),
-    _nvidia("B300", "3182", "GB110_B300_SXM6_AC", split=mig.MEMORY_269GB, module_type="open"),
-    _nvidia("GB300", "31c2", "GB110_GB300", split=mig.MEMORY_278GB, module_type="open"),
-    _nvidia(
+    _blackwell("B200", "2901", "GB100_B200", mig.MEMORY_180GB, (25, 3), "570.133.20"),
+    _blackwell("GB200", "2941", "GB100_HGX_GB200", mig.MEMORY_186GB, (25, 3)),
+    _blackwell("B300", "3182", "GB110_B300_SXM6_AC", mig.MEMORY_269GB, (25, 10)),
+    _blackwell("GB300", "31c2", "GB110_GB300", mig.MEMORY_278GB, (25, 10)),
+    _blackwell(
         "RTX-PRO-6000-Server",
         "2bb5",
         "GB202GL_RTX_PRO_6000_BLACKWELL_SERVER_EDITION",
-        split=mig.RTX_PRO_6000,
-        module_type="open",
+        mig.RTX_PRO_6000,
+        (25, 3),
+        "575.57.08",
     ),
 )
 BY_NAME = {card.name: card for card in CARDS}

@@ -27,6 +27,8 @@ DRIVER_OWNER_LABEL = "nvidia.com/gpu-operator.driver.owner"
 PLUGIN_CONFIG_LABEL = "nvidia.com/device-plugin.config"
 MIG_CONFIG_LABEL = "nvidia.com/mig.config"
 MIG_STATE_LABEL = MIG_CONFIG_LABEL + ".state"
+#: The ConfigMap that the operator makes itself.
+STOCK_MIG_LAYOUTS = "default-mig-parted-config"
 MIG_DISABLED = "all-disabled"
 PRODUCT_LABEL = "nvidia.com/gpu.product"
 COUNT_LABEL = "nvidia.com/gpu.count"

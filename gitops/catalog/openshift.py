@@ -1,5 +1,7 @@
 """Names that OpenShift itself defines: machine configs, node roles and the internal registry."""
 
+import re
+
 _MCO = "machineconfiguration.openshift.io/"
 ROLE_LABEL = _MCO + "role"
 CURRENT_CONFIG = _MCO + "currentConfig"
@@ -13,6 +15,9 @@ MASTER_POOL = "master"
 WORKER_POOL = "worker"
 BUILT_IN_POOLS = (MASTER_POOL, WORKER_POOL)
 NODE_ROLE_PREFIX = "node-role.kubernetes.io/"
+#: A node with one of these stays in `master`, whatever pool selects it.
+CONTROL_PLANE_LABELS = (NODE_ROLE_PREFIX + MASTER_POOL, NODE_ROLE_PREFIX + "control-plane")
+MAX_LABEL_VALUE = 63
 HOSTNAME_LABEL = "kubernetes.io/hostname"
 #: How the labels start by which a KubeletConfig or a PerformanceProfile usually chooses a pool.
 POOL_CHOOSING_LABELS = ("pools.operator." + _MCO, ROLE_LABEL, "custom-kubelet")
@@ -25,6 +30,8 @@ FILES_WITHOUT_REBOOT = (
     "/etc/containers/policy.json",
     "/var/lib/kubelet/config.json",
 )
+
+READ_ONLY_PATH = re.compile(r"/(?:usr(?!/local/)|s?bin|lib|lib64|proc|sys)/")
 
 #: By the CPU's vendor, not the GPU's.
 IOMMU_ARGUMENTS = {"intel": "intel_iommu=on", "amd": "amd_iommu=on"}

@@ -11,3 +11,10 @@ CURRENT_STATE = "sriovnetwork.openshift.io/current-state"
 DESIRED_STATE = "sriovnetwork.openshift.io/desired-state"
 #: On a NetworkAttachmentDefinition: the resource that its pods are given.
 RESOURCE_ANNOTATION = "k8s.v1.cni.cncf.io/resourceName"
+#: Its `rdmaMode` is the one way to keep `ib_core.netns_mode` on a node that the daemon runs on.
+POOL_CONFIG_KIND = "SriovNetworkPoolConfig"
+
+
+def strips(kernel_argument: str) -> bool:
+    """Whether the daemon removes it from a node, which it then reboots."""
+    return kernel_argument in ("ib_core.netns_mode=0", "ib_core.netns_mode=1")

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from gitops.kube.fields import MalformedError, Obj
 from gitops.kube.objects import Key
 from gitops.lint import rules
-from gitops.lint.findings import MALFORMED, SCHEMA, Finding
+from gitops.lint.findings import MALFORMED, MISSPELT_KIND, SCHEMA, Finding
 from gitops.lint.manifest_set import CHECKS, ManifestSet
 from gitops.lint.rules.shared import PCI_ID_FORM
+from gitops.stack.misspelt_kinds import meant_kind
 
 # These say more exactly why an object cannot be read.
 _EXPLANATIONS = (rules.scalars.NUMBER_FOR_TEXT.name, rules.ignition.BAD_IGNITION.name)
@@ -31,6 +32,12 @@ def merge(across: list[Finding], by_schema: list[Finding]) -> list[Finding]:
 
 def _check(key: Key, manifests: ManifestSet) -> list[Finding]:
     found, unreadable = [], manifests.unreadable.get(key)
+    if meant := meant_kind(key.group, key.kind):
+        field, fix = (
+            ("kind", meant.name) if key.group == meant.group else ("apiVersion", meant.api_version)
+        )
+        message = f"no server has this kind, which is nearly {meant.name} of {meant.api_version}"
+        found.append(MISSPELT_KIND.finding(key, message, (field,), f"Write {fix}"))
     for check in CHECKS.get((key.group, key.kind), ()):
         try:
             for fault in check.test(manifests.by_key[key], manifests):

@@ -77,6 +77,11 @@ UNKNOWN_FIELD = error(
     "A field that the CRD does not have. The API server drops it or refuses the object.",
     "Remove the field",
 )
+MISSPELT_KIND = error(
+    "misspelt-kind",
+    "A kind or API group that is nearly one of the GPU stack's, so that the object never applies.",
+    "Correct it",
+)
 MALFORMED = error(
     "malformed",
     "A field of the wrong type, or embedded JSON or YAML that does not parse.",

@@ -6,13 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from gitops.catalog import marks, openshift
+from gitops.catalog import channels, marks, openshift
+from gitops.catalog.operators import Operator
+from gitops.catalog.releases import Version
 from gitops.errors import BadInputError
 from gitops.kube import kinds
-from gitops.kube.fields import Obj
+from gitops.kube.fields import Obj, text
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import Key, key_of, labels_of
+from gitops.kube.selectors import Labels
 from gitops.kube.yaml_reader import FieldPath
+from gitops.lint import config_maps, hardware
 from gitops.lint.findings import Rule
 from gitops.stack.desired import Desired
 from gitops.stack.label_rules import LabelRule, read_label_rules
@@ -35,6 +39,8 @@ class ManifestSet:
         self.unreadable: dict[Key, str] = {}
         self.label_rules: list[LabelRule] = []
         self._read_label_rules()
+        for key, fault in config_maps.unparsable(self._read_desired()):
+            self.unreadable.setdefault(key, str(fault))
         self.desired = self._read_desired()
         try:
             self.stack = Stack(self.desired)
@@ -71,10 +77,26 @@ class ManifestSet:
         """The MachineConfigs of each pool, and of each role whose pool may be kept elsewhere."""
         configs, by_role = self.stack.machine_configs, defaultdict(list)
         for config in configs:
-            if role := labels_of(config).get(openshift.ROLE_LABEL):
-                by_role[str(role)].append(config)
+            if role := self.role_of(config):
+                by_role[role].append(config)
         lists = [*(pool.takes(configs) for pool in self.pools.values()), *by_role.values()]
         return [in_merge_order(merged) for merged in lists if len(merged) > 1]
+
+    @cached_property
+    def openshift(self) -> Version | None:
+        return channels.release_named(self.desired.expectations.openshift or "")
+
+    def release_of(self, operator: Operator) -> Version | None:
+        """What its Subscription installs, where the manifests tell."""
+        channel = text(self.desired.subscription(operator), "spec", "channel")
+        return channels.release_given(operator.key, channel, self.openshift)
+
+    def nodes_under(self, selector: Labels, vendor_id: str) -> list[hardware.Nodes]:
+        return hardware.nodes_under(selector, vendor_id, self.groups.values(), self.label_rules)
+
+    @staticmethod
+    def role_of(machine_config: Obj) -> str:
+        return str(labels_of(machine_config).get(openshift.ROLE_LABEL) or "")
 
     def lacks(self, *wanted: Kind) -> bool:
         """Whether an object of these kinds was set aside, so that its absence proves nothing."""

@@ -10,7 +10,7 @@ from gitops.render.parts import env_list, given, named
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import usage
-from gitops.spec.gpu import Gpu, MigCards
+from gitops.spec.gpu import Gpu
 from gitops.spec.labels import mig_config_name, plugin_config_name
 from gitops.spec.operators import GpuOperand, NvidiaGpu, Operand
 from gitops.spec.resources import unshared_nvidia_resources
@@ -37,11 +37,7 @@ def _plugin_config(out: Rendering, gpus: list[Gpu]) -> Obj | None:
 def _mig_layout(gpu: Gpu) -> list[Obj]:
     if gpu.mig is None:
         return [{"devices": "all", "mig-enabled": False}]
-    parts = gpu.mig.layout
-    if profile := gpu.mig.profile:
-        table = gpu.card.mig
-        filled = mig.balanced(table) if profile == mig.BALANCED else {profile: table[profile]}
-        parts = [MigCards(profiles=filled)]
+    parts = gpu.mig.parts(gpu.card)
     layout: list[Obj] = [
         {
             "devices": sorted(part.cards) if part.cards else "all",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from gitops.catalog import amd, operators, releases
+from gitops.catalog.card_limits import branch_of
 from gitops.catalog.cards import Card
 from gitops.spec import usage
 from gitops.spec.cluster import Cluster
@@ -20,11 +21,6 @@ class NvidiaDriver:
     @property
     def policy(self) -> tuple[str, Upgrade]:
         return self.driver.rollout, self.driver.upgrade
-
-
-def branch_of(version: str) -> int:
-    major = version.partition(".")[0]
-    return int(major) if major.isdecimal() else 0
 
 
 def _default_version(spec: Cluster, card: Card | None) -> str:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, mod
 
 from gitops.catalog import amd, cards, mig
 from gitops.catalog.cards import Card
+from gitops.catalog.mig_layouts import Part, filled_with
 from gitops.errors import did_you_mean
 from gitops.spec import values as v
 from gitops.spec.drivers import Driver
@@ -73,6 +74,11 @@ class Mig(Model):
     @property
     def naming(self) -> str:
         return self.strategy or ("mixed" if self.profile in (None, mig.BALANCED) else "single")
+
+    def parts(self, card: Card) -> list[Part]:
+        if self.profile:
+            return filled_with(card, self.profile)
+        return [Part(part.cards, part.profiles) for part in self.layout]
 
 
 class TimeSlicing(Model):
@@ -199,11 +205,9 @@ class Gpu(Model):
         total = self.count or 1
         if self.mig is None:
             return Counter(), total
-        parts = [(len(p.cards) if p.cards else total, p.profiles) for p in self.mig.layout]
-        if self.mig.profile == mig.BALANCED:
-            parts = [(total, mig.balanced(self.card.mig))]
-        elif self.mig.profile:
-            parts = [(total, {self.mig.profile: self.card.mig[self.mig.profile]})]
+        parts = [
+            (len(p.cards) if p.cards else total, p.profiles) for p in self.mig.parts(self.card)
+        ]
         instances: Counter[str] = Counter()
         for split, profiles in parts:
             instances.update({profile: split * each for profile, each in profiles.items()})

@@ -10,7 +10,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from gitops.catalog import amd, marks, nvidia, operators, releases
+from gitops.catalog import amd, marks, nvidia, openshift, operators, releases
 from gitops.kube import kinds
 from gitops.spec import usage
 from gitops.spec.cluster import Cluster
@@ -20,7 +20,6 @@ from gitops.spec.groups import NodeGroup
 from gitops.spec.resources import unshared_nvidia_resources
 
 Labels = dict[str, str]
-_MAX_LABEL_VALUE = 63
 
 
 @dataclass(frozen=True)
@@ -141,7 +140,7 @@ def driver_owners(spec: Cluster) -> dict[str, Labels]:
         for name, gpu in usage.gpus_under(spec, operators.NVIDIA_GPU).items()
         if not (gpu.passed_ids or spec.omits(kinds.NVIDIA_DRIVER, name))
         if spec.node_groups[name].nodes and spec.node_groups[name].node_labels == "nfd"
-        if len(owner := spec.name_of(kinds.NVIDIA_DRIVER, name)) <= _MAX_LABEL_VALUE
+        if len(owner := spec.name_of(kinds.NVIDIA_DRIVER, name)) <= openshift.MAX_LABEL_VALUE
     }
 
 

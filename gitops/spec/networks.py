@@ -9,6 +9,7 @@ from gitops.catalog import rdma
 from gitops.spec import values as v
 from gitops.spec.drivers import DocaDriver
 from gitops.spec.values import ANY_CASE, DISTINCT, Model
+from gitops.stack.sriov import vf_range
 
 
 def _range(text: str) -> str:
@@ -95,12 +96,7 @@ class VirtualFunctions(Model):
 
     def ranges(self) -> list[tuple[str, range]]:
         """Each physical function, with the indexes of its VFs that this resource takes."""
-        found = []
-        for interface in self.interfaces:
-            name, _, span = interface.partition("#")
-            first, last = map(int, span.split("-")) if span else (0, self.vfs - 1)
-            found.append((name, range(first, last + 1)))
-        return found
+        return [vf_range(interface, self.vfs) for interface in self.interfaces]
 
 
 class Rdma(Model):

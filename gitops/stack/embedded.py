@@ -1,5 +1,7 @@
 """JSON and YAML that a manifest carries inside a string."""
 
+import json
+
 from gitops.errors import BadInputError
 from gitops.kube.fields import MalformedError, Obj, text
 from gitops.kube.yaml_reader import read_value
@@ -18,3 +20,11 @@ def embedded(obj: Obj | None, *path: str) -> Obj:
     if value is not None and not isinstance(value, dict):
         raise MalformedError(f"{place} should hold a mapping")
     return value or {}
+
+
+def require_json(obj: Obj, *path: str) -> None:
+    """`embedded` passes a trailing comma or a bare word, and a reader of JSON does not."""
+    try:
+        json.loads(text(obj, *path).strip() or "{}")
+    except (ValueError, RecursionError) as error:
+        raise MalformedError(f"{'.'.join(path)} is no JSON: {error}") from error

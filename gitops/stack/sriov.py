@@ -1,10 +1,43 @@
 """What a SriovNetworkNodePolicy asks of the SR-IOV operator."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
-from gitops.catalog import operators, sriov
+from gitops.catalog import operators, rdma, sriov
 from gitops.kube.fields import Obj, mapping, number, strings, text, text_map
 from gitops.kube.objects import name_of, namespace_of
+
+_VF_RANGE = re.compile(r"(\d{1,5})-(\d{1,5})")
+
+
+def vf_range(pf_name: str, vfs: int) -> tuple[str, range]:
+    """The port of an entry such as `eno1#0-3`, and the VFs that it takes: none if malformed."""
+    port, mark, span = pf_name.partition("#")
+    bounds = _VF_RANGE.fullmatch(span)
+    if bounds:
+        return port, range(int(bounds[1]), int(bounds[2]) + 1)
+    return port, range(0 if mark else vfs)
+
+
+def range_fault(pf_name: str, vfs: int) -> str:
+    port, span = vf_range(pf_name, vfs)
+    is_wrong = "#" in pf_name and (not span or span[-1] >= vfs)
+    return f"the range of {port} is not within 0-{vfs - 1}" if is_wrong else ""
+
+
+def vfio_fault(device_type: str, is_rdma: bool, link_type: str) -> str:
+    if device_type != "vfio-pci" or not (is_rdma or link_type == "ib"):
+        return ""
+    forced = "" if is_rdma else ", and the webhook turns RDMA on for InfiniBand"
+    return f"a VF on vfio-pci has no RDMA device{forced}"
+
+
+def count_fault(vendor: str, vfs: int) -> str:
+    """A NIC of no stated vendor is taken for a Mellanox."""
+    is_over = vendor.lower() in ("", rdma.VENDOR_ID) and vfs > sriov.MAX_MELLANOX_VFS
+    return f"a Mellanox NIC has at most {sriov.MAX_MELLANOX_VFS} VFs" if is_over else ""
 
 
 @dataclass(frozen=True)
@@ -24,6 +57,26 @@ class SriovPolicy:
     @property
     def resource(self) -> str:
         return sriov.RESOURCE_PREFIX + self.resource_name
+
+    def ranges(self) -> Iterator[tuple[str, range]]:
+        """Each port that it names, with the VFs that it takes. An address takes them all."""
+        for name in strings(self.nic_selector, "pfNames") or strings(
+            self.nic_selector, "rootDevices"
+        ):
+            yield vf_range(name, self.vfs)
+
+    def contested_port(self, other: "SriovPolicy") -> str:
+        """The first port of which both take a VF, on a node that both select. Else empty."""
+        pairs = product(self.ranges(), other.ranges())
+        return next(
+            (
+                port
+                for (port, ours), (other_port, theirs) in pairs
+                if port == other_port
+                and max(ours.start, theirs.start) < min(ours.stop, theirs.stop)
+            ),
+            "",
+        )
 
     def takes(self, interface: Obj) -> bool:
         """Whether it selects a port that a node state reports."""

@@ -4,8 +4,11 @@ from gitops.lint import Severity, cross_check
 from gitops.render.rendering import Rendering
 from gitops.spec.findings import Finding, SpecError
 
-# These turn on the operator's release, which the spec knows. Its own checks give the line, too.
-_KNOWN_TO_THE_SPEC = ("known-bad-version", "reported-bad-version", "ignored-field")
+# The spec's own checks say these, with the line. They also know the operator's release.
+_KNOWN_TO_THE_SPEC = (
+    *("known-bad-version", "reported-bad-version", "ignored-field", "unsupported"),
+    *("upgrade-not-as-stated", "kernel-argument-undone", "no-iommu", "no-device-plugin"),
+)
 
 
 def lint_rendering(rendering: Rendering) -> None:

@@ -7,6 +7,8 @@ from tests.lab.api import new
 ROLE = "machineconfiguration.openshift.io/role"
 NFD = "feature.node.kubernetes.io/"
 AMD_LABEL = {NFD + "amd-gpu": "true"}
+PLUGIN = {"devicePluginImage": "example.com/plugin:1"}
+IMAGE = {"repository": "example.com", "image": "driver"}
 REQUIRED = ("daemonsets", "dcgm", "dcgmExporter", "devicePlugin", "driver", "gfd", "operator")
 
 
@@ -43,7 +45,7 @@ def nic_policy(name="nic-cluster-policy", version="v1.5.3", resource="ib", port=
 
 
 def sriov_policy(name, ports="ens1", **spec):
-    spec = {"resourceName": "vfs", "nicSelector": {"pfNames": [ports]}} | spec
+    spec = {"resourceName": "vfs", "numVfs": 8, "nicSelector": {"pfNames": [ports]}} | spec
     return new("SriovNetworkNodePolicy", name, "sriov", spec=spec)
 
 
@@ -52,7 +54,7 @@ def sriov_network(resource):
 
 
 def device_config(name="gpu", selector=AMD_LABEL, spec=None, **driver):
-    base = {"selector": selector, "driver": {"version": "8.1"} | driver, "devicePlugin": {}}
+    base = {"selector": selector, "driver": {"version": "8.1"} | driver, "devicePlugin": PLUGIN}
     return new("DeviceConfig", name, "openshift-amd-gpu", spec=base | (spec or {}))
 
 
@@ -111,7 +113,52 @@ def subscription(package, namespace, **spec):
     return new("Subscription", package, namespace, spec={"name": package} | spec)
 
 
-def expectations(**group):
-    content = json.dumps({"cluster": "c", "nodeGroups": {"gpu": {"nodes": ["a"]} | group}})
+def gpu_operator(channel):
+    return subscription(
+        "gpu-operator-certified", "gpus", channel=channel, source="certified-operators"
+    )
+
+
+def config_map(name, data):
+    return new("ConfigMap", name, "gpus", data=data)
+
+
+def own_mig(profiles):
+    """A ClusterPolicy and its ConfigMap, with one layout for the H100."""
+    entry = {"device-filter": "0x233010DE", "mig-enabled": True, "mig-devices": profiles}
+    content = json.dumps({"mig-configs": {"mine": [entry | {"devices": "all"}]}})
+    return policy(migManager={"config": {"name": "mig"}}), config_map(
+        "mig", {"config.yaml": content}
+    )
+
+
+def mig_nodes(device, layout):
+    labels = {"nvidia.com/mig.config": layout}
+    return {"devices": {f"10de:{device}": 1}, "labels": labels, "resources": {"nvidia.com/gpu": 1}}
+
+
+def amd_card(device):
+    return {"devices": {f"1002:{device}": 1}, "labels": AMD_LABEL}
+
+
+def mapped(**mapping):
+    obj = module("a")
+    entry = {"regexp": "^.+$", "containerImage": "example.com/a:1"} | mapping
+    obj["spec"]["moduleLoader"]["container"]["kernelMappings"] = [entry]
+    return obj
+
+
+def whole_nics(**selectors):
+    entries = [{"resourceName": name, "selectors": each} for name, each in selectors.items()]
+    return nic_policy(sriovDevicePlugin={"config": json.dumps({"resourceList": entries})})
+
+
+def macvlan(ipam):
+    return new("MacvlanNetwork", "net", spec={"ipam": ipam})
+
+
+def expectations(openshift=None, **group):
+    groups = {"gpu": {"nodes": ["a"]} | group}
+    content = json.dumps({"cluster": "c", "openshift": openshift, "nodeGroups": groups})
     data = {"expectations.yaml": content}
     return new("ConfigMap", "gpu-gitops-expectations", "gpu-gitops", data=data)

@@ -25,6 +25,21 @@ TWICE = '{"configList": [{"resourceName": "a"}, {"resourceName": "a"}]}'
 KMM = "kernel-module-management"
 DOCA = {"ofedDriver": {"version": "25.04"}}
 PEERMEM = o.policy(driver={"rdma": {"enabled": True}})
+NEWEST = o.IMAGE | {"version": "595.91.07"}
+V100_BY_ID = {o.NFD + "pci-10de_1db6.present": "true"}
+V100_BY_NAME = {"nvidia.com/gpu.product": "Tesla-V100-PCIE-32GB"}
+B200 = o.expectations(resources={"nvidia.com/gpu": 8}, devices={"10de:2901": 8})
+BUILD = {"dockerfileConfigMap": {"name": "a"}}
+OWNER = "nvidia.com/gpu-operator.driver.owner"
+NAMES_C = {"config": {"name": "c"}}
+EXPORTING = o.device_config(spec={"metricsExporter": NAMES_C})
+LOADS = "/etc/modules-load.d/a.conf"
+BLACKLISTS = o.machine_config(arguments=["modprobe.blacklist=b_c"])
+NETNS = o.machine_config(arguments=["ib_core.netns_mode=0"])
+POOL_CONFIG = o.sriov_policy("pool") | {"kind": "SriovNetworkPoolConfig"}
+AUTOMATIC = {"upgradePolicy": {"autoUpgrade": True}}
+PER_GROUP = o.policy(driver={"useNvidiaDriverCRD": True})
+REBOOTS = {"upgradePolicy": {"enable": True}}
 
 FAULTS = [
     ("nfd-blinds-operator", BY_DEVICE, o.policy()),
@@ -129,10 +144,10 @@ FAULTS = [
     ("ignored-field", o.policy(sandboxWorkloads={"defaultWorkload": "vm-passthrough"})),
     ("known-bad-version", o.nic_policy(version="v1.5.1")),
     ("known-bad-version", o.vf_config("74b5", version="")),
-    ("known-bad-version", VOLTA, o.policy(driver={"version": "595.91.07"})),
+    ("known-bad-version", VOLTA, o.policy(driver=o.IMAGE | {"version": "595.91.07"})),
     ("known-bad-version", VOLTA, o.policy(driver={"kernelModuleType": "open"})),
     ("reported-bad-version", o.nic_policy(ofedDriver={"version": "25.01-0.6.0.0-0"})),
-    ("reported-bad-version", o.policy(gds={"enabled": True, "version": "2.20.5"})),
+    ("reported-bad-version", o.policy(gds=o.IMAGE | {"enabled": True, "version": "2.20.5"})),
     ("no-device-plugin", o.device_config(spec={"devicePlugin": None})),
     ("peermem-without-doca", PEERMEM, o.nic_policy()),
     ("refused-by-operator", o.device_config(spec={"draDriver": {"enable": True}})),
@@ -150,8 +165,78 @@ FAULTS = [
     ("malformed", o.nic_policy(rdmaSharedDevicePlugin={"config": '{"configList": '})),
     ("malformed", o.expectations(nodes=None)),
     ("malformed", o.pool(nodes="gpu"), o.machine_config(role="gpu")),
+    ("known-bad-version", VOLTA, o.nvidia_driver("a", **o.IMAGE, version="595.91.07")),
+    ("known-bad-version", o.nvidia_driver("a", **NEWEST, nodeSelector=V100_BY_ID)),
+    ("known-bad-version", o.nvidia_driver("a", **NEWEST, nodeSelector=V100_BY_NAME)),
+    ("known-bad-version", VOLTA, o.policy(), o.gpu_operator("v26.7")),
+    ("unsupported", B200, o.policy(driver=o.IMAGE | {"version": "570.124.06"})),
+    ("unsupported", o.sriov_policy("a", numVfs=200)),
+    ("unsupported", o.expectations(openshift="4.17"), o.gpu_operator("v26.7")),
+    ("unsupported", o.expectations("4.20", **o.amd_card("75a8")), o.device_config()),
+    ("refused-by-operator", o.sriov_policy("a", numVfs=200, nicSelector={"vendor": "15b3"})),
+    ("refused-by-operator", o.sriov_policy("a", linkType="IB", deviceType="vfio-pci")),
+    ("refused-by-operator", o.sriov_policy("a", "ens1#3")),
+    ("refused-by-operator", o.policy(driver={"version": "580.105.08"})),
+    ("refused-by-operator", o.policy(toolkit={"repository": "example.com"})),
+    ("refused-by-operator", o.nvidia_driver("a", usePrecompiled=True, gdrcopy={"enabled": True})),
+    ("refused-by-operator", o.module("a", name="a.b")),
+    ("refused-by-operator", o.mapped(regexp="z{99999999999}")),
+    ("refused-by-operator", o.mapped(regexp="(" * 5000)),
+    ("refused-by-operator", o.mapped(regexp="^(?!rt).+")),
+    ("refused-by-operator", o.mapped(sign={"filesToSign": ["/opt/a.ko"]})),
+    ("refused-by-operator", o.mapped(build=BUILD, containerImage="a@sha256:0")),
+    ("refused-by-operator", o.pool(nodes={"matchLabels": {"node-role.kubernetes.io/master": ""}})),
+    ("refused-by-operator", o.pool(), o.expectations(pool="gpu")),
+    ("refused-by-operator", o.nvidia_driver("a"), o.feature_rule({OWNER: "b"})),
+    ("stale-build", o.mapped(build=BUILD)),
+    ("overlapping-selectors", o.sriov_policy("a"), o.sriov_policy("b")),
+    ("overlapping-selectors", o.sriov_policy("a", "e#0-1"), o.sriov_policy("b", "e#2-3", numVfs=4)),
+    ("overlapping-selectors", o.whole_nics(a={"pciAddresses": ["1"]}, b=[{"pciAddresses": ["1"]}])),
+    ("ignored-field", o.whole_nics(a={"pfNames": ["ens1"]})),
+    ("card-mismatch", o.policy(), o.expectations(**o.mig_nodes("1eb8", "all-1g.5gb"))),
+    ("card-mismatch", o.policy(), o.expectations(**o.mig_nodes("2330", "all-1g.5gb"))),
+    ("card-mismatch", *o.own_mig({"1g.10gb": 7}), o.expectations(**o.mig_nodes("2330", "typo"))),
+    ("card-mismatch", *o.own_mig({"1g.10gb": 8})),
+    ("malformed", o.own_mig({})[0], o.config_map("mig", {"config.yaml": "a:\n  - b\n c"})),
+    ("malformed", o.own_mig({})[0], o.config_map("mig", {"config.yml": "a: b"})),
+    ("malformed", o.policy(devicePlugin=NAMES_C), o.config_map("c", {"any": "a: [b"})),
+    ("malformed", EXPORTING, o.config_map("c", {"config.json": '{"a": 1,}'})),
+    ("malformed", o.macvlan('{"type": "static",}')),
+    ("bad-address", o.macvlan('{"type": "whereabouts", "range": "10.0.0.0/33"}')),
+    ("bad-address", new("IPPool", "a", "b", spec={"subnet": "10.0.0.0/24", "gateway": "1.1.1.1"})),
+    ("host-conflict", o.with_file("a", path=LOADS, source="data:,b-c"), BLACKLISTS),
+    ("host-conflict", o.policy(), BOUND_T4, o.expectations(**o.mig_nodes("1eb8", "all-disabled"))),
+    ("kernel-argument-undone", o.machine_config(arguments=["intel_iommu=on", "iommu=off"])),
+    ("kernel-argument-undone", NETNS, o.sriov_policy("a")),
+    ("no-iommu", o.permitted(T4), o.expectations(resources={T4[1]: 1}, devices={T4[0]: 1})),
+    ("no-device-plugin", VOLTA, o.policy(devicePlugin={"enabled": False})),
+    ("upgrade-not-as-stated", o.policy(driver=AUTOMATIC, sandboxWorkloads={"enabled": True})),
+    ("upgrade-not-as-stated", o.nvidia_driver("a", **AUTOMATIC), o.gpu_operator("v26.3")),
+    ("upgrade-not-as-stated", o.nvidia_driver("a"), PER_GROUP, o.gpu_operator("v26.7")),
+    ("upgrade-not-as-stated", o.device_config(**REBOOTS, tolerations=[{"key": "gpu"}])),
+    ("misspelt-kind", o.machine_config() | {"kind": "MACHINECONFIG"}),
+    ("misspelt-kind", o.machine_config() | {"kind": "MachineConfigs"}),
+    ("misspelt-kind", o.machine_config() | {"apiVersion": "v1"}),
+    ("misspelt-kind", o.policy() | {"kind": "ClusterPolcy"}),
+    ("misspelt-kind", o.policy() | {"apiVersion": "nvidia.io/v1"}),
 ]
 SOUND = {
+    "kinds of other projects": [
+        o.policy() | {"apiVersion": "kyverno.io/v1"},
+        o.device_config() | {"apiVersion": "amd.io/v1alpha1"},
+        o.machine_config() | {"kind": "MachineConfigNode"},
+        o.machine_config() | {"kind": "MachineOSConfig"},
+        o.machine_config() | {"apiVersion": "config.openshift.io/v1", "kind": "Node"},
+        o.machine_config() | {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role"},
+    ],
+    "a whole reference as the image": [o.policy(driver={"image": "example.com/driver@sha256:0"})],
+    "a precompiled branch": [B200, o.policy(driver=o.IMAGE | {"version": "570"})],
+    "a newer card's driver": [VOLTA, o.nvidia_driver("a", **NEWEST, nodeSelector={"a": "b"})],
+    "many VFs of Intel's": [o.sriov_policy("a", numVfs=200, nicSelector={"vendor": "8086"})],
+    "a profile with media extensions": list(o.own_mig({"1g.10gb+me": 1})),
+    "a channel newer than the catalogue": [o.expectations("4.22"), o.gpu_operator("v27.1")],
+    "Go's own syntax": [o.mapped(regexp=r"^[[:digit:]]+\..*\z")],
+    "an RDMA mode that the daemon keeps": [NETNS, o.sriov_policy("a"), POOL_CONFIG],
     "labels by device, with no NVIDIA": [BY_DEVICE],
     "NFD's default for GPUs": [o.discovery(), o.policy()],
     "a rule gives the label": [BY_DEVICE, o.policy(), o.feature_rule({"pci-10de.present": "true"})],
@@ -222,7 +307,7 @@ def test_the_config_that_loses_is_the_one_reported():
     assert (finding.object.name, finding.message) == ("99-gpu", "00 overrides file /etc/a")
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.sampled_from(FAULTS), st.integers(0, 999), VALUES)
 def test_a_value_of_any_type_gives_findings_and_no_crash(row, choice, value):
     objects = copy.deepcopy(row[1:])

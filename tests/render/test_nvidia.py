@@ -149,3 +149,13 @@ def test_an_operator_with_no_auto_is_told_that_a_card_needs_the_open_modules():
     body = "operators: {nvidiaGpu: {channel: v24.9}}\n" + groups(a="gpu: {model: GH200}")
     driver = Rendered(body, "{version: 4.16}").spec("ClusterPolicy/gpu-cluster-policy")["driver"]
     assert driver["useOpenKernelModules"] is True
+
+
+@pytest.mark.parametrize(("channel", "is_ours"), [("v25.10", True), ("v26.3", False)])
+def test_a_profile_that_the_operators_table_lacks_gets_a_layout_of_ours(channel, is_ours):
+    body = groups(a="gpu: {model: H200-NVL, mig: 1g.35gb}")
+    out = Rendered(f"operators: {{nvidiaGpu: {{channel: {channel}}}}}\n{body}")
+    assert ("mig-layouts" in out.of_kind("ConfigMap")) == is_ours
+    if is_ours:
+        (entry,) = out.data("mig-layouts", "config.yaml")["mig-configs"]["all-1g.35gb"]
+        assert entry["mig-devices"] == {"1g.35gb": 4}

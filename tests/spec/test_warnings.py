@@ -6,6 +6,13 @@ from tests.support.rendering import Rendered, groups
 
 SHARED = "shared: {eth: {interfaces: [e0]}}"
 OLD_PLUGIN = "rdmaSharedDevicePlugin: 'ghcr.io/mellanox/k8s-rdma-shared-dev-plugin:v1.5.1'"
+A_T4 = groups(a="gpu: {model: T4}")
+T4_TO_VMS = "cpu: amd, gpu: {model: T4, mode: pf-passthrough}"
+AMD_TO_VMS = "cpu: amd, gpu: {model: MI210, mode: pf-passthrough, devicePlugin: {enabled: false}}"
+
+
+def gpu_operator(settings):
+    return f"operators: {{nvidiaGpu: {{{settings}}}}}\n"
 
 
 @pytest.mark.parametrize(
@@ -28,6 +35,31 @@ OLD_PLUGIN = "rdmaSharedDevicePlugin: 'ghcr.io/mellanox/k8s-rdma-shared-dev-plug
             "b.rdma: gets the cluster's DOCA",
         ),
         ("operators: {nvidiaGpu: {channel: v25.3}}", "declares OpenShift 4.14 to 4.19"),
+        ("operators: {nvidiaNetwork: {channel: v25.4}}", "no channel v25.4"),
+        (groups(a="gpu: {model: B200, driver: {version: 570.124.06}}"), "570.133.20 or later"),
+        (groups(a="gpu: {model: MI350P}"), "MI350P from OpenShift 4.21"),
+        (gpu_operator("channel: v25.3") + groups(a="gpu: {model: B300}"), "from release 25.10"),
+        (groups(a="tolerateTaints: [gpu], gpu: {model: MI210}"), "an upgrade reboots no node"),
+        (groups(a=f"state: absent, {AMD_TO_VMS}"), "DeviceConfig/a: {omit: true}"),
+        (groups(a="gpu: {model: T4}", b=T4_TO_VMS), "rolls no new driver out by itself"),
+        (
+            gpu_operator("channel: stable, release: 26.3, driverPerGroup: true") + A_T4,
+            "by its own defaults",
+        ),
+        (gpu_operator("operands: {devicePlugin: {enabled: false}}") + A_T4, "still expected"),
+        (groups(a="rdma: {hostDevice: {x: {interfaces: [e0]}}}"), "give pciAddresses"),
+        (
+            groups(
+                a=f"rdma: {{{SHARED}, sriov: {{x: {{interfaces: [e0], vfs: 2, vendor: 8086}}}}}}"
+            ),
+            "only on nodes with a Mellanox NIC",
+        ),
+        (
+            "operators: {sriov: {}}\n"
+            + groups(a="host: {kernelArguments: [ib_core.netns_mode=0]}"),
+            "SriovNetworkPoolConfig",
+        ),
+        (groups(a=f"host: {{kernelArguments: [iommu=nopt]}}, {T4_TO_VMS}"), "overrides iommu=pt"),
         (groups(a="selector: {x: a}, gpu: {model: A30}"), "destroys any other MIG layout"),
         (groups(a="host: {files: {/usr/bin/a: {content: x}}}"), "is read-only on CoreOS"),
         (groups(a="selector: {x: a}, gpu: {model: A30, mig: 1g.6gb}"), "say nodeLabels: admin"),
@@ -39,6 +71,29 @@ OLD_PLUGIN = "rdmaSharedDevicePlugin: 'ghcr.io/mellanox/k8s-rdma-shared-dev-plug
 )
 def test_warns(body, expected):
     assert expected in Rendered(body).warnings
+
+
+@pytest.mark.parametrize(
+    ("body", "openshift"),
+    [
+        (groups(a="rdma: {driver: {}}"), 22),
+        (gpu_operator("channel: v26.3"), 22),
+        ("operators: {nvidiaNetwork: {channel: v26.1, install: false, release: 26.4}}", 22),
+        (gpu_operator("driverPerGroup: true") + groups(a="gpu: {model: T4}", b=T4_TO_VMS), 20),
+        (groups(a="tolerateTaints: ['gpu:PreferNoSchedule'], gpu: {model: MI210}"), 20),
+        (groups(a=f"host: {{kernelArguments: [iommu=on]}}, {T4_TO_VMS}"), 20),
+        (
+            groups(
+                a="host: {blacklistModules: [amdgpu]}, "
+                "gpu: {model: MI210, driver: {source: inbox}}, "
+                "kernelModules: {m: {modules: [amdgpu], image: 'a.b/m:1'}}"
+            ),
+            20,
+        ),
+    ],
+)
+def test_what_works_is_not_warned_of(body, openshift):
+    assert Rendered(body, f"{{version: 4.{openshift}}}").warnings == ""
 
 
 def test_an_empty_dir_registry_loses_drivers():

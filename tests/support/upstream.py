@@ -48,3 +48,8 @@ def specs():
 def cases():
     """Inputs with their right answers, captures of the real operators among them."""
     return _existing("..", "cases")
+
+
+def channels():
+    """The vendors' channels in each OpenShift version's catalog, as a table."""
+    return _existing("channels.tsv")

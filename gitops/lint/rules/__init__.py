@@ -2,10 +2,15 @@
 
 from gitops.lint.rules import (
     amd,
+    cards,
+    documents,
     expectations,
+    hosts,
     ignition,
     kmm,
     kubevirt,
+    mig,
+    networks,
     nfd,
     nvidia,
     operators,
@@ -16,10 +21,15 @@ from gitops.lint.rules import (
 
 __all__ = [
     "amd",
+    "cards",
+    "documents",
     "expectations",
+    "hosts",
     "ignition",
     "kmm",
     "kubevirt",
+    "mig",
+    "networks",
     "nfd",
     "nvidia",
     "operators",

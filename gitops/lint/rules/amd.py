@@ -4,8 +4,8 @@ import re
 
 from gitops.catalog import amd, cards
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, dig, items, mapping, strings, text
-from gitops.lint.findings import error, warning
+from gitops.kube.fields import Obj, dig, flag, items, mapping, strings, text
+from gitops.lint.findings import error
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.overlap import overlaps
 from gitops.lint.rules import shared
@@ -16,11 +16,6 @@ OPERATOR_BLACKLIST = error(
     f"`driver.blacklist` or the file `{amd.RESERVED_BLACKLIST_PATH}` lets the AMD operator write "
     "or delete a host file, which degrades the pool.",
     "Blacklist amdgpu by a MachineConfig, in /etc/modprobe.d/amdgpu-blacklist.conf",
-)
-NO_PLUGIN = warning(
-    "no-device-plugin",
-    "A DeviceConfig has no `devicePlugin`. From release 1.5 it then advertises nothing.",
-    "Add devicePlugin with enableDevicePlugin: true, or false if that is meant",
 )
 _DRIVER = ("spec", "driver")
 _DEVICE_IDS = (*_DRIVER, "vfioConfig", "deviceIDs")
@@ -42,7 +37,7 @@ def reserved_file(config: Obj, _: ManifestSet) -> Faults:
             yield Fault(f"older AMD operators delete {entry['path']}", (*place, index, "path"))
 
 
-@checks(NO_PLUGIN, kinds.DEVICE_CONFIG)
+@checks(shared.NO_PLUGIN, kinds.DEVICE_CONFIG)
 def no_plugin(obj: Obj, _: ManifestSet) -> Faults:
     config = read_device_config(obj)
     if dig(obj, "spec", "devicePlugin") is None and not (config.dra or config.is_passthrough):
@@ -85,6 +80,36 @@ def plugin_arguments(obj: Obj, _: ManifestSet) -> Faults:
         if name not in _PLUGIN_ARGUMENTS:
             fix = f"Use only {' and '.join(_PLUGIN_ARGUMENTS)}"
             yield Fault(f"the operator refuses the plugin argument {name}", (*place, name), fix)
+
+
+@checks(shared.UNSUPPORTED, kinds.DEVICE_CONFIG)
+def default_plugin_for_vms(obj: Obj, _: ManifestSet) -> Faults:
+    config = read_device_config(obj)
+    if config.is_passthrough and config.plugin and not config.plugin_image:
+        message = f"AMD's default plugin image cannot advertise devices in {config.driver_type}"
+        fix = "Set devicePluginImage, or enableDevicePlugin: false"
+        yield Fault(message, ("spec", "devicePlugin"), fix)
+
+
+@checks(shared.REFUSED, kinds.DEVICE_CONFIG)
+def plugin_outlasts_partitioning(obj: Obj, _: ManifestSet) -> Faults:
+    place = ("spec", "devicePlugin", "devicePluginTolerations")
+    if any(entry.get("key") == amd.PARTITION_TAINT["key"] for entry in items(obj, *place)):
+        yield Fault(
+            "the partition taint must evict the device plugin", place, "Remove its toleration"
+        )
+
+
+@checks(shared.HELD_UPGRADE, kinds.DEVICE_CONFIG)
+def reboot_pod_kept_off(obj: Obj, _: ManifestSet) -> Faults:
+    config, place = read_device_config(obj), (*_DRIVER, "upgradePolicy")
+    reboots = config.upgrades_itself and flag(obj, *place, "rebootRequired", default=True)
+    for entry in items(obj, *_DRIVER, "tolerations") if reboots and config.kernel_module else ():
+        key = text(entry, "key")
+        is_lasting = key and not key.startswith(("node.kubernetes.io/", "amd-"))
+        if is_lasting and entry.get("effect") != "PreferNoSchedule":
+            message = f"the reboot pod cannot tolerate {key}, so an upgrade reboots no such node"
+            yield Fault(message, place, "Set rebootRequired: false, and reboot them yourself")
 
 
 @checks(shared.IGNORED_FIELD, kinds.DEVICE_CONFIG)

@@ -51,6 +51,7 @@ def structure(obj: Obj, _: ManifestSet) -> Faults:
 @checks(BAD_IGNITION, kinds.MACHINE_CONFIG)
 def files(obj: Obj, _: ManifestSet) -> Faults:
     seen = set()
+    paths = [text(entry, "path") for entry in items(obj, *_CONFIG, "storage", "files")]
     for index, entry in enumerate(items(obj, *_CONFIG, "storage", "files")):
         place, path = (*_CONFIG, "storage", "files", index), text(entry, "path")
         yield from _unknown(entry, place, _FILE_FIELDS)
@@ -59,6 +60,8 @@ def files(obj: Obj, _: ManifestSet) -> Faults:
             yield Fault(f"the path {path!r} is not absolute", (*place, "path"), "Start it with /")
         elif path in seen:
             yield Fault(f"file {path} is listed twice", place, "Keep one of the two")
+        elif any(other.startswith(f"{path}/") for other in paths):
+            yield Fault(f"{path} is the folder of another file", place, "Name a file")
         seen.add(path)
         try:
             ignition.decode_file(entry)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gitops.catalog import amd, cards, nvidia
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, items
+from gitops.kube.fields import Obj, items, text
 from gitops.kube.objects import key_of
 from gitops.kube.yaml_reader import FieldPath
 from gitops.lint.findings import error
@@ -39,7 +39,11 @@ def _bound_at_boot(manifests: ManifestSet) -> set[str]:
 
 def _runs_sandbox_plugin(manifests: ManifestSet) -> bool:
     needed = {"sandboxWorkloads", "sandboxDevicePlugin"}
-    return any(needed <= policy.enabled for policy in manifests.stack.cluster_policies)
+    return any(
+        needed <= policy.enabled
+        and text(policy.manifest, "spec", "sandboxWorkloads", "mode") != "kata"
+        for policy in manifests.stack.cluster_policies
+    )
 
 
 @checks(PCI_ID_FORM, *_SUBJECTS)

@@ -1,20 +1,28 @@
 """ClusterPolicy and NVIDIADriver."""
 
-from gitops.catalog import nvidia
+from gitops.catalog import nvidia, operators, releases
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, flag, mapping, text
 from gitops.kube.objects import name_of
 from gitops.lint.findings import error
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.overlap import overlaps
-from gitops.lint.rules.shared import IGNORED_FIELD, OVERLAP, REFUSED, REPORTED_VERSION, reported
-from gitops.stack.nvidia import Driver, read_cluster_policy, read_driver
+from gitops.lint.rules.shared import (
+    HELD_UPGRADE,
+    IGNORED_FIELD,
+    OVERLAP,
+    REFUSED,
+    REPORTED_VERSION,
+    reported,
+)
+from gitops.stack.nvidia import Driver, read_cluster_policy, read_driver, upgrades_itself
 
 NO_DOCA = error(
     "peermem-without-doca",
     "`driver.rdma` waits for the DOCA driver, and the NicClusterPolicy installs none.",
     "Add ofedDriver, set useHostMofed, or drop driver.rdma and use DMA-BUF",
 )
+_IMAGE_PARTS = ("repository", "image", "version")
 
 
 def _read_own_driver(obj: Obj) -> Driver:
@@ -59,6 +67,57 @@ def storage_needs_open_modules(obj: Obj, _: ManifestSet) -> Faults:
     if is_unfit and flag(obj, "spec", "gds", "enabled"):
         message = "GPUDirect Storage needs open kernel modules that are built on the node"
         yield Fault(message, place, "Set kernelModuleType: open, without usePrecompiled")
+    elif flag(driver, "usePrecompiled") and flag(obj, "spec", "gdrcopy", "enabled"):
+        yield Fault("GDRCopy is compiled with the driver", place, "Remove usePrecompiled")
+
+
+@checks(REFUSED, kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER)
+def part_of_an_image(obj: Obj, _: ManifestSet) -> Faults:
+    """A whole reference may stand in `image` alone. An NVIDIADriver's CRD defaults that field."""
+    is_policy = obj["kind"] == kinds.CLUSTER_POLICY.name
+    policy = read_cluster_policy(obj) if is_policy else None
+    runs_driver = not policy or ("driver" in policy.enabled and not policy.uses_driver_objects)
+    places = [_read_own_driver(obj).path] if runs_driver else []
+    places += [("spec", name) for name in sorted(policy.enabled - {"driver"})] if policy else []
+    places += [
+        ("spec", name)
+        for name in ("gds", "gdrcopy")
+        if runs_driver and flag(obj, "spec", name, "enabled")
+    ]
+    for place in places:
+        stated = {part for part in _IMAGE_PARTS if text(obj, *place, part)}
+        stated |= {"image"} if place == ("spec",) else set()
+        if stated - {"image"} and (missing := [p for p in _IMAGE_PARTS if p not in stated]):
+            message = f"{place[-1]} names an image without its {' and '.join(missing)}"
+            yield Fault(message, place, "Set repository, image and version together")
+
+
+@checks(HELD_UPGRADE, kinds.CLUSTER_POLICY)
+def sandbox_stops_upgrades(obj: Obj, manifests: ManifestSet) -> Faults:
+    policy = read_cluster_policy(obj)
+    # An unknown release is given the benefit of the doubt.
+    release = manifests.release_of(operators.NVIDIA_GPU) or releases.NVIDIA_DRIVER_UPGRADE_POLICY
+    is_promised = policy.upgrades_itself and "driver" in policy.enabled
+    if is_promised and not upgrades_itself(policy, policy.driver, release):
+        message = "autoUpgrade does nothing while sandboxWorkloads is on"
+        fix = "Set it to false and delete driver pods by hand, or use NVIDIADrivers on 26.7"
+        yield Fault(message, ("spec", "driver", "upgradePolicy"), fix)
+
+
+@checks(HELD_UPGRADE, kinds.NVIDIA_DRIVER)
+def policy_in_the_wrong_place(obj: Obj, manifests: ManifestSet) -> Faults:
+    release, since = (
+        manifests.release_of(operators.NVIDIA_GPU),
+        releases.NVIDIA_DRIVER_UPGRADE_POLICY,
+    )
+    has_own = dig(obj, "spec", "upgradePolicy") is not None
+    is_held = any(not policy.upgrades_itself for policy in manifests.stack.cluster_policies[:1])
+    if release and release < since and has_own:
+        message = f"an NVIDIADriver has no upgradePolicy before release {releases.dotted(since)}"
+        yield Fault(message, ("spec", "upgradePolicy"), "Set it in the ClusterPolicy")
+    elif release and release >= since and is_held and not has_own:
+        message = "with no upgradePolicy it upgrades by itself, whatever the ClusterPolicy says"
+        yield Fault(message, ("spec",), "Set upgradePolicy.autoUpgrade here")
 
 
 @checks(REPORTED_VERSION, kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER)
@@ -91,3 +150,14 @@ def peermem(obj: Obj, manifests: ManifestSet) -> Faults:
         yield Fault(
             "rdma is enabled, and the NicClusterPolicy has no ofedDriver", (*driver.path, "rdma")
         )
+
+
+@checks(REFUSED, kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE)
+def owner_of_no_driver(obj: Obj, manifests: ManifestSet) -> Faults:
+    """As after a patch that renames an NVIDIADriver. NFD and the operator then undo each other."""
+    names = [name_of(driver.manifest) for driver in manifests.stack.nvidia_drivers]
+    for rule in (rule for rule in manifests.label_rules if rule.manifest is obj):
+        owner = rule.labels.get(nvidia.DRIVER_OWNER_LABEL)
+        if owner and names and owner not in names and not manifests.lacks(kinds.NVIDIA_DRIVER):
+            message = f"it gives nodes to NVIDIADriver {owner}, which is not here"
+            yield Fault(message, rule.path, f"Set {nvidia.DRIVER_OWNER_LABEL} to the driver's name")

@@ -1,11 +1,13 @@
 """OLM's objects, and where and under what name each operator looks for its own."""
 
-from gitops.catalog import kubevirt, operators, rdma, sriov
+from gitops.catalog import channels, kubevirt, operators, rdma, sriov
+from gitops.catalog.releases import dotted
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, mapping, strings
+from gitops.kube.fields import Obj, mapping, strings, text
 from gitops.kube.objects import key_of, kind_of, name_of, namespace_of
 from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
+from gitops.lint.rules.shared import UNSUPPORTED
 from gitops.stack.desired import operator_of
 
 TWO_GROUPS = error(
@@ -114,3 +116,14 @@ def wrong_namespace(obj: Obj, manifests: ManifestSet) -> Faults:
     if home and namespace_of(obj) not in ("", home):
         message = f"it must be beside {operator.title}, which is in {home}"
         yield Fault(message, ("metadata", "namespace"), f"Move it to {home}")
+
+
+@checks(UNSUPPORTED, kinds.SUBSCRIPTION)
+def channel_not_in_the_catalog(subscription: Obj, manifests: ManifestSet) -> Faults:
+    operator, channel = operator_of(subscription), text(subscription, "spec", "channel")
+    is_public = operator and text(subscription, "spec", "source") == operator.catalog
+    if not (operator and is_public and channel and manifests.openshift):
+        return
+    if instead := channels.channel_instead(operator.key, channel, manifests.openshift):
+        message = f"the catalog of OpenShift {dotted(manifests.openshift)} has no channel {channel}"
+        yield Fault(message, ("spec", "channel"), f"Use {instead}")

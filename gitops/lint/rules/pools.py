@@ -1,12 +1,12 @@
 """Pools, and which MachineConfigs reach them."""
 
-import re
 from itertools import dropwhile
 
-from gitops.catalog import nfd, openshift
+from gitops.catalog import openshift
+from gitops.catalog.fleeting_labels import is_fleeting
 from gitops.errors import did_you_mean
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, dig, items, mapping, text
+from gitops.kube.fields import Obj, dig, items, mapping, strings, text
 from gitops.kube.objects import labels_of, name_of
 from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
@@ -38,11 +38,6 @@ OVERRIDDEN = warning(
     "Keep the setting in one of the two",
 )
 _NODE_SELECTOR = ("spec", "nodeSelector")
-# Operands publish these, on the nodes that NFD has labelled. An admin sets the vendors' others.
-_FROM_OPERANDS = re.compile(
-    r"nvidia\.com/(gpu\.(present|product|count|memory|family|machine)|mig\.capable|cuda\..+)"
-    r"|(beta\.)?amd\.com/gpu\.(device-id|family|vram|product-name|driver-version).*"
-)
 
 
 @checks(POOL_BY_NFD, kinds.MACHINE_CONFIG_POOL)
@@ -51,7 +46,7 @@ def selected_by_nfd(pool: Obj, manifests: ManifestSet) -> Faults:
     requirements = items(selector, "matchExpressions")
     from_rules = {key for rule in manifests.label_rules for key in rule.labels}
     for key in (*mapping(selector, "matchLabels"), *(text(r, "key") for r in requirements)):
-        if nfd.LABEL_PREFIX in key or key in from_rules or _FROM_OPERANDS.fullmatch(key):
+        if is_fleeting(key) or key in from_rules:
             yield Fault(f"the pool selects on {key}, which depends on NFD", _NODE_SELECTOR)
 
 
@@ -75,6 +70,17 @@ def unusable_selectors(obj: Obj, _: ManifestSet) -> Faults:
         if requirement.get("operator") in ("In", "NotIn") and not requirement.get("values"):
             fix = "Select a label that no node has, to empty the pool"
             yield Fault("an empty list breaks the pool lookup of every node", _NODE_SELECTOR, fix)
+        for value in strings(requirement, "values"):
+            if len(value) > openshift.MAX_LABEL_VALUE:
+                fix = "Select by another label"
+                yield Fault(f"{value} is too long for a label's value", _NODE_SELECTOR, fix)
+    if not (pool.is_custom or openshift.NODE_ROLE_PREFIX + pool.name in str(pool.node_selector)):
+        fix = "Give the pool another name"
+        yield Fault(f"it replaces OpenShift's pool {pool.name}", _NODE_SELECTOR, fix)
+    labels = mapping(pool.node_selector, "matchLabels")
+    if pool.is_custom and not labels.keys().isdisjoint(openshift.CONTROL_PLANE_LABELS):
+        fix = "Give its MachineConfigs the role master"
+        yield Fault("control plane nodes never join another pool", _NODE_SELECTOR, fix)
 
 
 @checks(OVERLAP, kinds.MACHINE_CONFIG_POOL)

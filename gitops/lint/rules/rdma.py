@@ -1,29 +1,33 @@
-"""NIC plugins, SR-IOV policies and the networks that ride on them."""
+"""NIC plugins and SR-IOV policies."""
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 from gitops.catalog import rdma
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, flag, items, strings, text
-from gitops.kube.objects import key_of
+from gitops.kube.fields import Obj, flag, items, mapping, strings, text
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.overlap import overlaps
 from gitops.lint.rules.shared import (
     BAD_VERSION,
+    IGNORED_FIELD,
     OVERLAP,
     REFUSED,
     REPORTED_VERSION,
-    RESOURCE_MISMATCH,
+    UNSUPPORTED,
     reported,
 )
 from gitops.stack.embedded import embedded
-from gitops.stack.networks import SRIOV_KINDS, read_network
 from gitops.stack.rdma import read_nic_policy
-from gitops.stack.sriov import SriovPolicy, read_sriov_policy
+from gitops.stack.sriov import (
+    count_fault,
+    range_fault,
+    read_sriov_policy,
+    vfio_fault,
+)
 
 _RESOURCE_NAME = re.compile(r"[a-zA-Z0-9_]*")
-_VF_RANGE = re.compile(r"(.+)#(\d{1,5})-(\d{1,5})")
 
 
 @checks(BAD_VERSION, kinds.NIC_CLUSTER_POLICY)
@@ -55,43 +59,85 @@ def shared_resource_twice(policy: Obj, _: ManifestSet) -> Faults:
             yield Fault(f"{name} is listed {count} times", place, "Give each entry its own name")
 
 
-@checks(REFUSED, kinds.SRIOV_NODE_POLICY)
-def refused_policy(policy: Obj, _: ManifestSet) -> Faults:
-    yield from _bad_name(text(policy, "spec", "resourceName"), "spec", "resourceName")
-    if text(policy, "spec", "deviceType") == "vfio-pci" and flag(policy, "spec", "isRdma"):
-        yield Fault("a VF on vfio-pci has no RDMA device", ("spec", "isRdma"), "Remove isRdma")
-
-
 def _bad_name(name: str, *place: str) -> Faults:
     if not _RESOURCE_NAME.fullmatch(name):
         yield Fault(f"{name} is no valid resource name", place, "Use letters, digits and _")
 
 
+def _selectors(policy: Obj, component: str) -> Iterator[tuple[str, Obj]]:
+    """With each one's resource. The SR-IOV plugin takes a list of them too."""
+    for plugin in read_nic_policy(policy).plugins:
+        for resource, entry in plugin.resources.items() if plugin.component == component else ():
+            is_list = isinstance(entry.get("selectors"), list)
+            for each in items(entry, "selectors") if is_list else [mapping(entry, "selectors")]:
+                yield resource, each
+
+
+@checks(IGNORED_FIELD, kinds.NIC_CLUSTER_POLICY)
+def matches_no_nic(policy: Obj, manifests: ManifestSet) -> Faults:
+    for resource, selector in _selectors(policy, "sriovDevicePlugin"):
+        if strings(selector, "pfNames") and not manifests.stack.sriov_policies:
+            message = f"pfNames matches only VFs, so {resource} gets no whole NIC"
+            fix = "Select by pciAddresses, unless something else makes the VFs"
+            yield Fault(message, ("spec", "sriovDevicePlugin", "config"), fix)
+    for resource, selector in _selectors(policy, "rdmaSharedDevicePlugin"):
+        if (vendors := strings(selector, "vendors")) and rdma.VENDOR_ID not in vendors:
+            message = (
+                f"{resource} is for another vendor, and the plugin runs only beside a Mellanox NIC"
+            )
+            yield Fault(
+                message, ("spec", "rdmaSharedDevicePlugin", "config"), "Run a plugin of your own"
+            )
+
+
+@checks(OVERLAP, kinds.NIC_CLUSTER_POLICY)
+def one_nic_twice(policy: Obj, manifests: ManifestSet) -> Faults:
+    """Groups of other nodes may have the same address for NICs of other uses."""
+    owners: dict[str, str] = {}
+    for resource, selector in _selectors(policy, "sriovDevicePlugin"):
+        for address in strings(selector, "pciAddresses"):
+            other = owners.setdefault(address, resource)
+            wanted = (group.resources.keys() for group in manifests.groups.values())
+            is_on_one_node = not manifests.groups or any({other, resource} <= w for w in wanted)
+            if other != resource and is_on_one_node:
+                message = f"{other} takes {address}, so {resource} does not get it"
+                yield Fault(message, ("spec", "sriovDevicePlugin", "config"), "List it once")
+
+
+@checks(REFUSED, kinds.SRIOV_NODE_POLICY)
+def refused_policy(obj: Obj, _: ManifestSet) -> Faults:
+    policy, place = read_sriov_policy(obj), ("spec", "nicSelector")
+    yield from _bad_name(policy.resource_name, "spec", "resourceName")
+    is_rdma = flag(obj, "spec", "isRdma")
+    if fault := vfio_fault(policy.device_type, is_rdma, policy.link_type):
+        field = "isRdma" if is_rdma else "deviceType"
+        yield Fault(fault, ("spec", field), f"Remove {field}")
+    if not any(policy.nic_selector.values()):
+        yield Fault("nicSelector is empty", place, "Name the NICs, as with pfNames")
+    if (vendor := text(obj, *place, "vendor")) and (fault := count_fault(vendor, policy.vfs)):
+        yield Fault(fault, ("spec", "numVfs"), "Make fewer")
+    for name in strings(obj, *place, "pfNames"):
+        if fault := range_fault(name, policy.vfs):
+            yield Fault(fault, (*place, "pfNames"), "Write it as eno1#0-3, below numVfs")
+
+
+@checks(UNSUPPORTED, kinds.SRIOV_NODE_POLICY)
+def many_vfs_of_any_vendor(obj: Obj, _: ManifestSet) -> Faults:
+    policy = read_sriov_policy(obj)
+    if not text(policy.nic_selector, "vendor") and (fault := count_fault("", policy.vfs)):
+        yield Fault(fault, ("spec", "numVfs"), "Make fewer, or set nicSelector.vendor")
+
+
 @checks(OVERLAP, kinds.SRIOV_NODE_POLICY)
 def shared_vfs(obj: Obj, manifests: ManifestSet) -> Faults:
-    policy = read_sriov_policy(obj)
+    policy, place = read_sriov_policy(obj), ("spec", "nicSelector")
     for other in map(read_sriov_policy, manifests.before(obj, kinds.SRIOV_NODE_POLICY)):
-        shared = _ranged_vfs(policy) & _ranged_vfs(other)
-        if shared and overlaps(policy.selector, other.selector):
-            port, number = min(shared)
-            message = f"policy {other.name} also takes VF {number} of {port}"
-            yield Fault(message, ("spec", "nicSelector"), "Give each policy its own range")
-
-
-def _ranged_vfs(policy: SriovPolicy) -> set[tuple[str, int]]:
-    ranges = filter(None, map(_VF_RANGE.fullmatch, strings(policy.nic_selector, "pfNames")))
-    return {(r[1], number) for r in ranges for number in range(int(r[2]), int(r[3]) + 1)}
-
-
-@checks(RESOURCE_MISMATCH, kinds.HOST_DEVICE_NETWORK, *SRIOV_KINDS)
-def network_resource(obj: Obj, manifests: ManifestSet) -> Faults:
-    resource, stack = read_network(obj).resource, manifests.stack
-    if key_of(obj).is_a(*SRIOV_KINDS):
-        offered = [policy.resource for policy in stack.sriov_policies]
-    else:
-        offered = [name for policy in stack.nic_policies for name in policy.resources]
-    if resource and offered and resource not in offered:
-        message = (
-            f"nothing advertises {resource}; the plugins give {', '.join(sorted(set(offered)))}"
-        )
-        yield Fault(message, ("spec", "resourceName"))
+        if not overlaps(policy.selector, other.selector):
+            continue
+        shared = sorted(dict(policy.ranges()).keys() & dict(other.ranges()).keys())
+        if port := policy.contested_port(other):
+            message = f"policy {other.name} takes some of the same VFs of {port}"
+            yield Fault(message, place, f"Give each policy its own range, as {port}#0-3")
+        elif shared and policy.vfs != other.vfs:
+            message = f"policy {other.name} makes {other.vfs} VFs on {shared[0]}"
+            yield Fault(message, ("spec", "numVfs"), "Give both the same numVfs")

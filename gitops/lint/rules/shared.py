@@ -22,7 +22,7 @@ RESOURCE_MISMATCH = error(
 )
 OVERLAP = error(
     "overlapping-selectors",
-    "Two pools, DeviceConfigs, NVIDIADrivers or ranges of VFs claim the same node.",
+    "Two groups, pools, DeviceConfigs or NVIDIADrivers claim one node, or two resources one NIC.",
     "Give each a selector that the other's nodes do not match",
 )
 IGNORED_FIELD = warning(
@@ -39,6 +39,27 @@ REPORTED_VERSION = warning(
     "reported-bad-version",
     "A version of DOCA or of GPUDirect Storage that is reported to fail on OpenShift.",
     "Use a later version",
+)
+NO_PLUGIN = warning(
+    "no-device-plugin",
+    "A DeviceConfig has no `devicePlugin`, and so from release 1.5 advertises nothing. Or NVIDIA's "
+    "plugin is off, and a group expects GPUs.",
+    "Add devicePlugin with enableDevicePlugin: true, or false if that is meant",
+)
+CARD_MISMATCH = error(
+    "card-mismatch",
+    "A MIG layout, a partition or a mode that the nodes' card does not have.",
+    "Use one that the support table lists for the card",
+)
+UNSUPPORTED = warning(
+    "unsupported",
+    "A channel, version, image or setting outside what its vendor offers or supports here.",
+    "Use one that the vendor supports",
+)
+HELD_UPGRADE = warning(
+    "upgrade-not-as-stated",
+    "The operator will not roll a new driver out in the way that the manifests say.",
+    "Change the upgrade policy",
 )
 REFUSED = error(
     "refused-by-operator",

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from gitops.catalog import amd, operators, releases
+from gitops.catalog import amd, card_limits, operators, releases
 from gitops.errors import did_you_mean
+from gitops.kube import kinds
 from gitops.kube.yaml_reader import FieldPath
 from gitops.spec import usage
 from gitops.spec.checks.fields import idle
@@ -17,10 +18,9 @@ _MODULE_FIELDS = ("version", "image", "pull_secret", "parameters", "rollout", "u
 
 def _mode(gpu: Gpu, path: FieldPath) -> Iterator[Finding]:
     card, makes_vfs = gpu.card, gpu.mode == amd.VF_PASSTHROUGH
-    if (makes_vfs or gpu.guest) and not card.vf_id:
+    if (makes_vfs or gpu.guest) and (limit := card_limits.lacks_vfs(card)):
         hint = "use pf-passthrough or container" if gpu.model else "give vfDeviceId"
-        message = f"{card.name} has no virtual functions"
-        yield Finding((*path, "mode" if makes_vfs else "guest"), message, hint)
+        yield Finding((*path, "mode" if makes_vfs else "guest"), limit, hint)
     elif makes_vfs and gpu.has_amd_module and card.vf_id not in amd.AWAITED_VF_IDS:
         message = (
             f"the operator's vfio worker does not know VF id {card.vf_id}, and may never start"
@@ -32,10 +32,8 @@ def _mode(gpu: Gpu, path: FieldPath) -> Iterator[Finding]:
         yield from idle(gpu, path, ["guest", "partition"], "outside container mode")
     elif gpu.guest:
         yield from idle(gpu, path, ["partition"], "on a guest")
-    elif gpu.partition and gpu.partition not in card.partitions:
-        hint = did_you_mean(gpu.partition, card.partitions)
-        known = ", ".join(card.partitions) or "no partitions in the catalogue"
-        yield Finding((*path, "partition"), f"{card.name} has {known}", hint)
+    elif gpu.partition and (limit := card_limits.lacks_partition(card, gpu.partition)):
+        yield Finding((*path, "partition"), limit, did_you_mean(gpu.partition, card.partitions))
 
 
 def _driver(gpu: Gpu, path: FieldPath) -> Iterator[Finding]:
@@ -74,6 +72,11 @@ def _group(name: str, group: NodeGroup, gpu: Gpu) -> Iterator[Finding]:
     if gpu.passed_ids and gpu.driver.source != "inbox" and group.tolerate_taints:
         message = "the operator's vfio worker takes no tolerations, and may be kept off the nodes"
         yield warning(in_group(name, "tolerateTaints"), message)
+    reboots = gpu.driver.rollout == "automatic" and gpu.driver.upgrade.reboot
+    if gpu.has_amd_module and reboots and group.barring_taints:
+        message = "the operator's reboot pod cannot tolerate these, so an upgrade reboots no node"
+        hint = "say gpu.driver.upgrade.reboot: false, and reboot the nodes yourself"
+        yield warning(in_group(name, "tolerateTaints"), message, hint)
     if any(t.startswith(amd.PARTITION_TAINT["key"]) for t in group.tolerate_taints):
         message = "the partition taint must evict the device plugin"
         yield Finding(in_group(name, "tolerateTaints"), message, "leave it out")
@@ -82,6 +85,14 @@ def _group(name: str, group: NodeGroup, gpu: Gpu) -> Iterator[Finding]:
             message = f"would be a second loader of {each}, beside the AMD operator's own Module"
             hint = "say gpu.driver.source: inbox, or drop this entry"
             yield Finding(in_group(name, "kernelModules", entry, "modules"), message, hint)
+
+
+def _leaving(spec: Cluster, name: str, group: NodeGroup, gpu: Gpu) -> Iterator[Finding]:
+    is_bound = gpu.bound_by_amd and gpu.mode == amd.PF_PASSTHROUGH
+    if is_bound and not group.present and not spec.omits(kinds.DEVICE_CONFIG, name):
+        message = "if a node reboots before its DeviceConfig is pruned, that deletion never ends"
+        hint = f"first sync objects: {{DeviceConfig/{name}: {{omit: true}}}} alone"
+        yield warning(in_group(name, "state"), message, hint)
 
 
 def check(spec: Cluster) -> Iterator[Finding]:
@@ -93,3 +104,4 @@ def check(spec: Cluster) -> Iterator[Finding]:
             yield from _driver(gpu, (*path, "driver"))
             yield from _plugin(spec, gpu, path)
             yield from _group(name, group, gpu)
+            yield from _leaving(spec, name, group, gpu)

@@ -1,21 +1,16 @@
 """Host settings that cannot work, or that contradict those of another group on the same nodes."""
 
-import re
 from collections.abc import Iterator
 from itertools import combinations, product
 
-from gitops.catalog import amd, marks, nfd, nvidia, openshift
-from gitops.spec import hosts
+from gitops.catalog import amd, openshift, operators, sriov
+from gitops.catalog.fleeting_labels import is_fleeting
+from gitops.spec import hosts, usage
 from gitops.spec.cluster import Cluster
 from gitops.spec.findings import Finding, in_group, warning
 from gitops.spec.groups import NodeGroup
 from gitops.spec.host_content import content_of, derived_content
-
-# Operators set these labels, and take them away again.
-_FLEETING = (nfd.LABEL_PREFIX, amd.RESOURCE_PREFIX, nvidia.RESOURCE_PREFIX, marks.RDMA_LABEL)
-_READ_ONLY = re.compile(r"/(?:usr(?!/local/)|s?bin|lib|lib64|proc|sys)/")
-# The kernel adds up the values of these. For any other argument, the last one wins.
-_ADDITIVE = ("modprobe.blacklist", "rd.driver.blacklist", "rd.driver.pre", "console", "pci")
+from gitops.stack.kernel_arguments import winner_over
 
 
 def _pool(spec: Cluster, name: str, group: NodeGroup) -> Iterator[Finding]:
@@ -32,16 +27,16 @@ def _pool(spec: Cluster, name: str, group: NodeGroup) -> Iterator[Finding]:
         message = f"its own pool would replace OpenShift's pool {pool}"
         yield Finding(in_group(name), message, f"rename the group, or say pool: {pool}")
     for key in group.selector or ():
-        if key.startswith(_FLEETING):
+        if is_fleeting(key):
             message = "a node that loses this label would leave its pool, and reboot twice"
             hint = "select by a label that an admin or a MachineSet sets, or name a pool"
             yield Finding(in_group(name, "selector", key), message, hint, warning=spec.adopted)
-        if key in (openshift.NODE_ROLE_PREFIX + role for role in ("master", "control-plane")):
+        if key in openshift.CONTROL_PLANE_LABELS:
             message = "control plane nodes never join another pool"
             path = in_group(name, "selector", key)
             yield Finding(path, message, "say pool: master", warning=spec.adopted)
     for index, node in enumerate(group.nodes or ()):
-        if len(node) > 63:
+        if len(node) > openshift.MAX_LABEL_VALUE:
             message = "is too long for a hostname label, by which its pool selects it"
             yield Finding(in_group(name, "nodes", index), message, "use a selector")
 
@@ -62,27 +57,34 @@ def _settings(spec: Cluster, name: str, group: NodeGroup) -> Iterator[Finding]:
             yield Finding((*path, "files", file), "is written from other settings of this group")
         elif any(other.startswith(f"{file}/") for other in (*group.host.files, *derived.files)):
             yield Finding((*path, "files", file), "is the folder of another file", "name a file")
-        elif _READ_ONLY.match(file):
+        elif openshift.READ_ONLY_PATH.match(file):
             message = "is read-only on CoreOS, so the nodes would go Degraded"
             yield warning((*path, "files", file), message, "use /etc, /var or /usr/local")
-    for key in _disagreeing(derived.arguments, group.host.kernel_arguments):
-        ours = _values(derived.arguments)[key]
-        if key == "iommu" and "on" in _values(group.host.kernel_arguments)[key]:
-            continue
-        message = f"overrides {key}={ours[0]}, which the group's other settings give"
-        yield warning((*path, "kernelArguments"), message)
-
-
-def _values(arguments: list[str]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for key, _, value in (argument.partition("=") for argument in arguments):
-        found.setdefault(key, []).append(value)
-    return found
+    arguments = content_of([needs]).arguments
+    for argument in dict.fromkeys(arguments):
+        if winner := winner_over(argument, arguments):
+            whose = ", which the group's other settings give" * (argument in derived.arguments)
+            yield warning((*path, "kernelArguments"), f"{winner} overrides {argument}{whose}")
+        elif sriov.strips(argument) and operators.SRIOV in usage.used_operators(spec):
+            message = f"the SR-IOV daemon removes {argument} and reboots, which degrades the pool"
+            hint = f"set rdmaMode in a {sriov.POOL_CONFIG_KIND} of the overlay instead"
+            yield warning((*path, "kernelArguments"), message, hint)
 
 
 def _disagreeing(first: list[str], second: list[str]) -> list[str]:
-    one, other = _values(first), _values(second)
-    return [k for k in one if k not in _ADDITIVE and other.get(k, one[k]) != one[k]]
+    """The names of the arguments that one list would take from the other."""
+    lost = [
+        argument
+        for ours, theirs in ((first, second), (second, first))
+        for argument in ours
+        if not winner_over(argument, ours) and winner_over(argument, [*ours, *theirs])
+    ]
+    # A count belongs to the size before it, and merging drops a size that both groups give.
+    for name in ("hugepages", "hugepagesz"):
+        pages = [[a for a in each if a.startswith(f"{name}=")] for each in (first, second)]
+        if all(pages) and pages[0] != pages[1]:
+            lost.append(name)
+    return sorted({argument.partition("=")[0] for argument in lost})
 
 
 def _harm(spec: Cluster, setter: NodeGroup, group: NodeGroup) -> Iterator[str]:
@@ -90,7 +92,9 @@ def _harm(spec: Cluster, setter: NodeGroup, group: NodeGroup) -> Iterator[str]:
     needs, gpu = hosts.host_needs(spec, setter), group.gpu
     wanted = {module.replace("-", "_") for module in group.host.load_modules}
     if gpu and gpu.card.vendor == "amd" and not (gpu.has_amd_module or gpu.passed_ids):
-        wanted.add(amd.DRIVER_MODULES[amd.CONTAINER])
+        # KMM names the module to modprobe, which a blacklist does not stop.
+        by_kmm = {name for module in group.kernel_modules.values() for name in module.modules}
+        wanted |= {amd.DRIVER_MODULES[amd.CONTAINER]} - by_kmm
     for module in sorted(wanted & {module.replace("-", "_") for module in needs.blacklist}):
         yield f"blacklists {module}, which must load"
     if gpu and gpu.mode != amd.PF_PASSTHROUGH:

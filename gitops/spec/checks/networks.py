@@ -1,7 +1,7 @@
 """Secondary networks: what they attach to, and their addresses."""
 
 from collections.abc import Iterator
-from ipaddress import ip_address, ip_network
+from ipaddress import ip_network
 from itertools import combinations
 
 from gitops.errors import did_you_mean
@@ -10,6 +10,7 @@ from gitops.spec.checks.fields import idle
 from gitops.spec.cluster import Cluster
 from gitops.spec.findings import Finding, warning
 from gitops.spec.networks import Network
+from gitops.stack.addresses import address_faults
 
 # The first of each is required.
 _FIELDS = {
@@ -49,19 +50,9 @@ def _addresses(network: Network, path: FieldPath) -> Iterator[Finding]:
     if network.range is None:
         yield from idle(network, path, ["gateway", "exclude", "ipam"], "without a range")
         return
-    subnet = ip_network(network.range)
-    if subnet.num_addresses < 4:
-        yield Finding((*path, "range"), "has no addresses for pods")
-    elif network.ipam == "nv-ipam" and network.per_node_block_size > subnet.num_addresses - 2:
-        yield Finding((*path, "perNodeBlockSize"), f"is more than {subnet} holds")
-    if network.gateway:
-        gateway = ip_address(network.gateway)
-        reserved = (subnet[0], subnet[-1]) if subnet.version == 4 else (subnet[0],)
-        if gateway not in subnet or gateway in reserved:
-            yield Finding((*path, "gateway"), f"{gateway} is no host address in {subnet}")
-    for index, part in enumerate(map(ip_network, network.exclude)):
-        if part[0] not in subnet or part[-1] not in subnet:
-            yield Finding((*path, "exclude", index), f"{part} is not within {subnet}")
+    block_size = network.per_node_block_size if network.ipam == "nv-ipam" else 0
+    for fault in address_faults(network.range, network.gateway or "", network.exclude, block_size):
+        yield Finding((*path, *fault.place), fault.message)
 
 
 def check(spec: Cluster) -> Iterator[Finding]:

@@ -2,16 +2,22 @@
 
 from collections.abc import Iterator
 
-from gitops.catalog import amd, nvidia, operators, releases
+from gitops.catalog import amd, card_limits, channels, nvidia, operators, releases
 from gitops.catalog.cards import Card
 from gitops.kube.yaml_reader import FieldPath
 from gitops.spec import usage
 from gitops.spec.checks.fields import idle
 from gitops.spec.cluster import Cluster
-from gitops.spec.driver_choices import NEEDS_OPEN_MODULES, NvidiaDriver, branch_of, nvidia_drivers
+from gitops.spec.driver_choices import (
+    NEEDS_OPEN_MODULES,
+    NvidiaDriver,
+    has_driver_objects,
+    nvidia_drivers,
+    sandbox_stops_upgrades,
+)
 from gitops.spec.findings import Finding, in_group, warning
 from gitops.spec.gpu import Gpu
-from gitops.spec.operators import NvidiaGpu
+from gitops.spec.operators import GpuOperand, NvidiaGpu
 from gitops.spec.resources import passthrough_name
 
 _WHEN = "on an NVIDIA card"
@@ -54,11 +60,44 @@ def _driver(choice: NvidiaDriver, card: Card | None, path: FieldPath) -> Iterato
     if needing and "proprietary" in (only, driver.kernel_module_type):
         why = f"which cannot drive {card.name}" if card and only else "not the proprietary ones"
         yield Finding((*path, "gpuDirect"), f"{needing} needs the open kernel modules, {why}")
-    elif card and only and driver.kernel_module_type not in ("auto", only):
-        yield Finding((*place, "kernelModuleType"), f"{card.name} runs on {only} modules only")
-    if card and card.last_branch and branch_of(driver.version or "") > card.last_branch:
-        message = f"{card.last_branch} is the last driver branch for {card.name}"
-        yield Finding((*place, "version"), message)
+    elif card and (limit := card_limits.wrong_module_type(card, driver.kernel_module_type)):
+        yield Finding((*place, "kernelModuleType"), limit)
+    if card and (limit := card_limits.driver_too_new(card, driver.version or "")):
+        yield Finding((*place, "version"), limit)
+    if card and (limit := card_limits.driver_too_old(card, driver.version or "")):
+        yield warning((*place, "version"), f"is {driver.version}, and {limit}")
+
+
+def _upgrades(spec: Cluster, choices: dict[str, NvidiaDriver]) -> Iterator[Finding]:
+    automatic = [name for name, choice in choices.items() if choice.driver.rollout == "automatic"]
+    since = releases.NVIDIA_DRIVER_UPGRADE_POLICY
+    if automatic and sandbox_stops_upgrades(spec):
+        message = "beside a passthrough group, the operator rolls no new driver out by itself"
+        hint = (
+            f"say driver.rollout: manual, or driverPerGroup: true on release "
+            f"{releases.dotted(since)}, which reloads the drivers once"
+        )
+        yield warning(in_group(automatic[0], "gpu"), message, hint)
+    channel = usage.channel_of(spec, operators.NVIDIA_GPU)
+    installed = channels.release_given(operators.NVIDIA_GPU.key, channel, spec.platform)
+    rendered = usage.release_of(spec, operators.NVIDIA_GPU).version
+    if installed and rendered < since <= installed and has_driver_objects(spec):
+        message = (
+            f"channel {channel} gives {releases.dotted(installed)}, which upgrades these "
+            "NVIDIADrivers by its own defaults, whatever rollout and upgrade say"
+        )
+        yield warning((*_SETTINGS, "release"), message, "leave it out once the operator is there")
+
+
+def _plugin(spec: Cluster) -> Iterator[Finding]:
+    operands = (spec.operators.nvidia_gpu or NvidiaGpu()).operands
+    for name, gpu in usage.gpus_under(spec, operators.NVIDIA_GPU).items():
+        needed: list[GpuOperand] = ["sandboxDevicePlugin" if gpu.passed_ids else "devicePlugin"]
+        for operand in [*needed, "migManager"] if gpu.mig else needed:
+            if operand in operands and operands[operand].enabled is False and not spec.adopted:
+                message = f"group {name} is still expected to advertise what this would bring"
+                hint = "turn it on, unless the overlay or the host stands in for it"
+                yield warning((*_SETTINGS, "operands", operand, "enabled"), message, hint)
 
 
 def _release(spec: Cluster, choices: dict[str, NvidiaDriver]) -> Iterator[Finding]:
@@ -94,3 +133,5 @@ def check(spec: Cluster) -> Iterator[Finding]:
         card, path = (gpus[name].card, in_group(name, "gpu")) if name else (None, _SETTINGS)
         yield from _driver(choice, card, path)
     yield from _release(spec, choices)
+    yield from _upgrades(spec, choices)
+    yield from _plugin(spec)

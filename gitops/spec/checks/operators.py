@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from gitops.catalog import channels, operators, releases
+from gitops.catalog import card_limits, channels, operators, releases
 from gitops.catalog.operators import Operator
 from gitops.catalog.releases import Version, dotted
 from gitops.spec import usage
 from gitops.spec.cluster import Cluster
-from gitops.spec.findings import Finding, warning
+from gitops.spec.findings import Finding, in_group, warning
 
 _VERSION = ("openshift", "version")
 
@@ -99,9 +99,22 @@ def _settings_for_no_group(spec: Cluster) -> Iterator[Finding]:
             )
 
 
+def _cards(spec: Cluster) -> Iterator[Finding]:
+    for operator in (operators.AMD_GPU, operators.NVIDIA_GPU):
+        release = usage.release_of(spec, operator).version
+        for name, gpu in usage.gpus_under(spec, operator).items():
+            for limit in (
+                card_limits.platform_too_old(gpu.card, spec.platform),
+                card_limits.operator_too_old(gpu.card, release),
+            ):
+                if limit:
+                    yield warning(in_group(name, "gpu", "model"), limit)
+
+
 def check(spec: Cluster) -> Iterator[Finding]:
     used = usage.used_operators(spec)
     yield from _platform(spec)
+    yield from _cards(spec)
     for operator in used:
         if operator.key in releases.RELEASES:
             yield from _release(spec, operator)

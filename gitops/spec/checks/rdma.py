@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gitops.catalog import operators, rdma, releases, sriov
+from gitops.catalog import operators, rdma, releases
 from gitops.kube.yaml_reader import FieldPath
 from gitops.spec import usage
 from gitops.spec.checks.fields import idle
@@ -12,6 +12,7 @@ from gitops.spec.findings import Finding, in_group, warning
 from gitops.spec.groups import NodeGroup
 from gitops.spec.labels import on_rdma_nodes
 from gitops.spec.operators import NvidiaNetwork
+from gitops.stack.sriov import count_fault, range_fault, vfio_fault
 
 _SETTINGS = ("operators", operators.NVIDIA_NETWORK.key)
 
@@ -63,33 +64,63 @@ def _functions(spec: Cluster, name: str, group: NodeGroup) -> Iterator[Finding]:
         # An imported policy may pick its NICs by address or id, in a patch.
         if not (functions.interfaces or spec.adopted):
             yield Finding((*path, "interfaces"), "should not be empty")
-        if functions.rdma and functions.device_type == "vfio-pci":
-            yield Finding((*path, "rdma"), "a VF on vfio-pci has no RDMA device", "leave it out")
-        if functions.is_mellanox and functions.vfs > sriov.MAX_MELLANOX_VFS:
-            yield Finding((*path, "vfs"), f"a Mellanox NIC has at most {sriov.MAX_MELLANOX_VFS}")
-        for interface, span in functions.ranges():
+        link_type = functions.link_type or ""
+        if fault := vfio_fault(functions.device_type, bool(functions.rdma), link_type):
+            field = "rdma" if functions.rdma else "deviceType"
+            yield Finding((*path, field), fault, "leave it out")
+        if fault := count_fault(functions.vendor or "", functions.vfs):
+            yield Finding((*path, "vfs"), fault, "" if functions.vendor else "or give its vendor")
+        for entry, (interface, span) in zip(functions.interfaces, functions.ranges(), strict=True):
             other, vfs, used = taken.setdefault(interface, (resource, functions.vfs, set()))
-            if not span or span[-1] >= functions.vfs:
-                message = f"the range of {interface} is not within 0-{functions.vfs - 1}"
-                yield Finding((*path, "interfaces"), message)
+            if fault := range_fault(entry, functions.vfs):
+                yield Finding((*path, "interfaces"), fault)
             elif used.intersection(span):
                 message = f"takes VFs of {interface} that {other} takes"
                 yield Finding((*path, "interfaces"), message, f"split them, as {interface}#0-3")
             elif vfs != functions.vfs:
                 yield Finding((*path, "vfs"), f"{other} makes {vfs} on {interface}")
             used.update(span)
-    owners: dict[str, str] = {}
+
+
+def _whole_nics(name: str, group: NodeGroup) -> Iterator[Finding]:
+    owners = {port: "" for functions in group.rdma.sriov.values() for port, _ in functions.ranges()}
     for resource, devices in group.rdma.host_device.items():
-        for interface in devices.interfaces:
-            if owners.setdefault(interface, resource) != resource or interface in taken:
-                path = in_group(name, "rdma", "hostDevice", resource, "interfaces")
-                yield Finding(
-                    path, f"{interface} cannot go whole to a pod and serve another resource"
-                )
+        field = "interfaces" if devices.interfaces else "pciAddresses"
+        path = in_group(name, "rdma", "hostDevice", resource, field)
+        for nic in devices.nics:
+            if owners.setdefault(nic, resource) != resource:
+                yield Finding(path, f"{nic} cannot go whole to a pod and serve another resource")
+        if devices.interfaces:
+            message = "the plugin matches only VFs by their NIC's name, so no NIC is advertised"
+            yield warning(path, message, "give pciAddresses instead")
+
+
+def _mixed_selectors(spec: Cluster) -> Iterator[Finding]:
+    """Groups that share a name share one selector, all of whose parts must match."""
+    first: dict[str, tuple[str, bool]] = {}
+    for name, group in spec.present_groups.items():
+        for resource, devices in group.rdma.host_device.items():
+            other, by_name = first.setdefault(resource, (name, bool(devices.interfaces)))
+            if by_name != bool(devices.interfaces):
+                message = f"names its NICs in another way than group {other}"
+                path = in_group(name, "rdma", "hostDevice", resource)
+                yield Finding(path, message, "give pciAddresses in both")
+
+
+def _other_vendors(name: str, group: NodeGroup) -> Iterator[Finding]:
+    others = [functions for functions in group.rdma.sriov.values() if not functions.is_mellanox]
+    ports = {port for functions in others for port, _ in functions.ranges()}
+    for resource, devices in group.rdma.shared.items():
+        if ports.issuperset(devices.interfaces):
+            message = "NVIDIA's plugin runs only on nodes with a Mellanox NIC, and these are none"
+            yield warning(in_group(name, "rdma", "shared", resource), message, "use rdma.sriov")
 
 
 def check(spec: Cluster) -> Iterator[Finding]:
     yield from _doca(spec)
     yield from _shared(spec)
+    yield from _mixed_selectors(spec)
     for name, group in spec.groups.items():
         yield from _functions(spec, name, group)
+        yield from _whole_nics(name, group)
+        yield from _other_vendors(name, group)

@@ -1,0 +1,63 @@
+"""The cards that manifests show to be under a selector. Most hand-written ones show none."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Concatenate, ParamSpec
+
+from gitops.catalog import cards, nfd, nvidia
+from gitops.catalog.cards import Card
+from gitops.contracts.expectations import GroupExpectation
+from gitops.kube.selectors import Labels, has_labels
+from gitops.stack.label_rules import LabelRule
+
+_P = ParamSpec("_P")
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """Like nodes: a group of the expectations, or those that a selector picks by their card."""
+
+    labels: Labels
+    #: They have one of these, and so a fault is certain only if it holds for all.
+    cards: tuple[Card, ...]
+    count: int | None = None
+    group: GroupExpectation | None = None
+
+    def lack(
+        self, limit: Callable[Concatenate[Card, _P], str], *args: _P.args, **named: _P.kwargs
+    ) -> str:
+        reasons = [limit(card, *args, **named) for card in self.cards]
+        return reasons[0] if all(reasons) else ""
+
+
+def _cards_with(vendor_id: str, devices: Iterable[str]) -> tuple[Card, ...]:
+    """None if the catalogue lacks one, which may be able to do anything."""
+    found = [cards.with_device(vendor_id, device) for device in devices]
+    return tuple(card for same in found for card in same) if all(found) else ()
+
+
+def _of_group(group: GroupExpectation, vendor_id: str) -> Iterator[Nodes]:
+    labels = {nfd.pci_label(vendor_id): "true"} | (group.selector or {}) | group.labels
+    for devices, count in group.devices.items():
+        if known := _cards_with(vendor_id, re.findall(rf"{vendor_id}:(\w+)", devices.lower())):
+            yield Nodes(labels, known, count, group)
+
+
+def _by_label(key: str, value: str, vendor_id: str, rules: list[LabelRule]) -> tuple[Card, ...]:
+    if by_id := re.search(rf"[-_]{vendor_id}_([0-9a-f]{{4}})\.present$", key):
+        return _cards_with(vendor_id, [by_id[1]])
+    if key == nvidia.PRODUCT_LABEL:
+        return tuple(card for card in cards.named(value) if card.vendor_id == vendor_id)
+    givers = [rule.pci_values.get("device", []) for rule in rules if rule.labels.get(key) == value]
+    return _cards_with(vendor_id, sorted(set().union(*givers))) if all(givers) else ()
+
+
+def nodes_under(
+    selector: Labels, vendor_id: str, groups: Iterable[GroupExpectation], rules: list[LabelRule]
+) -> list[Nodes]:
+    stated = (nodes for group in groups for nodes in _of_group(group, vendor_id))
+    by_labels = (_by_label(key, value, vendor_id, rules) for key, value in selector.items())
+    return [nodes for nodes in stated if has_labels(selector, nodes.labels)] or [
+        Nodes(selector, known) for known in by_labels if known
+    ]

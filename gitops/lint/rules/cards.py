@@ -1,0 +1,105 @@
+"""Drivers, modes and platforms, held to the cards that the manifests show."""
+
+from collections.abc import Iterator
+
+from gitops.catalog import amd, card_limits, nvidia, operators, releases
+from gitops.errors import did_you_mean
+from gitops.kube import kinds
+from gitops.kube.fields import Obj, flag, items, mapping, text
+from gitops.lint.hardware import Nodes
+from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
+from gitops.lint.rules.shared import BAD_VERSION, CARD_MISMATCH, UNSUPPORTED
+from gitops.stack.amd import partition_profiles, read_device_config
+from gitops.stack.nvidia import Driver, is_container_resource, read_cluster_policy, read_driver
+
+_NVIDIA_DRIVERS = (kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER)
+
+
+def _driven(obj: Obj, manifests: ManifestSet) -> Iterator[tuple[Driver, Nodes]]:
+    if obj["kind"] == kinds.NVIDIA_DRIVER.name:
+        driver = read_driver(obj)
+    else:
+        policy = read_cluster_policy(obj)
+        if "driver" not in policy.enabled or policy.uses_driver_objects:
+            return
+        driver = policy.driver
+    for nodes in manifests.nodes_under(driver.selector, nvidia.VENDOR_ID):
+        is_for_pods = not nodes.group or any(map(is_container_resource, nodes.group.resources))
+        others = (other for other in manifests.stack.nvidia_drivers if not other.is_fallback)
+        is_anothers = driver.is_fallback and any(
+            o.selector.items() <= nodes.labels.items() for o in others
+        )
+        if is_for_pods and not is_anothers:
+            yield driver, nodes
+
+
+def _version(driver: Driver, manifests: ManifestSet) -> str:
+    """With none stated, the operator runs its release's own."""
+    settings, release = (
+        mapping(driver.manifest, *driver.path),
+        manifests.release_of(operators.NVIDIA_GPU),
+    )
+    if text(settings, "version") or text(settings, "image"):
+        return text(settings, "version")
+    known = releases.RELEASES[operators.NVIDIA_GPU.key]
+    return next((row.tag("driver") for row in known if row.version == release), "")
+
+
+def _module_type(driver: Driver, manifests: ManifestSet) -> str:
+    settings, release = (
+        mapping(driver.manifest, *driver.path),
+        manifests.release_of(operators.NVIDIA_GPU),
+    )
+    if release and release < releases.NVIDIA_MODULE_TYPE:
+        return "open" if flag(settings, "useOpenKernelModules") else "proprietary"
+    stated = text(settings, "kernelModuleType")
+    needs_open = nvidia.GDS_CONTAINER in driver.sidecars
+    return "open" if needs_open and stated in ("", "auto") else stated
+
+
+@checks(BAD_VERSION, *_NVIDIA_DRIVERS)
+def driver_for_the_cards(obj: Obj, manifests: ManifestSet) -> Faults:
+    for driver, nodes in _driven(obj, manifests):
+        version, card = _version(driver, manifests), nodes.cards[0]
+        if limit := nodes.lack(card_limits.driver_too_new, version):
+            fix = f"Use branch {card.last_branch}"
+            yield Fault(f"it runs driver {version}, and {limit}", (*driver.path, "version"), fix)
+        if limit := nodes.lack(card_limits.wrong_module_type, _module_type(driver, manifests)):
+            yield Fault(limit, (*driver.path, "kernelModuleType"), f"Use {card.module_type}")
+
+
+@checks(UNSUPPORTED, *_NVIDIA_DRIVERS)
+def too_old_for_an_nvidia_card(obj: Obj, manifests: ManifestSet) -> Faults:
+    for driver, nodes in _driven(obj, manifests):
+        version = _version(driver, manifests)
+        if limit := nodes.lack(card_limits.driver_too_old, version):
+            yield Fault(f"it runs driver {version}, and {limit}", (*driver.path, "version"))
+        release = manifests.release_of(operators.NVIDIA_GPU)
+        if limit := nodes.lack(card_limits.operator_too_old, release):
+            yield Fault(limit, driver.path)
+
+
+@checks(UNSUPPORTED, kinds.DEVICE_CONFIG)
+def too_old_for_an_amd_card(obj: Obj, manifests: ManifestSet) -> Faults:
+    for nodes in manifests.nodes_under(read_device_config(obj).selector, amd.VENDOR_ID):
+        if limit := nodes.lack(card_limits.platform_too_old, manifests.openshift):
+            yield Fault(limit, ("spec", "selector"))
+
+
+@checks(CARD_MISMATCH, kinds.DEVICE_CONFIG)
+def mode_and_partition(obj: Obj, manifests: ManifestSet) -> Faults:
+    config = read_device_config(obj)
+    profiles = partition_profiles(manifests.desired, config)
+    for nodes in manifests.nodes_under(config.selector, amd.VENDOR_ID):
+        if config.driver_type == amd.VF_PASSTHROUGH and (
+            limit := nodes.lack(card_limits.lacks_vfs)
+        ):
+            yield Fault(limit, ("spec", "driver", "driverType"), "Use pf-passthrough")
+        chosen, place = nodes.labels.get(amd.PARTITION_LABEL), ("spec", "configManager", "config")
+        if chosen and profiles and chosen not in profiles:
+            hint = did_you_mean(chosen, profiles)
+            yield Fault(f"nodes are labelled for the profile {chosen}, which it lacks", place, hint)
+        for entry in items(profiles, chosen or "", "profiles"):
+            name = f"{text(entry, 'computePartition')}-{text(entry, 'memoryPartition')}".lower()
+            if limit := nodes.lack(card_limits.lacks_partition, name):
+                yield Fault(f"profile {chosen} is {name}, and {limit}", place)

@@ -1,0 +1,80 @@
+"""Secondary networks: what they ride on, and their addresses."""
+
+from collections.abc import Sequence
+
+from gitops.kube import kinds
+from gitops.kube.fields import Obj, items, number, strings, text
+from gitops.kube.objects import key_of
+from gitops.lint.findings import dotted, error
+from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
+from gitops.lint.rules.shared import REFUSED, RESOURCE_MISMATCH
+from gitops.stack.addresses import address_faults
+from gitops.stack.embedded import embedded
+from gitops.stack.networks import NETWORK_KINDS, SRIOV_KINDS, read_network
+
+BAD_ADDRESS = error(
+    "bad-address",
+    "A range, an exclusion or a pool's gateway that is no address, or lies outside its network.",
+    "Correct the address",
+)
+
+
+@checks(RESOURCE_MISMATCH, kinds.HOST_DEVICE_NETWORK, *SRIOV_KINDS)
+def network_resource(obj: Obj, manifests: ManifestSet) -> Faults:
+    resource, stack = read_network(obj).resource, manifests.stack
+    if key_of(obj).is_a(*SRIOV_KINDS):
+        offered = [policy.resource for policy in stack.sriov_policies]
+    else:
+        offered = [name for policy in stack.nic_policies for name in policy.resources]
+    if resource and offered and resource not in offered:
+        given = ", ".join(sorted(set(offered)))
+        message = f"nothing advertises {resource}; the plugins give {given}"
+        yield Fault(message, ("spec", "resourceName"))
+
+
+@checks(RESOURCE_MISMATCH, *SRIOV_KINDS)
+def link_type(obj: Obj, manifests: ManifestSet) -> Faults:
+    resource = read_network(obj).resource
+    wrong = "ib" if key_of(obj).is_a(kinds.SRIOV_NETWORK) else "eth"
+    if any(p.resource == resource and p.link_type == wrong for p in manifests.stack.sriov_policies):
+        fix = "Use a SriovIBNetwork for InfiniBand, and a SriovNetwork for Ethernet"
+        yield Fault(f"{resource} has linkType {wrong}", ("spec", "resourceName"), fix)
+
+
+@checks(REFUSED, kinds.IPOIB_NETWORK, kinds.HOST_DEVICE_NETWORK, *SRIOV_KINDS)
+def attached_to_nothing(obj: Obj, _: ManifestSet) -> Faults:
+    """A macvlan with no master takes the default route's interface."""
+    field = "master" if key_of(obj).is_a(kinds.IPOIB_NETWORK) else "resourceName"
+    if not text(obj, "spec", field):
+        yield Fault(f"it has no {field} to attach pods to", ("spec",), f"Set {field}")
+
+
+def _faults(
+    place: tuple[str, ...], subnet: str, gateway: str, excluded: Sequence[str], block_size: int = 0
+) -> Faults:
+    try:
+        for fault in address_faults(subnet, gateway, excluded, block_size):
+            yield Fault(f"{dotted(fault.place)}: {fault.message}", place)
+    except ValueError as cause:
+        yield Fault(str(cause), place)
+
+
+@checks(BAD_ADDRESS, *NETWORK_KINDS)
+def whereabouts(obj: Obj, _: ManifestSet) -> Faults:
+    ipam = embedded(obj, "spec", "ipam")
+    if ipam.get("type") == "whereabouts":
+        for entry in (ipam, *items(ipam, "ipRanges")):
+            # A range may open with its first address, as 10.0.0.5-10.0.0.9/24.
+            if subnet := text(entry, "range").rpartition("-")[2]:
+                gateway = text(ipam, "gateway") if entry is ipam else ""
+                yield from _faults(("spec", "ipam"), subnet, gateway, strings(entry, "exclude"))
+
+
+@checks(BAD_ADDRESS, kinds.IP_POOL)
+def ip_pool(obj: Obj, _: ManifestSet) -> Faults:
+    if subnet := text(obj, "spec", "subnet"):
+        excluded = [
+            text(e, end) for e in items(obj, "spec", "exclusions") for end in ("startIP", "endIP")
+        ]
+        gateway, block_size = text(obj, "spec", "gateway"), number(obj, "spec", "perNodeBlockSize")
+        yield from _faults(("spec",), subnet, gateway, excluded, block_size)
