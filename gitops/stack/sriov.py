@@ -28,6 +28,7 @@ def range_fault(pf_name: str, vfs: int) -> str:
 
 
 def vfio_fault(device_type: str, is_rdma: bool, link_type: str) -> str:
+    """With RDMA off, InfiniBand fails only up to OpenShift 4.22, whose webhook turns it on."""
     if device_type != "vfio-pci" or not (is_rdma or link_type == "ib"):
         return ""
     forced = "" if is_rdma else ", and the webhook turns RDMA on for InfiniBand"

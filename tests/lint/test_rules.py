@@ -174,7 +174,7 @@ FAULTS = [
     ("unsupported", o.expectations(openshift="4.17"), o.gpu_operator("v26.7")),
     ("unsupported", o.expectations("4.20", **o.amd_card("75a8")), o.device_config()),
     ("refused-by-operator", o.sriov_policy("a", numVfs=200, nicSelector={"vendor": "15b3"})),
-    ("refused-by-operator", o.sriov_policy("a", linkType="IB", deviceType="vfio-pci")),
+    ("unsupported", o.sriov_policy("a", linkType="IB", deviceType="vfio-pci")),
     ("refused-by-operator", o.sriov_policy("a", "ens1#3")),
     ("refused-by-operator", o.policy(driver={"version": "580.105.08"})),
     ("refused-by-operator", o.policy(toolkit={"repository": "example.com"})),

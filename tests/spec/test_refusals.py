@@ -100,7 +100,6 @@ CASES = {
     "two DOCA drivers": (groups(a="rdma: {driver: {version: a}}", b="rdma: {driver: {version: b}}"), "one DOCA driver"),
     "hyphen in a resource": (sriov("a-b: {interfaces: [e0], vfs: 2}"), "underscores (did you mean a_b?)"),
     "RDMA on vfio": (sriov("r: {interfaces: [e0], vfs: 2, deviceType: vfio-pci, rdma: true}"), "has no RDMA device"),
-    "InfiniBand on vfio": (sriov("r: {interfaces: [e0], vfs: 2, deviceType: vfio-pci, linkType: ib}"), "turns RDMA on for InfiniBand"),
     "one NIC whole twice": (groups(a="rdma: {hostDevice: {x: {pciAddresses: ['18:00.0']}, y: {pciAddresses: ['0000:18:00.0']}}}"), "0000:18:00.0 cannot go whole"),
     "too many VFs": (sriov("r: {interfaces: [e0], vfs: 129}"), "at most 128"),
     "VF ranges overlap": (sriov("r: {interfaces: [e0#0-3], vfs: 8}", "s: {interfaces: [e0#3-7], vfs: 8}"), "that r takes"),

@@ -8,6 +8,7 @@ SHARED = "shared: {eth: {interfaces: [e0]}}"
 OLD_PLUGIN = "rdmaSharedDevicePlugin: 'ghcr.io/mellanox/k8s-rdma-shared-dev-plugin:v1.5.1'"
 A_T4 = groups(a="gpu: {model: T4}")
 T4_TO_VMS = "cpu: amd, gpu: {model: T4, mode: pf-passthrough}"
+IB_TO_VMS = "interfaces: [e0], vfs: 2, deviceType: vfio-pci, linkType: ib"
 AMD_TO_VMS = "cpu: amd, gpu: {model: MI210, mode: pf-passthrough, devicePlugin: {enabled: false}}"
 
 
@@ -47,6 +48,7 @@ def gpu_operator(settings):
             "by its own defaults",
         ),
         (gpu_operator("operands: {devicePlugin: {enabled: false}}") + A_T4, "still expected"),
+        (groups(a=f"rdma: {{sriov: {{x: {{{IB_TO_VMS}}}}}}}"), "turns RDMA on for InfiniBand"),
         (groups(a="rdma: {hostDevice: {x: {interfaces: [e0]}}}"), "give pciAddresses"),
         (
             groups(

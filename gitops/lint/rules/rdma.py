@@ -108,10 +108,8 @@ def one_nic_twice(policy: Obj, manifests: ManifestSet) -> Faults:
 def refused_policy(obj: Obj, _: ManifestSet) -> Faults:
     policy, place = read_sriov_policy(obj), ("spec", "nicSelector")
     yield from _bad_name(policy.resource_name, "spec", "resourceName")
-    is_rdma = flag(obj, "spec", "isRdma")
-    if fault := vfio_fault(policy.device_type, is_rdma, policy.link_type):
-        field = "isRdma" if is_rdma else "deviceType"
-        yield Fault(fault, ("spec", field), f"Remove {field}")
+    if flag(obj, "spec", "isRdma") and (fault := vfio_fault(policy.device_type, True, "")):
+        yield Fault(fault, ("spec", "isRdma"), "Remove isRdma")
     if not any(policy.nic_selector.values()):
         yield Fault("nicSelector is empty", place, "Name the NICs, as with pfNames")
     if (vendor := text(obj, *place, "vendor")) and (fault := count_fault(vendor, policy.vfs)):
@@ -119,6 +117,13 @@ def refused_policy(obj: Obj, _: ManifestSet) -> Faults:
     for name in strings(obj, *place, "pfNames"):
         if fault := range_fault(name, policy.vfs):
             yield Fault(fault, (*place, "pfNames"), "Write it as eno1#0-3, below numVfs")
+
+
+@checks(UNSUPPORTED, kinds.SRIOV_NODE_POLICY)
+def infiniband_for_vms(obj: Obj, _: ManifestSet) -> Faults:
+    policy, is_refused = read_sriov_policy(obj), flag(obj, "spec", "isRdma")
+    if not is_refused and (fault := vfio_fault(policy.device_type, False, policy.link_type)):
+        yield Fault(fault, ("spec", "deviceType"), "Use netdevice, or leave linkType out")
 
 
 @checks(UNSUPPORTED, kinds.SRIOV_NODE_POLICY)

@@ -67,7 +67,7 @@ def _functions(spec: Cluster, name: str, group: NodeGroup) -> Iterator[Finding]:
         link_type = functions.link_type or ""
         if fault := vfio_fault(functions.device_type, bool(functions.rdma), link_type):
             field = "rdma" if functions.rdma else "deviceType"
-            yield Finding((*path, field), fault, "leave it out")
+            yield Finding((*path, field), fault, "leave it out", warning=not functions.rdma)
         if fault := count_fault(functions.vendor or "", functions.vfs):
             yield Finding((*path, "vfs"), fault, "" if functions.vendor else "or give its vendor")
         for entry, (interface, span) in zip(functions.interfaces, functions.ranges(), strict=True):
