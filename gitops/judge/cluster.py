@@ -18,6 +18,7 @@ from gitops.kube.fields import MalformedError, Obj, items, text
 from gitops.kube.objects import condition, holds, key_of, name_of
 from gitops.kube.quoting import some
 from gitops.kube.selectors import describe
+from gitops.stack.misspelt_kinds import meant_kind
 from gitops.stack.scope import STACK_KINDS, UNJUDGED_KINDS
 
 _Suspect = Callable[[NodeVerdict], bool]
@@ -108,6 +109,9 @@ def _plain_links(case: Case, nodes: list[NodeVerdict]) -> Iterator[Link]:
     for key, manifest in desired.by_key.items():
         if (key.group, key.kind) in UNJUDGED_KINDS:
             yield "Manifests", partial(_unjudged, manifest)
+        elif meant := meant_kind(key.group, key.kind):
+            message = f"{key} may be meant as {meant.name} of {meant.api_version}"
+            yield "Manifests", partial(found, common.MISSPELT_KIND, message)
 
 
 def _has_link(link: str, node: NodeVerdict) -> bool:

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from string import Template
 
-from gitops.kube.fields import MalformedError, Obj, items, mapping, strings, text, text_map
+from gitops.kube.fields import Obj, items, mapping, strings, text, text_map
 from gitops.kube.objects import name_of, namespace_of
+from gitops.stack.kernel_patterns import kernel_pattern
 from gitops.stack.machine_configs import module_name
 
 
@@ -72,10 +73,7 @@ def _maps(entry: Obj, kernel: str) -> bool:
     if literal := text(entry, "literal"):
         return literal == kernel
     pattern = text(entry, "regexp")
-    try:
-        return bool(pattern) and re.search(pattern, kernel) is not None
-    except re.error as error:
-        raise MalformedError(f"kernel mapping {pattern!r} is no regular expression") from error
+    return bool(pattern) and kernel_pattern(pattern).search(kernel) is not None
 
 
 def read_module(manifest: Obj) -> Module:

@@ -12,6 +12,7 @@ from gitops.kube.objects import key_of, labels_of, name_of, namespace_of
 from gitops.stack.desired import operator_of
 from gitops.stack.device_plugins import read_own_plugin
 from gitops.stack.machine_configs import host_config, is_modprobe_file
+from gitops.stack.misspelt_kinds import meant_kind
 from gitops.stack.pools import read_pools
 
 #: The kinds by which each operator is configured.
@@ -71,6 +72,8 @@ def _is_core(obj: Obj) -> bool:
     if key.is_a(kinds.MACHINE_CONFIG) and _concerns_devices(obj):
         return True
     if (key.group, key.kind) in UNJUDGED_KINDS:
+        return True
+    if meant_kind(key.group, key.kind) in (*STACK_KINDS, kinds.MACHINE_CONFIG, kinds.SUBSCRIPTION):
         return True
     if key.is_a(kinds.DAEMON_SET) and (plugin := read_own_plugin(obj)) and plugin.vendor:
         return True

@@ -54,6 +54,17 @@ KMM = [
         says="delete moduleimagesconfig cards",
     ),
     module.fault("A prebuilt image is not there", "ImagePullFailed", _pulling, nodes=BOTH),
+    module.unknown(
+        "A kernel mapping repeats too often to compile",
+        "EvidenceMalformed",
+        c.commit(
+            "Module",
+            "",
+            "spec.moduleLoader.container.kernelMappings",
+            [{"regexp": "z{99999999999}"}],
+        ),
+        nodes=BOTH,
+    ),
     module.fine("The kernel's name has a plus in it", _real_time),
     cards.fault(
         "Git went to the inbox driver, and the operator kept its Module",

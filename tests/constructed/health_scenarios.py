@@ -174,6 +174,12 @@ STATUSES = [
         ),
         nodes=BOTH,
     ),
+    on.fault(
+        "A MachineConfig's kind is in capitals",
+        "MisspeltKind",
+        lambda world: world.git.append(manifest("MachineConfig", "a") | {"kind": "MACHINECONFIG"}),
+        nodes=NONE,
+    ),
     on.fine(
         "A kind with no chain reports its own failure",
         c.synced(

@@ -37,6 +37,11 @@ API_NOT_SERVED = symptom(
     "MachineConfigs, the control plane is hosted and takes them through its NodePool.",
     "oc get crd {resource}",
 )
+MISSPELT_KIND = failure(
+    "MisspeltKind",
+    "An object in Git is nearly of a kind that we know, so no cluster takes it and no node has it.",
+    "Correct its apiVersion or kind",
+)
 NOT_APPLIED = symptom(
     "NotApplied",
     "An object that the node depends on is not in the cluster as Git has it.",
