@@ -11,6 +11,7 @@ from tests.lab import tools
 from tests.lab.control_plane import ControlPlane
 from tests.lab.gitea import Gitea
 from tests.lab.lab import Lab
+from tests.lab.real.lab import RealControlPlane, RealLab
 from tests.lab.sites import site
 from tests.lab.syncer import build
 
@@ -23,6 +24,10 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--real-operators", action="store_true", help="set by `make test-real`")
 
 
 def pytest_configure(config):
@@ -41,9 +46,9 @@ def pytest_configure(config):
 
 
 @pytest.fixture(scope="session")
-def shared_control_plane():
+def shared_control_plane(pytestconfig):
     """One for each pytest process, since a start costs seconds and a reset does not."""
-    with ControlPlane() as plane:
+    with (RealControlPlane if pytestconfig.option.real_operators else ControlPlane)() as plane:
         yield plane
 
 
@@ -58,7 +63,11 @@ def control_plane(shared_control_plane):
 @pytest.fixture
 def lab(control_plane):
     """A lab with no site yet: call `start`."""
-    return Lab(control_plane)
+    return _lab_on(control_plane)
+
+
+def _lab_on(plane):
+    return (RealLab if isinstance(plane, RealControlPlane) else Lab)(plane)
 
 
 @pytest.fixture(scope="session")
@@ -67,7 +76,7 @@ def converged(shared_control_plane):
     saved = {}
 
     def give(example):
-        lab = Lab(shared_control_plane)
+        lab = _lab_on(shared_control_plane)
         if example in saved:
             return lab.restore(saved[example])
         lab.plane.stop_controllers()

@@ -139,7 +139,7 @@ def test_a_failed_upgrade_stops_the_rollout_and_is_named(converged, tmp_path):
 @on(AMD)
 def test_an_upgrade_that_cannot_drain_is_named(converged, tmp_path):
     lab, overlay = converged(AMD), Overlay(tmp_path, AMD)
-    set_driver(overlay, version="30.20.1")
+    set_driver(overlay, version="30.20.1", upgrade={"drain": True})
     next(undrainable(lab, "gpu-0"))
     syncer.ARGO_CD.apply(lab.plane, overlay.build())
     lab.settle()

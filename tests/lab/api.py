@@ -15,7 +15,12 @@ BUILT_IN = {
     "policy/v1": "PodDisruptionBudget",
     "apiextensions.k8s.io/v1": "CustomResourceDefinition",
     "authorization.k8s.io/v1": "SubjectAccessReview",
-    "admissionregistration.k8s.io/v1": "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding",
+    "admissionregistration.k8s.io/v1": "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding "
+    "ValidatingWebhookConfiguration",
+    # Served only beside the real operators.
+    "build.openshift.io/v1": "Build",
+    "image.openshift.io/v1": "ImageStream",
+    "config.openshift.io/v1": "Proxy",
 }
 GROUP_VERSIONS = {kind: version for version, kinds in BUILT_IN.items() for kind in kinds.split()}
 for _row in SOURCES:

@@ -155,9 +155,10 @@ def paused_pool(lab, node):
 
 
 def undrainable(lab, node):
-    """A pod that a disruption budget protects."""
+    """A GPU job that a disruption budget protects."""
     marks = {"app": "training"}
-    spec = {"nodeName": node, "containers": [{"name": "training", "image": "training"}]}
+    job = {"name": "training", "image": "training", "resources": {"limits": {"amd.com/gpu": "1"}}}
+    spec = {"nodeName": node, "containers": [job]}
     counts = {"currentHealthy": 1, "desiredHealthy": 1, "expectedPods": 1, "observedGeneration": 1}
     budget = new(
         "PodDisruptionBudget",

@@ -8,32 +8,52 @@ from tests.lab.objects import (
     is_owned,
     name,
     namespace,
+    now,
 )
+from tests.lab.upstream import SOURCES
 
 APPLIED = "lab.example.com/applied"
+# Where etcd keeps each kind that is read often. Any other is simply listed again.
+BUILT_IN = (
+    "ClusterRole ClusterRoleBinding ConfigMap ControllerRevision DaemonSet Deployment Namespace "
+    "Pod Role RoleBinding Secret ServiceAccount"
+)
+FOLDERS = {kind: f"{kind.lower()}s" for kind in BUILT_IN.split()}
+FOLDERS |= {"Node": "minions", "Build": "build.openshift.io/builds"}
+for _row in SOURCES:
+    _plural, _, _group = _row["name"].partition(".")
+    FOLDERS[_row["kind"]] = FOLDERS[f"{_row['kind']}.{_group}"] = f"{_group}/{_plural}"
 
 
 class Cluster:
     """Every write is skipped if it would change nothing, so a settled cluster costs no request."""
 
-    def __init__(self, api):
+    def __init__(self, api, etcd):
         self.api = api
+        self._etcd = etcd
         self.machines = {}
         self.faults = set()
         self.memory = {}
         self.manager = "lab"
         self.writes = 0
         self._cache = {}
+        self._doubted = set()
+        self._versions = None
 
     def forget(self, *kinds):
-        for kind in kinds or list(self._cache):
-            self._cache.pop(kind, None)
+        """Has the next read of these kinds, or of any, see what others have written."""
+        self._doubted.update(kinds or self._cache)
+        self._versions = None
+
+    def remembered(self, topic):
+        """An operator's own memory, which its restart loses."""
+        return self.memory.setdefault("operators", {}).setdefault(topic, {})
 
     def all(self, kind, in_namespace=None):
         return [o for o in self._of(kind).values() if in_namespace in (None, namespace(o))]
 
     def cached(self):
-        return [obj for objects in self._cache.values() for obj in objects.values()]
+        return [obj for kind in list(self._cache) for obj in self.all(kind)]
 
     def get(self, kind, called, in_namespace=None):
         return self._of(kind).get((in_namespace, called))
@@ -98,7 +118,10 @@ class Cluster:
         taints = dig(node, "spec.taints", [])
         others = [t for t in taints if (t["key"], t["effect"]) != (taint["key"], taint["effect"])]
         if on != (others != taints):
-            self.patch(node, {"spec": {"taints": [*others, taint] if on else others or None}})
+            # The node controller stamps the taints that it sets.
+            stamp = {"timeAdded": now()} if taint["key"].startswith("node.kubernetes.io/") else {}
+            wanted = [*others, taint | stamp] if on else others or None
+            self.patch(node, {"spec": {"taints": wanted}})
 
     def finalizer(self, obj, finalizer, on=True):
         held = dig(obj, "metadata.finalizers", [])
@@ -114,9 +137,27 @@ class Cluster:
             self.forget(_kind(obj))
 
     def _of(self, kind):
-        if kind not in self._cache:
+        if kind not in self._cache or (kind in self._doubted and not self._catch_up(kind)):
             self._cache[kind] = {(namespace(o), name(o)): o for o in self.api.list(kind)}
+        self._doubted.discard(kind)
         return self._cache[kind]
+
+    def _catch_up(self, kind):
+        """Reads only the objects that changed, if they are few. Lists are most of a run's cost."""
+        if kind not in FOLDERS:
+            return False
+        self._versions = self._versions or self._etcd.versions()
+        stored = {}
+        for path, version in self._versions.get(FOLDERS[kind], {}).items():
+            space, _, called = path.rpartition("/")
+            stored[space or None, called] = version
+        held = self._cache[kind]
+        changed = [k for k in stored if dig(held.get(k), "metadata.resourceVersion") != stored[k]]
+        if len(changed) > max(2, len(stored) // 4):
+            return False
+        held |= {key: self.api.get(kind, key[1], key[0]) for key in changed}
+        self._cache[kind] = {key: held[key] for key in stored if held[key]}
+        return True
 
     def _cached(self, obj):
         return self.get(_kind(obj), name(obj), namespace(obj))

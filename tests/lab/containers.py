@@ -16,27 +16,56 @@ class Crashed(Exception):
     """The container exits with this message."""
 
 
+class NotPulled(Exception):
+    """The container's image is not in its registry."""
+
+
 @dataclass
 class Run:
     cluster: object
     machine: object
     node: dict
     pod: dict
-    env: dict
+    container: dict
     # Lasts until the pod is replaced or the machine reboots.
     memory: dict
     resources: dict = field(default_factory=dict)
     modules: set = field(default_factory=set)
 
+    @property
+    def env(self):
+        return environment(self.container)
+
+    @property
+    def command(self):
+        return " ".join(self.container.get("command", []) + self.container.get("args", []))
+
+    def sibling(self, called):
+        """The pod's container of that name, or an empty one."""
+        return next((c for c in self.pod["spec"]["containers"] if c["name"] == called), {})
+
     def advertise(self, resource, count):
         self.resources[resource] = self.resources.get(resource, 0) + count
 
-    def config_map(self, called):
-        """The data of a mounted ConfigMap."""
-        found = self.cluster.get("ConfigMap", called, self.pod["metadata"]["namespace"])
-        if found is None:
-            raise Blocked
-        return found.get("data", {})
+    def mounted(self, path):
+        """The ConfigMap that one of the pod's containers has at or below `path`, or None."""
+        volumes = {
+            mount["name"]
+            for container in self.pod["spec"]["containers"]
+            for mount in container.get("volumeMounts", [])
+            if mount["mountPath"].startswith(path)
+        }
+        for volume in self.pod["spec"].get("volumes", []):
+            if volume["name"] in volumes and "configMap" in volume:
+                space = self.pod["metadata"]["namespace"]
+                found = self.cluster.get("ConfigMap", volume["configMap"]["name"], space)
+                # A volume keeps its files when the ConfigMap is deleted.
+                self.memory[path] = found or self.memory.get(path)
+        return self.memory.get(path)
+
+
+def environment(container):
+    return {item["name"]: item.get("value", "") for item in container.get("env", [])}
 
 
 def program(*names):

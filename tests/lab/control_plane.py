@@ -29,6 +29,8 @@ ADMISSION_OFF = "ServiceAccount,TaintNodesByCondition"
 class ControlPlane:
     """A context manager. `api` and `kubeconfig` have every right; others go through RBAC."""
 
+    controllers = "daemonset"
+
     def __init__(self, watch_cache=False):
         self._watch_cache = watch_cache
         self._servers = {}
@@ -71,7 +73,7 @@ class ControlPlane:
         common = [f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", "--secure-port=0"]
         common += ["--kube-api-qps=1000", "--kube-api-burst=1000"]
         for name, extra in (
-            ("kube-controller-manager", ["--controllers=daemonset"]),
+            ("kube-controller-manager", [f"--controllers={self.controllers}"]),
             ("kube-scheduler", []),
         ):
             if name not in self._servers:
@@ -146,6 +148,7 @@ class ControlPlane:
 
     def _configure(self):
         port, token = free_port(), secrets.token_hex(16)
+        self.admin_token = token
         self.url = f"https://127.0.0.1:{port}"
         self.certificate, self.key = self_signed(self.folder)
         self.kubeconfig = self.write_kubeconfig(self.folder / "kubeconfig", {"token": token})

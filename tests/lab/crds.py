@@ -22,7 +22,15 @@ def fingerprint():
 
 def definitions():
     folder = real_folder()
-    return [_real(folder, row) if folder else _schemaless(row) for row in upstream.SOURCES]
+    return [_real(folder, row) if folder else schemaless(row) for row in upstream.SOURCES]
+
+
+def stored_version(definition):
+    """An operator's own CRD, with only the version that it stores."""
+    spec = definition["spec"]
+    version = next(v for v in spec["versions"] if v["storage"])
+    row = {"name": definition["metadata"]["name"], "scope": spec["scope"]}
+    return _definition(row, spec["names"], _without_descriptions(version))
 
 
 def _real(folder, row):
@@ -33,7 +41,7 @@ def _real(folder, row):
     return _definition(row, spec["names"], _without_descriptions(version))
 
 
-def _schemaless(row):
+def schemaless(row):
     schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
     version = {"name": row["version"], "schema": {"openAPIV3Schema": schema}}
     if row["status"] == "yes":

@@ -14,6 +14,7 @@ from tests.lab.objects import (
     tolerates,
 )
 
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 IMPLIED_TOLERATIONS = [
     {"key": f"node.kubernetes.io/{key}", "operator": "Exists", "effect": effect}
     for key, effect in (
@@ -24,10 +25,17 @@ IMPLIED_TOLERATIONS = [
 ]
 
 
-def container(called, image=None, **env):
-    """`env` is all that the container's program is told, so an old pod acts on old settings."""
+def container(called, image=None, script=None, **env):
+    """A container's program is told nothing else, so an old pod acts on old settings."""
     variables = [{"name": key, "value": str(value)} for key, value in env.items()]
-    return {"name": called, "image": image or f"registry.example.com/{called}:1", "env": variables}
+    made = {"name": called, "image": image or f"registry.example.com/{called}:1", "env": variables}
+    return made | ({"command": ["sh", "-c", script]} if script else {})
+
+
+def mounting(in_container, config_map, path):
+    """Mounts a ConfigMap in the container, and returns the pod's fields for it."""
+    in_container["volumeMounts"] = [{"name": config_map, "mountPath": path}]
+    return {"volumes": [{"name": config_map, "configMap": {"name": config_map}}]}
 
 
 def daemon_set(owner, called, namespace, containers, *, pod_labels=None, strategy=None, **pod):
@@ -41,8 +49,10 @@ def daemon_set(owner, called, namespace, containers, *, pod_labels=None, strateg
 
 
 def is_current(cluster, pod):
-    """Whether the pod's DaemonSet has no newer revision for it."""
-    owner = dig(pod, "metadata.ownerReferences")[0]
+    """Whether the pod's DaemonSet has no newer revision for it. An orphan is outdated."""
+    if not dig(pod, "metadata.ownerReferences"):
+        return False
+    owner = pod["metadata"]["ownerReferences"][0]
     daemons = cluster.get("DaemonSet", owner["name"], pod["metadata"]["namespace"])
     if daemons is None:
         return True
@@ -65,8 +75,35 @@ def is_available(daemons):
 
 
 def lagging(cluster):
-    """The DaemonSets on which the controller or the scheduler has work to do."""
-    return [d for d in cluster.all("DaemonSet") if not _is_caught_up(cluster, d)]
+    """The DaemonSets and pods on which the controller or the scheduler has work to do."""
+    behind = [d for d in cluster.all("DaemonSet") if is_deleted(d) or not _is_caught_up(cluster, d)]
+    return behind + [pod for pod in cluster.all("Pod") if _can_be_placed(cluster, pod)]
+
+
+def _can_be_placed(cluster, pod):
+    spec = pod["spec"]
+    return not (spec.get("nodeName") or is_deleted(pod)) and any(
+        _node_of(pod) in (None, name(node))
+        and _fits(spec, node)
+        and tolerates(spec.get("tolerations", []), node)
+        and not _is_repelled(cluster, spec, node)
+        for node in cluster.all("Node")
+    )
+
+
+def _is_repelled(cluster, spec, node):
+    return any(
+        other["spec"].get("nodeName") == name(node) and is_selected(other, term["labelSelector"])
+        for term in dig(spec, f"affinity.podAntiAffinity.{REQUIRED}", [])
+        for other in cluster.all("Pod")
+    )
+
+
+def _node_of(pod):
+    """Where the pod is, or where its DaemonSet wants it."""
+    terms = dig(pod, f"spec.affinity.nodeAffinity.{REQUIRED}.nodeSelectorTerms", [{}])
+    fields = terms[0].get("matchFields", [{"values": [None]}])
+    return pod["spec"].get("nodeName") or fields[0]["values"][0]
 
 
 def _is_caught_up(cluster, daemons):
@@ -75,9 +112,9 @@ def _is_caught_up(cluster, daemons):
     matching = [node for node in cluster.all("Node") if _fits(template, node)]
     wanted = {name(node) for node in matching if tolerates(tolerations, node)}
     allowed = {name(node) for node in matching if tolerates(tolerations, node, ["NoExecute"])}
-    known = {None, *map(name, cluster.all("Node"))}
-    pods = [p for p in cluster.owned("Pod", daemons) if p["spec"].get("nodeName") in known]
-    placed = {pod["spec"].get("nodeName"): pod for pod in pods}
+    known = set(map(name, cluster.all("Node")))
+    pods = [pod for pod in cluster.owned("Pod", daemons) if _node_of(pod) in known]
+    placed = {_node_of(pod): pod for pod in pods}
     staying = [pod for pod in pods if not is_deleted(pod)]
     counted = [pod for node, pod in placed.items() if node in wanted]
     expected = {
@@ -90,15 +127,14 @@ def _is_caught_up(cluster, daemons):
     return (
         all(daemons["status"].get(key, 0) == value for key, value in expected.items())
         and len(placed) == len(pods)
-        and all(pod["spec"].get("nodeName") in allowed for pod in staying)
+        and all(_node_of(pod) in allowed for pod in staying)
         and (wanted <= placed.keys() or _is_refused(cluster, daemons))
         and not _can_roll(cluster, daemons, staying, wanted)
     )
 
 
 def _fits(template, node):
-    affinity = "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution"
-    terms = dig(template, f"{affinity}.nodeSelectorTerms", [{}])
+    terms = dig(template, f"affinity.nodeAffinity.{REQUIRED}.nodeSelectorTerms", [{}])
     return has_labels(node, template.get("nodeSelector")) and any(
         is_selected(node, t) for t in terms
     )

@@ -58,6 +58,15 @@ class Etcd:
         """Grows with every write to the cluster."""
         return int(self._call("range", {"key": _encode("/")})["header"]["revision"])
 
+    def versions(self):
+        """Each object's resource version: by its plural's folder, and then by its path there."""
+        found = {}
+        for item in self._call("range", EVERYTHING | {"keys_only": True}).get("kvs", []):
+            first, *rest = base64.b64decode(item["key"]).decode().split("/")[2:]
+            folder = f"{first}/{rest.pop(0)}" if "." in first else first
+            found.setdefault(folder, {})["/".join(rest)] = item["mod_revision"]
+        return found
+
     def save(self):
         return {
             item["key"]: Entry(item.get("value", ""), item["mod_revision"])

@@ -8,6 +8,9 @@ PULL = "ImagePullBackOff"
 TAINT = {"key": "example.com/reserved", "effect": "NoSchedule"}
 BY_DEVICE = "sources: {pci: {deviceLabelFields: [vendor, device]}}"
 NO_HOST_DEVICES = {"spec": {"permittedHostDevices": {"pciHostDevices": []}}}
+BIND_AGAIN = {
+    "metadata": {"labels": {"gpu.operator.amd.com/openshift-amd-gpu.mi300x.vfio.ready": None}}
+}
 REBOOTED = (b.rebooted,)
 
 
@@ -60,7 +63,12 @@ FAULTS = {
         "amd-vf",
         "sno-0",
         no_virtual_functions=(b.flagged, "sriov-off-in-firmware", True),
-        vfio_worker_failed=(b.together, (b.failing, "vfio-bind"), REBOOTED),
+        vfio_worker_failed=(
+            b.together,
+            (b.failing, "pci-device-detector"),
+            REBOOTED,
+            (b.edited, "Node", BIND_AGAIN),
+        ),
         host_device_not_permitted=(b.edited, "HyperConverged", NO_HOST_DEVICES),
     ),
     **_on(

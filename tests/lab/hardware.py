@@ -26,10 +26,13 @@ RELEASES = {
     release.version: release
     for release in (
         Release("4.18.24", "418.94.202509100653-0", "5.14.0-427.87.1.el9_4.x86_64"),
+        Release("4.18.26", "418.94.202510081222-0", "5.14.0-427.93.1.el9_4.x86_64"),
         Release("4.19.12", "9.6.20250916-0", "5.14.0-570.45.1.el9_6.x86_64"),
         Release("4.19.17", "9.6.20251015-1", "5.14.0-570.55.1.el9_6.x86_64"),
         Release("4.20.4", "9.6.20251113-0", "5.14.0-570.64.1.el9_6.x86_64"),
+        Release("4.20.6", "9.6.20251205-0", "5.14.0-570.72.1.el9_6.x86_64"),
         Release("4.22.1", "9.8.20260610-0", "5.14.0-687.13.1.el9_8.x86_64"),
+        Release("4.22.3", "9.8.20260701-0", "5.14.0-687.19.1.el9_8.x86_64"),
     )
 }
 
@@ -52,16 +55,29 @@ class Device:
 
 
 @dataclass
+class Driver:
+    """An out-of-tree module as it was loaded. Each load makes a new one."""
+
+    image: str
+    parameters: tuple = ()
+    env: dict = field(default_factory=dict)
+
+
+@dataclass
 class Boot:
     """Everything that a reboot forgets."""
 
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     modules: set = field(default_factory=set)
     pod_modules: set = field(default_factory=set)
+    drivers: dict = field(default_factory=dict)
+    # Ids of the devices on vfio-pci: bound one by one, and claimed by the module's own `ids`.
     vfio: set = field(default_factory=set)
+    vfio_claims: set = field(default_factory=set)
     vfs: dict = field(default_factory=dict)
     containers: dict = field(default_factory=dict)
     resources: dict = field(default_factory=dict)
+    is_ending: bool = False
 
 
 @dataclass
@@ -106,16 +122,28 @@ class Machine:
         ]
         return [d for d in self.devices + virtual if vendor in (None, d.vendor)]
 
+    def address(self, device):
+        """The PCI address of a physical function. None for a virtual one."""
+        if device.parent is None:
+            return f"0000:{self.devices.index(device) + 16:02x}:00.0"
+        return None
+
     def bind_vfio(self, vendor, ids):
+        """Binds the devices that exist now. One that appears later is left with no driver."""
+        self._load_vfio()
         if self.has_iommu:
-            self.boot.modules |= {"vfio", "vfio_pci"}
-            self.boot.vfio |= {(vendor, device) for device in ids}
+            self.boot.vfio |= {(vendor, d.id) for d in self.functions(vendor) if d.id in ids}
+
+    def unbind_vfio(self, vendor):
+        self.boot.vfio = {pair for pair in self.boot.vfio if pair[0] != vendor}
 
     def on_vfio(self, vendor):
-        return [d for d in self.functions(vendor) if (d.vendor, d.id) in self.boot.vfio]
+        bound = self.boot.vfio | self.boot.vfio_claims
+        return [d for d in self.functions(vendor) if (d.vendor, d.id) in bound]
 
     def off_vfio(self, vendor):
-        return [d for d in self.functions(vendor) if (d.vendor, d.id) not in self.boot.vfio]
+        bound = self.on_vfio(vendor)
+        return [d for d in self.functions(vendor) if d not in bound]
 
     def reboot(self):
         self.reboots += 1
@@ -126,10 +154,7 @@ class Machine:
         early = self._words("/etc/modules-load.d/", r"^(\S+)", r"rd\.driver\.pre")
         self.boot.modules |= early
         if "vfio_pci" in early:
-            options = r"^options\s+vfio[-_]pci\s.*?ids=(\S+)"
-            for pair in self._words("/etc/modprobe.d/", options, r"vfio[-_]pci\.ids"):
-                vendor, device = pair.lower().split(":")[:2]
-                self.bind_vfio(vendor, [device])
+            self._load_vfio()
         denied = self._words(
             "/etc/modprobe.d/", r"^blacklist\s+(\S+)", r"modprobe\.blacklist|module_blacklist"
         )
@@ -137,6 +162,13 @@ class Machine:
             self.boot.modules.add("amdgpu")
         if self.functions(MELLANOX):
             self.boot.modules |= {"mlx5_core", "mlx5_ib", "ib_core"}
+
+    def _load_vfio(self):
+        self.boot.modules |= {"vfio", "vfio_pci"}
+        options = r"^options\s+vfio[-_]pci\s.*?ids=(\S+)"
+        pairs = self._words("/etc/modprobe.d/", options, r"vfio[-_]pci\.ids")
+        if self.has_iommu:
+            self.boot.vfio_claims = {tuple(pair.lower().split(":")[:2]) for pair in pairs}
 
     def _words(self, folder, line, argument):
         """The comma-separated values that files in `folder` and kernel arguments give."""

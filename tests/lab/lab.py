@@ -8,14 +8,14 @@ import time
 
 import urllib3
 
-from tests.lab import daemon_sets, syncer
+from tests.lab import daemon_sets, operands, syncer
 from tests.lab.api import ApiError, new
 from tests.lab.cluster import Cluster
 from tests.lab.hardware import RELEASES, Machine
-from tests.lab.objects import labels, name
+from tests.lab.objects import dig, labels, name
 from tests.lab.standins import (
     amd,
-    amd_operands,
+    garbage,
     housekeeping,
     kmm,
     kubelet,
@@ -29,12 +29,13 @@ from tests.lab.standins import (
     sriov,
 )
 
-# By field manager, in the order in which they take a step.
+# By name, in the order in which they take a step.
 STAND_INS = {
     "cluster-version-operator": openshift,
     "olm": olm,
     "machine-config-controller": machine_config,
     "kube-controller-manager": housekeeping,
+    "garbage-collector": garbage,
     "kubelet": kubelet,
     "nfd-master": nfd,
     "amd-gpu-operator": amd,
@@ -44,17 +45,23 @@ STAND_INS = {
     "network-operator": network,
     "sriov-network-operator": sriov,
 }
+# Two real operators write under one name, so the API cannot tell whose write came last.
+FIELD_MANAGERS = {"amd-gpu-operator": "manager", "kmm-operator": "manager"}
 PARTITION_TAINT = {"key": "amd-dcm", "value": "up", "effect": "NoExecute"}
 MAX_STEPS, PATIENCE = 400, 120
 
 
 class Lab:
+    stand_ins = STAND_INS
+
     def __init__(self, plane):
         self.plane = plane
         self.api = plane.api
         self.kubeconfig = plane.kubeconfig
-        self.cluster = Cluster(plane.api)
+        self.cluster = Cluster(plane.api, plane.etcd)
         self.stopped = set()
+        # Each is called after every step of the stand-ins.
+        self.observers = []
         self._synced = {}
         self._lock = threading.RLock()
 
@@ -115,7 +122,7 @@ class Lab:
 
     def partition_gpus(self):
         """Puts AMD's partition taint on each node whose profile waits for it, and lifts it."""
-        state = f"{amd_operands.PROFILE}-state"
+        state = f"{operands.amd.PROFILE}-state"
         waiting = [name(n) for n in self.api.list("Node") if labels(n).get(state) == "failure"]
         for on in (True, False) if waiting else ():
             with self.acting("kubectl-taint") as cluster:
@@ -125,6 +132,10 @@ class Lab:
     def reboot(self, node):
         with self.acting():
             self.machines[node].reboot()
+
+    def restart_operators(self):
+        with self.acting():
+            self._end_operators()
 
     def add(self, machine):
         with self.acting():
@@ -207,8 +218,9 @@ class Lab:
         self.machines[machine.name] = machine
         marks = {f"node-role.kubernetes.io/{role}": "" for role in machine.roles}
         marks |= {"kubernetes.io/hostname": machine.name, "kubernetes.io/os": "linux"}
+        marks["node.openshift.io/os_id"] = "rhcos"
         fields = {
-            "spec": {"taints": list(machine.taints)},
+            "spec": {"taints": [*machine.taints, housekeeping.NOT_READY]},
             "status": {"capacity": kubelet.CAPACITY},
         }
         self.api.create(new("Node", machine.name, labels=marks, **fields), "kubelet")
@@ -217,9 +229,11 @@ class Lab:
         """Returns whether anything changed."""
         cluster = self.cluster
         before = cluster.writes, repr(self.machines)
-        for manager, stand_in in STAND_INS.items():
+        for manager, stand_in in self.stand_ins.items():
+            if stand_in is kubelet and self._only_node_rebooted():
+                self._end_operators()
             if manager not in self.stopped:
-                cluster.manager = manager
+                cluster.manager = FIELD_MANAGERS.get(manager, manager)
                 try:
                     stand_in.step(cluster)
                 except ApiError as error:
@@ -228,20 +242,32 @@ class Lab:
                     # Somebody else changed the object. Read everything again, as a controller does.
                     cluster.forget()
                     cluster.writes += 1
+        for observer in self.observers:
+            observer()
         return (cluster.writes, repr(self.machines)) != before
+
+    def _only_node_rebooted(self):
+        """A single node takes every operator down with it."""
+        nodes = self.cluster.nodes()
+        boots = [machine.boot.id for machine in self.machines.values()]
+        return len(nodes) == 1 and [dig(nodes[0], "status.nodeInfo.bootID")] != boots
+
+    def _end_operators(self):
+        """They start again at their next step, and remember nothing."""
+        self.cluster.memory.pop("operators", None)
 
     def _await_controllers(self):
         """Stand-ins step only while the real controllers rest, which makes a run repeatable."""
         deadline = time.monotonic() + PATIENCE
         for attempt in itertools.count(1):
-            self.cluster.forget("DaemonSet", "ControllerRevision", "Pod")
+            self.cluster.forget()
             if not (behind := daemon_sets.lagging(self.cluster)):
                 return
             if time.monotonic() > deadline:
                 names = ", ".join(map(name, behind))
-                raise TimeoutError(f"the DaemonSet controller did not catch up with {names}")
+                raise TimeoutError(f"the controllers did not catch up with {names}")
             # It ignores a deleted node, and backs off after a refusal. Any edit wakes it.
-            for daemons in behind if attempt % 10 == 0 else []:
-                self.cluster.annotate(daemons, {"lab.example.com/woken": str(time.time())})
-            self.cluster.forget("Node")
+            for obj in behind if attempt % 10 == 0 else []:
+                with contextlib.suppress(ApiError):
+                    self.cluster.annotate(obj, {"lab.example.com/woken": str(time.time())})
             time.sleep(0.05)

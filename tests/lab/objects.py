@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from datetime import UTC, datetime
 
 SELECTOR_OPERATORS = {
@@ -86,9 +87,10 @@ def tolerates(tolerations, node, effects=("NoSchedule", "NoExecute")):
     )
 
 
-def share(amount, total):
+def share(amount, total, rounded=math.floor):
     """A count, or a percentage of `total`, of at least one."""
-    return max(1, total * int(amount[:-1]) // 100 if str(amount).endswith("%") else int(amount))
+    is_percentage = str(amount).endswith("%")
+    return max(1, rounded(total * int(amount[:-1]) / 100) if is_percentage else int(amount))
 
 
 def digest(value, length):

@@ -33,12 +33,15 @@ def free_port():
 
 
 class Server:
-    def __init__(self, name, arguments, folder, env=None):
+    """`executable` is for a program that is not among the installed tools."""
+
+    def __init__(self, name, arguments, folder, env=None, executable=None):
         self.name = name
         self.log = folder / f"{name}.log"
         with self.log.open("ab") as log:
+            self.log_start = log.tell()
             self.process = subprocess.Popen(
-                ["sh", "-c", WATCHDOG, name, program(name), *map(str, arguments)],
+                ["sh", "-c", WATCHDOG, name, executable or program(name), *map(str, arguments)],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,

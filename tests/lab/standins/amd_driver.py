@@ -1,32 +1,15 @@
-"""The AMD GPU operator's drivers: its KMM Module, its upgrades and its vfio worker."""
+"""The AMD GPU operator's drivers: its KMM Module, and the node labels that go with it."""
 
 from tests.lab.api import new
-from tests.lab.containers import Blocked, program
-from tests.lab.daemon_sets import container
-from tests.lab.hardware import AMD
 from tests.lab.objects import dig, labels, name, namespace
+from tests.lab.standins import amd_upgrades, amd_vfio
+from tests.lab.standins.amd_upgrades import TAINT as UPGRADE_TAINT
+from tests.lab.standins.amd_vfio import node_label
 from tests.lab.standins.kmm import version_label
-from tests.lab.standins.kmm_nodes import NMC, entry_of, ready_label
-from tests.lab.standins.machine_config import drain
+from tests.lab.standins.kmm_nodes import NMC, entry_of
 from tests.lab.standins.openshift import INTERNAL_REGISTRY
 
-PREFIX = "gpu.operator.amd.com/"
-UPGRADE_TAINT = {"key": "amd-gpu-driver-upgrade", "value": "true", "effect": "NoSchedule"}
 PARTITION_TOLERATION = {"key": "amd-dcm", "value": "up", "operator": "Equal"}
-DEFAULT_VFS = ["7410", "74b5", "74b9", "7461", "73ae"]
-DEFAULT_PFS = [
-    "74a5",
-    "74a2",
-    "74b6",
-    "74a8",
-    "74a0",
-    "74a1",
-    "74a9",
-    "74bd",
-    "740f",
-    "7408",
-    "740c",
-]
 
 
 def driver_type(config):
@@ -42,27 +25,23 @@ def has_module(config):
     return is_managed(config) and driver_type(config) != "pf-passthrough"
 
 
-def _label(config, suffix):
-    return f"{PREFIX}{namespace(config)}.{name(config)}.{suffix}"
-
-
 def _version(config):
     return dig(config, "spec.driver.version") or "6.2.2"
 
 
 def install(cluster, config, nodes):
-    """Returns the DeviceConfig's status fields about drivers."""
+    """Returns the status fields about drivers. A Module that is no longer wanted is left alone."""
+    states = _node_states(cluster, config, nodes) if has_module(config) else {}
     for node in nodes:
         if is_managed(config):
-            cluster.label(node, {_label(config, "driver"): driver_type(config)})
+            cluster.label(node, {node_label(config, "driver"): driver_type(config)})
         if has_module(config) and version_label(config) not in labels(node):
             cluster.label(node, {version_label(config): _version(config)})
         if is_managed(config) and driver_type(config) != "container":
-            _bind(cluster, config, node)
+            amd_vfio.step(cluster, config, node)
     if not has_module(config):
         return {}
     module = cluster.ensure(_module(cluster, config, nodes))
-    states = {name(node): _node_status(cluster, config, node, nodes) for node in nodes}
     return {"driver": dig(module, "status.moduleLoader"), "nodeModuleStatus": states}
 
 
@@ -70,15 +49,16 @@ def remove(cluster, config, nodes):
     """Returns whether everything is gone. A node that left the selector keeps its labels."""
     for node in nodes:
         cluster.taint(node, UPGRADE_TAINT, False)
-        cluster.label(node, {_label(config, "driver"): None, version_label(config): None})
+        cluster.label(node, {node_label(config, "driver"): None, version_label(config): None})
     if module := cluster.get("Module", name(config), namespace(config)):
         cluster.delete(module)
         return False
+    if driver_type(config) == "pf-passthrough":
+        # It waits for every worker, even one that can never succeed.
+        waits = [amd_vfio.step(cluster, config, node) for node in nodes]
+        return not any(waits)
     for node in nodes:
-        if _label(config, "vfio.ready") in labels(node):
-            boot = cluster.machines[name(node)].boot
-            boot.vfio = {pair for pair in boot.vfio if pair[0] != AMD}
-            cluster.label(node, {_label(config, "vfio.ready"): None})
+        amd_vfio.abandon(cluster, config, node)
     return True
 
 
@@ -120,77 +100,15 @@ def _module(cluster, config, nodes):
     return new("Module", name(config), namespace(config), owner=config, spec=spec)
 
 
-def _node_status(cluster, config, node, nodes):
-    loaded = entry_of(cluster.get(NMC, name(node)), "status", config) or {}
-    status = {key: dig(loaded, f"config.{key}") for key in ("containerImage", "kernelVersion")}
-    policy = dig(config, "spec.driver.upgradePolicy", {})
-    if policy.get("enable"):
-        status["status"] = _upgrade(cluster, config, node, nodes, loaded)
-    return status
-
-
-def _upgrade(cluster, config, node, nodes, loaded):
-    """Takes the node one step on, and returns its state. With no policy a node never moves."""
-    policy, machine = config["spec"]["driver"]["upgradePolicy"], cluster.machines[name(node)]
-    before = dig(config, "status.nodeModuleStatus", {}).get(name(node), {}).get("status", "")
-    is_upgrading = UPGRADE_TAINT in dig(node, "spec.taints", [])
-    if labels(node)[version_label(config)] == _version(config):
-        stage = "Upgrade" if before.startswith(("Upgrade", "Drain")) else "Install"
-        if loaded.get("version") != _version(config):
-            return f"{stage}-In-Progress"
-        cluster.taint(node, UPGRADE_TAINT, False)
-        return f"{stage}-Complete"
-    if not is_upgrading:
-        busy = sum(UPGRADE_TAINT in dig(other, "spec.taints", []) for other in nodes)
-        if busy >= (policy.get("maxParallelUpgrades", 1) or len(nodes)):
-            return "Upgrade-Not-Started"
-        cluster.taint(node, UPGRADE_TAINT)
-        return "Upgrade-Started"
-    if not drain(cluster, node):
-        return "Drain-Failed"
-    cluster.label(node, {version_label(config): _version(config)})
-    if policy.get("rebootRequired", True):
-        machine.reboot()
-    return "Upgrade-In-Progress"
-
-
-def _bind(cluster, config, node):
-    """The label is cleared after a reboot only if the operator sees the boot id change."""
-    ready, boots = _label(config, "vfio.ready"), cluster.memory.setdefault("amd boots", {})
-    boot = dig(node, "status.nodeInfo.bootID")
-    if boots.setdefault(name(node), boot) != boot:
-        boots[name(node)] = boot
-        cluster.label(node, {ready: None})
-    called, for_vfs = f"worker-{name(config)}-{name(node)}", has_module(config)
-    if pod := cluster.get("Pod", called, namespace(config)):
-        if dig(pod, "status.phase") == "Succeeded":
-            cluster.label(node, {ready: ""})
-            cluster.delete(pod)
-    elif ready not in labels(node) and (
-        not for_vfs or ready_label(namespace(config), name(config)) in labels(node)
-    ):
-        ids = dig(config, "spec.driver.vfioConfig.deviceIDs") or (
-            DEFAULT_VFS if for_vfs else DEFAULT_PFS
-        )
-        spec = {
-            "nodeName": name(node),
-            "restartPolicy": "OnFailure",
-            "initContainers": [container("pci-device-detector")] if for_vfs else [],
-            "containers": [container("vfio-bind", IDS=",".join(ids))],
-        }
-        marks = {f"{PREFIX}worker-action": "loadVFIO"}
-        cluster.ensure(new("Pod", called, namespace(config), labels=marks, owner=config, spec=spec))
-
-
-@program("pci-device-detector")
-def _await_vfs(run):
-    """Waits on the default list, whatever `deviceIDs` says."""
-    if not any(device.id in DEFAULT_VFS for device in run.machine.functions(AMD)):
-        raise Blocked
-
-
-@program("vfio-bind")
-def _bind_devices(run):
-    """Succeeds with no matching device, and cannot take one from amdgpu."""
-    if "amdgpu" not in run.machine.modules:
-        run.machine.bind_vfio(AMD, run.env["IDS"].split(","))
+def _node_states(cluster, config, nodes):
+    states = {}
+    for node in nodes:
+        loaded = dig(entry_of(cluster.get(NMC, name(node)), "status", config), "config", {})
+        states[name(node)] = {key: loaded.get(key) for key in ("containerImage", "kernelVersion")}
+    if dig(config, "spec.driver.upgradePolicy.enable"):
+        images = {node: state["containerImage"] for node, state in states.items()}
+        for node, state in amd_upgrades.step(
+            cluster, config, nodes, _version(config), images
+        ).items():
+            states[node]["status"] = state
+    return states

@@ -1,15 +1,12 @@
-"""Kubernetes' own node, namespace and garbage controllers, whose real timers are too slow."""
+"""Kubernetes' own node and namespace controllers, whose real timers are too slow."""
 
+from tests.lab import workloads
 from tests.lab.api import GROUP_VERSIONS
-from tests.lab.objects import conditions, dig, is_deleted, is_ready, name, namespace, now
+from tests.lab.objects import conditions, dig, is_deleted, is_ready, name, namespace, now, tolerates
 
 UNSCHEDULABLE = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
+NOT_READY = {"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}
 UNREACHABLE = "node.kubernetes.io/unreachable"
-# Kinds that stand-ins give an owner, and that nothing else might have read in this step.
-DEPENDENTS = (
-    "ConfigMap ControllerRevision DaemonSet MachineConfig NetworkAttachmentDefinition "
-    "NodeFeature.nfd.k8s-sigs.io NodeFeature.nfd.openshift.io NodeFeatureRule.nfd.k8s-sigs.io Pod"
-)
 
 
 def step(cluster):
@@ -18,7 +15,6 @@ def step(cluster):
     for pod in cluster.all("Pod"):
         if (on := pod["spec"].get("nodeName")) and not cluster.get("Node", on):
             cluster.delete(pod, force=True)
-    _collect_garbage(cluster)
     for space in filter(is_deleted, cluster.all("Namespace")):
         _empty(cluster, space)
 
@@ -27,8 +23,13 @@ def _watch_node(cluster, node):
     """On a lost node only the Ready conditions change. All else goes stale."""
     is_lost = not cluster.machines[name(node)].is_up
     cluster.taint(node, UNSCHEDULABLE, dig(node, "spec.unschedulable", False))
+    if is_ready(node):
+        cluster.taint(node, NOT_READY, False)
     for effect in ("NoSchedule", "NoExecute"):
         cluster.taint(node, {"key": UNREACHABLE, "effect": effect}, is_lost)
+    for pod in filter(workloads.is_workload, cluster.pods(name(node))):
+        if not tolerates(pod["spec"].get("tolerations", []), node, ["NoExecute"]):
+            cluster.delete(pod)
     if is_lost and is_ready(node):
         (lost,) = conditions(
             node, Ready=(False, "NodeStatusUnknown", "Kubelet stopped posting node status.")
@@ -39,17 +40,6 @@ def _watch_node(cluster, node):
             held = dig(pod, "status.conditions", [])
             flipped = [c | unready if c["type"] == "Ready" else c for c in held]
             cluster.set_status(pod, conditions=flipped)
-
-
-def _collect_garbage(cluster):
-    for kind in DEPENDENTS.split():
-        cluster.all(kind)
-    for obj in cluster.cached():
-        for owner in dig(obj, "metadata.ownerReferences", []):
-            kind = f"{owner['kind']}.{owner['apiVersion'].partition('/')[0]}"
-            candidates = cluster.all(kind if owner["kind"] == "NodeFeatureRule" else owner["kind"])
-            if not any(other["metadata"]["uid"] == owner["uid"] for other in candidates):
-                cluster.delete(obj)
 
 
 def _empty(cluster, space):

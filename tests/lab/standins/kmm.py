@@ -4,11 +4,22 @@ import re
 
 from tests.lab.api import new
 from tests.lab.daemon_sets import container, daemon_set
-from tests.lab.objects import dig, has_labels, is_deleted, labels, name, namespace, tolerates
-from tests.lab.standins import kmm_nodes, olm, openshift
+from tests.lab.objects import (
+    dig,
+    digest,
+    has_labels,
+    is_deleted,
+    labels,
+    name,
+    namespace,
+    tolerates,
+)
+from tests.lab.standins import builds, kmm_nodes, olm
 from tests.lab.standins.kmm_nodes import NMC, PREFIX, entry_of, ready_label
 
 FINALIZER = f"{PREFIX}module-finalizer"
+SIGNING = "ModuleBuildSignConfig"
+STATES = {None: "NeedsBuilding", "Success": "Exists", "Failure": "DoesNotExist"}
 
 
 def version_label(module):
@@ -43,7 +54,9 @@ def _reconcile(cluster, module):
     existing = _images(cluster, module, {m["containerImage"]: m for m in mappings.values()})
     for node in cluster.nodes():
         mapping, wanted = mappings.get(name(node)), labels(node).get(version_label(module))
-        if mapping is None or (version and wanted is None):
+        entry = entry_of(cluster.get(NMC, name(node)), "spec", module)
+        # A new version label unloads first, whether or not the new image exists.
+        if mapping is None or (version and wanted != dig(entry, "version", wanted or "")):
             _assign(cluster, node, module, None)
         elif (not version or wanted == version) and mapping["containerImage"] in existing:
             _assign(cluster, node, module, _entry(cluster, module, mapping))
@@ -69,8 +82,8 @@ def _mapping(module, node):
         dig(node, "status.nodeInfo.kernelVersion"),
     )
     variables = {
-        "KERNEL_FULL_VERSION": kernel,
-        "KERNEL_VERSION": kernel,
+        "KERNEL_FULL_VERSION": (kernel or "").replace("+", "_"),
+        "KERNEL_VERSION": (kernel or "").replace("+", "_"),
         "MOD_NAME": name(module),
         "MOD_NAMESPACE": namespace(module),
     }
@@ -93,40 +106,59 @@ def _images(cluster, module, mappings):
     config = new("ModuleImagesConfig", *head, owner=module, spec={"images": list(specs.values())})
     config = cluster.ensure(config)
     states = {item["image"]: item["status"] for item in dig(config, "status.imagesStates", [])}
-    builds, results = [], []
-    for image, spec in specs.items():
-        if "build" not in spec and "sign" not in spec:
-            is_gone = "image-missing" in cluster.faults and states.get(image) != "Exists"
-            states[image] = "DoesNotExist" if is_gone else "Exists"
-            continue
-        action = "BuildImage" if "build" in spec else "SignImage"
-        builds.append(spec | {"action": action})
-        if states.get(image) != "Exists" and "slow-build" in cluster.faults:
+    # It looks for an image with a pod that tolerates no taint. With nothing to build, that pod
+    # keeps trying, and no state is written.
+    can_look = any(tolerates([], node) for node in cluster.nodes())
+    for image in specs.keys() - states.keys() if can_look else ():
+        if builds.exists(cluster, image):
+            states[image] = "Exists"
+        elif specs[image].keys() & {"build", "sign"}:
             states[image] = "NeedsBuilding"
-            continue
-        works = states.get(image) == "Exists" or _builds(cluster, namespace(module), spec)
-        states[image] = "Exists" if works else "DoesNotExist"
-        results.append(
-            {"image": image, "action": action, "status": "Success" if works else "Failure"}
-        )
-    if builds:
-        signing = new("ModuleBuildSignConfig", *head, owner=config, spec={"images": builds})
-        cluster.set_status(cluster.ensure(signing), images=results)
+    cluster.own(config, "Pod", [_pull_pod(config, image) for image in specs if image not in states])
+    wanted = [spec for image, spec in specs.items() if states.get(image) == "NeedsBuilding"]
+    states |= {i: state for i, state in _build(cluster, config, wanted).items() if i in specs}
     cluster.set_status(config, imagesStates=[{"image": i, "status": s} for i, s in states.items()])
     return {image for image, state in states.items() if state == "Exists"}
 
 
-def _builds(cluster, space, spec):
+def _pull_pod(config, image):
+    marks = {f"{PREFIX}image-owner": name(config), f"{PREFIX}pull-pod-type": "until-success"}
+    spec = {"restartPolicy": "Never", "containers": [container("puller", image)]}
+    called = f"{name(config)}-pull-pod-{digest(image, 5)}"
+    return new("Pod", called, namespace(config), labels=marks, owner=config, spec=spec)
+
+
+def _build(cluster, config, wanted):
+    """Returns the state of every image that was ever built for the Module.
+
+    KMM keeps one Build for a kernel. Its failure lands on all images of that kernel, and stays.
+    """
+    head = (name(config), namespace(config))
+    signing = cluster.get(SIGNING, *head)
+    if not (signing or wanted):
+        return {}
+    specs = {spec["image"]: spec for spec in dig(signing, "spec.images", [])}
+    specs |= {
+        s["image"]: s | {"action": "BuildImage" if "build" in s else "SignImage"} for s in wanted
+    }
+    signing = cluster.ensure(new(SIGNING, *head, owner=config, spec={"images": [*specs.values()]}))
+    results = {item["image"]: item["status"] for item in dig(signing, "status.images", [])}
+    for image in [image for image in specs if image not in results]:
+        works = _run_build(cluster, namespace(config), specs[image])
+        if works is not None:
+            alike = [i for i in specs if specs[i]["kernelVersion"] == specs[image]["kernelVersion"]]
+            results |= dict.fromkeys(alike, "Success" if works else "Failure")
+    reported = [{"image": i, "action": specs[i]["action"], "status": s} for i, s in results.items()]
+    cluster.set_status(signing, images=reported)
+    return {image: STATES[results.get(image)] for image in specs}
+
+
+def _run_build(cluster, space, spec):
     source = cluster.get("ConfigMap", dig(spec, "build.dockerfileConfigMap.name"), space)
-    secrets = [
-        dig(spec, f"sign.{key}.name") for key in ("keySecret", "certSecret") if "sign" in spec
-    ]
-    return (
-        "build-fails" not in cluster.faults
-        and openshift.registry_accepts(cluster, spec["image"])
-        and ("build" not in spec or bool(dig(source, "data.dockerfile")))
-        and all(cluster.get("Secret", secret, space) for secret in secrets)
-    )
+    if "build" in spec and not dig(source, "data.dockerfile"):
+        return False
+    secrets = filter(None, (dig(spec, f"sign.{key}.name") for key in ("keySecret", "certSecret")))
+    return builds.build(cluster, spec["image"], [spec, dig(source, "data")], secrets, space)
 
 
 def _entry(cluster, module, mapping):

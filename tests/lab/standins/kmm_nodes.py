@@ -3,16 +3,14 @@
 import json
 
 from tests.lab.api import new
-from tests.lab.containers import program
 from tests.lab.daemon_sets import container
-from tests.lab.hardware import AMD
 from tests.lab.objects import annotations, dig, labels, name, namespace
 from tests.lab.standins import security
 
 NMC = "NodeModulesConfig"
 PREFIX = "kmm.node.kubernetes.io/"
-ACTION, ENTRY = f"{PREFIX}worker-action", f"{PREFIX}worker-config"
-COMPANIONS = {"amdgpu": ["amdkcl", "amdttm"]}
+ACTION, CONFIG = f"{PREFIX}worker-action", f"{PREFIX}worker-config"
+ENTRY = "lab.example.com/entry"
 
 
 def ready_label(space, called, suffix="ready"):
@@ -83,29 +81,5 @@ def _start_worker(cluster, nmc, entry, action):
     marks = {ACTION: action, f"{PREFIX}module.name": entry["name"], "app.kubernetes.io/name": "kmm"}
     called = f"kmm-worker-{name(nmc)}-{entry['name']}"
     pod = new("Pod", called, space, labels=marks, owner=nmc, spec=spec)
-    pod["metadata"]["annotations"] = {ENTRY: json.dumps(entry)}
+    pod["metadata"]["annotations"] = {CONFIG: json.dumps(config), ENTRY: json.dumps(entry)}
     cluster.ensure(pod)
-
-
-@program("worker")
-def _modprobe(run):
-    config, boot = json.loads(annotations(run.pod)[ENTRY])["config"], run.machine.boot
-    modprobe = config["modprobe"]
-    main = modprobe["moduleName"].replace("-", "_")
-    modules = {main, *COMPANIONS.get(main, []), *modprobe.get("modulesLoadingOrder", [])}
-    modules = {module.replace("-", "_") for module in modules}
-    cards = [i for i, d in enumerate(run.machine.devices) if d.vendor == AMD and d.vf_id]
-    if labels(run.pod)[ACTION] == "Unload":
-        boot.modules -= modules
-        if main == "gim":
-            boot.vfs = {index: count for index, count in boot.vfs.items() if index not in cards}
-        return
-    boot.modules -= set(config.get("inTreeModulesToRemove", []))
-    # modprobe succeeds, and does nothing, where a module of that name is loaded already.
-    if main in boot.modules:
-        return
-    boot.modules |= modules
-    can_split = run.machine.has_iommu and "sriov-off-in-firmware" not in run.machine.faults
-    if main == "gim" and can_split and "amdgpu" not in boot.modules:
-        parameters = dict(item.partition("=")[::2] for item in modprobe.get("parameters", []))
-        boot.vfs |= dict.fromkeys(cards, int(parameters.get("vf_num", 1)))

@@ -1,10 +1,13 @@
 """The kubelet: runs each pod's containers, and reports the node with what its plugins advertise."""
 
-from tests.lab.containers import PROGRAMS, Blocked, Crashed, Run
-from tests.lab.objects import conditions, dig, is_deleted, name, now
+from tests.lab.containers import PROGRAMS, Blocked, Crashed, NotPulled, Run
+from tests.lab.objects import conditions, dig, name, namespace, now
 
 CAPACITY = {"cpu": "128", "memory": "2Ti", "pods": "250"}
 GPU_PREFIXES = ("amd.com/", "nvidia.com/")
+PULL_FAILURE = "ImagePullBackOff"
+# NVIDIA's upgrade controller calls a driver failed only after ten.
+RESTARTS = 12
 
 
 def step(cluster):
@@ -13,15 +16,18 @@ def step(cluster):
         if not machine.is_up:
             continue
         for pod in cluster.all("Pod"):
-            if pod["spec"].get("nodeName") == machine.name and is_deleted(pod):
+            is_stopping = dig(pod, "metadata.deletionGracePeriodSeconds")
+            if pod["spec"].get("nodeName") == machine.name and is_stopping:
                 cluster.delete(pod, force=True)
         runs = []
         for pod in cluster.pods(machine.name):
-            if dig(pod, "status.phase") != "Succeeded":
+            if dig(pod, "status.phase") not in ("Succeeded", "Failed"):
                 runs += _run_pod(cluster, machine, node, pod)
         machine.boot.pod_modules = {module for run in runs for module in run.modules}
         machine.boot.resources = {key: n for run in runs for key, n in run.resources.items()}
         _report(cluster, machine, node)
+        if machine.boot.is_ending:
+            machine.reboot()
 
 
 def _report(cluster, machine, node):
@@ -39,7 +45,9 @@ def _report(cluster, machine, node):
         "architecture": "amd64",
         "operatingSystem": "linux",
     }
-    ready = conditions(node, Ready=(True, "KubeletReady", "kubelet is posting ready status"))
+    # A reboot is a transition, however quick.
+    before = node if dig(node, "status.nodeInfo.bootID") == machine.boot.id else {}
+    ready = conditions(before, Ready=(True, "KubeletReady", "kubelet is posting ready status"))
     cluster.set_status(
         node,
         capacity=_quantities(capacity) | CAPACITY,
@@ -55,20 +63,21 @@ def _quantities(counts):
 
 def _run_pod(cluster, machine, node, pod):
     """Writes the pod's status, and returns the runs of its containers that work."""
+    before = pod if pod["metadata"]["uid"] in machine.boot.containers else {}
     memory = machine.boot.containers.setdefault(pod["metadata"]["uid"], {"since": now()})
     ends = pod["spec"]["restartPolicy"] != "Always"
     runs, initial, main = [], [], []
+    memory["mounted"] = memory.get("mounted") or _can_mount(cluster, pod)
 
     def start(container, is_job):
-        env = {item["name"]: item.get("value", "") for item in container.get("env", [])}
-        run = Run(cluster, machine, node, pod, env, memory.setdefault(container["name"], {}))
+        run = Run(cluster, machine, node, pod, container, memory.setdefault(container["name"], {}))
         status = _container_status(container, run, memory["since"], is_job)
         if "terminated" in status["state"] or status["ready"]:
             runs.append(run)
         return status
 
     def initialized():
-        return all("terminated" in status["state"] for status in initial)
+        return memory["mounted"] and all("terminated" in status["state"] for status in initial)
 
     for container in pod["spec"].get("initContainers", []):
         initial.append(start(container, True) if initialized() else _not_started(container))
@@ -78,7 +87,7 @@ def _run_pod(cluster, machine, node, pod):
     is_ready = all(status["ready"] for status in main) and not ends
     readiness = (is_ready, "" if is_ready else "ContainersNotReady")
     wanted = conditions(
-        pod,
+        before,
         PodScheduled=(True, ""),
         Initialized=(initialized(), "" if initialized() else "ContainersNotInitialized"),
         ContainersReady=readiness,
@@ -95,6 +104,14 @@ def _run_pod(cluster, machine, node, pod):
     return runs
 
 
+def _can_mount(cluster, pod):
+    sources = [v["configMap"] for v in pod["spec"].get("volumes", []) if "configMap" in v]
+    return all(
+        source.get("optional") or cluster.get("ConfigMap", source["name"], namespace(pod))
+        for source in sources
+    )
+
+
 def _phase(statuses):
     if all("terminated" in status["state"] for status in statuses):
         return "Succeeded"
@@ -107,21 +124,23 @@ def _container_status(container, run, since, is_job):
     running = {"running": {"startedAt": since}}
     ended = {"startedAt": since, "finishedAt": since}
     failure = run.machine.failing.get(called)
-    if failure == "ImagePullBackOff":
-        message = f'Back-off pulling image "{container["image"]}"'
-        return _status(container, {"waiting": {"reason": failure, "message": message}})
     try:
+        if failure == PULL_FAILURE:
+            raise NotPulled
         if failure and not run.memory.get("completed"):
             raise Crashed("exit status 1")
         if called in PROGRAMS and not run.memory.get("completed"):
             PROGRAMS[called](run)
+    except NotPulled:
+        message = f'Back-off pulling image "{container["image"]}"'
+        return _status(container, {"waiting": {"reason": PULL_FAILURE, "message": message}})
     except Blocked:
         return _status(container, running)
     except Crashed as crash:
         message = f"back-off 5m0s restarting failed container={called}"
         waiting = {"waiting": {"reason": "CrashLoopBackOff", "message": message}}
         last = {"terminated": ended | {"exitCode": 1, "reason": "Error", "message": str(crash)}}
-        return _status(container, waiting) | {"lastState": last, "restartCount": 6}
+        return _status(container, waiting) | {"lastState": last, "restartCount": RESTARTS}
     if is_job:
         run.memory["completed"] = True
         return _status(container, {"terminated": ended | {"exitCode": 0, "reason": "Completed"}})

@@ -1,6 +1,6 @@
 """The machine config operator: renders each pool, and drains and reboots its nodes in turn."""
 
-from tests.lab.api import ApiError, new
+from tests.lab.api import new
 from tests.lab.hardware import RELEASES
 from tests.lab.objects import (
     annotations,
@@ -11,11 +11,11 @@ from tests.lab.objects import (
     is_selected,
     labels,
     name,
-    namespace,
     share,
 )
 from tests.lab.standins import rendering
 from tests.lab.standins.rendering import PREFIX, ROLE
+from tests.lab.workloads import drain
 
 CURRENT, DESIRED = f"{PREFIX}currentConfig", f"{PREFIX}desiredConfig"
 STATE, REASON = f"{PREFIX}state", f"{PREFIX}reason"
@@ -120,21 +120,6 @@ def _problem(machine, held, configs_exist):
             f'content mismatch for file "{path}"'
         )
     return None
-
-
-def drain(cluster, node):
-    """Evicts through the API, which honours disruption budgets. Returns whether all pods went."""
-    for pod in cluster.pods(name(node)):
-        if not dig(pod, "metadata.ownerReferences"):
-            path = f"/api/v1/namespaces/{namespace(pod)}/pods/{name(pod)}/eviction"
-            body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name(pod)}}
-            try:
-                cluster.api.request("POST", path, body)
-            except ApiError as error:
-                if error.status != 429:
-                    raise
-                return False
-    return True
 
 
 def _is_unavailable(node):

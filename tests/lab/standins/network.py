@@ -6,17 +6,17 @@ import json
 from tests.lab.api import new
 from tests.lab.containers import program
 from tests.lab.daemon_sets import container, daemon_set, is_available
-from tests.lab.hardware import MELLANOX
+from tests.lab.hardware import MELLANOX, Driver
 from tests.lab.objects import dig, digest, is_ready, labels, name
 from tests.lab.standins import driver_upgrades, olm
 from tests.lab.standins.nfd import PREFIX as FEATURE
-from tests.lab.standins.nvidia_driver import OSTREE, image
+from tests.lab.standins.nvidia_driver import KERNEL, OS_RELEASE, OSTREE, image
 from tests.lab.standins.nvidia_operands import GPU_TOLERATION
 
 HAS_NIC = {f"{FEATURE}pci-15b3.present": "true"}
 WAIT = "network.nvidia.com/operator.mofed.wait"
-KERNEL = f"{FEATURE}kernel-version.full"
 RESOURCE_NAME = "k8s.v1.cni.cncf.io/resourceName"
+UPGRADE = driver_upgrades.Kind("nvidia.com/ofed-driver-upgrade-state", "mofed-container")
 AFTER_DRIVER = HAS_NIC | {WAIT: "false"}
 # State, section of the policy, DaemonSet, pod label, node selector.
 OPERANDS = (
@@ -124,9 +124,7 @@ def _reconcile(cluster, policy, space):
         is_loaded = any(map(is_ready, cluster.pods(name(node), "mofed-container")))
         cluster.label(node, {WAIT: str("ofedDriver" in spec and not is_loaded).lower()})
     upgrades = dig(spec, "ofedDriver.upgradePolicy", {})
-    driver_upgrades.step(
-        cluster, nodes, "nvidia.com/ofed-driver-upgrade-state", "mofed-container", upgrades
-    )
+    driver_upgrades.step(cluster, nodes, UPGRADE, upgrades)
     if "nvIpam" in spec:
         olm.bring_crds(cluster, "nv-ipam.nvidia.com")
         for pool in cluster.all("IPPool", space):
@@ -137,7 +135,7 @@ def _drivers(policy, space, nodes, placement):
     driver, result = policy["spec"]["ofedDriver"], {}
     env = {item["name"]: item.get("value", "") for item in driver.get("env", [])}
     for held in map(labels, nodes):
-        system = f"rhcos{held.get(f'{FEATURE}system-os_release.VERSION_ID')}"
+        system = "".join(held.get(OS_RELEASE + key, "") for key in ("ID", "VERSION_ID"))
         app = f"mofed-{system}-{digest(held.get(KERNEL), 10)}"
         result[app] = daemon_set(
             policy,
@@ -166,6 +164,8 @@ def _blocks(pool, nodes):
 
 @program("mofed-container")
 def _load_doca(run):
+    loaded = run.memory.setdefault("driver", Driver(run.container["image"], env=run.env))
+    run.machine.boot.drivers["mlx_compat"] = loaded
     run.modules.add("mlx_compat")
 
 
@@ -176,7 +176,9 @@ def _matching(machine, selectors):
             "deviceIDs": device.id,
             "devices": device.id,
             "ifNames": device.interface,
-            "pfNames": device.interface,
+            # Only a VF has a physical function.
+            "pfNames": device.interface if device.parent is not None else None,
+            "pciAddresses": machine.address(device),
             "drivers": "mlx5_core",
             "linkTypes": "infiniband" if device.link == "IB" else "ether",
         }

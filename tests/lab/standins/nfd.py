@@ -84,12 +84,7 @@ def _publish(run):
     classes = tuple(map(str, pci.get("deviceClassWhitelist", ["03", "0b40", "12"])))
     fields = pci.get("deviceLabelFields", ["class", "vendor"])
     devices = [_attributes(machine, device) for device in [HOST_BRIDGE, *machine.functions()]]
-    os_release = {
-        "ID": "rhcos",
-        "VERSION_ID": f"4.{machine.release.minor}",
-        "OSTREE_VERSION": machine.release.ostree,
-        "RHEL_VERSION": machine.release.rhel,
-    }
+    os_release = _os_release(machine.release)
     found = {f"system-os_release.{key}": value for key, value in os_release.items()}
     found["kernel-version.full"] = machine.release.kernel
     for device in (d for d in devices if d["class"].startswith(classes)):
@@ -116,6 +111,17 @@ def _publish(run):
             spec={"features": features, "labels": found},
         )
     )
+
+
+def _os_release(release):
+    """From 4.19 on, CoreOS calls itself RHEL."""
+    openshift = f"4.{release.minor}"
+    found = {"ID": "rhcos", "VERSION_ID": openshift, "RHEL_VERSION": release.rhel}
+    if release.minor >= 19:
+        found = {"ID": "rhel", "VERSION_ID": release.rhel}
+    major, minor = found["VERSION_ID"].split(".")
+    found |= {"VERSION_ID.major": major, "VERSION_ID.minor": minor}
+    return found | {"OPENSHIFT_VERSION": openshift, "OSTREE_VERSION": release.ostree}
 
 
 def _attributes(machine, device):

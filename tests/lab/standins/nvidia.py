@@ -1,13 +1,16 @@
 """The NVIDIA GPU operator: labels GPU nodes, and deploys the operands of ClusterPolicy."""
 
 from tests.lab.daemon_sets import is_available
-from tests.lab.objects import conditions, dig, labels, name, oldest_first
+from tests.lab.objects import conditions, dig, has_labels, labels, name, oldest_first
 from tests.lab.standins import nvidia_driver, nvidia_operands, olm
 from tests.lab.standins.nfd import PREFIX as FEATURE
+from tests.lab.standins.nvidia_driver import OSTREE, OWNER
 from tests.lab.standins.nvidia_operands import DEPLOY, MIG_CONFIG, is_enabled
 
 PRESENT = "nvidia.com/gpu.present"
 ACCEPTED = [f"{FEATURE}pci-{stem}.present" for stem in ("10de", "0302_10de", "0300_10de")]
+WORKLOAD, MIG_CAPABLE = "nvidia.com/gpu.workload.config", "nvidia.com/mig.capable"
+WATCHED = (PRESENT, f"{DEPLOY}operands", WORKLOAD, MIG_CAPABLE, OSTREE, OWNER)
 WORKLOADS = {
     "container": "driver container-toolkit device-plugin gpu-feature-discovery dcgm dcgm-exporter "
     "node-status-exporter operator-validator",
@@ -16,7 +19,7 @@ WORKLOADS = {
 
 
 def step(cluster):
-    space = olm.running(cluster, "gpu-operator-certified")
+    space = olm.running(cluster, nvidia_driver.PACKAGE)
     policies = oldest_first(cluster.all("ClusterPolicy")) if space else []
     if not policies:
         return
@@ -24,7 +27,9 @@ def step(cluster):
     for node in cluster.nodes():
         _label(cluster, policy, node)
     nodes = [node for node in cluster.nodes() if labels(node).get(PRESENT) == "true"]
-    wanted = nvidia_driver.policy_daemon_sets(policy, space, nodes)
+    if nvidia_driver.has_owners(cluster) and nvidia_driver.is_per_group(policy):
+        _assign_owners(cluster, policy, nodes)
+    wanted = nvidia_driver.policy_daemon_sets(cluster, policy, space, nodes)
     wanted += nvidia_operands.daemon_sets(policy, space) if nodes else []
     live = cluster.own(policy, "DaemonSet", wanted)
     nvidia_driver.step(cluster, policy, space, nodes)
@@ -57,7 +62,7 @@ def _label(cluster, policy, node):
     if has_gpu and held.get(f"{DEPLOY}operands") != "false":
         workload = _workload(policy, node)
         operands = WORKLOADS[workload].split()
-        if workload == "container" and held.get("nvidia.com/mig.capable") == "true":
+        if workload == "container" and held.get(MIG_CAPABLE) == "true":
             operands.append("mig-manager")
     changes = {key: None for key in held if key.startswith(DEPLOY) and key != f"{DEPLOY}operands"}
     changes |= {DEPLOY + operand: held.get(DEPLOY + operand, "true") for operand in operands}
@@ -67,8 +72,29 @@ def _label(cluster, policy, node):
     cluster.label(node, changes | {PRESENT: str(has_gpu).lower()})
 
 
+def _assign_owners(cluster, policy, nodes):
+    """It looks only when something that it watches changes.
+
+    That leaves out a node with no owner that gains the labels which an NVIDIADriver selects.
+    """
+    drivers = cluster.all("NVIDIADriver")
+    selectors = {name(driver): dig(driver, "spec.nodeSelector", {}) for driver in drivers}
+    seen = [(name(obj), obj["metadata"]["generation"]) for obj in (policy, *drivers)]
+    for node in nodes:
+        keys = (*WATCHED, *selectors.get(labels(node).get(OWNER), ()))
+        seen.append([labels(node).get(key) for key in keys])
+        seen += map(name, cluster.pods(name(node), "nvidia-driver-ctr"))
+    memory = cluster.remembered("driver owners")
+    if memory.get("seen") != seen:
+        memory["seen"] = seen
+        for node in nodes:
+            owners = [called for called, wanted in selectors.items() if has_labels(node, wanted)]
+            if len(owners) < 2:
+                cluster.label(node, {OWNER: owners[0] if owners else None})
+
+
 def _workload(policy, node):
     """The label counts only with sandboxing on, and a typo in it means the default."""
     sandbox = dig(policy, "spec.sandboxWorkloads", {})
-    asked = (labels(node).get("nvidia.com/gpu.workload.config"), sandbox.get("defaultWorkload"))
+    asked = (labels(node).get(WORKLOAD), sandbox.get("defaultWorkload"))
     return next((w for w in asked if sandbox.get("enabled") and w in WORKLOADS), "container")

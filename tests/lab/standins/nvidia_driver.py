@@ -1,43 +1,73 @@
 """NVIDIA's driver DaemonSets, one for each OS build, from ClusterPolicy or from NVIDIADrivers."""
 
-from tests.lab.containers import Blocked, Crashed, program
-from tests.lab.daemon_sets import container, daemon_set, is_available
-from tests.lab.hardware import MELLANOX, NVIDIA, RELEASES
-from tests.lab.objects import conditions, dig, digest, has_labels, labels, name
-from tests.lab.standins import driver_upgrades
+from dataclasses import replace
+
+from tests.lab.containers import environment
+from tests.lab.daemon_sets import REQUIRED, container, daemon_set, is_available, mounting
+from tests.lab.hardware import RELEASES
+from tests.lab.objects import conditions, dig, digest, has_labels, labels, name, namespace
+from tests.lab.standins import driver_upgrades, olm
 from tests.lab.standins.nfd import PREFIX as FEATURE
 from tests.lab.standins.nvidia_operands import DEPLOY, GPU_TOLERATION, is_enabled, tolerations
 
-OSTREE = f"{FEATURE}system-os_release.OSTREE_VERSION"
-UPGRADE_STATE = "nvidia.com/gpu-driver-upgrade-state"
+PACKAGE = "gpu-operator-certified"
+OS_RELEASE = f"{FEATURE}system-os_release."
+OSTREE, KERNEL = f"{OS_RELEASE}OSTREE_VERSION", f"{FEATURE}kernel-version.full"
+OWNER = "nvidia.com/gpu-operator.driver.owner"
+AUTO_UPGRADE, DIGEST = "nvidia.com/gpu-driver-upgrade-enabled", "DRIVER_CONFIG_DIGEST"
+GPUS = ("nvidia.com/gpu", "nvidia.com/mig-")
+COMPONENT = {"app.kubernetes.io/component": "nvidia-driver"}
+UPGRADE = driver_upgrades.Kind(
+    "nvidia.com/gpu-driver-upgrade-state", "nvidia-driver-ctr", GPUS, "nvidia-operator-validator"
+)
 BUNDLED_IMAGE = f"nvcr.io/nvidia/driver@sha256:{digest('driver', 64)}"
 SIDECARS = {"rdma": "nvidia-peermem-ctr", "gds": "nvidia-fs-ctr", "gdrcopy": "nvidia-gdrcopy-ctr"}
 
 
-def policy_daemon_sets(policy, space, nodes):
-    if not is_enabled(policy, "driver") or dig(policy, "spec.driver.useNvidiaDriverCRD"):
+def has_owners(cluster):
+    """From 26.7 on, an NVIDIADriver owns nodes by a label, and upgrades them by its own policy."""
+    return olm.release(cluster, PACKAGE) >= (26, 7)
+
+
+def is_per_group(policy):
+    return dig(policy, "spec.driver.useNvidiaDriverCRD", False)
+
+
+def policy_daemon_sets(cluster, policy, space, nodes):
+    if is_per_group(policy) and has_owners(cluster):
+        _orphan_drivers(cluster, policy)
+    if not is_enabled(policy, "driver") or is_per_group(policy):
         return []
     spec = policy["spec"]["driver"] | {
         key: policy["spec"].get(key, {}) for key in ("gds", "gdrcopy")
     }
-    return [
-        _daemon_set(
-            policy, f"nvidia-driver-daemonset-{r.ostree}", space, spec, r, tolerations(policy)
-        )
-        for r in _releases(nodes)
-    ]
+    spec["tolerations"] = tolerations(policy)
+    wanted = []
+    for release in _releases(nodes):
+        tag = _os_tag(cluster, release)
+        suffix = f"{release.kernel}-{tag}" if spec.get("usePrecompiled") else release.ostree
+        called = f"nvidia-driver-daemonset-{suffix.replace('_', '.')}"
+        wanted.append(_daemon_set(policy, called, space, spec, release, tag))
+    return wanted
+
+
+def _orphan_drivers(cluster, policy):
+    """The pods go on serving, until their NVIDIADriver's upgrade policy replaces them."""
+    for daemons in cluster.owned("DaemonSet", policy):
+        if has_labels(daemons, COMPONENT):
+            pods = cluster.owned("Pod", daemons)
+            cluster.delete(daemons)
+            for pod in pods:
+                cluster.patch(pod, {"metadata": {"ownerReferences": None}})
 
 
 def step(cluster, policy, space, nodes):
-    drivers = cluster.all("NVIDIADriver") if dig(policy, "spec.driver.useNvidiaDriverCRD") else []
-    selected = {
-        name(d): [n for n in nodes if has_labels(n, dig(d, "spec.nodeSelector"))] for d in drivers
-    }
-    claims = [name(node) for chosen in selected.values() for node in chosen]
+    drivers = cluster.all("NVIDIADriver") if is_per_group(policy) else []
+    claims = [name(n) for d in drivers for n in nodes if has_labels(n, dig(d, "spec.nodeSelector"))]
     for driver in drivers:
         problem = ("ConflictingNodeSelector", "conflicting NVIDIADriver NodeSelectors found")
         if len(claims) == len(set(claims)):
-            problem = _deploy(cluster, driver, space, selected[name(driver)])
+            problem = _deploy(cluster, driver, space, nodes)
         state = {"Ready": (not problem, "Error" if problem else "Reconciled")}
         state["Error"] = (True, *problem) if problem else (False, "Ready")
         cluster.set_status(
@@ -46,17 +76,45 @@ def step(cluster, policy, space, nodes):
             namespace=space,
             conditions=conditions(driver, **state),
         )
-    upgrades = dig(policy, "spec.driver.upgradePolicy", {})
-    driver_upgrades.step(cluster, nodes, UPGRADE_STATE, "nvidia-driver-ctr", upgrades)
+    _upgrade(cluster, policy, drivers, nodes)
+
+
+def _upgrade(cluster, policy, drivers, nodes):
+    is_sandboxed = dig(policy, "spec.sandboxWorkloads.enabled")
+    kind = replace(UPGRADE, restarts_only=_keeps_driver) if has_owners(cluster) else UPGRADE
+    rollouts = [(nodes, {} if is_sandboxed else dig(policy, "spec.driver.upgradePolicy", {}))]
+    if is_per_group(policy) and has_owners(cluster):
+        rollouts = [
+            (
+                [node for node in nodes if labels(node).get(OWNER) == name(driver)],
+                {"autoUpgrade": True} | dig(driver, "spec.upgradePolicy", {}),
+            )
+            for driver in drivers
+        ]
+    for chosen, upgrades in rollouts:
+        is_automatic = upgrades.get("autoUpgrade") and not is_sandboxed
+        for node in chosen:
+            cluster.annotate(node, {AUTO_UPGRADE: "true" if is_automatic else None})
+        driver_upgrades.step(cluster, chosen, kind, upgrades)
+
+
+def _keeps_driver(cluster, pod):
+    owners = dig(pod, "metadata.ownerReferences")
+    daemons = owners and cluster.get("DaemonSet", owners[0]["name"], namespace(pod))
+    specs = [pod["spec"], daemons["spec"]["template"]["spec"]] if daemons else []
+    return len({environment(spec["containers"][0])[DIGEST] for spec in specs}) == 1
 
 
 def _deploy(cluster, driver, space, nodes):
-    spec, wanted = driver["spec"], []
-    for release in _releases(nodes):
-        suffix = digest([name(driver), release.ostree], 10)
-        called = f"nvidia-{spec.get('driverType', 'gpu')}-driver-{_os_tag(release)}-{suffix}"
-        allowed = [GPU_TOLERATION, *spec.get("tolerations", [])]
-        wanted.append(_daemon_set(driver, called, space, spec, release, allowed))
+    spec, wanted = dict(driver["spec"]), []
+    spec["tolerations"] = [GPU_TOLERATION, *spec.get("tolerations", [])]
+    if has_owners(cluster):
+        spec["nodeSelector"] = spec.get("nodeSelector", {}) | {OWNER: name(driver)}
+    for release in _releases([n for n in nodes if has_labels(n, spec.get("nodeSelector"))]):
+        tag = _os_tag(cluster, release)
+        suffix = digest([name(driver), release.ostree, spec.get("usePrecompiled", False)], 10)
+        called = f"nvidia-{spec.get('driverType', 'gpu')}-driver-{tag}-{suffix}"
+        wanted.append(_daemon_set(driver, called, space, spec, release, tag))
     is_up = all(map(is_available, cluster.own(driver, "DaemonSet", wanted)))
     return None if is_up else ("DriverNotReady", "Waiting for driver pod to be ready")
 
@@ -67,8 +125,10 @@ def _releases(nodes):
     return [release for release in RELEASES.values() if release.ostree in builds]
 
 
-def _os_tag(release):
-    return f"rhel{release.rhel}" if release.minor >= 19 else f"rhcos4.{release.minor}"
+def _os_tag(cluster, release):
+    if release.minor < 19:
+        return f"rhcos4.{release.minor}"
+    return f"rhel{release.rhel.partition('.')[0] if has_owners(cluster) else release.rhel}"
 
 
 def image(spec, suffix=""):
@@ -80,68 +140,34 @@ def image(spec, suffix=""):
     return f"{path}@{spec['version']}" if is_digest else f"{path}:{spec['version']}{suffix}"
 
 
-def _daemon_set(owner, called, space, spec, release, allowed):
-    suffix = f"-{_os_tag(release)}"
-    main = image(spec, suffix) or BUNDLED_IMAGE
-    env = {
-        "KERNEL_MODULE_TYPE": spec.get("kernelModuleType", "auto"),
-        "RHCOS_VERSION": release.ostree,
-        "MODULE_CONFIG": dig(spec, "kernelModuleConfig.name", ""),
-    }
-    env |= {item["name"]: item.get("value", "") for item in spec.get("env", [])}
+def _daemon_set(owner, called, space, spec, release, os_tag):
+    is_prebuilt, parameters = spec.get("usePrecompiled"), dig(spec, "kernelModuleConfig.name")
+    suffix = f"-{release.kernel}-{os_tag}" if is_prebuilt else f"-{os_tag}"
+    images = {"nvidia-driver-ctr": image(spec, suffix) or BUNDLED_IMAGE}
+    for key, sidecar in SIDECARS.items():
+        if dig(spec, f"{key}.enabled"):
+            images[sidecar] = image(spec[key], suffix) or images["nvidia-driver-ctr"]
+    env = {"KERNEL_MODULE_TYPE": spec.get("kernelModuleType", "auto")} | environment(spec)
     if dig(spec, "rdma.enabled"):
         env["GPU_DIRECT_RDMA_ENABLED"] = "true"
-    containers = [container("nvidia-driver-ctr", main, **env)]
-    containers += [
-        container(sidecar, image(spec[key], suffix) or main, **env)
-        for key, sidecar in SIDECARS.items()
-        if dig(spec, f"{key}.enabled")
-    ]
+    manager = {"ENABLE_GPU_POD_EVICTION": "true"} | environment(spec.get("manager", {}))
+    # The parameters count by their ConfigMap's name alone.
+    env[DIGEST] = manager[DIGEST] = digest([images, env, manager, parameters, release.ostree], 10)
+    containers = [container(key, value, **env) for key, value in images.items()]
+    if not is_prebuilt:
+        containers.append(container("openshift-driver-toolkit-ctr", RHCOS_VERSION=release.ostree))
+    alone = {"labelSelector": {"matchLabels": COMPONENT}, "topologyKey": "kubernetes.io/hostname"}
+    system = {KERNEL: release.kernel} if is_prebuilt else {OSTREE: release.ostree}
     return daemon_set(
         owner,
         called,
         space,
-        [*containers, container("openshift-driver-toolkit-ctr")],
-        pod_labels={"app": called, "app.kubernetes.io/component": "nvidia-driver"},
+        containers,
+        pod_labels={"app": called} | COMPONENT,
         strategy="OnDelete",
-        initContainers=[container("k8s-driver-manager")],
-        nodeSelector=spec.get("nodeSelector", {})
-        | {f"{DEPLOY}driver": "true", OSTREE: release.ostree},
-        tolerations=allowed,
+        initContainers=[container("k8s-driver-manager", **manager)],
+        nodeSelector=spec.get("nodeSelector", {}) | {f"{DEPLOY}driver": "true"} | system,
+        affinity={"podAntiAffinity": {REQUIRED: [alone]}},
+        tolerations=spec["tolerations"],
+        **(mounting(containers[0], parameters, "/drivers") if parameters else {}),
     )
-
-
-@program("nvidia-driver-ctr")
-def _load(run):
-    cards = run.machine.off_vfio(NVIDIA)
-    if run.env["MODULE_CONFIG"]:
-        run.config_map(run.env["MODULE_CONFIG"])
-    if run.env["RHCOS_VERSION"] != run.machine.release.ostree:
-        raise Crashed("the driver toolkit is for another kernel")
-    if not cards or (run.env["KERNEL_MODULE_TYPE"] == "open" and not cards[0].open_modules):
-        raise Crashed("modprobe: ERROR: could not insert 'nvidia': No such device")
-    # It builds against the DOCA driver, and so waits for that wherever there is a ConnectX card.
-    needs_doca = "GPU_DIRECT_RDMA_ENABLED" in run.env and run.machine.functions(MELLANOX)
-    if needs_doca and "mlx_compat" not in run.machine.modules:
-        raise Blocked
-    run.modules |= {"nvidia", "nvidia_uvm", "nvidia_modeset"}
-
-
-@program("nvidia-gdrcopy-ctr")
-def _load_extra(run):
-    if "nvidia" not in run.machine.modules:
-        raise Blocked
-
-
-@program("nvidia-peermem-ctr")
-def _load_peermem(run):
-    _load_extra(run)
-    run.modules.add("nvidia_peermem")
-
-
-@program("nvidia-fs-ctr")
-def _load_storage(run):
-    if run.env["KERNEL_MODULE_TYPE"] == "proprietary":
-        raise Crashed("GPUDirect Storage needs the open kernel modules")
-    _load_extra(run)
-    run.modules.add("nvidia_fs")

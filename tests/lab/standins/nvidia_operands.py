@@ -1,18 +1,12 @@
-"""The NVIDIA GPU operator's other DaemonSets, and what their containers do on a node."""
+"""The NVIDIA GPU operator's other DaemonSets."""
 
-from collections import Counter
-
-import yaml
-
-from tests.lab.containers import Blocked, Crashed, program
-from tests.lab.daemon_sets import container, daemon_set
-from tests.lab.hardware import NVIDIA
-from tests.lab.objects import dig, labels
+from tests.lab.daemon_sets import container, daemon_set, mounting
+from tests.lab.objects import dig
 
 DEPLOY, MIG_CONFIG = "nvidia.com/gpu.deploy.", "nvidia.com/mig.config"
 GPU_TOLERATION = {"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}
 ON_BY_DEFAULT = ("driver", "toolkit", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "migManager")
-PCI_NAMES = {"1eb8": "TU104GL_TESLA_T4", "2236": "GA102GL_A10"}
+STOCK_LAYOUTS = "default-mig-parted-config"
 VALIDATIONS = "driver-validation toolkit-validation cuda-validation plugin-validation"
 # Section of the policy, operand, name, container, init containers.
 OPERANDS = (
@@ -24,7 +18,7 @@ OPERANDS = (
     ("migManager", "mig-manager", "nvidia-{}", "nvidia-{}", "toolkit-validation"),
     ("nodeStatusExporter", "node-status-exporter", "nvidia-{}", "nvidia-{}", ""),
     ("validator", "operator-validator", "nvidia-{}", "nvidia-{}", VALIDATIONS),
-    ("vfioManager", "vfio-manager", "nvidia-{}", "nvidia-{}", ""),
+    ("vfioManager", "vfio-manager", "nvidia-{}", "nvidia-{}", "k8s-driver-manager"),
     ("sandboxWorkloads", "sandbox-validator", "nvidia-{}", "nvidia-{}", "vfio-pci-validation"),
     (
         "sandboxDevicePlugin",
@@ -47,153 +41,31 @@ def tolerations(policy):
 
 
 def daemon_sets(policy, space):
-    plugin = {
-        "MIG_STRATEGY": dig(policy, "spec.mig.strategy", "none"),
-        "CONFIG": dig(policy, "spec.devicePlugin.config.name", ""),
-        "DEFAULT_CONFIG": dig(policy, "spec.devicePlugin.config.default", ""),
-    }
-    settings = {
-        "devicePlugin": plugin,
-        "gfd": plugin,
-        "migManager": {"LAYOUTS": dig(policy, "spec.migManager.config.name", "")},
-    }
-    result = []
-    for section, operand, called, main, inits in OPERANDS:
-        if is_enabled(policy, section):
-            env = {e["name"]: e.get("value", "") for e in dig(policy, f"spec.{section}.env", [])}
-            key = "name" if operand == "vfio-manager" else "app"
-            daemons = daemon_set(
-                policy,
-                called.format(operand),
-                space,
-                [container(main.format(operand), **settings.get(section, {}) | env)],
-                pod_labels={key: called.format(operand)},
-                strategy=dig(policy, "spec.daemonsets.updateStrategy"),
-                initContainers=list(map(container, inits.split())),
-                nodeSelector={DEPLOY + operand: "true"},
-                tolerations=tolerations(policy),
-            )
-            result.append(daemons)
-    return result
+    return [_daemon_set(policy, space, *row) for row in OPERANDS if is_enabled(policy, row[0])]
 
 
-@program("driver-validation", "toolkit-validation")
-def _await_driver(run):
-    if "nvidia" not in run.machine.modules:
-        raise Blocked
-
-
-@program("plugin-validation")
-def _await_capacity(run):
-    """Runs once, and accepts any capacity of one or more."""
-    if not any(key.startswith("nvidia.com/") for key in run.machine.boot.resources):
-        raise Blocked
-
-
-def _sharing(run):
-    """Read at start and when the node's label changes. An edit of the ConfigMap is not seen."""
-    key = labels(run.node).get("nvidia.com/device-plugin.config") or run.env["DEFAULT_CONFIG"]
-    if not (run.env["CONFIG"] and key):
-        return {}
-    if run.memory.get("key") != key:
-        data = run.config_map(run.env["CONFIG"])
-        if key not in data:
-            raise Crashed(f"specified config {key} does not exist")
-        run.memory.update(
-            key=key, sharing=dig(yaml.safe_load(data[key]), "sharing.timeSlicing", {})
-        )
-    return run.memory["sharing"]
-
-
-@program("nvidia-device-plugin")
-def _advertise(run):
-    if "nvidia" not in run.machine.modules:
-        return
-    strategy, sharing, counts = run.env["MIG_STRATEGY"], _sharing(run), Counter()
-    for index in range(len(run.machine.off_vfio(NVIDIA))):
-        slices = run.machine.mig.get(index) if strategy != "none" else None
-        for profile, count in (slices or {None: 1}).items():
-            is_named = profile and strategy == "mixed"
-            counts[
-                f"nvidia.com/mig-{profile.replace('+', '.')}" if is_named else "nvidia.com/gpu"
-            ] += count
-    replicas = {item["name"]: item["replicas"] for item in sharing.get("resources", [])}
-    for resource, count in counts.items():
-        suffix = ".shared" if resource in replicas and sharing.get("renameByDefault") else ""
-        run.advertise(resource + suffix, count * replicas.get(resource, 1))
-
-
-@program("gpu-feature-discovery")
-def _label(run):
-    cards, sharing = run.machine.off_vfio(NVIDIA), _sharing(run)
-    drivers = run.cluster.pods(run.machine.name, "nvidia-driver-ctr")
-    if not (cards and drivers and "nvidia" in run.machine.modules):
-        return
-    replicas = max((item["replicas"] for item in sharing.get("resources", [])), default=1)
-    is_renamed = replicas > 1 and not sharing.get("renameByDefault")
-    found = {
-        "gpu.product": cards[0].product + "-SHARED" * is_renamed,
-        "gpu.count": len(cards),
-        "gpu.replicas": replicas,
-        "gpu.sharing-strategy": "time-slicing" if replicas > 1 else "none",
-        "mig.capable": str(bool(cards[0].mig_slices)).lower(),
-        "mig.strategy": run.env["MIG_STRATEGY"],
-    }
-    if "@" not in (image := drivers[0]["spec"]["containers"][0]["image"]):
-        found["cuda.driver-version.full"] = image.rpartition(":")[2].partition("-")[0]
-    run.cluster.label(run.node, {f"nvidia.com/{key}": str(value) for key, value in found.items()})
-
-
-@program("nvidia-mig-manager")
-def _slice(run):
-    """Acts when the label changes. Until then `success` belongs to the previous layout."""
-    chosen, machine = labels(run.node).get(MIG_CONFIG), run.machine
-    if not chosen or "mig-manager-hangs" in machine.faults:
-        return
-    if run.memory.get("layout") != chosen:
-        run.memory["layout"], state = chosen, "pending"
-    else:
-        layout = _layout(run, chosen)
-        is_possible = layout is not None and "gpu-in-use" not in machine.faults
-        machine.mig = layout if is_possible else machine.mig
-        state = "success" if machine.mig == layout else "failed"
-    run.cluster.label(run.node, {f"{MIG_CONFIG}.state": state})
-
-
-def _layout(run, chosen):
-    """Slices by card index, or None if the cards cannot hold them."""
-    cards = run.machine.off_vfio(NVIDIA)
-    limits = dict(cards[0].mig_slices) if cards else {}
-    if run.env["LAYOUTS"] not in ("", "default-mig-parted-config"):
-        known = yaml.safe_load(run.config_map(run.env["LAYOUTS"])["config.yaml"])["mig-configs"]
-    else:
-        by_count = {count: profile for profile, count in limits.items()}
-        balanced = {by_count.get(7): 2, by_count.get(3): 1, by_count.get(2): 1}
-        built_in = {f"all-{profile}": {profile: count} for profile, count in limits.items()}
-        built_in |= {"all-disabled": None, "all-balanced": balanced}
-        known = {key: [{"devices": "all", "mig-devices": value}] for key, value in built_in.items()}
-    layout = {
-        index: slices
-        for entry in known.get(chosen, [])
-        if (slices := entry.get("mig-devices"))
-        for index in (range(len(cards)) if entry["devices"] == "all" else entry["devices"])
-    }
-    fits = all(n <= limits.get(profile, 0) for s in layout.values() for profile, n in s.items())
-    return layout if fits and chosen in known else None
-
-
-@program("nvidia-vfio-manager")
-def _bind(run):
-    run.machine.bind_vfio(NVIDIA, [device.id for device in run.machine.functions(NVIDIA)])
-
-
-@program("vfio-pci-validation")
-def _await_vfio(run):
-    if run.machine.off_vfio(NVIDIA):
-        raise Blocked
-
-
-@program("nvidia-sandbox-device-plugin-ctr")
-def _advertise_whole(run):
-    for device in run.machine.on_vfio(NVIDIA):
-        run.advertise(f"nvidia.com/{PCI_NAMES.get(device.id, device.id)}", 1)
+def _daemon_set(policy, space, section, operand, called, main, inits):
+    env = {e["name"]: e.get("value", "") for e in dig(policy, f"spec.{section}.env", [])}
+    sidecars, volumes = [], {}
+    if section in ("devicePlugin", "gfd"):
+        env = {"MIG_STRATEGY": dig(policy, "spec.mig.strategy", "none")} | env
+        if config := dig(policy, "spec.devicePlugin.config.name"):
+            default = dig(policy, "spec.devicePlugin.config.default", "")
+            sidecars = [container("config-manager", DEFAULT_CONFIG=default)]
+            volumes = mounting(sidecars[0], config, "/available-configs")
+    first = container(main.format(operand), **env)
+    layouts = dig(policy, "spec.migManager.config.name")
+    if section == "migManager" and layouts and layouts != STOCK_LAYOUTS:
+        volumes = mounting(first, layouts, "/mig-parted-config")
+    return daemon_set(
+        policy,
+        called.format(operand),
+        space,
+        [first, *sidecars],
+        pod_labels={"name" if operand == "vfio-manager" else "app": called.format(operand)},
+        strategy=dig(policy, "spec.daemonsets.updateStrategy"),
+        initContainers=list(map(container, inits.split())),
+        nodeSelector={DEPLOY + operand: "true"},
+        tolerations=tolerations(policy),
+        **volumes,
+    )

@@ -63,9 +63,19 @@ def install(cluster):
 
 def running(cluster, package):
     """The namespace in which the package's operator runs, or None."""
+    csv = _succeeded(cluster, package)
+    return csv and namespace(csv)
+
+
+def release(cluster, package):
+    """The major and minor version of the package's operator, which runs."""
+    return tuple(map(int, _succeeded(cluster, package)["spec"]["version"].split(".")[:2]))
+
+
+def _succeeded(cluster, package):
     for csv in cluster.all(CSV):
         if name(csv).startswith(f"{package}.v") and dig(csv, "status.phase") == "Succeeded":
-            return namespace(csv)
+            return csv
     return None
 
 

@@ -6,8 +6,8 @@ from tests.lab.daemon_sets import container, daemon_set
 from tests.lab.hardware import MELLANOX
 from tests.lab.objects import annotations, dig, has_labels, is_deleted, name, namespace
 from tests.lab.standins import olm
-from tests.lab.standins.machine_config import drain
 from tests.lab.standins.network import attach
+from tests.lab.workloads import drain
 
 STATE = "SriovNetworkNodeState"
 PREFIX = "sriovnetwork.openshift.io/"

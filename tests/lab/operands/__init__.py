@@ -1,0 +1,8 @@
+"""What the containers of NVIDIA's, AMD's and KMM's operators do on a node.
+
+They read only their pod, which a stand-in shapes as the real operator does.
+"""
+
+from tests.lab.operands import amd, kmm, nvidia, nvidia_driver
+
+__all__ = ["amd", "kmm", "nvidia", "nvidia_driver"]

@@ -1,0 +1,107 @@
+"""NVIDIA's driver pod: the manager that clears the way, the driver, and its sidecars."""
+
+from tests.lab import workloads
+from tests.lab.containers import Blocked, Crashed, environment, program
+from tests.lab.hardware import MELLANOX, NVIDIA, Driver
+from tests.lab.objects import annotations, dig, labels
+from tests.lab.standins import builds
+from tests.lab.standins.nvidia_driver import AUTO_UPGRADE, DIGEST, GPUS
+from tests.lab.standins.nvidia_operands import DEPLOY
+
+PAUSED = "paused-for-driver-upgrade"
+CLIENTS = [
+    DEPLOY + operand
+    for operand in (
+        *("operator-validator", "container-toolkit", "device-plugin", "gpu-feature-discovery"),
+        *("dcgm-exporter", "dcgm", "mig-manager", "sandbox-validator", "sandbox-device-plugin"),
+    )
+]
+
+
+@program("k8s-driver-manager")
+def _clear_the_way(run):
+    """A loaded driver outlives its pod, and stays if the next pod's digest is the same."""
+    cluster, node, drivers = run.cluster, run.node, run.machine.boot.drivers
+    evicts = (
+        run.env.get("ENABLE_GPU_POD_EVICTION") == "true"
+        and annotations(node).get(AUTO_UPGRADE) != "true"
+    )
+    if "nvidia" in drivers:
+        _stop_clients(run)
+        if not run.env.get(DIGEST) or run.env[DIGEST] != drivers["nvidia"].env.get(DIGEST):
+            if evicts:
+                _evict(run)
+            del drivers["nvidia"]
+    run.machine.unbind_vfio(NVIDIA)
+    if evicts:
+        cluster.cordon(node, False)
+    cluster.label(node, {key: "true" for key in CLIENTS if labels(node).get(key) == PAUSED})
+
+
+def _stop_clients(run):
+    held = labels(run.node)
+    run.cluster.label(run.node, {key: PAUSED for key in CLIENTS if held.get(key) == "true"})
+    for pod in run.cluster.pods(run.machine.name):
+        if dig(pod, "spec.nodeSelector", {}).keys() & set(CLIENTS):
+            raise Blocked
+
+
+def _evict(run):
+    users = workloads.holders(run.cluster, run.node, *GPUS)
+    flags = (
+        run.env.get(key) == "true" for key in ("DRAIN_USE_FORCE", "DRAIN_DELETE_EMPTYDIR_DATA")
+    )
+    if not workloads.may_evict(users, *flags):
+        raise Crashed("cannot proceed until all GPU pods are drained from the node")
+    if not dig(run.node, "spec.unschedulable"):
+        run.cluster.cordon(run.node)
+        raise Blocked
+    workloads.evict(run.cluster, users)
+
+
+@program("nvidia-driver-ctr")
+def _load(run):
+    drivers = run.machine.boot.drivers
+    if "nvidia" not in drivers:
+        _compile(run)
+        config = dig(run.mounted("/drivers"), "data", {}).get("nvidia.conf", "")
+        drivers["nvidia"] = Driver(run.container["image"], tuple(config.split()), run.env)
+    run.modules |= {"nvidia", "nvidia_uvm", "nvidia_modeset"}
+
+
+def _compile(run):
+    cards, ostree = run.machine.off_vfio(NVIDIA), run.machine.release.ostree
+    toolkit = environment(run.sibling("openshift-driver-toolkit-ctr"))
+    if toolkit.get("RHCOS_VERSION", ostree) != ostree:
+        raise Crashed("the driver toolkit is for another kernel")
+    if builds.BROKEN in run.container["image"]:
+        raise Crashed("make: *** [Makefile:115: modules] Error 2")
+    if not cards or (run.env.get("KERNEL_MODULE_TYPE") == "open" and not cards[0].open_modules):
+        raise Crashed("modprobe: ERROR: could not insert 'nvidia': No such device")
+    # It builds against the DOCA driver, and so waits for that wherever there is a ConnectX card.
+    needs_doca = "GPU_DIRECT_RDMA_ENABLED" in run.env and run.machine.functions(MELLANOX)
+    if needs_doca and "mlx_compat" not in run.machine.modules:
+        raise Blocked
+
+
+@program("nvidia-gdrcopy-ctr")
+def _load_gdrcopy(run):
+    _add_module(run, "gdrdrv")
+
+
+@program("nvidia-peermem-ctr")
+def _load_peermem(run):
+    _add_module(run, "nvidia_peermem")
+
+
+@program("nvidia-fs-ctr")
+def _load_storage(run):
+    if environment(run.sibling("nvidia-driver-ctr")).get("KERNEL_MODULE_TYPE") == "proprietary":
+        raise Crashed("GPUDirect Storage needs the open kernel modules")
+    _add_module(run, "nvidia_fs")
+
+
+def _add_module(run, module):
+    if "nvidia" not in run.machine.boot.drivers:
+        raise Blocked
+    run.modules.add(module)
