@@ -8,6 +8,7 @@ from gitops.plan import (
     amd,
     groups,
     host,
+    ignored_drift,
     kmm,
     nvidia,
     olm,
@@ -23,7 +24,11 @@ from gitops.plan.model import ClusterPlan
 
 __all__ = ["plan"]
 
-_RULES = (host, amd, nvidia, rdma, sriov, kmm, resources, olm, groups, removals, other_objects)
+# The hosts come first: other rules ask which nodes reboot.
+_RULES = (
+    *(host, amd, nvidia, rdma, sriov, kmm, resources, olm, groups),
+    *(removals, ignored_drift, other_objects),
+)
 
 
 def plan(

@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 
 from gitops.catalog import amd, operators
-from gitops.kube.fields import flag, mapping
+from gitops.kube.fields import mapping
 from gitops.kube.objects import key_of
 from gitops.kube.selectors import Labels, describe_taint, has_labels
-from gitops.plan import config_maps, olm, rollouts
+from gitops.plan import amd_drivers, config_maps, olm, rollouts
 from gitops.plan.comparison import Comparison
+from gitops.plan.edits import in_words
 from gitops.plan.forecast import Impact
+from gitops.plan.host_pools import NodeHosts
 from gitops.plan.known_fields import Effect
 from gitops.plan.model import Action, Reason
 from gitops.plan.nodes import Node
 from gitops.plan.side import Side
-from gitops.stack.amd import DeviceConfig
+from gitops.stack.amd import DeviceConfig, partition_profiles
 
-_OPERANDS = ("devicePlugin", "metricsExporter", "configManager", "draDriver", "commonConfig")
 _TAINT = describe_taint(amd.PARTITION_TAINT)
 
 
@@ -24,14 +25,18 @@ def config_for(side: Side, labels: Labels) -> DeviceConfig | None:
 
 
 def forecast(change: Comparison) -> None:
+    hosts = NodeHosts(change)
     for node in change.nodes:
         old, new = config_for(change.before, node.before), config_for(change.after, node.after)
         if old and new and change.is_same(old.manifest, new.manifest):
-            impacts = [*_driver(change, old, new), *_operands(change, new)]
+            driver = amd_drivers.Driver(change, hosts, node)
+            impacts = [*driver.impacts(old, new), *_operands(change, old, new)]
         else:
             impacts = list(_handover(change, node, old, new))
         for impact in (*impacts, *_partition(change, node, old, new)):
             change.forecast.add(impact, node)
+        if old:
+            _stuck_finalizer(change, node, old)
         if old and new and old.driver_type != new.driver_type:
             message = f"the mode goes from {old.driver_type} to {new.driver_type}. {olm.VIA_ABSENT}"
             change.forecast.note(Reason.ABSENT_FIRST, message, node)
@@ -53,51 +58,62 @@ def _handover(
         yield Impact(action, f"{key_of(new.manifest)} takes the nodes, and loads its driver")
 
 
-def _driver(change: Comparison, old: DeviceConfig, new: DeviceConfig) -> Iterator[Impact]:
-    key = key_of(new.manifest)
-    if (old.driver_type, old.manages_driver) != (new.driver_type, new.manages_driver):
-        yield Impact(Action.DRIVER_RELOAD, f"{key}: the driver's type, or who loads it, changes")
-    elif new.manages_driver and (cause := change.edits.cause(new.manifest, Effect.DRIVER)):
-        # The upgrade policy paces a new version alone. KMM acts on all else at once.
-        yield Impact(Action.DRIVER_RELOAD, f"{cause}, outside the upgrade policy", may=True)
-    if not (old.kernel_module and new.kernel_module):
-        return
-    if old.driver_version != new.driver_version:
-        versions = f"{old.driver_version} to {new.driver_version}"
-        yield _upgrade(new, f"{key}: spec.driver.version goes from {versions}")
-    elif new.upgrades_itself and not old.upgrades_itself:
-        cause = f"{key}: the upgrade policy is now on, and moves any node on an older driver"
-        yield _upgrade(new, cause, may=True)
+def _running(config: DeviceConfig) -> list[str]:
+    """By their keys in the spec. The node labeller's fields stand under the plugin's."""
+    switches = {
+        "devicePlugin": config.plugin or config.labeller,
+        "metricsExporter": config.metrics,
+        "configManager": config.partitions,
+        "draDriver": config.dra,
+    }
+    return [operand for operand, is_on in switches.items() if is_on]
 
 
-def _upgrade(config: DeviceConfig, cause: str, *, may: bool = False) -> Impact:
-    policy = mapping(config.manifest, "spec", "driver", "upgradePolicy")
-    if not config.upgrades_itself:
-        step = "each node's version label to be set by hand (no upgrade policy)"
-        return Impact(Action.DRIVER_RELOAD, cause, (1,), may, step)
-    limits = rollouts.limits(policy, maxParallelUpgrades=1, maxUnavailableNodes="25%")
-    if flag(policy, "rebootRequired", default=True):
-        return Impact(Action.REBOOT, f"{cause}, and rebootRequired is on", limits, may)
-    drains = policy.get("nodeDrainPolicy") is not None
-    return Impact(Action.DRAIN if drains else Action.DRIVER_RELOAD, cause, limits, may)
+def _ran(config: DeviceConfig, field: str) -> bool:
+    """Whether the pods that a field of an operand speaks of were there to restart."""
+    if "nodelabeller" in field.lower():
+        return config.labeller
+    return config.plugin or "deviceplugin" not in field.lower()
 
 
-def _operands(change: Comparison, config: DeviceConfig) -> Iterator[Impact]:
-    for operand in _OPERANDS:
-        if cause := change.edits.cause(config.manifest, Effect.PODS, operand):
-            policy = mapping(config.manifest, "spec", operand, "upgradePolicy")
-            yield rollouts.operand_pods(cause, policy.get("upgradeStrategy"), policy)
-    metrics = config_maps.of_operand(config.manifest, "metricsExporter")
-    yield from map(rollouts.operand_pods, change.edited_data(metrics, config.namespace))
-    if upgrade := olm.upgrade_of(change, operators.AMD_GPU):
-        yield rollouts.operand_pods(upgrade.cause).after(upgrade.waits_for)
+def _operands(change: Comparison, old: DeviceConfig, new: DeviceConfig) -> Iterator[Impact]:
+    key, manifest = key_of(new.manifest), new.manifest
+    # Each operand's pods hold the selector, the init container and what that waits for.
+    shared = change.edits.with_effect(manifest, Effect.PODS, "commonConfig", "selector")
+    if (old.driver_type, old.kernel_module) != (new.driver_type, new.kernel_module):
+        driver = change.edits.with_effect(manifest, Effect.READ, "driver")
+        shared += [edit for edit in driver if edit.steps[-1] in ("enable", "driverType")]
+    upgrade = olm.upgrade_of(change, operators.AMD_GPU)
+    for operand in _running(old):
+        policy = mapping(manifest, "spec", operand, "upgradePolicy")
+        own = change.edits.with_effect(manifest, Effect.PODS, operand)
+        own = [edit for edit in own if _ran(old, "".join(edit.steps[2:3]))]
+        for edits in filter(None, (own, shared)):
+            yield rollouts.operand_pods(in_words(key, edits), policy.get("upgradeStrategy"), policy)
+        if upgrade:
+            restart = rollouts.operand_pods(upgrade.cause, policy.get("upgradeStrategy"), policy)
+            yield restart.after(upgrade.waits_for)
+    metrics = config_maps.of_operand(manifest, "metricsExporter") if old.metrics else ""
+    yield from map(rollouts.operand_pods, change.edited_data(metrics, new.namespace))
+
+
+def _stuck_finalizer(change: Comparison, node: Node, old: DeviceConfig) -> None:
+    """A reboot starts a vfio worker, which cannot take a card back from amdgpu."""
+    key = key_of(old.manifest)
+    binds = old.manages_driver and old.driver_type == amd.PF_PASSTHROUGH
+    if binds and key not in change.after.desired.by_key and change.forecast.reboots(node):
+        message = (
+            f"delete {key} before the nodes reboot. If the reboot comes before the prune, the"
+            " finalizer waits for ever for a vfio worker that cannot succeed"
+        )
+        change.forecast.note(Reason.MANUAL_STEP, message, node)
 
 
 def _profile(side: Side, config: DeviceConfig | None, labels: Labels) -> tuple[str, object] | None:
     name = labels.get(amd.PARTITION_LABEL)
     if not (config and config.partitions and name):
         return None
-    return name, config_maps.partitions(side, config.manifest).get(name)
+    return name, partition_profiles(side.desired, config).get(name)
 
 
 def _partition(

@@ -6,10 +6,11 @@ from gitops.catalog import amd, marks, nfd, nvidia, openshift, rdma
 from gitops.kube.fields import Obj, items, mapping, strings, text, text_map
 from gitops.kube.objects import Key, key_of
 from gitops.kube.selectors import lacking
-from gitops.plan import config_maps
 from gitops.plan.nodes import Node
 from gitops.plan.side import Side
+from gitops.stack.amd import partition_profiles
 from gitops.stack.label_rules import wanted_values
+from gitops.stack.nvidia import mig_layouts, plugin_configs
 
 # Any worker may hold a ConnectX card, so the worse case is that each does.
 ANY_WORKER = {
@@ -51,12 +52,12 @@ def _profiles(side: Side) -> dict[tuple[tuple[str, str], ...], object]:
     found: dict[tuple[tuple[str, str], ...], object] = {}
     gpu = (nvidia.NFD_LABELS[0], "true")
     for config in side.device_configs:
-        for name, profile in config_maps.partitions(side, config.manifest).items():
+        for name, profile in partition_profiles(side.desired, config).items():
             found[*config.selector.items(), (amd.PARTITION_LABEL, name)] = profile
     for policy in side.cluster_policies:
         for label, profiles in (
-            (nvidia.MIG_CONFIG_LABEL, config_maps.mig_layouts(side, policy.manifest)),
-            (nvidia.PLUGIN_CONFIG_LABEL, config_maps.plugin_configs(side, policy.manifest)),
+            (nvidia.MIG_CONFIG_LABEL, mig_layouts(side.desired, policy)),
+            (nvidia.PLUGIN_CONFIG_LABEL, plugin_configs(side.desired, policy)),
         ):
             found |= {(gpu, (label, name)): profile for name, profile in profiles.items()}
         passthrough = (nvidia.WORKLOAD_LABEL, nvidia.VM_PASSTHROUGH)

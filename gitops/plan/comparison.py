@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from gitops.kube.fields import Obj
-from gitops.kube.objects import key_of
+from gitops.kube.kinds import Kind
+from gitops.kube.objects import key_of, name_of
 from gitops.kube.selectors import Labels, describe, lacking
 from gitops.kube.snapshot import Snapshot
 from gitops.plan.edits import Edits
@@ -45,6 +46,16 @@ class Comparison:
     @cached_property
     def is_single_node(self) -> bool:
         return len(self.nodes) == 1 if self.snapshot else self._topology == SINGLE_NODE
+
+    def live(self, kind: Kind) -> list[Obj]:
+        """Whatever was read of a kind."""
+        return self.snapshot.known(kind) if self.snapshot else []
+
+    def held(self, side: Side, kind: Kind) -> list[Obj]:
+        """Git's objects of a kind at one end, and those that only the cluster has by then."""
+        ours = self.before.desired.by_key.keys() | side.desired.by_key.keys()
+        names = {key.name for key in ours if key.is_a(kind)}
+        return [*side.desired.of(kind), *(o for o in self.live(kind) if name_of(o) not in names)]
 
     def edited_data(self, name: str, namespace: str = "") -> Iterator[str]:
         """Says so, if the data of a ConfigMap that both ends hold is another."""

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from gitops.catalog import amd
-from gitops.kube import kinds
 from gitops.kube.fields import Obj, mapping, text
 from gitops.plan.side import Side
 from gitops.stack.kmm import Module
@@ -36,19 +34,3 @@ def in_use(side: Side) -> Iterator[str]:
         yield from of_driver(driver)
     for module in side.modules:
         yield from of_module(module)
-
-
-def partitions(side: Side, device_config: Obj) -> Obj:
-    """By the value of the node label that picks one, as are the next two."""
-    document = side.document(of_operand(device_config, "configManager"), amd.PARTITION_CONFIG_KEY)
-    return mapping(document, "gpu-config-profiles")
-
-
-def mig_layouts(side: Side, policy: Obj) -> Obj:
-    return mapping(side.document(of_operand(policy, "migManager"), "config.yaml"), "mig-configs")
-
-
-def plugin_configs(side: Side, policy: Obj) -> Obj:
-    name = of_operand(policy, "devicePlugin")
-    keys = mapping(side.desired.get(kinds.CONFIG_MAP, name), "data")
-    return {key: side.document(name, key) for key in keys}

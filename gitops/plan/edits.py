@@ -11,7 +11,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, items, text
 from gitops.kube.objects import Key, key_of
 from gitops.kube.quoting import some
-from gitops.plan.known_fields import Effect, effect_of, fields_with
+from gitops.plan.known_fields import Effect, effect_of, fields_with, spells_out_a_default
 from gitops.plan.model import FieldChange, ObjectChange
 from gitops.plan.side import is_expectations
 
@@ -26,9 +26,13 @@ def is_mark(change: Change) -> bool:
     return change.steps[0] == "metadata" and change.steps[-1].startswith(_OWN_MARKS)
 
 
+class Respelt(Change):
+    """A list that means the same as before, as drift has it, and is written otherwise."""
+
+
 def _respelt(key: Key, old: Obj, new: Obj) -> Iterator[Change]:
     """What means the same, and is acted on all the same: the operator compares it as written."""
-    lists = fields_with(key, Effect.DRIVER)
+    lists = fields_with(key, Effect.DRIVER) + fields_with(key, Effect.DRIVER_POD)
     if key.is_a(kinds.MACHINE_CONFIG):
         lists = [("spec", "kernelArguments"), ("spec", "extensions")]
         earlier = {text(file, "path"): file for file in items(old, *_FILES)}
@@ -40,7 +44,7 @@ def _respelt(key: Key, old: Obj, new: Obj) -> Iterator[Change]:
     for path in lists:
         before, after = dig(old, *path), dig(new, *path)
         if isinstance(before, list) and isinstance(after, list) and before != after:
-            yield Change(path, before, after)
+            yield Respelt(path, before, after)
 
 
 def _changes(key: Key, old: Obj, new: Obj) -> list[Change]:
@@ -72,7 +76,9 @@ class Edits:
         return [
             change
             for change in self.modified.get(key, ())
-            if effect_of(key, change.steps) is effect and (not under or change.steps[1] in under)
+            if effect_of(key, change.steps) is effect
+            and (not under or change.steps[1] in under)
+            and not spells_out_a_default(key, change)
         ]
 
     def cause(self, obj: Obj, effect: Effect, *under: str) -> str:
@@ -134,5 +140,7 @@ def in_words(key: Key, changes: list[Change]) -> str:
         old, new = (str(v).lower() if isinstance(v, bool) else v for v in (first.old, first.new))
         if not _is_private(key, first):
             return f"{key}: {first.path} goes from {old} to {new}"
+    if all(isinstance(change, Respelt) for change in changes):
+        return f"{key}: {first.path} is reordered, and the operator compares it as written"
     named = some([change.path for change in changes], _NAMED_CHANGES)
     return f"{key}: {named} {'change' if changes[1:] else 'changes'}"

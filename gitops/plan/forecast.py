@@ -21,6 +21,8 @@ class Impact:
     waits_for: str = ""
     pool: str = ""
     resource: str = ""
+    #: The key in `Forecast.populations` of the nodes of which a limit is a percentage.
+    among: str = ""
 
     def after(self, step: str) -> "Impact":
         return replace(self, waits_for=", then ".join(filter(None, (step, self.waits_for))))
@@ -44,11 +46,19 @@ class Forecast:
     def __init__(self) -> None:
         self._nodes: dict[tuple[Impact, str], dict[Node, None]] = defaultdict(dict)
         self._notes: dict[tuple[Reason, str], dict[str, None]] = defaultdict(dict)
+        self._rebooted: set[Node] = set()
+        self.populations: dict[str, int] = {}
 
     def add(self, impact: Impact, node: Node | None = None) -> None:
         nodes = self._nodes[impact, node.group if node and not impact.pool else ""]
         if node:
             nodes[node] = None
+            if impact.action is Action.REBOOT and not impact.waits_for:
+                self._rebooted.add(node)
+
+    def reboots(self, node: Node) -> bool:
+        """Whether a rule so far expects the sync alone to reboot it."""
+        return node in self._rebooted
 
     def note(self, reason: Reason, message: str, node: Node | None = None) -> None:
         """Nodes with the same message share a note, which starts with their names."""
@@ -70,7 +80,10 @@ class Forecast:
         populations: Counter[Impact] = Counter()
         for (impact, _), nodes in self._nodes.items():
             populations[impact] += len(nodes)
-        found = (_summed(i, list(nodes), populations[i]) for (i, _), nodes in self._nodes.items())
+        found = (
+            _summed(impact, list(nodes), self.populations.get(impact.among, populations[impact]))
+            for (impact, _), nodes in self._nodes.items()
+        )
         return sorted(
             found,
             key=lambda d: (d.action.rank, bool(d.waits_for), d.pool or d.group or "", d.cause),

@@ -1,12 +1,13 @@
 """What the expectations tell: nodes that move, labels to set, and a new OpenShift version."""
 
 from gitops.catalog import operators, releases
+from gitops.catalog.channels import release_named
 from gitops.catalog.operators import Operator
 from gitops.kube import kinds
 from gitops.kube.fields import text
 from gitops.kube.objects import key_of
 from gitops.kube.selectors import describe
-from gitops.plan import olm
+from gitops.plan import olm, versions
 from gitops.plan.amd import config_for
 from gitops.plan.comparison import Comparison
 from gitops.plan.forecast import Impact
@@ -31,12 +32,6 @@ def forecast(change: Comparison) -> None:
     _restart_of_nfd(change)
 
 
-def _version(value: str | None) -> releases.Version | None:
-    parts = (value or "").removeprefix("v").split(".")[:2]
-    is_version = len(parts) == 2 and all(part.isdecimal() for part in parts)
-    return (int(parts[0]), int(parts[1])) if is_version else None
-
-
 def _has_driver(side: Side, node: Node) -> bool:
     config, setup = config_for(side, node.after), setup_for(side, node.after)
     nics = policy_for(side, node, node.after)
@@ -47,7 +42,7 @@ def _has_driver(side: Side, node: Node) -> bool:
 def _unsupported(side: Side, operator: Operator, openshift: releases.Version) -> str:
     """A channel that names no release may hold any."""
     known = releases.RELEASES.get(operator.key, ())
-    channel = _version(text(side.desired.subscription(operator), "spec", "channel"))
+    channel = release_named(text(side.desired.subscription(operator), "spec", "channel"))
     candidates = [release for release in known if channel in (None, release.version)]
     if not candidates or any(release.supports(openshift) for release in candidates):
         return ""
@@ -56,7 +51,7 @@ def _unsupported(side: Side, operator: Operator, openshift: releases.Version) ->
 
 def _openshift_version(change: Comparison) -> None:
     old, new = (side.desired.expectations.openshift for side in (change.before, change.after))
-    if not (old and (version := _version(new))) or old == new:
+    if not (old and (version := release_named(new or ""))) or old == new:
         return
     cause = f"OpenShift goes from {old} to {new}, and drivers are rebuilt for its kernel"
     message = f"{cause}. Git does not start that upgrade, which reboots every node"
@@ -72,7 +67,7 @@ def _openshift_version(change: Comparison) -> None:
 
 def _restart_of_nfd(change: Comparison) -> None:
     """An older NFD drops a node's labels with its worker pod, and drivers select on them."""
-    version = _version(change.before.desired.expectations.openshift)
+    version = versions.openshift_version(change)
     if version is None or version >= releases.OPENSHIFT_NFD_KEEPS_LABELS:
         return
     instances = change.after.desired.of(kinds.NODE_FEATURE_DISCOVERY)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 
 from gitops.catalog import marks, openshift
-from gitops.kube.fields import items, mapping
+from gitops.kube import kinds
+from gitops.kube.fields import items, mapping, text
 from gitops.kube.objects import key_of
 from gitops.plan.comparison import Comparison
 from gitops.plan.forecast import Impact, percent
@@ -13,7 +14,10 @@ from gitops.plan.host_content import Merged, may_drain, merged, reboot_cause
 from gitops.plan.host_pools import Pools, sync_steps, wave_of
 from gitops.plan.model import Action, Reason
 from gitops.plan.nodes import Node
+from gitops.plan.versions import openshift_version
 from gitops.stack.pools import Pool
+
+_LAYERING_SPARES_REBOOTS = (4, 20)
 
 
 class _Hosts:
@@ -61,17 +65,18 @@ class _Hosts:
         first, last = merged(old.takes(self._steps[0])), merged(new.takes(self._steps[-1]))
         cause = reboot_cause(first, last)
         if old.name != new.name:
-            move = f"nodes leave pool {old.name} for {new.name}"
-            may = not cause or self._is_guess(old) or self._is_guess(new)
-            return self._in_pool(
-                Action.REBOOT, f"{move}: {cause}" if cause else move, new.name, may
-            )
+            move, image = f"nodes leave pool {old.name} for {new.name}", self._image(old, new)
+            may = not (cause or image) or self._is_guess(old) or self._is_guess(new)
+            cause = (f"{move}: {cause}" if cause else move) + image
+            return self._in_pool(Action.REBOOT, cause, new.name, may)
         # A sync that prunes within the operator's few seconds of waiting takes no detour.
         may = not cause
         if detour := self._detour(old, first, last):
             cause = f"{cause}. It may reboot twice: {detour}" if cause else detour
         if cause:
             return self._in_pool(Action.REBOOT, cause + self._heirs(new), new.name, may)
+        if new.name in self._layered and (impact := self._on_layered_pool(new, first, last)):
+            return impact
         if self._old.setting(new.name, "paused") and not self._new.setting(new.name, "paused"):
             cause = "the pool is unpaused, and rolls out whatever it held back"
             return self._in_pool(Action.REBOOT, cause, new.name, may=True)
@@ -79,6 +84,31 @@ class _Hosts:
             cause = f"file {openshift.REGISTRIES_FILE} changes"
             return self._in_pool(Action.DRAIN, cause, new.name, may=True)
         return None
+
+    @cached_property
+    def _layered(self) -> set[str]:
+        """The pools whose nodes boot an OS image that the cluster builds."""
+        configs = self._change.held(self._change.after, kinds.MACHINE_OS_CONFIG)
+        named = {text(config, "spec", "machineConfigPool", "name") for config in configs}
+        places = self._places.items()
+        return named | {old[0].name for node, (old, _) in places if old and node.is_layered}
+
+    def _image(self, old: Pool, new: Pool) -> str:
+        """A MachineOSConfig binds by the pool's name, so a custom pool inherits none."""
+        if new.name in self._layered:
+            return f". They boot the layered OS image of pool {new.name}"
+        if old.name in self._layered:
+            lost = f"They lose the layered OS image of pool {old.name}, and reboot twice"
+            return f". {lost}: no MachineOSConfig names pool {new.name}"
+        return ""
+
+    def _on_layered_pool(self, pool: Pool, first: Merged, last: Merged) -> Impact | None:
+        version = openshift_version(self._change)
+        cause = reboot_cause(first, last, spares_nothing=True)
+        if not cause or (version and version >= _LAYERING_SPARES_REBOOTS):
+            return None
+        cause += ". Before OpenShift 4.20, a node with a layered OS image reboots at every change"
+        return self._in_pool(Action.REBOOT, cause, pool.name, may=version is None)
 
     def _detour(self, pool: Pool, first: Merged, last: Merged) -> str:
         """A renamed MachineConfig is there under both names until the old one is pruned."""

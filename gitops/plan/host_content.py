@@ -13,6 +13,7 @@ from gitops.kube.quoting import some
 from gitops.stack.machine_configs import in_merge_order
 
 _NAMED = 4
+_USERS = "the login of user core"
 
 
 @dataclass
@@ -36,6 +37,8 @@ def merged(machine_configs: list[Obj]) -> Merged:
             entries["the OS image"] = spec["osImageURL"]
         for file in items(spec, "config", "storage", "files"):
             entries[f"file {text(file, 'path')}"] = {"overwrite": True} | file
+        if users := items(spec, "config", "passwd", "users"):
+            entries[_USERS] = entries.get(_USERS, []) + users
         for unit in items(spec, "config", "systemd", "units"):
             name = f"unit {text(unit, 'name')}"
             entries[name] = entries.get(name, {}) | {k: unit[k] for k in unit if k != "dropins"}
@@ -58,12 +61,12 @@ def _argument_changes(old: list[str], new: list[str]) -> Iterator[str]:
         yield "the same kernel arguments are repeated, reordered or split"
 
 
-def reboot_cause(old: Merged, new: Merged) -> str:
+def reboot_cause(old: Merged, new: Merged, *, spares_nothing: bool = False) -> str:
     """Empty if the node goes from one to the other with no reboot."""
-    spared = [f"file {path}" for path in openshift.FILES_WITHOUT_REBOOT]
+    spared = [_USERS, *(f"file {path}" for path in openshift.FILES_WITHOUT_REBOOT)]
     causes = list(_argument_changes(old.arguments, new.arguments))
     for name in _differing(old, new):
-        if name not in spared:
+        if spares_nothing or name not in spared:
             verb = "changes" if name in old.entries else "is added"
             causes.append(f"{name} {verb if name in new.entries else 'is removed'}")
     return some(causes, _NAMED, "; ")

@@ -5,7 +5,9 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig
 from gitops.kube.objects import annotation, name_of
 from gitops.plan.comparison import Comparison
+from gitops.plan.nodes import Node
 from gitops.plan.side import Side
+from gitops.stack.machine_configs import HostConfig, merge
 from gitops.stack.pools import Pool, pools_of, read_pools
 
 
@@ -17,8 +19,9 @@ def wave_of(obj: Obj) -> int:
 def sync_steps(change: Comparison) -> list[list[Obj]]:
     """The MachineConfigs that the cluster holds at first, after each wave, and once pruned."""
     old, new = ({name_of(c): c for c in s.machine_configs} for s in (change.before, change.after))
-    live = change.snapshot.known(kinds.MACHINE_CONFIG) if change.snapshot else []
-    others = [config for config in live if name_of(config) not in old | new]
+    others = [
+        config for config in change.live(kinds.MACHINE_CONFIG) if name_of(config) not in old | new
+    ]
     steps = [old]
     for wave in sorted(set(map(wave_of, new.values()))):
         steps.append(steps[-1] | {name: c for name, c in new.items() if wave_of(c) == wave})
@@ -36,3 +39,25 @@ class Pools:
     def setting(self, pool: str, name: str) -> object:
         values = (dig(m, "spec", name) for m in reversed(self._manifests) if name_of(m) == pool)
         return next((value for value in values if value is not None), None)
+
+
+class NodeHosts:
+    """What the MachineConfigs put on each node, for the rules of the operators that run there."""
+
+    def __init__(self, change: Comparison) -> None:
+        self._change = change
+        self._pools = {side: Pools(change, side) for side in (change.before, change.after)}
+        self._merged: dict[tuple[Side, str], HostConfig] = {}
+
+    def before(self, node: Node) -> HostConfig:
+        return self._of(self._change.before, node.before)
+
+    def after(self, node: Node) -> HostConfig:
+        return self._of(self._change.after, node.after)
+
+    def _of(self, side: Side, labels: dict[str, str]) -> HostConfig:
+        if not (pools := self._pools[side].of(labels)):
+            return HostConfig()
+        if (key := (side, pools[0].name)) not in self._merged:
+            self._merged[key] = merge(pools[0].takes(self._change.held(side, kinds.MACHINE_CONFIG)))
+        return self._merged[key]

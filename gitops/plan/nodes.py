@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 
-from gitops.catalog import nvidia, rdma
+from gitops.catalog import nvidia, openshift, rdma
 from gitops.contracts.expectations import GroupExpectation
 from gitops.kube import kinds
-from gitops.kube.objects import labels_of, name_of
+from gitops.kube.fields import Obj, items, text
+from gitops.kube.objects import annotation, labels_of, name_of
 from gitops.kube.selectors import has_labels
 from gitops.kube.snapshot import Snapshot
 from gitops.plan.labels import Hardware, certain_labels, labels_after
@@ -25,6 +26,10 @@ class Node:
     hardware: Hardware = field(default_factory=Hardware)
     #: Labels that an admin has to set, as the new expectations say.
     by_admin: dict[str, str] = field(default_factory=dict)
+    #: These are known only of a node that was read.
+    taints: list[Obj] | None = None
+    kernel: str = ""
+    is_layered: bool = False
 
     @property
     def group(self) -> str:
@@ -38,7 +43,15 @@ def live_nodes(snapshot: Snapshot) -> list[Node]:
         if any(label in labels for label in nvidia.NFD_LABELS):
             # The operator derives it from those, and takes it back when they go.
             labels.pop(nvidia.PRESENT_LABEL, None)
-        found.append(Node(name_of(node), labels))
+        found.append(
+            Node(
+                name_of(node),
+                labels,
+                taints=items(node, "spec", "taints"),
+                kernel=text(node, "status", "nodeInfo", "kernelVersion"),
+                is_layered=bool(annotation(node, openshift.CURRENT_IMAGE)),
+            )
+        )
     return found
 
 

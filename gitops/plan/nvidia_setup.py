@@ -3,12 +3,22 @@
 from dataclasses import dataclass
 from typing import Any
 
-from gitops.catalog import nvidia
-from gitops.kube.fields import Obj, flag, mapping, text
+from gitops.catalog import nvidia, releases
+from gitops.catalog.releases import Version
+from gitops.kube.fields import Obj, items, mapping
 from gitops.kube.selectors import Labels
-from gitops.plan import config_maps
 from gitops.plan.side import Side
-from gitops.stack.nvidia import ClusterPolicy, Driver, drivers_for, runs_operands
+from gitops.stack.nvidia import (
+    ClusterPolicy,
+    Driver,
+    drivers_for,
+    mig_layouts,
+    plugin_configs,
+    runs_operands,
+    upgrades_itself,
+)
+
+_OWN_TOLERATION = {"key": nvidia.GPU_RESOURCE, "operator": "Exists", "effect": "NoSchedule"}
 
 
 @dataclass(frozen=True)
@@ -30,26 +40,23 @@ class Setup:
         return self.driver is not None or self.workload != nvidia.CONTAINER
 
     @property
-    def upgrade_policy(self) -> Obj:
-        own = mapping(self.driver.manifest, *self.driver.path) if self.driver else {}
-        shared = mapping(self.policy.manifest, "spec", "driver")
-        return mapping(own, "upgradePolicy") or mapping(shared, "upgradePolicy")
+    def tolerations(self) -> list[Obj]:
+        """Of the pod that holds the GPUs. An NVIDIADriver's add to the operator's own."""
+        if self.driver and self.policy.uses_driver_objects:
+            return [_OWN_TOLERATION, *items(self.driver.manifest, "spec", "tolerations")]
+        return items(self.policy.manifest, "spec", "daemonsets", "tolerations") or [_OWN_TOLERATION]
 
-    @property
-    def resources(self) -> set[str]:
-        """What the device plugin advertises, as far as the manifests tell."""
-        if self.workload != nvidia.CONTAINER or "devicePlugin" not in self.policy.enabled:
-            return set()
-        wants_driver = "driver" in self.policy.enabled and self.policy.uses_driver_objects
-        if wants_driver and self.driver is None:
-            # The plugin waits for a driver, and no NVIDIADriver takes the node.
-            return set()
-        names = {nvidia.GPU_RESOURCE}
-        if self.policy.mig_strategy == "mixed" and self.mig not in ("", nvidia.MIG_DISABLED):
-            profile = self.mig.removeprefix("all-")
-            names = {nvidia.mig_resource(profile)} if profile[:1].isdecimal() else set()
-        renames = flag(self.plugin_config, "sharing", "timeSlicing", "renameByDefault")
-        return {name + nvidia.SHARED_SUFFIX * renames for name in names}
+    def has_own_policy(self, release: Version) -> bool:
+        """Whether its driver is upgraded apart from the others, by its NVIDIADriver's policy."""
+        return self.policy.uses_driver_objects and release >= releases.NVIDIA_DRIVER_UPGRADE_POLICY
+
+    def upgrade_policy(self, release: Version) -> Obj:
+        if self.driver and self.has_own_policy(release):
+            return mapping(self.driver.manifest, "spec", "upgradePolicy")
+        return mapping(self.policy.manifest, "spec", "driver", "upgradePolicy")
+
+    def upgrades_itself(self, release: Version) -> bool:
+        return self.driver is not None and upgrades_itself(self.policy, self.driver, release)
 
 
 def _driver(side: Side, policy: ClusterPolicy, labels: Labels) -> Driver | None:
@@ -65,20 +72,14 @@ def setup_for(side: Side, labels: Labels) -> Setup | None:
     if not (side.cluster_policies and runs_operands(labels)):
         return None
     policy = side.cluster_policies[0]
-    plugin, mig = (
-        mapping(policy.manifest, "spec", operand, "config")
-        for operand in ("devicePlugin", "migManager")
-    )
-    plugin_key = labels.get(nvidia.PLUGIN_CONFIG_LABEL) or text(plugin, "default")
-    layout = labels.get(nvidia.MIG_CONFIG_LABEL) or str(mig.get("default", nvidia.MIG_DISABLED))
-    splits = "migManager" in policy.enabled and policy.workload(labels) == nvidia.CONTAINER
+    plugin_key, layout = policy.plugin_config_key(labels), policy.mig_layout(labels)
     return Setup(
         policy=policy,
         selector={label: "true" for label in nvidia.NFD_LABELS if label in labels},
         workload=policy.workload(labels),
         driver=_driver(side, policy, labels),
         plugin_key=plugin_key,
-        plugin_config=config_maps.plugin_configs(side, policy.manifest).get(plugin_key, {}),
-        mig=layout if splits else "",
-        mig_layout=config_maps.mig_layouts(side, policy.manifest).get(layout),
+        plugin_config=plugin_configs(side.desired, policy).get(plugin_key, {}),
+        mig=layout,
+        mig_layout=mig_layouts(side.desired, policy).get(layout),
     )

@@ -2,14 +2,16 @@
 
 from typing import NamedTuple
 
+from gitops.catalog.channels import channel_instead
 from gitops.catalog.operators import Operator
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, text
+from gitops.kube.fields import text
 from gitops.kube.objects import key_of
 from gitops.plan.comparison import Comparison
 from gitops.plan.forecast import Impact
 from gitops.plan.known_fields import Effect
 from gitops.plan.model import Action, Reason
+from gitops.plan.versions import channel_release, installed_release, is_manual, openshift_version
 from gitops.stack.desired import operator_of
 
 VIA_ABSENT = "Merge `state: absent` for the group first, and wait until its verdict is Ready"
@@ -21,28 +23,30 @@ class Upgrade(NamedTuple):
     waits_for: str
 
 
-def _is_manual(subscription: Obj) -> bool:
-    return text(subscription, "spec", "installPlanApproval") == "Manual"
-
-
 def upgrade_of(change: Comparison, operator: Operator) -> Upgrade | None:
     """Where OLM may move an installed operator to another version."""
     old, new = (side.desired.subscription(operator) for side in (change.before, change.after))
     if not (old and new):
         return None
     causes = [
-        f"its {field} goes from {was or 'the default'} to {now or 'the default'}"
+        f"its {field} goes from {first or 'the default'} to {last or 'the default'}"
         for field in ("channel", "source", "sourceNamespace")
-        if (was := text(old, "spec", field)) != (now := text(new, "spec", field))
+        if (first := text(old, "spec", field)) != (last := text(new, "spec", field))
     ]
-    if key_of(old).namespace != key_of(new).namespace:
+    if moves := key_of(old).namespace != key_of(new).namespace:
         causes.append(f"it is installed anew in {key_of(new).namespace}")
-    if _is_manual(old) and not _is_manual(new):
+    if is_manual(old) and not is_manual(new):
         causes.append("its approval becomes automatic")
     if not causes:
         return None
     cause = f"the {operator.title} may be upgraded: {', and '.join(causes)}"
-    return Upgrade(cause, _APPROVAL if _is_manual(new) else "")
+    # A channel that the catalog lacks has installed nothing.
+    openshift, channel = openshift_version(change), text(old, "spec", "channel")
+    is_installed = not (openshift and channel_instead(operator.key, channel, openshift))
+    was, now = installed_release(change, operator), channel_release(change, change.after, operator)
+    if is_installed and was and now and now < was and not moves:
+        return Upgrade(cause, "the operator to be installed anew by hand: OLM does not downgrade")
+    return Upgrade(cause, _APPROVAL if is_manual(new) else "")
 
 
 def forecast(change: Comparison) -> None:
@@ -53,7 +57,7 @@ def forecast(change: Comparison) -> None:
     for subscription in change.after.desired.of(kinds.SUBSCRIPTION):
         key, known = key_of(subscription), operator_of(subscription)
         is_due = key in change.edits.added or (known and upgrade_of(change, known))
-        if is_due and _is_manual(subscription):
+        if is_due and is_manual(subscription):
             change.forecast.note(Reason.MANUAL_STEP, f"approve the InstallPlan of {key}")
         if change.edits.with_effect(subscription, Effect.NONE):
             message = f"{key}: startingCSV counts only before the first install"

@@ -10,7 +10,7 @@ from gitops.plan import config_maps
 from gitops.plan.comparison import Comparison
 from gitops.plan.edits import contents, in_words, is_mark
 from gitops.plan.forecast import Impact
-from gitops.plan.known_fields import NFD_RULE_FIELDS, Effect, effect_of, knows
+from gitops.plan.known_fields import NFD_RULE_FIELDS, Effect, effect_of, knows, spells_out_a_default
 from gitops.plan.model import Action, Reason
 from gitops.plan.side import is_expectations
 from gitops.stack.desired import operator_of
@@ -23,7 +23,7 @@ _HARMLESS = (
 _KNOWN_IF_OURS = (kinds.CONFIG_MAP, kinds.DEPLOYMENT, kinds.SERVICE)
 _CLUSTER_WIDE = (
     *(kinds.NODE_FEATURE_DISCOVERY, kinds.REGISTRY_CONFIG),
-    *(kinds.SUBSCRIPTION, kinds.OPERATOR_GROUP),
+    *(kinds.SUBSCRIPTION, kinds.OPERATOR_GROUP, kinds.HYPER_CONVERGED),
 )
 
 
@@ -63,6 +63,8 @@ def _is_known(key: Key, edit: Change) -> bool:
     if edit.steps[0] == "metadata":
         # HyperConverged applies such an annotation to the objects that it makes.
         return not edit.steps[-1].endswith("/jsonpatch")
+    if spells_out_a_default(key, edit):
+        return True
     is_package = key.is_a(kinds.SUBSCRIPTION) and edit.steps == ("spec", "name")
     return effect_of(key, edit.steps) is not None and not (is_package and edit.old)
 
@@ -97,7 +99,7 @@ def forecast(change: Comparison) -> None:
 def _restarts(change: Comparison, obj: Obj, changes: list[Change]) -> None:
     key = key_of(obj)
     if key.is_a(*_CLUSTER_WIDE) and (cause := change.edits.cause(obj, Effect.PODS)):
-        if key.is_a(kinds.REGISTRY_CONFIG):
+        if change.edits.with_effect(obj, Effect.PODS, "storage", "managementState"):
             cause += ", and the drivers that were built into the registry may be lost"
         change.forecast.add(Impact(Action.POD_RESTART, cause))
     if cause := change.edits.cause(obj, Effect.NEW_PODS):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gitops.catalog import operators, rdma
-from gitops.kube.fields import Obj, mapping
+from gitops.kube.fields import Obj, flag, mapping
 from gitops.kube.objects import key_of
 from gitops.kube.selectors import Labels
 from gitops.plan import olm, rollouts
@@ -44,18 +44,27 @@ def _upgrade_policy(policy: NicPolicy) -> Obj:
     return mapping(policy.manifest, "spec", "ofedDriver", "upgradePolicy")
 
 
+def _rollout(cause: str, policy: Obj, *, may: bool = False) -> Impact:
+    """The driver runs in an OnDelete DaemonSet, which the policy alone rolls."""
+    if not flag(policy, "autoUpgrade"):
+        step = "each driver pod to be deleted by hand (OnDelete, with no upgrade policy)"
+        return Impact(Action.DRIVER_RELOAD, cause, (1,), may, step)
+    action = Action.DRAIN if flag(policy, "drain", "enable") else Action.DRIVER_RELOAD
+    return Impact(action, cause, rollouts.limits(policy, maxParallelUpgrades=1), may)
+
+
 def _driver(
     change: Comparison, node: Node, old: NicPolicy | None, new: NicPolicy | None
 ) -> Iterator[Impact]:
     if old and old.driver and new and new.driver:
         policy = _upgrade_policy(new)
         if cause := change.edits.cause(new.manifest, Effect.DRIVER):
-            yield rollouts.driver_pods(f"{cause}, which reloads DOCA", policy)
+            yield _rollout(f"{cause}, which reloads DOCA", policy)
         elif new.upgrades_itself and not old.upgrades_itself:
             cause = f"{key_of(new.manifest)}: autoUpgrade is now on, and replaces any older DOCA"
-            yield rollouts.driver_pods(cause, policy, may=True)
+            yield _rollout(cause, policy, may=True)
         if upgrade := olm.upgrade_of(change, operators.NVIDIA_NETWORK):
-            yield rollouts.driver_pods(upgrade.cause, policy, may=True).after(upgrade.waits_for)
+            yield _rollout(upgrade.cause, policy, may=True).after(upgrade.waits_for)
     elif old and old.driver:
         cause = f"{key_of(new.manifest)} drops ofedDriver" if new else _why_left(change, node, old)
         yield Impact(Action.DRIVER_RELOAD, f"{cause}, so DOCA is unloaded")

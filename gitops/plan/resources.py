@@ -1,29 +1,18 @@
 """Names that workloads request and that go: extended resources, and secondary networks."""
 
-from gitops.catalog import amd
 from gitops.kube.selectors import Labels
-from gitops.plan.amd import config_for
 from gitops.plan.comparison import Comparison
 from gitops.plan.forecast import Impact
 from gitops.plan.model import Action
 from gitops.plan.nodes import Node
-from gitops.plan.nvidia_setup import setup_for
-from gitops.plan.rdma import policy_for
 from gitops.plan.side import Side
-from gitops.plan.sriov import policies_for
+from gitops.stack.resources import offers_on
 
 
 def _provided(side: Side, node: Node, labels: Labels) -> set[str]:
     """By the operators' own objects, so that a patch counts as much as the spec."""
-    names = {policy.resource for policy in policies_for(side, labels) if policy.vfs}
-    if (config := config_for(side, labels)) and config.plugin:
-        partition = labels.get(amd.PARTITION_LABEL, "") if config.partitions else ""
-        names.add(amd.resource_name(config.driver_type, config.naming, partition))
-    if setup := setup_for(side, labels):
-        names |= setup.resources
-    if nics := policy_for(side, node, labels):
-        names.update(nics.resources)
-    return names
+    devices = [":".join(device) for device in node.hardware.devices]
+    return {name for offer in offers_on(side, node.name, labels, devices) for name in offer.names}
 
 
 def _expected(side: Side, group: str) -> set[str]:

@@ -1,6 +1,6 @@
 """How a change reaches the nodes: at once, by an operator's upgrade policy, or not by itself."""
 
-from gitops.kube.fields import Obj, dig, flag
+from gitops.kube.fields import Obj
 from gitops.plan.forecast import Impact, Limits
 from gitops.plan.model import Action
 
@@ -11,15 +11,6 @@ def limits(policy: Obj, **defaults: int | str) -> Limits:
         default if policy.get(name) is None else policy[name] for name, default in defaults.items()
     )
     return tuple(limit for limit in stated if isinstance(limit, int | str))
-
-
-def driver_pods(cause: str, policy: Obj, *, may: bool = False) -> Impact:
-    """NVIDIA's GPU and NIC drivers run in OnDelete DaemonSets, which the policy alone rolls."""
-    if not flag(policy, "autoUpgrade"):
-        step = "each driver pod to be deleted by hand (OnDelete, with no upgrade policy)"
-        return Impact(Action.DRIVER_RELOAD, cause, (1,), may, step)
-    action = Action.DRAIN if dig(policy, "drain", "enable") else Action.DRIVER_RELOAD
-    return Impact(action, cause, limits(policy, maxParallelUpgrades=1, maxUnavailable="100%"), may)
 
 
 def operand_pods(cause: str, strategy: object = None, rolling: Obj | None = None) -> Impact:

@@ -9,7 +9,6 @@ from gitops.kube.fields import Obj, mapping
 from gitops.kube.objects import annotation, key_of, labels_of
 from gitops.kube.snapshot import Snapshot
 from gitops.stack.desired import Desired
-from gitops.stack.embedded import embedded
 from gitops.stack.label_rules import LabelRule, Worker, read_label_rules
 from gitops.stack.meaning import Stack
 from gitops.stack.pools import Pool, read_pools
@@ -39,19 +38,11 @@ class Side(Stack):
             for manifest in self.desired.of(kinds.NODE_FEATURE_DISCOVERY, *RULE_KINDS)
             for rule in read_label_rules(manifest)
         ]
-        self._documents: dict[tuple[str, str], Obj] = {}
         self.workers = list(map(Worker, self.desired.of(kinds.NODE_FEATURE_DISCOVERY)))
 
     @cached_property
     def pool_manifests(self) -> dict[str, Obj]:
         return {key_of(pool).name: pool for pool in self.desired.of(kinds.MACHINE_CONFIG_POOL)}
-
-    def document(self, config_map: str, key: str) -> Obj:
-        """The YAML or JSON under one key of a ConfigMap. Empty if Git does not hold it."""
-        if (config_map, key) not in self._documents:
-            holder = self.desired.get(kinds.CONFIG_MAP, config_map)
-            self._documents[config_map, key] = embedded(holder, "data", key)
-        return self._documents[config_map, key]
 
 
 def foreign_pools(before: Side, after: Side, snapshot: Snapshot | None) -> list[Obj]:

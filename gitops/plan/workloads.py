@@ -1,6 +1,6 @@
 """The GPU pods and virtual machines that each disruption stops."""
 
-from gitops.catalog import amd, kubevirt, marks, nvidia, rdma, sriov
+from gitops.catalog import amd, kubevirt, marks, nvidia, openshift, rdma, sriov
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, mapping, text
 from gitops.kube.needs import Need
@@ -14,14 +14,23 @@ from gitops.plan.model import Action, Disruption, Reason, Workload
 _POD_FIELDS = (
     *("metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels"),
     *("metadata.ownerReferences", "spec.nodeName", "spec.resourceClaims", "status.phase"),
-    *("spec.containers.resources", "spec.initContainers.resources"),
+    *("spec.containers.resources", "spec.initContainers.resources", "spec.volumes.emptyDir"),
 )
+_IDENTITY = ("metadata.name", "metadata.namespace", "metadata.uid")
+_NODE_FIELDS = (
+    *(*_IDENTITY, "metadata.labels", f"metadata.annotations[{openshift.CURRENT_IMAGE}]"),
+    *("spec.taints", "status.nodeInfo.kernelVersion"),
+)
+_SRIOV_KINDS = (kinds.SRIOV_OPERATOR_CONFIG, kinds.SRIOV_NODE_POLICY, kinds.SRIOV_POOL_CONFIG)
 NEEDS = (
-    Need(kinds.NODE, fields=("metadata.name", "metadata.uid", "metadata.labels")),
+    Need(kinds.NODE, fields=_NODE_FIELDS),
     Need(kinds.POD, fields=_POD_FIELDS),
     Need(kinds.MACHINE_CONFIG_POOL),
     Need(kinds.MACHINE_CONFIG, fields=("metadata.name", "metadata.uid", "metadata.labels", "spec")),
     Need(kinds.CONFIG_MAP, marks.NAMESPACE),
+    Need(kinds.CLUSTER_VERSION, fields=(*_IDENTITY, "status.history.version")),
+    Need(kinds.SUBSCRIPTION, fields=(*_IDENTITY, "spec.name", "status.installedCSV")),
+    *(Need(kind, fields=(*_IDENTITY, "spec")) for kind in (kinds.MACHINE_OS_CONFIG, *_SRIOV_KINDS)),
 )
 _DEVICES = (
     *(amd.RESOURCE_PREFIX, nvidia.RESOURCE_PREFIX),
@@ -30,7 +39,14 @@ _DEVICES = (
 _EMPTY_THE_NODE = (Action.REBOOT, Action.DRAIN)
 
 
-def _requested(pod: Obj) -> set[str]:
+def _has_ended(pod: Obj) -> bool:
+    return text(pod, "status", "phase") in ("Succeeded", "Failed")
+
+
+def held_by(pod: Obj) -> set[str]:
+    """The resources that a pod requests, unless it has ended."""
+    if _has_ended(pod):
+        return set()
     return {
         name
         for container in items(pod, "spec", "containers") + items(pod, "spec", "initContainers")
@@ -45,9 +61,9 @@ def _is_vm(pod: Obj) -> bool:
 
 
 def _is_stopped(pod: Obj, disruption: Disruption, host_devices: set[str]) -> bool:
-    if text(pod, "status", "phase") in ("Succeeded", "Failed"):
+    if _has_ended(pod):
         return False
-    requested = _requested(pod)
+    requested = held_by(pod)
     if disruption.resource:
         return disruption.resource in requested
     has_device = any(name.startswith(_DEVICES) or name in host_devices for name in requested)
@@ -67,7 +83,11 @@ def with_evictions(
     disruptions: list[Disruption], snapshot: Snapshot, change: Comparison
 ) -> list[Disruption]:
     host_devices = {device.resource for device in change.before.host_devices}
-    for kind in (kinds.POD, kinds.MACHINE_CONFIG_POOL) if disruptions else ():
+    needed = [kinds.POD, kinds.MACHINE_CONFIG_POOL] if disruptions else []
+    edited = (*change.edits.added, *change.edits.modified, *change.edits.removed)
+    if any(key.is_a(kinds.SRIOV_OPERATOR_CONFIG) for key in edited):
+        needed.append(kinds.SRIOV_NODE_POLICY)
+    for kind in needed:
         try:
             snapshot.require(kind)
         except UnreadError as error:

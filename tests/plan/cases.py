@@ -4,10 +4,12 @@ import base64
 import copy
 import functools
 import json
+from datetime import UTC, datetime
 
 import yaml
 
-from gitops.plan import plan
+from gitops.kube.snapshot import Coverage, Snapshot
+from gitops.plan import plan, workloads
 from gitops.spec.loader import parse_spec
 from gitops.workflows.generate import compile_spec
 from tests.lab.tools import CHECKOUT
@@ -103,6 +105,38 @@ def machine_config(name, role, *files, ignition=(), **spec):
         "metadata": {"name": name, "labels": {ROLE: role}},
         "spec": {"config": config, **spec},
     }
+
+
+def cluster_of(**spec):
+    """A spec of its own, on OpenShift 4.20 unless it says otherwise."""
+    head = {"apiVersion": "gpu-gitops/v1", "kind": "Cluster", "name": "c"}
+    return Example("c", _copy(head | {"openshift": {"version": "4.20"}} | spec))
+
+
+def manifest(kind, name, namespace=None, **fields):
+    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
+    return {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata, **fields}
+
+
+def worker(name, labels=(), annotations=(), **fields):
+    known = {"kubernetes.io/hostname": name, "node-role.kubernetes.io/worker": ""}
+    metadata = {"name": name, "labels": known | dict(labels), "annotations": dict(annotations)}
+    return {"apiVersion": "v1", "kind": "Node", "metadata": metadata, **fields}
+
+
+def live(*objects):
+    """A cluster with a control plane node and these, of which only what the plan reads is kept."""
+    master = worker("master")
+    master["metadata"]["labels"] = {"node-role.kubernetes.io/master": ""}
+    needs = {need.kind.name: need for need in workloads.NEEDS}
+    kept = [needs[obj["kind"]].trim(obj) for obj in (master, *objects)]
+    return Snapshot(kept, map(Coverage.of, workloads.NEEDS), datetime(2030, 1, 1, tzinfo=UTC))
+
+
+def paces(cluster):
+    """As `lines`, each with how many nodes go at once."""
+    found = zip(lines(cluster), cluster.disruptions, strict=True)
+    return [f"{line} x{d.at_once}" if d.at_once and not d.resource else line for line, d in found]
 
 
 def lines(cluster):

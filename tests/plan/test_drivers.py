@@ -16,7 +16,6 @@ VFS = "nodeGroups.h100.rdma.sriov.roce0"
 HARDWARE = "NodeFeatureRule/gpu-gitops-hardware"
 AMD_IDS = "spec.rules.0.matchFeatures.0.matchExpressions.device.value"
 ON_DELETE = {"upgradeStrategy": "OnDelete"}
-PARAMETERS = MIXED.set("nodeGroups.v100.gpu.driver.parameters", ["A=1"])
 OLD_NFD = AMD.set("openshift.version", "4.17")
 DOCA_ENV = [{"name": "A", "value": "1"}, {"name": "B", "value": "2"}]
 
@@ -34,14 +33,18 @@ ROWS = {
         [f"Reboot {GPUS}"],
     ),
     "amd: no reboot": (AMD, NO_REBOOT, [f"DriverReload {GPUS}"]),
-    "amd: drain": (AMD, NO_REBOOT.group("gpu.driver.upgrade.drain", True), [f"Drain {GPUS}"]),
+    "amd: its drain takes only GPU pods": (
+        AMD,
+        NO_REBOOT.group("gpu.driver.upgrade.drain", True),
+        [f"DriverReload {GPUS}"],
+    ),
     "amd: canary": (AMD, NEW_AMD.group("gpu.driver.rollout", "manual"), [f"DriverReload… {GPUS}"]),
     "amd: the canary ends": (MANUAL_AMD, AMD, [f"Reboot? {GPUS}"]),
     "amd: the policy alone": (AMD, AMD.group("gpu.driver.upgrade.maxParallel", 2), []),
     "amd: parameters": (
         AMD,
         AMD.group("gpu.driver.parameters", ["a=1"]),
-        [f"DriverReload? {GPUS}"],
+        [f"DriverReload {GPUS}"],
     ),
     "amd: metrics": (AMD, AMD.group("gpu.metrics", False), [f"PodRestart {GPUS}"]),
     "amd: plugin on OnDelete": (
@@ -85,19 +88,9 @@ ROWS = {
         ["PodRestart"],
     ),
     "nvidia: one group's driver": (MIXED, NEW_V100, [f"DriverReload {V100}"]),
-    "nvidia: with a drain": (
-        MIXED,
-        NEW_V100.patch("ClusterPolicy", "spec.driver.upgradePolicy.drain.enable", True),
-        [f"Drain {V100}"],
-    ),
     "nvidia: no upgrade policy": (
         MIXED,
         NEW_V100.patch("ClusterPolicy", "spec.driver.upgradePolicy", GONE),
-        [f"DriverReload… {V100}"],
-    ),
-    "nvidia: a ConfigMap of parameters": (
-        PARAMETERS,
-        PARAMETERS.set("nodeGroups.v100.gpu.driver.parameters", ["A=2"]),
         [f"DriverReload… {V100}"],
     ),
     "nvidia: MIG": (MIXED, MIXED.set("nodeGroups.a100.gpu.mig", "3g.20gb"), ["Reboot? a100-0"]),
@@ -133,7 +126,7 @@ ROWS = {
     "sriov: policy renamed": (
         MIXED,
         MIXED.patch("SriovNetworkNodePolicy", "metadata.name", "b"),
-        [],
+        [f"Drain {H100}"],
     ),
     "sriov: policy removed": (
         MIXED,
@@ -228,11 +221,11 @@ def test_an_upgrade_goes_at_the_policys_pace_and_a_switch_all_at_once():
     assert pace(AMD, AMD.group("gpu.driver.parameters", ["a=1"])) == {("mi210", 2)}
 
 
-def test_a_new_channel_may_replace_the_drivers_once_it_is_approved():
+def test_a_new_channel_replaces_the_drivers_once_it_is_approved():
     found = MIXED.to(MIXED.patch("Subscription/gpu-operator-certified", "spec.channel", "v26.7"))
     reloads = [d for d in found.disruptions if d.action == "DriverReload"]
     assert [d.group for d in reloads] == ["a100", "h100", "v100"]
-    assert all(d.worst_case and "InstallPlan" in d.waits_for for d in reloads)
+    assert all("InstallPlan" in d.waits_for for d in reloads)
 
 
 def test_a_new_openshift_version_rebuilds_drivers_once_the_cluster_upgrades():

@@ -5,9 +5,10 @@ import json
 import pytest
 from hypothesis import given, settings
 
+from gitops.drift.changes import diff
 from gitops.plan import plan
 from gitops.plan.model import Action
-from tests.plan.cases import AMD, MIXED, RDMA, T4, VF, find, lines, rendered
+from tests.plan.cases import AMD, MIXED, RDMA, T4, VF, find, lines, put, rendered
 from tests.support.specs import spec_values
 
 OUR_PREFIXES = ("gpu-gitops/", "argocd.argoproj.io/", "kustomize.toolkit.fluxcd.io/")
@@ -49,6 +50,28 @@ def test_order_and_spelling_are_an_empty_plan():
     after = RDMA.patch("NicClusterPolicy", "spec.rdmaSharedDevicePlugin.config", compact)
     assert compact != config
     assert plan(RDMA.objects, after.objects[::-1]).is_empty
+
+
+def lists_in(value, path=()):
+    if isinstance(value, list) and value != value[::-1]:
+        yield path, value
+    if isinstance(value, list | dict):
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from lists_in(child, (*path, step))
+
+
+def test_a_reordered_list_differs_as_drift_has_it_unless_it_is_compared_as_written():
+    objects = AMD.group("gpu.driver.parameters", ["a=1", "b=2"]).objects
+    objects.append(find(RDMA.objects, "NicClusterPolicy"))
+    apart = set()
+    for obj in objects:
+        for path, value in lists_in(obj):
+            reordered = json.loads(json.dumps(obj))
+            put(reordered, path, value[::-1])
+            found = plan(objects, [reordered if each is obj else each for each in objects])
+            if found.is_empty == bool(diff(obj, reordered)):
+                apart.add((obj["kind"], path[-1]))
+    assert apart == {("NicClusterPolicy", "env")}
 
 
 def test_drivers_are_found_by_their_selectors():
@@ -119,6 +142,17 @@ def test_a_worker_config_that_blinds_an_operator_unloads_its_driver(fields, blin
 )
 def test_what_the_rules_do_not_know_is_unknown(before, after):
     assert lines(before.to(after)) == ["Unknown"]
+
+
+def test_drift_that_is_no_longer_ignored_may_be_put_back():
+    def ignoring(*paths):
+        rules = [{"kind": "DeviceConfig", "path": path, "reason": "hot fix"} for path in paths]
+        return AMD.set("ignoreDrift", rules)
+
+    version = ignoring("spec.driver.version")
+    assert lines(version.to(AMD)) == lines(ignoring("spec.driver").to(version)) == ["Unknown"]
+    assert lines(version.to(ignoring("spec.driver"))) == []
+    assert lines(ignoring("metadata.labels", "spec.metricsExporter.nodePort").to(AMD)) == []
 
 
 def test_a_secret_is_never_shown():

@@ -106,7 +106,7 @@ nodeGroups:
     rdma:
       driver: {version: 25.04-0.6.1.0-2, image: registry.example.com/mellanox/doca, env: {A: b}, rollout: manual, upgrade: {drain: false}}
       shared: {shared_ib: {interfaces: [ib0], rdmaHcaMax: 8}}
-      hostDevice: {whole: {interfaces: [eno3]}}
+      hostDevice: {whole: {interfaces: [eno3]}, by_address: {pciAddresses: ["0000:3b:00.0"]}}
       sriov:
         roce0: {interfaces: [eno1], vfs: 8, mtu: 9000, linkType: eth, deviceType: netdevice, rdma: true, vendor: 15b3}
   prebuilt:

@@ -4,6 +4,7 @@ kind: Cluster
 name: operators
 extends: []
 adopted: true
+healthConditions: {fail: [FanBroken], ignore: [GpuMemWatch]}
 openshift: {version: "4.20"}
 operators:
   nvidiaGpu:
@@ -15,7 +16,8 @@ operators:
     driver: {version: 25.04-0.6.1.0-2}
     shared: {shared_ib: {interfaces: [ib0]}}
     tolerateTaints: ["dedicated=gpu:NoSchedule"]
-  sriov: {}
+  sriov: {instance: true}
+  virtualization: {tolerateTaints: ["dedicated=gpu:NoSchedule"]}
   amdGpu: {}
 disconnected:
   mirror: mirror.example.com

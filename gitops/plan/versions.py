@@ -1,0 +1,49 @@
+"""The releases of OpenShift and of an operator that a change meets, as far as they are known."""
+
+from gitops.catalog import releases
+from gitops.catalog.channels import release_given, release_named
+from gitops.catalog.operators import Operator
+from gitops.catalog.releases import Version
+from gitops.kube import kinds
+from gitops.kube.fields import Obj, items, text
+from gitops.plan.comparison import Comparison
+from gitops.plan.side import Side
+from gitops.stack.desired import operator_of
+
+
+def openshift_version(change: Comparison) -> Version | None:
+    """The one that runs during the sync. Git does not start a cluster's upgrade."""
+    clusters = change.live(kinds.CLUSTER_VERSION)
+    stated = [text(entry, "version") for c in clusters for entry in items(c, "status", "history")]
+    stated += [side.desired.expectations.openshift or "" for side in (change.before, change.after)]
+    return next(filter(None, map(release_named, stated)), None)
+
+
+def is_manual(subscription: Obj | None) -> bool:
+    return text(subscription, "spec", "installPlanApproval") == "Manual"
+
+
+def channel_release(change: Comparison, side: Side, operator: Operator) -> Version | None:
+    """None where the channel names none and its catalog is not known."""
+    channel = text(side.desired.subscription(operator), "spec", "channel")
+    return release_given(operator.key, channel, openshift_version(change))
+
+
+def installed_release(change: Comparison, operator: Operator) -> Version | None:
+    """Under manual approval, a channel such as `stable` may have left the operator behind."""
+    subscription = change.before.desired.subscription(operator)
+    live = (s for s in change.live(kinds.SUBSCRIPTION) if operator_of(s) is operator)
+    csv = text(next(live, None), "status", "installedCSV")
+    known = release_named(text(subscription, "spec", "channel"))
+    known = known or release_named(csv.partition(".v")[2])
+    if known or is_manual(subscription):
+        return known
+    return channel_release(change, change.before, operator)
+
+
+def possible_releases(change: Comparison, operator: Operator) -> list[Version]:
+    """Those that a cluster of this OpenShift version may have installed, oldest first."""
+    known, openshift = releases.RELEASES[operator.key], openshift_version(change)
+    return [r.version for r in known if openshift is None or r.oldest_openshift <= openshift] or [
+        known[0].version
+    ]
