@@ -23,6 +23,8 @@ class Edition:
     follows_catalogs: bool = False
     #: A MachineConfig binds what AMD's operator passes through, and not its worker alone.
     binds_amd_at_boot: bool = False
+    #: AMD's driver rolls out by hand on a single node, where the operator's upgrade deadlocks.
+    holds_amd_on_single_node: bool = False
     #: The name of NVIDIA's module parameters changes with them, which is all that it notices.
     names_parameters_by_content: bool = False
     #: An NVIDIA upgrade evicts GPU pods that have an emptyDir, instead of failing on them.
@@ -76,6 +78,7 @@ EDITIONS[2] = replace(
     EDITIONS[1],
     follows_catalogs=True,
     binds_amd_at_boot=True,
+    holds_amd_on_single_node=True,
     names_parameters_by_content=True,
     evicts_empty_dirs=True,
     leaves_sriov_config=True,

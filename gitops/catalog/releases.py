@@ -137,6 +137,7 @@ NVIDIA_DRIVER_OWNERS: Version = (26, 7)
 OPENSHIFT_NFD_FINDS_ITS_IMAGE: Version = (4, 17)
 OPENSHIFT_NFD_KEEPS_LABELS: Version = (4, 18)
 OPENSHIFT_NFD_TOLERATIONS: Version = (4, 19)
+OPENSHIFT_INFINIBAND_ON_VFIO: Version = (4, 22)
 
 
 def nfd_image(openshift: Version) -> str:

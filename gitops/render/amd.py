@@ -17,6 +17,7 @@ from gitops.render.parts import (
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import usage
+from gitops.spec.driver_choices import rollout_of
 from gitops.spec.drivers import Driver
 from gitops.spec.gpu import Gpu
 from gitops.spec.labels import labelling
@@ -32,11 +33,11 @@ def _image(out: Rendering, operand: AmdOperand) -> str | None:
     return used if stated or out.spec.disconnected or operand == "configManager" else None
 
 
-def _upgrade_policy(driver: Driver) -> Obj:
+def _upgrade_policy(driver: Driver, rollout: str) -> Obj:
     upgrade = driver.upgrade
     eviction = "nodeDrainPolicy" if upgrade.drain else "podDeletionPolicy"
     return {
-        "enable": driver.rollout == "automatic",
+        "enable": rollout == "automatic",
         "maxParallelUpgrades": upgrade.max_parallel,
         "maxUnavailableNodes": count_or_percent(upgrade.max_unavailable),
         "rebootRequired": upgrade.reboot,
@@ -70,7 +71,7 @@ def _module(out: Rendering, gpu: Gpu, taints: list[str]) -> Obj:
         imageSign=signing(driver.sign),
         kernelModuleConfig=given(parameters=[*vfs, *driver.parameters]),
         tolerations=module_tolerations(taints),
-        upgradePolicy=_upgrade_policy(driver),
+        upgradePolicy=_upgrade_policy(driver, rollout_of(out.spec, gpu)),
     )
 
 

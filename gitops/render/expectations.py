@@ -9,6 +9,7 @@ from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import hosts, usage
 from gitops.spec.cluster import Cluster
+from gitops.spec.driver_choices import rollout_of
 from gitops.spec.labels import labelling
 from gitops.spec.resources import devices_of, resources_of
 
@@ -22,13 +23,14 @@ def _group(spec: Cluster, name: str) -> Obj:
     if not group.present:
         pool = hosts.pool_of(spec, name) if hosts.has_own_pool(spec, group) else None
         return members | given(state=group.state, resources=dict.fromkeys(resources, 0), pool=pool)
-    drivers = (group.gpu.driver if group.gpu else None, group.rdma.driver)
+    doca = group.rdma.driver
+    rollouts = (group.gpu and rollout_of(spec, group.gpu), doca and doca.rollout)
     return members | given(
         resources=resources,
         devices=devices_of(group),
         labels=labelling(spec, name).expected,
         pool=hosts.pool_of(spec, name) if hosts.host_needs(spec, group) else None,
-        rollout="manual" if any(d and d.rollout == "manual" for d in drivers) else None,
+        rollout="manual" if "manual" in rollouts else None,
     )
 
 

@@ -1,4 +1,4 @@
-"""The NVIDIA and DOCA drivers that a spec asks for, with their defaults filled in."""
+"""The drivers that a spec asks for, with their defaults filled in."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from gitops.catalog.cards import Card
 from gitops.spec import usage
 from gitops.spec.cluster import Cluster
 from gitops.spec.drivers import DocaDriver, Driver, Upgrade
+from gitops.spec.gpu import Gpu
 from gitops.spec.operators import NvidiaGpu, NvidiaNetwork
 
 NEEDS_OPEN_MODULES = frozenset({"dma-buf", "storage"})
@@ -85,6 +86,12 @@ def sandbox_stops_upgrades(spec: Cluster) -> bool:
 def parameters_identity(group: str) -> str:
     """The end of the key of the ConfigMap that holds a driver's parameters."""
     return f"{group or 'nvidia'}-module-parameters"
+
+
+def rollout_of(spec: Cluster, gpu: Gpu) -> str:
+    is_single = spec.openshift.topology == "single-node"
+    is_held = is_single and gpu.has_amd_module and spec.edition.holds_amd_on_single_node
+    return "manual" if is_held else gpu.driver.rollout
 
 
 def doca_driver(spec: Cluster) -> DocaDriver | None:

@@ -60,7 +60,9 @@ class Driver(Model):
     pull_secret: v.DottedName | None = Field(None, description="Secret for that registry.")
     parameters: list[v.Parameter] = Field([], description="Kernel module parameters.")
     rollout: Rollout = Field(
-        "automatic", description="Under `manual`, a new version reaches a node only on command."
+        "automatic",
+        description="Under `manual`, a new version reaches a node only on command. From edition "
+        "2, AMD's is `manual` on a single node.",
     )
     upgrade: Upgrade = Field(default_factory=Upgrade, description="How a new version rolls out.")
     sign: Signing | None = Field(None, description="AMD: sign the modules, for Secure Boot.")

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
-from gitops.catalog import operators, rdma, sriov
+from gitops.catalog import operators, rdma, releases, sriov
+from gitops.catalog.releases import Version
 from gitops.kube.fields import Obj, mapping, number, strings, text, text_map
 from gitops.kube.objects import name_of, namespace_of
 
@@ -27,12 +28,18 @@ def range_fault(pf_name: str, vfs: int) -> str:
     return f"the range of {port} is not within 0-{vfs - 1}" if is_wrong else ""
 
 
-def vfio_fault(device_type: str, is_rdma: bool, link_type: str) -> str:
-    """With RDMA off, InfiniBand fails only up to OpenShift 4.22, whose webhook turns it on."""
-    if device_type != "vfio-pci" or not (is_rdma or link_type == "ib"):
+def rdma_fault(device_type: str, is_rdma: bool) -> str:
+    return "a VF on vfio-pci has no RDMA device" if device_type == "vfio-pci" and is_rdma else ""
+
+
+def infiniband_fault(device_type: str, link_type: str, openshift: Version | None) -> str:
+    since = releases.OPENSHIFT_INFINIBAND_ON_VFIO
+    if device_type != "vfio-pci" or link_type != "ib" or (openshift and openshift >= since):
         return ""
-    forced = "" if is_rdma else ", and the webhook turns RDMA on for InfiniBand"
-    return f"a VF on vfio-pci has no RDMA device{forced}"
+    return (
+        f"before OpenShift {releases.dotted(since)} the webhook turns RDMA on for InfiniBand, "
+        "and then refuses vfio-pci"
+    )
 
 
 def count_fault(vendor: str, vfs: int) -> str:

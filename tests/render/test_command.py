@@ -48,7 +48,7 @@ def test_the_shared_specs_render_as_they_stand(tmp_path):
     outcome = run("render", cwd=tmp_path)
     assert outcome.code == 0
     warnings = [line for line in outcome.stderr.splitlines() if "emptyDir" not in line]
-    assert [("amd-vf" in line, "defaults: 2" in line) for line in warnings] == [(True, True)]
+    assert [("amd-vf" in line, "defaults: 2" in line) for line in warnings] == [(True, True)] * 2
 
 
 @pytest.mark.parametrize("name", generate.cluster_names(CHECKOUT))

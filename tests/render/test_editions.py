@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.rendering import Rendered, groups
+from tests.support.rendering import Rendered, groups, refusals
 
 SECOND = "defaults: 2\n"
 PLUGIN = "devicePlugin: {enabled: false}"
@@ -51,6 +51,17 @@ def test_a_whole_card_is_not_bound_on_the_other_nodes_of_a_shared_pool():
     out = Rendered(SECOND + groups(a=f"pool: worker, {WHOLE}", b="gpu: {model: MI300X}"))
     assert VFIO not in out.host("worker")[1]
     assert "own pool" in out.warnings
+
+
+def test_amds_driver_is_not_upgraded_by_itself_on_a_single_node():
+    body = groups(a="gpu: {model: MI210}")
+    first, second = Rendered(body, SINGLE), Rendered(SECOND + body, SINGLE)
+    assert first.spec("DeviceConfig/a")["driver"]["upgradePolicy"]["enable"]
+    assert "rollout: manual" in first.warnings
+    assert not second.spec("DeviceConfig/a")["driver"]["upgradePolicy"]["enable"]
+    assert (second.expected("a")["rollout"], second.warnings) == ("manual", "")
+    stated = groups(a="gpu: {model: MI210, driver: {rollout: automatic}}")
+    assert "never ends" in refusals(SECOND + stated, SINGLE)[0]
 
 
 def with_parameters(edition, value, more="", rest=""):

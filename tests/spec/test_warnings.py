@@ -80,6 +80,7 @@ def test_warns(body, expected):
     [
         (groups(a="rdma: {driver: {}}"), 22),
         (gpu_operator("channel: v26.3"), 22),
+        (groups(a=f"rdma: {{sriov: {{x: {{{IB_TO_VMS}}}}}}}"), 22),
         ("operators: {nvidiaNetwork: {channel: v26.1, install: false, release: 26.4}}", 22),
         (gpu_operator("driverPerGroup: true") + groups(a="gpu: {model: T4}", b=T4_TO_VMS), 20),
         (groups(a="tolerateTaints: ['gpu:PreferNoSchedule'], gpu: {model: MI210}"), 20),

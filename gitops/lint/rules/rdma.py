@@ -22,9 +22,10 @@ from gitops.stack.embedded import embedded
 from gitops.stack.rdma import read_nic_policy
 from gitops.stack.sriov import (
     count_fault,
+    infiniband_fault,
     range_fault,
+    rdma_fault,
     read_sriov_policy,
-    vfio_fault,
 )
 
 _RESOURCE_NAME = re.compile(r"[a-zA-Z0-9_]*")
@@ -108,7 +109,7 @@ def one_nic_twice(policy: Obj, manifests: ManifestSet) -> Faults:
 def refused_policy(obj: Obj, _: ManifestSet) -> Faults:
     policy, place = read_sriov_policy(obj), ("spec", "nicSelector")
     yield from _bad_name(policy.resource_name, "spec", "resourceName")
-    if flag(obj, "spec", "isRdma") and (fault := vfio_fault(policy.device_type, True, "")):
+    if fault := rdma_fault(policy.device_type, flag(obj, "spec", "isRdma")):
         yield Fault(fault, ("spec", "isRdma"), "Remove isRdma")
     if not any(policy.nic_selector.values()):
         yield Fault("nicSelector is empty", place, "Name the NICs, as with pfNames")
@@ -120,9 +121,9 @@ def refused_policy(obj: Obj, _: ManifestSet) -> Faults:
 
 
 @checks(UNSUPPORTED, kinds.SRIOV_NODE_POLICY)
-def infiniband_for_vms(obj: Obj, _: ManifestSet) -> Faults:
-    policy, is_refused = read_sriov_policy(obj), flag(obj, "spec", "isRdma")
-    if not is_refused and (fault := vfio_fault(policy.device_type, False, policy.link_type)):
+def infiniband_for_vms(obj: Obj, manifests: ManifestSet) -> Faults:
+    policy = read_sriov_policy(obj)
+    if fault := infiniband_fault(policy.device_type, policy.link_type, manifests.openshift):
         yield Fault(fault, ("spec", "deviceType"), "Use netdevice, or leave linkType out")
 
 

@@ -9,6 +9,7 @@ from gitops.kube.yaml_reader import FieldPath
 from gitops.spec import usage
 from gitops.spec.checks.fields import idle
 from gitops.spec.cluster import Cluster
+from gitops.spec.driver_choices import rollout_of
 from gitops.spec.findings import Finding, in_group, warning
 from gitops.spec.gpu import Gpu
 from gitops.spec.groups import NodeGroup
@@ -68,11 +69,11 @@ def _plugin(spec: Cluster, gpu: Gpu, path: FieldPath) -> Iterator[Finding]:
             yield Finding((*path, "mode"), message, hint, warning=spec.adopted)
 
 
-def _group(name: str, group: NodeGroup, gpu: Gpu) -> Iterator[Finding]:
+def _group(spec: Cluster, name: str, group: NodeGroup, gpu: Gpu) -> Iterator[Finding]:
     if gpu.passed_ids and gpu.driver.source != "inbox" and group.tolerate_taints:
         message = "the operator's vfio worker takes no tolerations, and may be kept off the nodes"
         yield warning(in_group(name, "tolerateTaints"), message)
-    reboots = gpu.driver.rollout == "automatic" and gpu.driver.upgrade.reboot
+    reboots = rollout_of(spec, gpu) == "automatic" and gpu.driver.upgrade.reboot
     if gpu.has_amd_module and reboots and group.barring_taints:
         message = "the operator's reboot pod cannot tolerate these, so an upgrade reboots no node"
         hint = "say gpu.driver.upgrade.reboot: false, and reboot the nodes yourself"
@@ -103,5 +104,5 @@ def check(spec: Cluster) -> Iterator[Finding]:
             yield from _mode(gpu, path)
             yield from _driver(gpu, (*path, "driver"))
             yield from _plugin(spec, gpu, path)
-            yield from _group(name, group, gpu)
+            yield from _group(spec, name, group, gpu)
             yield from _leaving(spec, name, group, gpu)

@@ -30,6 +30,21 @@ def _amd_binding(spec: Cluster) -> Iterator[Finding]:
         yield warning(in_group(name, "gpu", "mode"), message, hint)
 
 
+def _amd_upgrade(spec: Cluster) -> Iterator[Finding]:
+    message = (
+        "on a single node an automatic upgrade unloads the driver and never ends, since the "
+        "operator's own taint keeps KMM from pulling the new one"
+    )
+    for name, gpu in usage.gpus_under(spec, operators.AMD_GPU).items():
+        is_automatic = gpu.has_amd_module and gpu.driver.rollout == "automatic"
+        if is_automatic and spec.openshift.topology == "single-node":
+            path = in_group(name, "gpu", "driver", "rollout")
+            if not spec.edition.holds_amd_on_single_node:
+                yield warning(path, message, f"{MOVE} or rollout: manual")
+            elif "rollout" in gpu.driver.model_fields_set:
+                yield Finding(path, message, "leave it out")
+
+
 def _parameters(spec: Cluster) -> Iterator[Finding]:
     message = "an edit of these reaches no node, since the operator notices only a new name"
     warned = set()
@@ -84,6 +99,7 @@ def _registry(spec: Cluster) -> Iterator[Finding]:
 
 def check(spec: Cluster) -> Iterator[Finding]:
     yield from _amd_binding(spec)
+    yield from _amd_upgrade(spec)
     yield from _parameters(spec)
     yield from _sriov_config(spec)
     yield from _registry(spec)

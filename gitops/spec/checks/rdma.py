@@ -12,7 +12,7 @@ from gitops.spec.findings import Finding, in_group, warning
 from gitops.spec.groups import NodeGroup
 from gitops.spec.labels import on_rdma_nodes
 from gitops.spec.operators import NvidiaNetwork
-from gitops.stack.sriov import count_fault, range_fault, vfio_fault
+from gitops.stack.sriov import count_fault, infiniband_fault, range_fault, rdma_fault
 
 _SETTINGS = ("operators", operators.NVIDIA_NETWORK.key)
 
@@ -64,10 +64,11 @@ def _functions(spec: Cluster, name: str, group: NodeGroup) -> Iterator[Finding]:
         # An imported policy may pick its NICs by address or id, in a patch.
         if not (functions.interfaces or spec.adopted):
             yield Finding((*path, "interfaces"), "should not be empty")
-        link_type = functions.link_type or ""
-        if fault := vfio_fault(functions.device_type, bool(functions.rdma), link_type):
-            field = "rdma" if functions.rdma else "deviceType"
-            yield Finding((*path, field), fault, "leave it out", warning=not functions.rdma)
+        device_type = functions.device_type
+        if fault := rdma_fault(device_type, bool(functions.rdma)):
+            yield Finding((*path, "rdma"), fault, "leave it out")
+        elif fault := infiniband_fault(device_type, functions.link_type or "", spec.platform):
+            yield warning((*path, "deviceType"), fault, "use netdevice, or leave linkType out")
         if fault := count_fault(functions.vendor or "", functions.vfs):
             yield Finding((*path, "vfs"), fault, "" if functions.vendor else "or give its vendor")
         for entry, (interface, span) in zip(functions.interfaces, functions.ranges(), strict=True):
