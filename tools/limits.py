@@ -2,7 +2,7 @@
 
 from gitops.kube import limits
 from gitops.report.markup import table
-from gitops.sources import api, kustomize_tool
+from gitops.sources import api, credentials, kustomize_tool
 from gitops.spec import cluster, layers
 
 PATH = "docs/limits.md"
@@ -35,6 +35,7 @@ def page() -> str:
         ("One Kustomize build", f"{kustomize_tool.TIMEOUT_SECONDS:g} s", "2"),
         ("Connecting to the API server, and its first answer", f"{api.CONNECT_TIMEOUT:g} s", "3"),
         ("Silence within any later answer", f"{api.READ_TIMEOUT:g} s", "3"),
+        ("A kubeconfig's credential plugin", f"{credentials.PLUGIN_SECONDS:g} s", "3"),
     ]
     return f"""\
 # Limits

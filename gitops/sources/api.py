@@ -1,12 +1,14 @@
-"""Raw requests to an API server. `kubernetes` gives credentials and transport, and no models."""
+"""Raw requests to an API server."""
 
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any, Self
+from time import time
+from typing import Self
 from urllib.parse import quote, urlencode, urlsplit
 
 import orjson
@@ -15,16 +17,16 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_at
 from urllib3.exceptions import HTTPError
 
 from gitops.errors import BadInputError, GitopsError, UnreachableError
-from gitops.kube.fields import Obj
+from gitops.kube.fields import MalformedError, Obj
 from gitops.kube.kinds import Kind
 from gitops.kube.quoting import one_line
-from gitops.sources.kubeconfig import load_configuration
+from gitops.sources.credentials import Credentials, impersonation, load_credentials
+from gitops.sources.kubeconfig import Context, load_context
+from gitops.sources.transport import open_pool
 
 CONNECT_TIMEOUT = 10.0
 #: The longest silence within one answer.
 READ_TIMEOUT = 30.0
-# Each watch holds one. They are opened only as they are used.
-_CONNECTIONS = 128
 _ATTEMPTS = 5
 _LONGEST_PAUSE = 5.0
 
@@ -71,6 +73,10 @@ def _pause(state: RetryCallState) -> float:
 def _plain_cause(error: BaseException) -> str:
     if isinstance(error, urllib3.exceptions.SSLError):
         return f"TLS failed: {error}"
+    if isinstance(error, urllib3.exceptions.ProxyError):
+        inner = error.original_error
+        said = str(inner) if type(inner) is OSError else _plain_cause(inner)
+        return f"its proxy failed: {one_line(said, 200)}"
     cause: BaseException | None = error
     while cause is not None:
         if isinstance(cause, TimeoutError):
@@ -81,68 +87,79 @@ def _plain_cause(error: BaseException) -> str:
     return f"the connection failed ({type(error).__name__})"
 
 
+@dataclass(frozen=True, eq=False)
+class _Login:
+    context: Context
+    credentials: Credentials
+    headers: list[tuple[str, str]] = field(repr=False)
+    pool: urllib3.PoolManager
+
+
+def _log_in(context: Context, last: _Login | None) -> _Login:
+    """Keeps the connections of the `last` one if only a token has changed."""
+    try:
+        headers, credentials = impersonation(context), load_credentials(context)
+        if credentials.authorization:
+            headers.append(("Authorization", one_line(credentials.authorization)))
+        way = context.cluster, credentials.certificate
+        if last and way == (last.context.cluster, last.credentials.certificate):
+            return _Login(context, credentials, headers, last.pool)
+        return _Login(context, credentials, headers, open_pool(context, credentials.certificate))
+    except MalformedError as error:
+        raise context.refusal(f"not a kubeconfig: {error}") from None
+    except (HTTPError, OSError, ValueError):
+        # The libraries' messages may quote a password.
+        message = "the credentials cannot be loaded, or an address cannot be used"
+        raise context.refusal(message, "try them with kubectl version") from None
+
+
 class ApiClient:
     """Safe to share between threads."""
 
-    def __init__(self, load: Callable[[], Any]) -> None:
+    def __init__(self, load: Callable[[], Context]) -> None:
         self._load = load
         self._lock = threading.Lock()
-        self._log_in()
-        address = urlsplit(self._configuration.host)
+        self._login = _log_in(load(), None)
+        address = urlsplit(self._login.context.server)
         #: For messages: without any user or password.
         self.host = f"{address.scheme}://{address.netloc.rpartition('@')[2]}"
 
     @classmethod
     def connect(cls, kubeconfig: Path | None = None, context: str | None = None) -> Self:
         """Loads the credentials. The first request makes the connection."""
-        return cls(partial(load_configuration, kubeconfig, context))
+        return cls(partial(load_context, kubeconfig, context))
 
-    def _log_in(self) -> None:
-        configuration = self._load()
-        from kubernetes.client.rest import RESTClientObject
-
-        configuration.keep_alive = True
-        configuration.connection_pool_maxsize = _CONNECTIONS
-        if not configuration.verify_ssl:
-            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
-        try:
-            urlsplit(configuration.host)
-            self._pool: urllib3.PoolManager = RESTClientObject(configuration).pool_manager
-        except (HTTPError, ImportError, ValueError):
-            raise BadInputError("the address of the cluster or its proxy cannot be used") from None
-        self._configuration = configuration
-
-    def _renewed(self, refused: Any) -> bool:
-        """Reads the credentials again, as a token in a file may have been rotated."""
+    def _renewed(self, spent: _Login) -> _Login:
+        """Reads the credentials again. A file that is being replaced leaves the old ones."""
         with self._lock, suppress(BadInputError):
-            if self._configuration is refused:
-                self._log_in()
-        return self._configuration is not refused
+            if self._login is spent:
+                self._login = _log_in(self._load(), spent)
+        return self._login
 
     def unreachable(self, cause: str | BaseException) -> UnreachableError:
         said = cause if isinstance(cause, str) else _plain_cause(cause)
         return UnreachableError(f"the cluster at {self.host} is out of reach: {said}")
 
     def _send(
-        self, method: str, target: str, body: Obj | None, timeout: float, compress: bool
+        self,
+        login: _Login,
+        method: str,
+        target: str,
+        body: Obj | None,
+        timeout: float,
+        compress: bool,
     ) -> urllib3.BaseHTTPResponse:
-        headers = {"Accept": "application/json", "User-Agent": "gpu-gitops"}
+        headers = urllib3.HTTPHeaderDict({"Accept": "application/json", "User-Agent": "gpu-gitops"})
         if compress:
             headers["Accept-Encoding"] = "gzip"
         if body is not None:
             headers["Content-Type"] = "application/json"
-        with self._lock:
-            configuration, pool = self._configuration, self._pool
-            try:
-                token = configuration.get_api_key_with_prefix("BearerToken")
-            except Exception:
-                raise self.unreachable("the credentials cannot be renewed") from None
-        if token:
-            headers["Authorization"] = one_line(token)
+        for name, value in login.headers:
+            headers.add(name, value)
         try:
-            return pool.request(
+            return login.pool.request(
                 method,
-                configuration.host + target,
+                login.context.server + target,
                 body=None if body is None else orjson.dumps(body),
                 headers=headers,
                 timeout=urllib3.Timeout(connect=min(CONNECT_TIMEOUT, timeout), read=timeout),
@@ -165,11 +182,16 @@ class ApiClient:
     ) -> urllib3.BaseHTTPResponse:
         """The response, unread and of any status. Reading it may raise urllib3's errors."""
         target = f"{path}?{urlencode(query)}" if query else path
-        used = self._configuration
-        response = self._send(method, target, body, timeout, compress)
-        if response.status == HTTPStatus.UNAUTHORIZED and self._renewed(used):
+        used = self._login
+        if used.credentials.expiry <= time():
+            used = self._renewed(used)
+        response = self._send(used, method, target, body, timeout, compress)
+        if (
+            response.status == HTTPStatus.UNAUTHORIZED
+            and (fresh := self._renewed(used)) is not used
+        ):
             response.drain_conn()
-            response = self._send(method, target, body, timeout, compress)
+            response = self._send(fresh, method, target, body, timeout, compress)
         return response
 
     def _get_once(self, path: str, query: Query | None, timeout: float) -> Obj:

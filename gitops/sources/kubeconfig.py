@@ -1,24 +1,54 @@
-"""Finds the cluster and its credentials where kubectl would.
-
-The library's errors quote the kubeconfig, tokens included, so none of their text is passed on.
-"""
+"""Finds the cluster and its user where kubectl would. No error quotes a value of theirs."""
 
 import os
+from base64 import b64decode
+from contextlib import suppress
+from dataclasses import dataclass, field
+from ipaddress import ip_address
 from pathlib import Path
-from typing import Any
 
 from gitops.errors import BadInputError, Problem, did_you_mean
 from gitops.kube import limits
 from gitops.kube.fields import MalformedError, Obj, items, text
-from gitops.kube.text_files import read_text
+from gitops.kube.text_files import read_bytes, read_text
 from gitops.kube.yaml_reader import read_value
-from gitops.kube.yaml_scalars import as_dumped
+from gitops.kube.yaml_scalars import as_kubectl
 
 _FILE_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 
+@dataclass(frozen=True)
+class Context:
+    #: The kubeconfig's name in errors.
+    file: str
+    cluster: Obj = field(repr=False)
+    user: Obj = field(repr=False)
+
+    @property
+    def server(self) -> str:
+        return text(self.cluster, "server")
+
+    def refusal(self, message: str, hint: str = "") -> BadInputError:
+        return BadInputError(Problem(message, self.file, hint=hint))
+
+    def content(self, settings: Obj, key: str) -> bytes:
+        """What `key` names as a file, or `key-data` holds."""
+        file, data = text(settings, key), text(settings, f"{key}-data")
+        if file and data:
+            raise self.refusal(f"has both {key} and {key}-data", "keep one of the two")
+        if file:
+            return read_bytes(Path(file), limits.MANIFEST_BYTES, file)
+        return b64decode(data)
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
+
+
 def _read(path: Path) -> Obj:
-    config = read_value(read_text(path, limits.MANIFEST_BYTES), str(path), as_dumped) or {}
+    config = read_value(read_text(path, limits.MANIFEST_BYTES), str(path), as_kubectl) or {}
     if not isinstance(config, dict):
         raise MalformedError("it is not a mapping")
     return config
@@ -45,7 +75,9 @@ def _anchored(settings: Obj, kubeconfig: Path) -> Obj:
     for key in _FILE_KEYS:
         if text(settings, key) and not settings.get(f"{key}-data"):
             settings[key] = str(kubeconfig.absolute().parent / settings[key])
-            if not os.access(settings[key], os.R_OK):
+            if key == "tokenFile" and settings.get("token") and not Path(settings[key]).is_file():
+                del settings[key]
+            elif not os.access(settings[key], os.R_OK):
                 message = f"its {key} {settings[key]} cannot be read"
                 raise BadInputError(Problem(message, str(kubeconfig)))
     if os.sep in (command := text(settings, "exec", "command")):
@@ -53,8 +85,8 @@ def _anchored(settings: Obj, kubeconfig: Path) -> Obj:
     return settings
 
 
-def _one_context(configs: dict[Path, Obj], context: str | None) -> Obj:
-    """Merged here, since the library takes the last file's context and kubectl the first's."""
+def _one_context(configs: dict[Path, Obj], context: str | None) -> tuple[Obj, Obj]:
+    """The cluster and the user. Of several files, the first one's current context counts."""
     currents = (str(config.get("current-context") or "") for config in configs.values())
     if not (name := context or next(filter(None, currents), "")):
         file = str(next(iter(configs)))
@@ -64,46 +96,37 @@ def _one_context(configs: dict[Path, Obj], context: str | None) -> Obj:
     user = _entry(configs, "user", str(chosen["user"])) if chosen.get("user") else {}
     if not (server := text(cluster, "server")):
         raise MalformedError(f"the cluster of context {name} has no server")
-    cluster["server"] = server if "://" in server else f"https://{server}"
-    return {
-        "current-context": name,
-        "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
-        "clusters": [{"name": name, "cluster": cluster}],
-        "users": [{"name": name, "user": user}],
-    }
+    cluster["server"] = (server if "://" in server else f"https://{server}").rstrip("/")
+    return cluster, user
 
 
-def _chosen_config(kubeconfig: Path | None, context: str | None) -> tuple[str, Obj]:
-    paths = [kubeconfig] if kubeconfig else _default_paths()
-    file = os.pathsep.join(map(str, paths))
-    try:
-        configs = {path: config for path in paths if (config := _read(path))}
-        if not configs and kubeconfig:
-            raise MalformedError("it is empty")
-        return file, _one_context(configs, context) if configs else {}
-    except (MalformedError, TypeError, ValueError) as error:
-        cause = f": {error}" if isinstance(error, MalformedError) else ""
-        raise BadInputError(Problem(f"not a kubeconfig{cause}", file)) from None
-
-
-def load_configuration(kubeconfig: Path | None, context: str | None) -> Any:
-    """From the given file, else $KUBECONFIG, else ~/.kube/config, else the pod's own account."""
-    file, chosen = _chosen_config(kubeconfig, context)
-    if not chosen and (context or "KUBERNETES_SERVICE_HOST" not in os.environ):
-        hint = "log in with oc, or pass --kubeconfig or --dump"
-        raise BadInputError(Problem("no kubeconfig was found", hint=hint))
-
-    # The import takes most of a second, which a run on a dump need not pay.
+def _of_this_pod() -> Context:
     from kubernetes import client, config
+    from kubernetes.config import incluster_config
 
     configuration = client.Configuration()
     try:
-        if chosen:
-            config.load_kube_config_from_dict(chosen, None, configuration, persist_config=False)
-        else:
-            config.load_incluster_config(configuration)
-    except Exception:
-        message = "the credentials cannot be loaded"
-        hint = "try them with kubectl version" if chosen else "mount the service account's token"
-        raise BadInputError(Problem(message, file, hint=hint)) from None
-    return configuration
+        config.load_incluster_config(configuration)
+    except (config.ConfigException, OSError):
+        hint = "mount the service account's token"
+        raise BadInputError(Problem("the credentials cannot be loaded", hint=hint)) from None
+    cluster = {"server": configuration.host, "certificate-authority": configuration.ssl_ca_cert}
+    return Context("", cluster, {"tokenFile": incluster_config.SERVICE_TOKEN_FILENAME})
+
+
+def load_context(kubeconfig: Path | None, context: str | None) -> Context:
+    """From the given file, else $KUBECONFIG, else ~/.kube/config, else the pod's own account."""
+    paths = [kubeconfig] if kubeconfig else _default_paths()
+    file = os.pathsep.join(map(str, paths))
+    try:
+        if configs := {path: config for path in paths if (config := _read(path))}:
+            return Context(file, *_one_context(configs, context))
+        if kubeconfig:
+            raise MalformedError("it is empty")
+    except (MalformedError, TypeError, ValueError) as error:
+        cause = f": {error}" if isinstance(error, MalformedError) else ""
+        raise BadInputError(Problem(f"not a kubeconfig{cause}", file)) from None
+    if context or "KUBERNETES_SERVICE_HOST" not in os.environ:
+        hint = "log in with oc, or pass --kubeconfig or --dump"
+        raise BadInputError(Problem("no kubeconfig was found", hint=hint))
+    return _of_this_pod()
