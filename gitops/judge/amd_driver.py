@@ -6,7 +6,7 @@ from string import Template
 
 from gitops.catalog import amd, kmm
 from gitops.contracts.reasons import drivers as reasons
-from gitops.judge import clocks, modules, nfd
+from gitops.judge import clocks, modules, nfd, pools
 from gitops.judge.absent_pods import blocking_taint
 from gitops.judge.applied import not_reconciled, unapplied
 from gitops.judge.case import Case
@@ -15,7 +15,7 @@ from gitops.judge.findings import Finding, found
 from gitops.judge.modules import Loader
 from gitops.judge.nodes import Node
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, items, strings, text
+from gitops.kube.fields import Obj, flag, items, strings, text
 from gitops.kube.objects import name_of, namespace_of
 from gitops.stack.amd import DeviceConfig
 from gitops.stack.kmm import read_module
@@ -146,6 +146,16 @@ def _image(case: Case, node: Node, config: DeviceConfig, loader: Loader) -> Find
     return found(waiting.reason, waiting.message, since, **waiting.names)
 
 
+def _inbox_driver(case: Case, node: Node, config: DeviceConfig) -> Finding:
+    """No mere suspicion on a node that booted with no blacklist, which an earlier link reports."""
+    message = f"{config.kernel_module} is loaded, and {amd.OUT_OF_TREE_MODULE} is not"
+    booted = pools.running_config(case, node)
+    is_kept_out = booted is None or config.kernel_module in booted.blacklisted_modules
+    if is_kept_out or flag(config.manifest, "spec", "driver", "blacklist"):
+        return found(reasons.INBOX_DRIVER_SUSPECTED, message)
+    return found(reasons.MODULE_GONE, message, node.since)
+
+
 def _module(case: Case, node: Node, config: DeviceConfig, loader: Loader) -> Finding:
     status = _upgrade_status(case.peek(config.manifest), node)
     if failure := _failure(case.peek(config.manifest), node):
@@ -158,8 +168,7 @@ def _module(case: Case, node: Node, config: DeviceConfig, loader: Loader) -> Fin
     loaded = nfd.features(case, node).modules
     # modprobe reports success if the kernel's own amdgpu got there first.
     if loaded and not config.is_passthrough and amd.OUT_OF_TREE_MODULE not in loaded:
-        message = f"{config.kernel_module} is loaded, and {amd.OUT_OF_TREE_MODULE} is not"
-        return found(reasons.INBOX_DRIVER_SUSPECTED, message)
+        return _inbox_driver(case, node, config)
     # Under a taint KMM keeps the module and takes its label, which evicts the plugin.
     if kmm.ready_label(config.namespace, config.name) not in node.labels:
         return blocking_taint(node, loader.tolerations, f"the driver of {config.name}") or finding

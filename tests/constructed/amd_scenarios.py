@@ -143,6 +143,14 @@ DRIVERS = [
     on.unknown(
         "The inbox amdgpu loaded first", "InboxDriverSuspected", c.kernel_modules(amdkcl=False)
     ),
+    on.wait(
+        "A new node has the inbox amdgpu until it reboots into the blacklist",
+        "ConfigUpdating",
+        c.booted(host_spec((), {})),
+        c.annotate(desiredConfig="rendered-gpu-1", state="Working"),
+        c.cordon(JUST_NOW),
+        c.kernel_modules(amdkcl=False),
+    ),
     on.fault(
         "The module lacks Git's parameters",
         "ModuleNotLoaded",
