@@ -27,7 +27,11 @@ REMEDIATION_TAINT = "amd-gpu-unhealthy"
 # AMD's node-problem-detector rules are the site's to write, and its own all start alike.
 _FAULT = re.compile(
     r"Gpu\w+(Watch|Error)|SysLogs\w+|NVSwitch(FatalError|Down)"
-    r"|AMDGPU(?!\w*(Ready|Healthy|Available|Up|O[Kk]|Present|Installed|Loaded|Enabled)$)\w+"
+    r"|AMDGPU\w+"
+)
+_GOOD_NEWS = re.compile(
+    r"(?<!Not)(Ready|Healthy|Available|Up|UpToDate|O[Kk]|Present|Installed|Loaded|Enabled|Active"
+    r"|Running|Supported|Capable|Configured|Initialized|Registered|Passed)$"
 )
 _FAULT_REASON = "{}IsNotHealthy"
 #: NVSentinel sets these in the same way, though the hardware may be well.
@@ -40,4 +44,5 @@ def reports_hardware(condition_type: str, reason: str) -> bool:
     """Whether a condition of this type, when true, says that a device has failed."""
     if condition_type in (*_NO_FAULT, *MONITOR_CONDITIONS):
         return False
-    return bool(_FAULT.fullmatch(condition_type)) or reason == _FAULT_REASON.format(condition_type)
+    is_named_so = _FAULT.fullmatch(condition_type) and not _GOOD_NEWS.search(condition_type)
+    return bool(is_named_so) or reason == _FAULT_REASON.format(condition_type)

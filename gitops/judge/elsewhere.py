@@ -24,7 +24,8 @@ def holding_up_discovery(case: Case, manifest: Obj) -> set[str]:
     if re.search(r"master|gc|topology", causes, re.IGNORECASE):
         return set()
     worker = case.snapshot.peek(kinds.DAEMON_SET, nfd_names.WORKER_DAEMON_SET, case.once(nfd.home))
-    return _with_failing_pods(case, filter(None, [worker]))
+    down = {name_of(node) for node in case.snapshot.known(kinds.NODE) if not holds(node, "Ready")}
+    return _with_failing_pods(case, filter(None, [worker])) | down
 
 
 def holding_up_policy(case: Case, manifest: Obj) -> set[str]:

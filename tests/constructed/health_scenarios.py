@@ -72,6 +72,11 @@ NODES = [
         c.node_condition("AMDGPUUnhealthy", message="ECC errors"),
         says="ECC errors",
     ),
+    on.fault(
+        "A condition of AMD's problem detector denies a good word",
+        "HardwareFault",
+        c.node_condition("AMDGPUNotReady"),
+    ),
     on.fault("AMD's operator is repairing a GPU", "HardwareFault", c.taint("amd-gpu-unhealthy")),
     on.fault(
         "A condition of the site's own monitor is true",
@@ -87,6 +92,7 @@ NODES = [
         c.node_condition("GpuMemWatch", "False"),
         c.node_condition("DiskPressure", "False"),
         *map(c.node_condition, ("GpuDriverReady", "AMDGPUHealthy", "EtcdIsVoter")),
+        c.node_condition("AMDGPUDriverUpToDate"),
     ),
     gpus.fine(
         "NVSentinel cannot reach DCGM",
@@ -118,6 +124,13 @@ STATUSES = [
         "NFD is not Available for a worker on a node with no GPU",
         NO_NFD,
         c.outsider_fails("nfd-worker"),
+        warning="TroubleElsewhere",
+        says="cpu-0",
+    ),
+    on.fine(
+        "NFD is not Available for a node with no GPU that is down, whatever its pod last said",
+        NO_NFD,
+        CPU_NODE_DOWN,
         warning="TroubleElsewhere",
         says="cpu-0",
     ),
