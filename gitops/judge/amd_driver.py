@@ -27,6 +27,8 @@ _SETTINGS = (
     "spec.driver.kernelModuleConfig",
 )
 _UPGRADING = ("Upgrade-Started", "Upgrade-In-Progress", "Reboot-In-Progress")
+# The operator gives amdgpu this by itself, on a node that sees only a VF.
+_GUEST_PARAMETER = "ip_block_mask=0x7f"
 _RETRY_LABEL = "operator.amd.com/gpu-driver-upgrade-state=upgrade-required"
 
 
@@ -77,9 +79,11 @@ def _difference(config: DeviceConfig, entry: Obj) -> str:
         return f"has {module} loaded, Git has {config.kernel_module}"
     if text(entry, "version") not in ("", config.driver_version):
         return f"runs {text(entry, 'version')}, Git has {config.driver_version}"
-    # The operator adds parameters of its own on some cards.
-    if absent := set(config.parameters) - set(strings(entry, "config", "modprobe", "parameters")):
+    loaded_with = set(strings(entry, "config", "modprobe", "parameters"))
+    if absent := set(config.parameters) - loaded_with:
         return f"was loaded without {' '.join(sorted(absent))}"
+    if extra := loaded_with - {*config.parameters, _GUEST_PARAMETER}:
+        return f"was loaded with {' '.join(sorted(extra))}, which Git lacks"
     return _image_difference(config, text(entry, "config", "containerImage"))
 
 

@@ -1,9 +1,11 @@
 """The Driver link of the NVIDIA GPU operator, from a ClusterPolicy or from an NVIDIADriver."""
 
+import re
 from datetime import datetime
 
 from gitops.catalog import channels, nvidia, operators, releases
 from gitops.contracts.reasons import common, drivers, networking, pods
+from gitops.drift.values import same_scalar
 from gitops.judge import clocks, labels, nfd
 from gitops.judge.applied import not_reconciled, rejected, unapplied
 from gitops.judge.case import Case
@@ -15,18 +17,19 @@ from gitops.judge.olm import operand_namespace
 from gitops.judge.operands import env_of
 from gitops.judge.pods import template_of
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, flag, mapping, text
-from gitops.kube.objects import condition, holds, key_of, name_of, uid_of
+from gitops.kube.fields import Obj, flag, items, mapping, text
+from gitops.kube.objects import condition, holds, key_of, name_of, namespace_of, uid_of
 from gitops.kube.selectors import has_labels
 from gitops.stack import nvidia as meaning
 from gitops.stack.desired import operator_of
 from gitops.stack.nvidia import ClusterPolicy, Driver
-from gitops.stack.pod_settings import PodSettings
+from gitops.stack.pod_settings import PodSettings, stated_env
 
 #: Reasons under which a ClusterPolicy says ready, having found nothing to do.
 BLIND = ("NoGPUNodes", "NFDLabelsMissing")
 _SIDECARS = (nvidia.PEERMEM_CONTAINER, nvidia.GDS_CONTAINER, nvidia.GDRCOPY_CONTAINER)
 _DRIVER_LABEL = nvidia.DEPLOY_LABEL_PREFIX + "driver"
+_PARAMETER_FILE = re.compile(r"nvidia(-uvm|-modeset|-peermem)?\.conf")
 _DIGEST_VARIABLE = "DRIVER_CONFIG_DIGEST"
 # The API server's words for a write that lost a race. The operator's next pass clears it.
 _WRITE_CONFLICT = "the object has been modified"
@@ -136,10 +139,26 @@ def _load_time(case: Case, node: Node, located: Located) -> datetime | None:
     return min(filter(None, (started, clocks.latest(revised, node.since))), default=None)
 
 
-def _stale_parameters(case: Case, node: Node, driver: Driver, operand: Operand) -> Finding | None:
-    manifest = case.desired.get(kinds.CONFIG_MAP, driver.parameters, operand.namespace)
-    located = locate(case, node, operand) if manifest else None
-    if not (manifest and isinstance(located, Located) and located.is_current):
+def _dropped_settings(case: Case, driver: Driver, located: Located) -> Finding | None:
+    """What the DaemonSet still has, though neither Git nor the live object asks for it."""
+    live, template = case.live(driver.manifest) or {}, template_of(located.daemon_set)
+    settings, variable = mapping(live, *driver.path), meaning.MODULE_TYPE_VARIABLE
+    has_type = (env_of(template, nvidia.DRIVER_CONTAINER) or {}).get(variable)
+    wanted_type = stated_env(settings).get(variable) or text(settings, "kernelModuleType") or "auto"
+    left = [variable] if has_type and not same_scalar(("value",), wanted_type, has_type) else []
+    left += [
+        f"ConfigMap {name}"
+        for source in (mapping(volume, "configMap") for volume in items(template, "volumes"))
+        if (name := text(source, "name")) != text(settings, "kernelModuleConfig", "name")
+        and any(_PARAMETER_FILE.fullmatch(text(entry, "key")) for entry in items(source, "items"))
+    ]
+    return not_reconciled(live, f"the driver has an earlier {', '.join(left)}") if left else None
+
+
+def _stale_parameters(case: Case, node: Node, driver: Driver, located: Located) -> Finding | None:
+    namespace = namespace_of(located.daemon_set)
+    manifest = case.desired.get(kinds.CONFIG_MAP, driver.parameters, namespace)
+    if not (manifest and located.is_current):
         return None
     if problem := unapplied(case, manifest, "data"):
         return problem
@@ -168,8 +187,10 @@ def check(case: Case, node: Node, policy: ClusterPolicy) -> Finding | None:
     if has_rdma and nvidia.PEERMEM_CONTAINER not in driver.sidecars:
         case.cannot_see(networking.DMA_BUF)
     finding = check_driver(case, node, pod_driver)
-    if finding.is_proof:
-        return _stale_parameters(case, node, driver, pod_driver.operand) or finding
+    located = locate(case, node, pod_driver.operand) if finding.is_proof else None
+    if isinstance(located, Located):
+        stale = _dropped_settings(case, driver, located)
+        return stale or _stale_parameters(case, node, driver, located) or finding
     is_absent = finding.reason in (pods.POD_MISSING, pods.OPERAND_MISSING)
     if is_absent and policy.uses_driver_objects:
         return _unowned(case, node, driver, pod_driver.operand) or finding

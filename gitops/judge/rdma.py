@@ -57,7 +57,9 @@ def _driver(case: Case, node: Node, policy: NicPolicy, image: ImageSpec) -> Find
         (),
         (),
         PodSettings(
-            tuple(f"spec.ofedDriver.{key}" for key in ("repository", "image", "version")), image
+            tuple(f"spec.ofedDriver.{key}" for key in ("repository", "image", "version", "env")),
+            image,
+            policy.driver_env,
         ),
         {},
         (),

@@ -73,7 +73,7 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
         *_under("spec.template.spec", "nodeSelector", "affinity.nodeAffinity", "tolerations"),
         *_under("spec.template.spec", "containers.name", "containers.image"),
         *_under("spec.template.spec", "containers.env.name", "containers.env.value"),
-        "spec.template.spec.volumes.configMap.name",
+        *_under("spec.template.spec.volumes.configMap", "name", "items.key"),
         "status.observedGeneration",
     ),
     kinds.CONTROLLER_REVISION: ("revision",),

@@ -12,6 +12,7 @@ from gitops.stack.desired import Desired
 from gitops.stack.images import ImageSpec, read_image
 from gitops.stack.pod_settings import PodSettings, stated_env
 
+MODULE_TYPE_VARIABLE = "KERNEL_MODULE_TYPE"
 _ON_BY_DEFAULT = ("driver", "toolkit", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "migManager")
 _OFF_BY_DEFAULT = ("sandboxWorkloads", "sandboxDevicePlugin", "vfioManager")
 _CONFIGURED = ("devicePlugin", "migManager")
@@ -144,7 +145,7 @@ def _read_driver(manifest: Obj, *path: str) -> Driver:
             for name, key in ((nvidia.GDS_CONTAINER, "gds"), (nvidia.GDRCOPY_CONTAINER, "gdrcopy"))
             if sidecars[name]
         },
-        env=({"KERNEL_MODULE_TYPE": module_type} if module_type else {}) | stated_env(settings),
+        env=({MODULE_TYPE_VARIABLE: module_type} if module_type else {}) | stated_env(settings),
         parameters=text(settings, "kernelModuleConfig", "name"),
         needs_doca=peermem and not flag(settings, "rdma", "useHostMofed"),
         upgrades_itself=dig(settings, "upgradePolicy", "autoUpgrade"),

@@ -7,6 +7,7 @@ from gitops.kube.fields import Obj, flag, items, mapping, text
 from gitops.kube.selectors import Labels, affinity_admits
 from gitops.stack.embedded import embedded
 from gitops.stack.images import ImageSpec, read_image
+from gitops.stack.pod_settings import stated_env
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class NicPolicy:
     affinity: Obj
     #: None where the host's own driver stays.
     driver: ImageSpec | None
+    driver_env: dict[str, str]
     upgrades_itself: bool
     plugins: tuple[NicPlugin, ...]
 
@@ -57,6 +59,7 @@ def read_nic_policy(manifest: Obj) -> NicPolicy:
         manifest=manifest,
         affinity=mapping(spec, "nodeAffinity"),
         driver=read_image(driver) if driver else None,
+        driver_env=stated_env(driver),
         upgrades_itself=flag(driver, "upgradePolicy", "autoUpgrade"),
         plugins=tuple(_read_plugin(spec, *row) for row in _PLUGINS if spec.get(row[0])),
     )

@@ -158,6 +158,18 @@ DRIVERS = [
         nodes=BOTH,
     ),
     on.fault(
+        "The module has a parameter that Git has dropped",
+        "ModuleNotLoaded",
+        c.loaded({"config": {"modprobe": {"parameters": ["a=1"]}}}, "spec", "status"),
+        says="a=1",
+    ),
+    on.fine(
+        "The operator gives amdgpu a parameter of its own on a guest",
+        c.loaded(
+            {"config": {"modprobe": {"parameters": ["ip_block_mask=0x7f"]}}}, "spec", "status"
+        ),
+    ),
+    on.fault(
         "A new version never reaches the node",
         "DriverOutdated",
         *BEHIND,

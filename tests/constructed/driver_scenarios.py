@@ -145,6 +145,11 @@ def _queued_behind_an_orphan(world):
     world.set("Pod", "driver-gpu-0", "status.conditions", conditions(JUST_NOW, Ready=True))
 
 
+def _mounting(key):
+    volume = {"configMap": {"name": "earlier", "items": [{"key": key}]}}
+    return c.put("DaemonSet", "nvidia-driver", "spec.template.spec.volumes", [volume])
+
+
 def _hot_fixed(world):
     world.edit_git(*POLICY, "spec.driver.version", "570.1")
     rule = {"kind": "ClusterPolicy", "path": "spec.driver.version", "reason": "hot-fix"}
@@ -166,6 +171,35 @@ NVIDIA_SETTINGS = [
         MANUAL,
         c.commit(*POLICY, "spec.driver.env", [{"name": "FOO", "value": "bar"}]),
         _driver_env(OTHER="1"),
+        nodes=BOTH,
+        says="FOO",
+    ),
+    on.fault(
+        "A hung operator has kept the module type that Git dropped",
+        "NotReconciled",
+        c.commit(*POLICY, "spec.driver.kernelModuleType", None),
+        _driver_env(KERNEL_MODULE_TYPE="open"),
+        nodes=BOTH,
+        says="earlier KERNEL_MODULE_TYPE",
+    ),
+    on.fault(
+        "A hung operator has kept the parameters that Git dropped",
+        "NotReconciled",
+        _mounting("nvidia.conf"),
+        nodes=BOTH,
+        says="ConfigMap earlier",
+    ),
+    on.fine(
+        "The driver has the default module type, and mounts a licence",
+        c.commit(*POLICY, "spec.driver.kernelModuleType", None),
+        _driver_env(KERNEL_MODULE_TYPE="auto"),
+        _mounting("gridd.conf"),
+    ),
+    on.fault(
+        "A hung operator has not given DOCA a variable",
+        "NotReconciled",
+        c.commit("NicClusterPolicy", "", "spec.ofedDriver.env", [{"name": "FOO", "value": "new"}]),
+        c.operand_template("mofed", env=[{"name": "FOO", "value": "old"}]),
         nodes=BOTH,
         says="FOO",
     ),
