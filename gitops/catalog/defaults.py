@@ -35,6 +35,9 @@ class Edition:
     fits_registry_to_claim: bool = False
     #: An OpenShift Virtualization that we install tolerates the passthrough groups' taints.
     places_virt_handler: bool = False
+    #: Groups of one pool may not undo each other's kernel arguments in any way. Else only two
+    #: values under one spelling are refused.
+    refuses_undone_arguments: bool = False
 
     def releases(self, operator_key: str) -> list[Release]:
         newest = self.newest_releases[operator_key]
@@ -84,5 +87,6 @@ EDITIONS[2] = replace(
     leaves_sriov_config=True,
     fits_registry_to_claim=True,
     places_virt_handler=True,
+    refuses_undone_arguments=True,
 )
 NEWEST_EDITION = max(EDITIONS)

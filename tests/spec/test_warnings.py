@@ -2,6 +2,7 @@
 
 import pytest
 
+from gitops.errors import BadInputError
 from tests.support.rendering import Rendered, groups
 
 SHARED = "shared: {eth: {interfaces: [e0]}}"
@@ -117,3 +118,14 @@ def test_omitting_an_operator_group_is_no_fault():
     assert (
         Rendered("operators: {nfd: {}}\nobjects: {OperatorGroup/nfd: {omit: true}}").warnings == ""
     )
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [("a-b=1", "a_b=2"), ("iommu=off", "intel_iommu=on"), ("pci=realloc", "pci=realloc=off")],
+)
+def test_kernel_arguments_that_the_first_release_took_are_refused_only_by_edition_2(pair):
+    a, b = (f"pool: worker, host: {{kernelArguments: [{argument}]}}" for argument in pair)
+    assert Rendered(groups(a=a, b=b)).warnings.count("contradicts group a") == 1
+    with pytest.raises(BadInputError, match="contradicts group a"):
+        Rendered("defaults: 2\n" + groups(a=a, b=b))

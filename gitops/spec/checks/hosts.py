@@ -71,6 +71,10 @@ def _settings(spec: Cluster, name: str, group: NodeGroup) -> Iterator[Finding]:
             yield warning((*path, "kernelArguments"), message, hint)
 
 
+def _name(argument: str) -> str:
+    return argument.partition("=")[0]
+
+
 def _disagreeing(first: list[str], second: list[str]) -> list[str]:
     """The names of the arguments that one list would take from the other."""
     lost = [
@@ -84,7 +88,19 @@ def _disagreeing(first: list[str], second: list[str]) -> list[str]:
         pages = [[a for a in each if a.startswith(f"{name}=")] for each in (first, second)]
         if all(pages) and pages[0] != pages[1]:
             lost.append(name)
-    return sorted({argument.partition("=")[0] for argument in lost})
+    return sorted(
+        {_name(argument).replace("-", "_"): _name(argument) for argument in lost}.values()
+    )
+
+
+def _undone_arguments(
+    spec: Cluster, first: NodeGroup, second: NodeGroup
+) -> Iterator[tuple[str, bool]]:
+    """Each name, and whether it is refused. What an edition once rendered must still render."""
+    lists = [content_of([hosts.host_needs(spec, group)]).arguments for group in (first, second)]
+    for name in _disagreeing(*lists):
+        is_in_both = name != "pci" and all(name in map(_name, arguments) for arguments in lists)
+        yield name, is_in_both or spec.edition.refuses_undone_arguments
 
 
 def _harm(spec: Cluster, setter: NodeGroup, group: NodeGroup) -> Iterator[str]:
@@ -111,7 +127,6 @@ def _disagreements(
     if needs[0].iommu and needs[1].iommu and needs[0].iommu != needs[1].iommu:
         yield "the CPU's vendor"
     one, other = content_of([needs[0]]), content_of([needs[1]])
-    yield from (f"kernel argument {key}" for key in _disagreeing(one.arguments, other.arguments))
     for file in sorted(one.files.keys() & other.files.keys()):
         # One pool's derived files are merged. Across pools, one file hides the other.
         stated = file in first.host.files or file in second.host.files
@@ -143,11 +158,14 @@ def _contradictions(spec: Cluster) -> Iterator[Finding]:
     for first, second in combinations(setters, 2):
         if reaches(first, second) or reaches(second, first):
             pool = pools[first if reaches(first, second) else second]
-            for what in _disagreements(
-                spec, groups[first], groups[second], pools[first] == pools[second]
-            ):
+            pair = spec, groups[first], groups[second]
+            refused = dict.fromkeys(_disagreements(*pair, pools[first] == pools[second]), True)
+            refused |= {
+                f"kernel argument {name}": is_so for name, is_so in _undone_arguments(*pair)
+            }
+            for what, is_refused in refused.items():
                 message = f"contradicts group {first} about {what}, and pool {pool} reaches both"
-                yield Finding(in_group(second), message, apart)
+                yield Finding(in_group(second), message, apart, warning=not is_refused)
 
 
 def check(spec: Cluster) -> Iterator[Finding]:
