@@ -7,6 +7,8 @@ from gitops.kube.kinds import Kind
 
 # AMD's community operator really serves this one.
 _OTHER_PROJECTS = frozenset({"amd.io"})
+# Their kinds are easily put in each other's group.
+_VENDORS = frozenset({"amd.com", "kmm.sigs.x-k8s.io", "mellanox.com", "nvidia.com"})
 # Below this length, one letter is enough to make another real kind.
 _LONG_NAME = 12
 
@@ -43,4 +45,6 @@ def meant_kind(group: str, name: str) -> Kind | None:
         return None
     folded, known = name.lower(), kinds.KNOWN.values()
     near = [kind for kind in known if _names(folded, kind) and _is_near(group.lower(), kind)]
+    if group in _VENDORS:
+        near += [kind for kind in known if kind.name == name and kind.group in _VENDORS]
     return min(near, key=lambda k: (k.name.lower() != folded, k.group != group), default=None)

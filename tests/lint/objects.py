@@ -162,3 +162,10 @@ def expectations(openshift=None, **group):
     content = json.dumps({"cluster": "c", "openshift": openshift, "nodeGroups": groups})
     data = {"expectations.yaml": content}
     return new("ConfigMap", "gpu-gitops-expectations", "gpu-gitops", data=data)
+
+
+def registry_on_block_storage(**spec):
+    metadata = {"name": "images", "namespace": "openshift-image-registry"}
+    claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": metadata}
+    config = new("Config", "cluster", spec={"storage": {"pvc": {"claim": "images"}}} | spec)
+    return [config, claim | {"spec": {"accessModes": ["ReadWriteOnce"]}}]

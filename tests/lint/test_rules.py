@@ -214,6 +214,11 @@ FAULTS = [
     ("upgrade-not-as-stated", o.nvidia_driver("a", **AUTOMATIC), o.gpu_operator("v26.3")),
     ("upgrade-not-as-stated", o.nvidia_driver("a"), PER_GROUP, o.gpu_operator("v26.7")),
     ("upgrade-not-as-stated", o.device_config(**REBOOTS, tolerations=[{"key": "gpu"}])),
+    ("refused-by-operator", *o.registry_on_block_storage()),
+    ("refused-by-operator", *o.registry_on_block_storage(rolloutStrategy="Recreate", replicas=2)),
+    ("malformed", o.sriov_network("a") | {"spec": {"resourceName": "a", "metaPlugins": "{a}"}}),
+    ("malformed", o.sriov_network("a") | {"spec": {"resourceName": "a", "capabilities": "{a}"}}),
+    ("misspelt-kind", o.nic_policy() | {"apiVersion": "nvidia.com/v1"}),
     ("misspelt-kind", o.machine_config() | {"kind": "MACHINECONFIG"}),
     ("misspelt-kind", o.machine_config() | {"kind": "MachineConfigs"}),
     ("misspelt-kind", o.machine_config() | {"apiVersion": "v1"}),
@@ -230,6 +235,14 @@ SOUND = {
         o.machine_config() | {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role"},
     ],
     "a whole reference as the image": [o.policy(driver={"image": "example.com/driver@sha256:0"})],
+    "a registry that runs alone": o.registry_on_block_storage(rolloutStrategy="Recreate"),
+    "two meta plugins": [
+        o.sriov_network("a") | {"spec": {"resourceName": "a", "metaPlugins": '{"a": 1}, {"b": 2}'}}
+    ],
+    "open modules as release 24.9 asks for them": [
+        o.gpu_operator("v24.9"),
+        o.policy(driver={"useOpenKernelModules": True}),
+    ],
     "a precompiled branch": [B200, o.policy(driver=o.IMAGE | {"version": "570"})],
     "a newer card's driver": [VOLTA, o.nvidia_driver("a", **NEWEST, nodeSelector={"a": "b"})],
     "many VFs of Intel's": [o.sriov_policy("a", numVfs=200, nicSelector={"vendor": "8086"})],

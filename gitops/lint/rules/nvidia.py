@@ -31,7 +31,10 @@ def _read_own_driver(obj: Obj) -> Driver:
 
 
 @checks(IGNORED_FIELD, kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER)
-def open_modules(obj: Obj, _: ManifestSet) -> Faults:
+def open_modules(obj: Obj, manifests: ManifestSet) -> Faults:
+    release = manifests.release_of(operators.NVIDIA_GPU)
+    if release and release < releases.NVIDIA_MODULE_TYPE:
+        return
     place = _read_own_driver(obj).path
     driver = mapping(obj, *place)
     if flag(driver, "useOpenKernelModules") and text(driver, "kernelModuleType") != "open":

@@ -3,13 +3,14 @@
 from gitops.catalog import channels, kubevirt, operators, rdma, sriov
 from gitops.catalog.releases import dotted
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, mapping, strings, text
-from gitops.kube.objects import key_of, kind_of, name_of, namespace_of
+from gitops.kube.fields import Obj, mapping, number, strings, text
+from gitops.kube.objects import Key, key_of, kind_of, name_of, namespace_of
 from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
-from gitops.lint.rules.shared import UNSUPPORTED
+from gitops.lint.rules.shared import REFUSED, UNSUPPORTED
 from gitops.stack.desired import operator_of
 
+_REGISTRY_NAMESPACE = "openshift-image-registry"
 TWO_GROUPS = error(
     "two-operator-groups",
     f"A second OperatorGroup in a namespace stops every operator there. "
@@ -127,3 +128,16 @@ def channel_not_in_the_catalog(subscription: Obj, manifests: ManifestSet) -> Fau
     if instead := channels.channel_instead(operator.key, channel, manifests.openshift):
         message = f"the catalog of OpenShift {dotted(manifests.openshift)} has no channel {channel}"
         yield Fault(message, ("spec", "channel"), f"Use {instead}")
+
+
+@checks(REFUSED, kinds.REGISTRY_CONFIG)
+def registry_claim(config: Obj, manifests: ManifestSet) -> Faults:
+    """The registry's operator rolls its pods unless told otherwise, so two would mount it."""
+    name = text(config, "spec", "storage", "pvc", "claim")
+    claim = manifests.by_key.get(Key("", "PersistentVolumeClaim", _REGISTRY_NAMESPACE, name))
+    modes = strings(claim, "spec", "accessModes")
+    is_recreated = text(config, "spec", "rolloutStrategy") == "Recreate"
+    runs_alone = is_recreated and number(config, "spec", "replicas") <= 1
+    if modes and "ReadWriteMany" not in modes and not runs_alone:
+        fix = "Set rolloutStrategy: Recreate and replicas: 1"
+        yield Fault(f"its claim {name} is not ReadWriteMany", ("spec", "storage"), fix)
