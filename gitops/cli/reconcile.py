@@ -76,6 +76,7 @@ def _address(_: click.Context, __: click.Parameter, typed: str | None) -> tuple[
 )
 @click.option("--once", is_flag=True, help="Judge and publish once, then exit.")
 @options.gpu_only
+@options.load_restrictor
 @options.kubeconfig
 @options.context
 @_seconds("--debounce", "5s", 0, "How long changes are gathered before they are judged.")
@@ -128,7 +129,9 @@ def command(
 
     if values["once"] and (values["leader_elect"] or values["metrics_address"]):
         raise click.UsageError("--once does not go with --leader-elect or --metrics-address")
-    target = Target(values["paths"], values["gpu_only"], values["cluster"])
+    target = Target(
+        values["paths"], values["gpu_only"], values["cluster"], values["load_restrictor"]
+    )
     connect = partial(ApiClient.connect, kubeconfig, context)
     with Repositories(repo, status_repo, access) as repositories:
         tracked = TrackedBranch(repositories.tracked, branch)

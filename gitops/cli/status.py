@@ -9,6 +9,7 @@ from gitops.cli import git_options, options
 from gitops.cli.output import finish, note, result
 
 if TYPE_CHECKING:
+    from gitops.kube.load_restrictor import LoadRestrictor
     from gitops.sources.git_access import GitAccess
 
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 @click.option(
     "--wait", type=options.DURATION, default="0", help="Wait this long for all to be fine."
 )
+@options.load_restrictor
 @options.output("text", "json", "markdown", "junit")
 @git_options.access_options
 def command(
@@ -28,6 +30,7 @@ def command(
     status_branch: str | None,
     revision: str | None,
     wait: timedelta,
+    load_restrictor: "LoadRestrictor",
     output: str,
     access: "GitAccess",
 ) -> None:
@@ -45,7 +48,9 @@ def command(
     from gitops.workflows.status import is_fine, status
 
     with Repositories(repo, status_repo, access) as repositories:
-        verdicts = status(repositories, clusters, status_branch, revision, wait, note)
+        verdicts = status(
+            repositories, clusters, status_branch, revision, wait, note, load_restrictor
+        )
         if not verdicts:
             where = f"on {status_branch}" if status_branch else "on a branch status/<cluster>"
             note(f"{repositories.status.url} has no verdict {where}.")

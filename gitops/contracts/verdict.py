@@ -108,11 +108,17 @@ class Verdict(Contract):
     api_version: Literal["gpu-gitops/v1"] = Field("gpu-gitops/v1", description="The format.")
     kind: Literal["Verdict"] = Field("Verdict", description="The document's kind.")
     cluster: str = Field(description="The cluster's name.")
+    cluster_id: str | None = Field(
+        None, exclude_if=_unset, description="The ClusterVersion's `clusterID`, where it was read."
+    )
     state: State = Field(description="The worst of the cluster's checks and its unexcused nodes.")
     repository: str | None = Field(None, description="Where the manifests came from.")
     paths: list[str] = Field(default_factory=list, description="The paths that were built.")
     gpu_only: bool = Field(
         False, exclude_if=lambda value: not value, description="Whether `--gpu-only` cut the build."
+    )
+    load_restrictor: str | None = Field(
+        None, exclude_if=_unset, description="`none` if the build had that `--load-restrictor`."
     )
     revision: str | None = Field(None, description="The commit judged.")
     manifest_digest: str | None = Field(None, description="Hash of the built objects.")

@@ -10,6 +10,7 @@ from gitops.judge.cluster import cluster_checks
 from gitops.judge.members import judge_nodes
 from gitops.judge.unjudged import note_unjudged
 from gitops.kube.snapshot import Snapshot
+from gitops.stack.cluster_id import cluster_id
 from gitops.stack.desired import Desired
 
 
@@ -29,6 +30,7 @@ def judge(desired: Desired, snapshot: Snapshot, now: datetime) -> Judgement:
     states += [State.READY if node.excused else node.state for node in nodes]
     verdict = Verdict(
         cluster=desired.name,
+        cluster_id=cluster_id(snapshot),
         state=worst(states),
         manifest_digest=desired.digest,
         observed_at=now,

@@ -6,6 +6,8 @@ from typing import TypeVar
 
 import tenacity
 
+from gitops.catalog.marks import STATUS_FOLDER
+from gitops.errors import UnreachableError
 from gitops.publish import documents, layout
 from gitops.publish.documents import Stored
 from gitops.publish.settings import NotLeaderError
@@ -27,6 +29,8 @@ class Tip:
     #: None where the branch does not exist.
     commit: str | None
     stored: Stored
+    #: Whether the page beside the verdict is the one that we would write for it.
+    has_true_page: bool = False
 
 
 class _LostRaceError(PushRejectedError):
@@ -36,7 +40,7 @@ class _LostRaceError(PushRejectedError):
 class Branches:
     def __init__(self, remote: Remote, author: Author, may_write: Callable[[], bool]) -> None:
         self.remote, self._author, self._may_write = remote, author, may_write
-        self._parsed: dict[tuple[str, str], Stored] = {}
+        self._parsed: dict[tuple[str, str], tuple[Stored, bool]] = {}
 
     def require_lead(self) -> None:
         if not self._may_write():
@@ -49,10 +53,8 @@ class Branches:
             return Tip(branch, None, Stored())
         if (commit, cluster) not in self._parsed:
             commit = self.remote.fetch({branch: commit})[branch]
-            wanted = [(commit, layout.verdict_path(cluster))]
-            [content] = self.remote.store.read(wanted, documents.VERDICT_BYTES)
-            self._remember(commit, cluster, documents.parse(content, cluster))
-        return Tip(branch, commit, self._parsed[commit, cluster])
+            self._read(commit, cluster)
+        return Tip(branch, commit, *self._parsed[commit, cluster])
 
     def message(self, tip: Tip) -> str:
         return self.remote.store.message(self._fetched(tip)) if tip.commit else ""
@@ -63,6 +65,11 @@ class Branches:
         """With `merge`, the commit starts from that tip's files, and has it as a parent too."""
         parents: Sequence[str] = [self._fetched(t) for t in (tip, merge) if t and t.commit]
         parents = list(dict.fromkeys(parents))
+        # On a branch that people use too, the name may be taken by a file of theirs.
+        is_shared = not tip.branch.startswith(layout.LIVE_PREFIX)
+        if is_shared and parents and self.remote.store.holds_file(parents[-1], STATUS_FOLDER):
+            place = f"{tip.branch} of {self.remote.url}"
+            raise UnreachableError(f"{place} has a file where the folder {STATUS_FOLDER} belongs")
         commit = self.remote.store.commit(files, f"{message}\n", parents, self._author)
         self.require_lead()
         try:
@@ -80,8 +87,12 @@ class Branches:
             raise _LostRaceError(f"{tip.branch} of {self.remote.url} keeps moving")
         return tip.commit
 
-    def _remember(self, commit: str, cluster: str, stored: Stored) -> None:
-        self._parsed[commit, cluster] = stored
+    def _read(self, commit: str, cluster: str) -> None:
+        wanted = [(commit, layout.verdict_path(cluster)), (commit, layout.readme_path(cluster))]
+        content, page = self.remote.store.read(wanted, documents.VERDICT_BYTES)
+        stored = documents.parse(content, cluster)
+        has_true_page = stored.verdict is not None and documents.is_page_of(stored.verdict, page)
+        self._parsed[commit, cluster] = stored, has_true_page
         if len(self._parsed) > _TIPS_KEPT:
             del self._parsed[next(iter(self._parsed))]
 

@@ -9,6 +9,7 @@ from gitops.publish.forges.detection import NoForgeError, connect
 from gitops.publish.forges.forge import Forge, Status
 from gitops.report.findings import headline
 from gitops.sources.git_endpoint import Endpoint
+from gitops.sources.git_tracked import TrackedBranch
 
 _STATES = {
     State.READY: "success",
@@ -19,8 +20,8 @@ _STATES = {
 
 
 class CommitStatus:
-    def __init__(self, endpoint: Endpoint, branches: Branches) -> None:
-        self._endpoint, self._branches = endpoint, branches
+    def __init__(self, endpoint: Endpoint, branches: Branches, tracked: TrackedBranch) -> None:
+        self._endpoint, self._branches, self._tracked = endpoint, branches, tracked
         self._posted: tuple[str, Status] | None = None
 
     @cached_property
@@ -42,6 +43,7 @@ class CommitStatus:
             state="failure" if drifted else _STATES[verdict.state],
             description=headline(verdict),
             link=self._forge.page(branch, layout.readme_path(verdict.cluster)) if in_place else "",
+            branch=self._tracked.name,
         )
         if self._posted != (verdict.revision, status):
             self._posted = None

@@ -1,13 +1,14 @@
 """A verdict as the files on a status branch, and those files as a verdict again."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
 
 from gitops.catalog.marks import API_VERSION
-from gitops.contracts.verdict import Check, NodeVerdict, State, Verdict
+from gitops.contracts.verdict import SEVERITY, Check, NodeVerdict, State, Verdict
 from gitops.drift import redact
 from gitops.errors import BadInputError
 from gitops.kube.limits import MIB
@@ -48,10 +49,20 @@ def for_publishing(verdict: Verdict) -> Verdict:
 
 
 def files(verdict: Verdict) -> dict[str, str]:
+    """The page is made from the file as it reads back, so that `is_page_of` always agrees."""
+    document = _as_json(verdict)
     return {
-        layout.verdict_path(verdict.cluster): _as_json(verdict),
-        layout.readme_path(verdict.cluster): markdown(verdict).rstrip("\n") + "\n",
+        layout.verdict_path(verdict.cluster): document,
+        layout.readme_path(verdict.cluster): _page(Verdict.model_validate(json.loads(document))),
     }
+
+
+def is_page_of(verdict: Verdict, content: bytes | None) -> bool:
+    return content == _page(verdict).encode(errors="replace")
+
+
+def _page(verdict: Verdict) -> str:
+    return markdown(verdict).rstrip("\n") + "\n"
 
 
 def parse(content: bytes | None, cluster: str) -> Stored:
@@ -72,7 +83,25 @@ def parse(content: bytes | None, cluster: str) -> Stored:
         return Stored(damage=f"is no verdict in JSON of at most {VERDICT_BYTES // MIB} MiB")
     if layout.slug(verdict.cluster) != layout.slug(cluster):
         return Stored(damage=f"is about another cluster, {one_line(verdict.cluster, 80)}")
+    if contradiction := next(_contradictions(verdict), None):
+        return Stored(damage=f"contradicts itself: {contradiction}")
     return Stored(verdict)
+
+
+def _contradictions(verdict: Verdict) -> Iterator[str]:
+    """Each state that is better than one of its parts, which only an edit by hand gives."""
+    for node in verdict.nodes:
+        name = one_line(node.name, 80)
+        if not node.excused and SEVERITY[node.state] > SEVERITY[verdict.state]:
+            yield f"the cluster is {verdict.state}, and its node {name} is {node.state}"
+        yield from _worse_checks(name, node.state, node.checks)
+    yield from _worse_checks("the cluster", verdict.state, verdict.checks)
+
+
+def _worse_checks(owner: str, state: State, checks: list[Check]) -> Iterator[str]:
+    for check in checks:
+        if SEVERITY[check.state] > SEVERITY[state]:
+            yield f"{owner} is {state}, and its check {one_line(check.check, 80)} is {check.state}"
 
 
 def _not_ready(checks: list[Check]) -> list[Check]:

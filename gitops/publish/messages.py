@@ -24,9 +24,18 @@ def word(name: str) -> str:
 
 def change_message(before: Stored, verdict: Verdict) -> str:
     old = before.verdict
+    # Nothing has recovered where the last verdict was about another cluster.
+    if is_successor := bool(
+        old and verdict.cluster_id and old.cluster_id not in (None, verdict.cluster_id)
+    ):
+        old = None
     turned = f"{old.state} -> " if old and old.state is not verdict.state else ""
     blank = Verdict(cluster=verdict.cluster, state=verdict.state, observed_at=verdict.observed_at)
     changes = list(_changes(old or blank, verdict, first=old is None))
+    if is_successor:
+        changes.append("replaces the verdict of another cluster id")
+    if old and verdict.cluster_id and not old.cluster_id:
+        changes.append("names the cluster id")
     if before.damage:
         changes.append("replaces an unreadable verdict")
     changes = changes or ["details changed" if old else "first verdict"]
@@ -44,6 +53,11 @@ def heartbeat_message(verdict: Verdict) -> str:
     return _message(subject, "Nothing changed. This renews validUntil.", verdict)
 
 
+def restored_page_message(verdict: Verdict) -> str:
+    subject = f"{word(verdict.cluster)}: still {verdict.state} (page restored)"
+    return _message(subject, "README.md did not say what verdict.json says.", verdict)
+
+
 def _message(subject: str, body: str, verdict: Verdict) -> str:
     judged = f"\n\nJudged at revision {word(verdict.revision)}." if verdict.revision else ""
     return f"{subject}\n\n{body}{judged}"
@@ -54,8 +68,8 @@ def _changes(old: Verdict, new: Verdict, first: bool) -> Iterator[str]:
     known = set(fingerprints.failures(old.checks))
     arisen = [c for c in new.checks if (c.check, c.state, c.reason) not in known]
     ranked = [(c.state, bool(c.caused_by), word(c.reason)) for c in arisen]
-    cleared = sorted({c.reason for c in old.checks} - {c.reason for c in new.checks})
-    ranked += [(State.READY, False, f"{word(reason)} cleared") for reason in cleared]
+    gone = sorted({c.reason for c in old.checks} - {c.reason for c in new.checks})
+    ranked += [(State.READY, False, f"{word(reason)} {_cleared(new)}") for reason in gone]
     ranked += [(state, False, text) for state, text in _node_changes(old, new, first)]
     ranked.sort(key=lambda change: (-SEVERITY[change[0]], change[1]))
     yield from dict.fromkeys(text for _, _, text in ranked)
@@ -64,6 +78,13 @@ def _changes(old: Verdict, new: Verdict, first: bool) -> Iterator[str]:
         yield from _other_changes(old, new)
     if not first and old.manifest_digest != new.manifest_digest and new.manifest_digest:
         yield f"manifests changed in {word(new.revision or 'Git')[:12]}"
+
+
+def _cleared(new: Verdict) -> str:
+    """The word for a failure that is gone. Where something is unread, it may be only hidden."""
+    checks = (*new.checks, *(check for node in new.nodes for check in node.checks))
+    is_blind = any(check.state is State.UNKNOWN for check in checks)
+    return "no longer seen" if is_blind else "cleared"
 
 
 def _node_changes(old: Verdict, new: Verdict, first: bool) -> Iterator[tuple[State, str]]:
@@ -104,7 +125,8 @@ def _other_changes(old: Verdict, new: Verdict) -> Iterator[str]:
         if warned.pop(reason, None) != nodes:
             yield f"warning {word(reason)}" + (f" on {_nodes(nodes)}" if nodes else "")
     for reason in warned:
-        yield f"warning {word(reason)} cleared"
+        # A warning rests on no proof, so an unread list can hide it and leave no trace.
+        yield f"warning {word(reason)} no longer seen"
 
 
 def _nodes(names: list[str]) -> str:

@@ -16,6 +16,7 @@ from gitops.publish.chores import Chore
 from gitops.publish.commit_statuses import CommitStatus
 from gitops.publish.fingerprints import fingerprint
 from gitops.publish.fleet import read_fleet
+from gitops.publish.ownership import Ownership
 from gitops.publish.pull_requests import Proposal
 from gitops.publish.settings import PublishSettings
 from gitops.sources.git_remote import branch_name
@@ -63,11 +64,15 @@ class Publisher:
         in_place = repositories.status.url == repositories.tracked.url
         endpoint = (repositories.status if in_place else repositories.tracked).endpoint
         wanted = settings.commit_status and endpoint.token
-        self._status = CommitStatus(endpoint, self._branches) if wanted else None
+        self._status = CommitStatus(endpoint, self._branches, tracked) if wanted else None
         self._proposing, self._posting = Chore(), Chore()
+        self._ownership = Ownership()
 
     def publish(self, verdict: Verdict, now: datetime) -> Outcome:
-        """Raises UnreachableError if the status branch could not be brought up to date."""
+        """Raises UnreachableError if the status branch could not be brought up to date.
+
+        Raises NameTakenError if that branch is another cluster's.
+        """
         verdict = documents.for_publishing(verdict)
         outcome = until_pushed(lambda: self._write(verdict, now))
         if proposal := self._proposal:
@@ -80,6 +85,10 @@ class Publisher:
             outcome = replace(outcome, warnings=(f"the commit status was not posted: {error}",))
         retries = [chore.retry_at for chore in (self._proposing, self._posting) if chore.retry_at]
         return replace(outcome, next_due=min([outcome.next_due, *retries]))
+
+    def require_room(self) -> None:
+        """Raises WorkFolderError if no commit could be made here now."""
+        self._branches.remote.store.work.require_room()
 
     def last_published(self, cluster: str) -> Verdict | None:
         return self._branches.tip(self._branch_of(cluster), cluster).stored.verdict
@@ -101,8 +110,9 @@ class Publisher:
 
     def _write(self, verdict: Verdict, now: datetime) -> Outcome:
         tip = self._branches.tip(self._branch_of(verdict.cluster), verdict.cluster)
-        old = tip.stored.verdict
-        same = old is not None and fingerprint(old) == fingerprint(verdict)
+        old, verdict = tip.stored.verdict, self._ownership.claim(verdict, tip, now)
+        is_alike = old is not None and fingerprint(old) == fingerprint(verdict)
+        same = is_alike and tip.has_true_page and _origin(old) == _origin(verdict)
         if same and old and tip.commit and (due := self._due(old, now)) > now:
             return Outcome("unchanged", tip.branch, tip.commit, "", old, due)
 
@@ -110,9 +120,12 @@ class Publisher:
         verdict = verdict.model_copy(update={"valid_until": valid_until})
         if same:
             message = messages.heartbeat_message(verdict)
+        elif is_alike and _origin(old) == _origin(verdict):
+            message = messages.restored_page_message(verdict)
         else:
             message = messages.change_message(tip.stored, verdict)
         commit = self._branches.add(tip, documents.files(verdict), f"{message}\n\n{_NO_PIPELINE}")
+        self._ownership.written(verdict)
         subject, due = message.partition("\n")[0], self._due(verdict, now)
         action: Literal["heartbeat", "committed"] = "heartbeat" if same else "committed"
         return Outcome(action, tip.branch, commit, subject, verdict, due)
@@ -122,3 +135,8 @@ class Publisher:
         if verdict.valid_until is None or verdict.valid_until > now + 3 * self._heartbeat:
             return now
         return max(verdict.valid_until, now) - self._heartbeat
+
+
+def _origin(verdict: Verdict | None) -> object:
+    """What readers rely on besides the fingerprint, which closed pull requests hold fixed."""
+    return verdict and (verdict.cluster_id, verdict.load_restrictor)

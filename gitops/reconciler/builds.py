@@ -15,6 +15,7 @@ from gitops.reconciler.settings import Target
 from gitops.sources.git_tracked import TrackedBranch
 from gitops.sources.git_trees import WorkTree
 from gitops.sources.manifests import fallback_name
+from gitops.sources.work_folder import WorkFolderError, own_files
 from gitops.stack.desired import Desired
 from gitops.stack.needs import needs
 from gitops.workflows.check import load_desired
@@ -44,12 +45,19 @@ Build = Built | Unbuilt
 
 
 def build_tip(tracked: TrackedBranch, target: Target) -> Build:
-    """Raises only if the commit cannot be fetched."""
-    with tracked.checkout() as tree:
+    """Raises only if the commit cannot be fetched, or there is no room to build it."""
+    with tracked.checkout() as tree, own_files():
         try:
             paths = [tree.path(path) for path in target.paths]
-            desired = load_desired(paths, gpu_only=target.gpu_only, root=tree.root)
+            desired = load_desired(
+                paths,
+                gpu_only=target.gpu_only,
+                root=tree.root,
+                load_restrictor=target.load_restrictor,
+            )
             return Built(tree.revision, desired, needs(desired))
+        except WorkFolderError:
+            raise
         except GitopsError as error:
             cause = tree.relative(str(error))
             return Unbuilt(MANIFESTS_DO_NOT_BUILD, cause, tree.revision, _name_in(tree, target))

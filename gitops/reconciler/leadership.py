@@ -20,11 +20,16 @@ class Leadership:
         self.election = Election(lease, candidacy.identity, candidacy.seconds)
         self._identity, self._metrics = candidacy.identity, metrics
         self._led = False
+        #: While this is false, the Lease is left to others.
+        self.is_candidate = True
 
     def step(self) -> float:
         pause = None
         try:
-            self.election.step()
+            if self.is_candidate:
+                self.election.step()
+            else:
+                self.release()
         except GitopsError as error:
             self._failed(error)
             pause = min(self.election.interval, _RETRY_SECONDS)

@@ -59,6 +59,13 @@ class Loop:
             self.schedule.changed(changed_at)
         return self.schedule.due(self._cache.settles_at) if self._cache.is_synced else inf
 
+    def start_over(self) -> None:
+        """Drops the last verdict, and gives the watches their whole grace period from now."""
+        self._verdict = None
+        self._cache.mark()
+        self.schedule.begin()
+        self.schedule.changed(time.monotonic())
+
     def standing(self) -> Verdict | None:
         """The last verdict with the present time, unless something has happened since."""
         if self._verdict is None or self.schedule.is_pending:

@@ -25,7 +25,7 @@ def reconcile_once(
 ) -> tuple[Outcome, UnreachableError | None]:
     """What was published, and what was out of reach without preventing that."""
     publisher = Publisher(repositories, tracked, publishing)
-    verdicts = Verdicts(str(repositories.tracked.url), target, publisher)
+    verdicts = Verdicts(client, str(repositories.tracked.url), target, publisher)
     build: Build | None = None
     try:
         build = build_tip(tracked, target)

@@ -17,7 +17,10 @@ from gitops.reconciler.metrics import Metrics, Source
 from gitops.reconciler.pace import Pace
 from gitops.reconciler.settings import Timings
 from gitops.sources.watch import backoff
+from gitops.sources.work_folder import WorkFolderError
 
+# The first may be no more than a folder that was deleted under a command.
+_OWN_FAILURES_BORNE = 1
 _log = structlog.get_logger()
 
 
@@ -28,8 +31,13 @@ class Outbox:
         self._substance = ""
         self._in_git: str | None = None
         self._recheck_at = self._retry_at = -inf
-        self._failures = 0
+        self._failures = self._own_failures = 0
         self._forge_error: Exception | None = None
+
+    @property
+    def is_able(self) -> bool:
+        """False while it fails for a cause of its own. Only a later `send` can prove it able."""
+        return self._own_failures <= _OWN_FAILURES_BORNE
 
     def expect(self, verdict: Verdict) -> None:
         """Announces a new verdict, of which `send` may get later copies."""
@@ -50,15 +58,21 @@ class Outbox:
             return False
         self._in_git = None
         try:
+            if self._own_failures:
+                self._publisher.require_room()
             outcome = self._publisher.publish(verdict, datetime.now(UTC))
         except NotLeaderError:
+            # The commit was made, and only its push was held back.
+            self._own_failures = 0
             return False
         except GitopsError as error:
+            is_own = isinstance(error, WorkFolderError)
+            self._own_failures = self._own_failures + 1 if is_own else 0
             self._failed("verdict not published", str(error))
             self._retry_at = time.monotonic() + backoff(self._failures, self._poll)
             self._failures += 1
             return False
-        self._in_git, self._failures = self._substance, 0
+        self._in_git, self._failures, self._own_failures = self._substance, 0, 0
         self._pace.published(verdict, self._substance, now)
         until_due = (outcome.next_due - datetime.now(UTC)).total_seconds()
         self._recheck_at = time.monotonic() + min(self._poll, until_due)

@@ -63,12 +63,15 @@ class Service:
         self._leadership = Leadership(connect(), candidacy, metrics) if candidacy else None
         self._sending: Verdict | None = None
         self._has_published = False
+        self._pauses_handled = 0
+        self._election: Worker | None = None
         publisher = Publisher(repositories, tracked, publishing, self._may_write)
+        client = connect()
         self._cache = WatchCache(
-            connect(), timings.watch, timings.grace, self._woken.set, self._watch_failed
+            client, timings.watch, timings.grace, self._woken.set, self._watch_failed
         )
         self._tracker = Tracker(tracked, target, timings, metrics, self._woken.set)
-        self._verdicts = Verdicts(str(repositories.tracked.url), target, publisher)
+        self._verdicts = Verdicts(client, str(repositories.tracked.url), target, publisher)
         self._loop = Loop(
             self._tracker, self._cache, self._verdicts, publisher.last_published, timings, metrics
         )
@@ -80,16 +83,17 @@ class Service:
             for number in _SIGNALS:
                 stack.callback(signal.signal, number, signal.signal(number, _stop))
             if address:
-                probes = (self._is_healthy, lambda: self._metrics.verdict is not None)
+                probes = (self._is_healthy, self._is_ready)
                 stack.enter_context(endpoints.serve(address, self._metrics.registry, *probes))
             workers = [Worker("tracker", self._tracker.step)]
             stack.callback(workers[0].stop)
             stack.callback(git_process.stop_all)
             stack.callback(self._cache.close)
             if self._leadership:
-                workers.append(Worker("election", self._leadership.step))
+                self._election = Worker("election", self._leadership.step)
+                workers.append(self._election)
                 stack.callback(self._leadership.release)
-                stack.callback(workers[1].stop)
+                stack.callback(self._election.stop)
             _log.info("started")
             self._turn_for_ever(workers)
         _log.info("stopped")
@@ -108,6 +112,11 @@ class Service:
 
     def _turn(self) -> float:
         """Does what is due, and gives the seconds until more is."""
+        if (pauses := self._cache.pauses.count()) != self._pauses_handled:
+            _log.warning("resumed after a pause")
+            self._pauses_handled = pauses
+            self._tracker.step()
+            self._loop.start_over()
         self._ticked_at = started = time.monotonic()
         due = self._loop.due()
         if due > time.monotonic():
@@ -126,9 +135,18 @@ class Service:
         if verdict is None:
             return False
         self._metrics.verdict = self._sending = verdict
-        is_sent = self._may_write() and self._outbox.send(verdict, self._still_holds)
+        # Without the Lease, a try goes as far as the push, which shows whether it is able again.
+        may_try = self._may_write() or not self._outbox.is_able
+        is_sent = may_try and self._outbox.send(verdict, self._still_holds)
         self._has_published |= is_sent
+        self._stand_if_able()
         return is_sent
+
+    def _stand_if_able(self) -> None:
+        is_able = self._outbox.is_able
+        if self._leadership and self._election and self._leadership.is_candidate != is_able:
+            self._leadership.is_candidate = is_able
+            self._election.wake()
 
     def _still_holds(self, verdict: Verdict) -> bool:
         """A Git host that is back would otherwise first be told that it is out of reach."""
@@ -141,13 +159,19 @@ class Service:
         return self._leadership is None or self._leadership.election.leads
 
     def _may_write(self) -> bool:
-        """If the cluster is down from the start nobody can lead, and that may be said once."""
+        if self._cache.pauses.count() != self._pauses_handled:
+            # The verdict in hand is from before the pause.
+            return False
         if self._leadership is None or self._leads():
             return True
+        # If the cluster is down from the start nobody can lead, and that may be said once.
         is_new = not (self._leadership.election.has_seen_lease or self._has_published)
         return (
             is_new and self._sending is not None and _says(self._sending, CLUSTER_UNREACHABLE.code)
         )
+
+    def _is_ready(self) -> bool:
+        return self._metrics.verdict is not None and self._outbox.is_able
 
     def _is_healthy(self) -> bool:
         return time.monotonic() - self._ticked_at < _STUCK_SECONDS

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from gitops.kube.load_restrictor import LoadRestrictor
+
 
 @dataclass(frozen=True)
 class Target:
@@ -10,6 +12,7 @@ class Target:
     gpu_only: bool = False
     #: The name to publish under, whatever the manifests say.
     cluster: str | None = None
+    load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY
 
 
 @dataclass(frozen=True)

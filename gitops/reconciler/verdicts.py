@@ -9,30 +9,45 @@ from gitops.contracts.reasons.publishing import (
     MANIFESTS_DO_NOT_BUILD,
     RECONCILER_FAILED,
 )
-from gitops.contracts.verdict import State, Verdict
+from gitops.contracts.verdict import Drift, State, Verdict
 from gitops.errors import BadInputError, GitopsError
 from gitops.judge import judge
-from gitops.kube.snapshot import Snapshot
+from gitops.kube.kinds import split_api_version
+from gitops.kube.load_restrictor import LoadRestrictor
+from gitops.kube.objects import Key, key_of
+from gitops.kube.snapshot import Outcome, Snapshot
 from gitops.publish.publisher import Publisher
 from gitops.reconciler.builds import Build, Built, Unbuilt
 from gitops.reconciler.settings import Target
+from gitops.sources.api import ApiClient
+from gitops.sources.live import read_cluster
+from gitops.stack.cluster_id import ID_NEEDS, cluster_id
 
 _LINK = "Reconciler"
 
 
 class Verdicts:
-    def __init__(self, repository: str, target: Target, publisher: Publisher) -> None:
-        self._repository, self._target, self._publisher = repository, target, publisher
+    def __init__(
+        self, client: ApiClient, repository: str, target: Target, publisher: Publisher
+    ) -> None:
+        self._client, self._repository = client, repository
+        self._target, self._publisher = target, publisher
         self._last_name: str | None = None
+        self._last_id: str | None = None
+        self._last_drift: list[Drift] | None = None
 
     def judged(self, build: Built, snapshot: Snapshot) -> tuple[Verdict, datetime | None]:
         """With the time at which it changes even if nothing else does."""
         name = self._name(build)
+        self._last_id = cluster_id(snapshot) or self._last_id
         try:
             judgement = judge(build.desired, snapshot, snapshot.time)
         except BadInputError as error:
             return self._unknown(name, build, MANIFESTS_DO_NOT_BUILD, str(error)), None
-        return self._placed(judgement.verdict, name, build), judgement.next_deadline
+        drift = (*self._unseen_drift(name, snapshot), *judgement.verdict.drift)
+        self._last_drift = list({_key(each): each for each in drift}.values())
+        verdict = judgement.verdict.model_copy(update={"drift": self._last_drift})
+        return self._placed(verdict, name, build), judgement.next_deadline
 
     def unreachable(self, build: Built, cause: str) -> Verdict:
         return self._unknown(self._name(build), build, CLUSTER_UNREACHABLE, cause)
@@ -48,6 +63,9 @@ class Verdicts:
             or self._publisher.cluster_of(self._target.paths)
         )
         name = self._last_name or build.likely_name
+        if name and not self._last_id:
+            with suppress(GitopsError):
+                self._last_id = cluster_id(read_cluster(self._client, ID_NEEDS))
         return self._unknown(name, build, build.reason, build.cause) if name else None
 
     def publish_crash(self, build: Build | None, error: Exception) -> None:
@@ -57,6 +75,22 @@ class Verdicts:
         with suppress(GitopsError):
             if verdict := self.unbuilt(Unbuilt(RECONCILER_FAILED, cause, revision)):
                 self._publisher.publish(verdict, verdict.observed_at)
+
+    def _unseen_drift(self, name: str, snapshot: Snapshot) -> list[Drift]:
+        """Drift stands until its object has been read again, or an API error would clear it."""
+        unread = [entry for entry in snapshot.coverage if entry.outcome is Outcome.UNREAD]
+        if unread and self._last_drift is None:
+            with suppress(GitopsError):
+                published = self._publisher.last_published(name)
+                self._last_drift = published.drift if published else []
+        places = {(entry.group, entry.kind, entry.namespace) for entry in unread}
+        seen = {key_of(obj) for obj in snapshot.objects} if unread else set()
+        return [
+            drift
+            for drift in self._last_drift or ()
+            if (key := _key(drift)) not in seen
+            and not places.isdisjoint((key.group, key.kind, n) for n in ("", key.namespace))
+        ]
 
     def _name(self, build: Built) -> str:
         self._last_name = self._target.cluster or build.desired.name
@@ -73,11 +107,18 @@ class Verdicts:
         return self._placed(verdict, name, build)
 
     def _placed(self, verdict: Verdict, name: str, build: Build) -> Verdict:
+        restrictor = self._target.load_restrictor
         origin = {
             "cluster": name,
+            "cluster_id": self._last_id,
             "repository": self._repository,
             "paths": list(self._target.paths),
             "gpu_only": self._target.gpu_only,
+            "load_restrictor": None if restrictor is LoadRestrictor.ROOT_ONLY else restrictor.value,
             "revision": build.revision,
         }
         return verdict.model_copy(update=origin)
+
+
+def _key(drift: Drift) -> Key:
+    return Key(split_api_version(drift.api_version)[0], drift.kind, drift.namespace, drift.name)

@@ -12,7 +12,7 @@ class Worker:
 
     def __init__(self, name: str, step: Callable[[], float]) -> None:
         self._step = step
-        self._stopped = threading.Event()
+        self._stopped, self._woken = threading.Event(), threading.Event()
         self._bug: Exception | None = None
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
         self._thread.start()
@@ -22,13 +22,19 @@ class Worker:
         if self._bug:
             raise self._bug
 
+    def wake(self) -> None:
+        """Cuts short the wait for the next step."""
+        self._woken.set()
+
     def stop(self) -> None:
         self._stopped.set()
+        self.wake()
         self._thread.join(_JOIN_SECONDS)
 
     def _run(self) -> None:
         try:
-            while not self._stopped.wait(self._step()):
-                pass
+            while not self._stopped.is_set():
+                self._woken.wait(self._step())
+                self._woken.clear()
         except Exception as error:
             self._bug = error

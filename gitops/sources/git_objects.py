@@ -1,17 +1,18 @@
 """A bare repository in a temporary folder: reads files and makes commits with no work tree."""
 
-import shutil
-import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from gitops.errors import BadInputError, Problem, UnreachableError
 from gitops.sources.git_process import Finished, Settings, run_git
 from gitops.sources.git_ssh import account_variables, private_copy
+from gitops.sources.work_folder import WorkFolder, WorkFolderError, own_files, sweep
 
 # Local commands wait for no network, so this only ends one that hangs.
 LOCAL_SECONDS = 300
+_GIT_DIR = "objects.git"
+_WHOLE = ("rev-list", "--objects", "--no-walk", "--quiet", "--stdin")
 
 
 @dataclass(frozen=True)
@@ -22,21 +23,18 @@ class Author:
 
 
 class ObjectStore:
+    """Holds only copies. After any failure it starts afresh, so that no damage lasts."""
+
     def __init__(self) -> None:
-        try:
-            self._temporary = tempfile.TemporaryDirectory(prefix="gpu-gitops-")
-        except OSError as error:
-            problem = Problem("no temporary folder can be written", hint="set TMPDIR")
-            raise BadInputError(problem) from error
-        self.folder = Path(self._temporary.name)
-        self._git_dir = self.folder / "objects.git"
+        sweep()
+        self.work = WorkFolder()
         self.object_format = "sha1"
 
     def close(self) -> None:
-        self._temporary.cleanup()
+        self.work.close()
 
     def clear(self) -> None:
-        shutil.rmtree(self._git_dir, ignore_errors=True)
+        self.work.empty(_GIT_DIR)
 
     def attempt(
         self,
@@ -46,23 +44,35 @@ class ObjectStore:
         stdin: bytes = b"",
         timeout: float = LOCAL_SECONDS,
     ) -> Finished:
-        variables = {"GIT_DIR": str(self._git_dir), **(env or {})}
-        if not self._git_dir.exists():
-            self._git_dir.mkdir()
-            self.run("init", "--bare", "--template=", f"--object-format={self.object_format}")
+        """Raises WorkFolderError if the command failed where nothing can be written."""
         try:
-            return run_git(
+            folder = self._prepared()
+            finished = run_git(
                 *arguments,
-                folder=self.folder,
+                folder=folder,
                 timeout=timeout,
-                env=variables,
+                env={"GIT_DIR": str(folder / _GIT_DIR), **(env or {})},
                 settings=settings,
                 stdin=stdin,
             )
-        except TimeoutError:
-            # The killed command may have left a lock file.
+            if finished.status:
+                self.work.require_room()
+        except (TimeoutError, WorkFolderError):
+            # The command may have left a lock file, or what fills the disk.
             self.clear()
             raise
+        return finished
+
+    def _prepared(self) -> Path:
+        folder = self.work.path
+        with own_files():
+            if (folder / _GIT_DIR / "HEAD").exists():
+                return folder
+            self.clear()
+            (folder / _GIT_DIR).mkdir()
+            (folder / _GIT_DIR / "HEAD").write_text("ref: refs/heads/main\n")
+        self.run("init", "--bare", "--template=", f"--object-format={self.object_format}")
+        return folder
 
     def run(
         self, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes = b""
@@ -72,22 +82,34 @@ class ObjectStore:
         except TimeoutError as error:
             raise UnreachableError(str(error)) from error
         if finished.status:
+            self.clear()
             raise UnreachableError(f"git {arguments[0]} failed: {finished.cause}")
         return finished
 
     def has(self, *commits: str) -> bool:
-        names = "".join(f"{commit}^{{tree}}\n" for commit in commits).encode()
-        return b" missing" not in self.run("cat-file", "--batch-check", stdin=names).output
+        """Whether each is here with all of its files. A fetch that was cut leaves only some."""
+        try:
+            return not self.attempt(*_WHOLE, stdin=_lines(commits)).status
+        except TimeoutError:
+            return False
 
     def folders(self, commit: str, parent: str) -> list[str]:
         listing = self.run("ls-tree", "-d", "-z", "--name-only", commit, f"{parent}/").text
         return [name.removeprefix(f"{parent}/") for name in listing.split("\0") if name]
 
+    def holds_file(self, commit: str, path: str) -> bool:
+        """Whether anything but a folder stands there."""
+        entry = self.run("ls-tree", commit, path).text
+        return bool(entry) and entry.split()[1] != "tree"
+
     def read(self, files: Sequence[tuple[str, str]], limit: int) -> list[bytes | None]:
         """Each (commit, path): None if absent, and empty if it is no file or above the limit."""
-        names = "".join(f"{commit}:{path}\n" for commit, path in files).encode()
+        names = _lines(f"{commit}:{path}" for commit, path in files)
         lines = self.run("cat-file", "--batch-check", stdin=names).output.splitlines()
         entries = [None if line.endswith(b" missing") else line.split() for line in lines]
+        if None in entries:
+            # An object that the store has lost is called missing too.
+            self.run(*_WHOLE, stdin=_lines({commit for commit, _ in files}))
         wanted = {e[0]: int(e[2]) for e in entries if e and e[1] == b"blob" and int(e[2]) <= limit}
         stream = self.run("cat-file", "--batch", stdin=b"\n".join(wanted)).output
         contents, position = {}, 0
@@ -102,16 +124,15 @@ class ObjectStore:
     def commit(
         self, files: Mapping[str, str], message: str, parents: Sequence[str], author: Author
     ) -> str:
-        """A commit with the last parent's files, and `files` written over them."""
-        index = {"GIT_INDEX_FILE": str(self._git_dir / "next-commit")}
+        """A commit with the last parent's files, and `files` in place of what is in their way."""
+        index = {"GIT_INDEX_FILE": str(self.work.path / _GIT_DIR / "next-commit")}
         self.run("read-tree", parents[-1] if parents else "--empty", env=index)
         entries = []
         for path, content in files.items():
             data = content.encode(errors="replace")
             blob = self.run("hash-object", "-w", "--stdin", stdin=data).text
             entries += ["--cacheinfo", f"100644,{blob},{path}"]
-        # Without --replace, a file that stands where our folder belongs is refused, not lost.
-        self.run("update-index", "--add", *entries, env=index)
+        self.run("update-index", "--add", "--replace", *entries, env=index)
         tree = self.run("write-tree", env=index).text
         return self._commit_tree(tree, message, parents, author)
 
@@ -121,11 +142,13 @@ class ObjectStore:
         arguments = ["commit-tree", tree, *(word for p in parents for word in ("-p", p))]
         if not author.signing_key_file:
             return self.run(*arguments, env=variables, stdin=message.encode()).text
-        key = private_copy(author.signing_key_file, "--signing-key-file", self.folder)
+        with own_files():
+            key = private_copy(author.signing_key_file, "--signing-key-file", self.work.path)
+            variables |= account_variables(self.work.path)
         signed = self.attempt(
             *arguments,
             f"--gpg-sign={key}",
-            env=variables | account_variables(self.folder),
+            env=variables,
             settings=[("gpg.format", "ssh"), ("gpg.ssh.program", "ssh-keygen")],
             stdin=message.encode(),
         )
@@ -133,3 +156,7 @@ class ObjectStore:
             hint = "give a private SSH key with no passphrase"
             raise BadInputError(Problem(signed.cause, "--signing-key-file", hint=hint))
         return signed.text
+
+
+def _lines(names: Iterable[str]) -> bytes:
+    return "".join(f"{name}\n" for name in names).encode()

@@ -16,6 +16,7 @@ from typing import Any
 
 from gitops.errors import UnreachableError
 from gitops.kube.quoting import one_line
+from gitops.sources.work_folder import WorkFolderError
 
 # A hook exports these for the repository that it runs in, and traces would bury the real error.
 _NOT_INHERITED = (
@@ -106,13 +107,17 @@ def stop_all() -> None:
 def _start(command: list[str], folder: Path, variables: dict[str, str]) -> Any:
     try:
         # The import itself fails where Git is not installed.
-        from git import Git
+        from git import Git, GitCommandNotFound
     except ImportError as error:
         raise UnreachableError("the git program is not installed, or not on PATH") from error
     runner: Any = Git(folder)
-    return runner.execute(
-        command, istream=subprocess.PIPE, as_process=True, env=variables, start_new_session=True
-    )
+    try:
+        return runner.execute(
+            command, istream=subprocess.PIPE, as_process=True, env=variables, start_new_session=True
+        )
+    except (GitCommandNotFound, OSError) as error:
+        # Its folder has just been deleted, or the machine is out of processes or descriptors.
+        raise WorkFolderError(f"git cannot be started in {folder}") from error
 
 
 def _as_variables(settings: Settings) -> dict[str, str]:

@@ -9,6 +9,7 @@ from gitops.kube.quoting import one_line
 from gitops.sources.git_endpoint import Endpoint
 from gitops.sources.git_objects import ObjectStore
 from gitops.sources.git_process import Finished
+from gitops.sources.work_folder import own_files
 
 _HEADS = "refs/heads/"
 # Objects pile up with every transfer. Starting afresh costs one shallow fetch, and needs no gc.
@@ -118,7 +119,12 @@ class Remote:
         # Hashed names cannot collide on a file system that ignores case.
         local = {s: f"refs/tips/{hashlib.sha256(s.encode()).hexdigest()}" for s in sources}
         specs = (f"+{source}:{target}" for source, target in local.items())
-        self._checked(*_FETCH, f"--depth={depth}", self.url.text, *specs)
+        try:
+            self._checked(*_FETCH, f"--depth={depth}", self.url.text, *specs)
+        except UnreachableError:
+            # Half a pack would pile up with each try.
+            self.store.clear()
+            raise
         return self.store.run(
             "rev-parse", *(f"{t}^{{commit}}" for t in local.values())
         ).text.split()
@@ -130,7 +136,8 @@ class Remote:
         return finished
 
     def _attempt(self, *arguments: str) -> Finished:
-        variables, settings, token = self.endpoint.for_git(self.store.folder)
+        with own_files():
+            variables, settings, token = self.endpoint.for_git(self.store.work.path)
         timeout = self.endpoint.access.git_timeout.total_seconds()
         try:
             done = self.store.attempt(*arguments, env=variables, settings=settings, timeout=timeout)

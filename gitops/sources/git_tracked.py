@@ -1,5 +1,6 @@
 """The branch that holds the manifests."""
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 
 from gitops.errors import BadInputError, Problem, did_you_mean
@@ -38,5 +39,8 @@ def checkout_revision(remote: Remote, revision: str) -> AbstractContextManager[W
 
 
 def _tree(remote: Remote, commit: str) -> AbstractContextManager[WorkTree]:
+    def git(*arguments: str, env: Mapping[str, str] | None = None) -> str:
+        return remote.store.run(*arguments, env=env).text
+
     # Manifests at the top of a repository name their cluster after the folder, as in a clone.
-    return work_tree(commit, remote.url.project.rpartition("/")[2], remote.store.run)
+    return work_tree(commit, remote.url.project.rpartition("/")[2], git)

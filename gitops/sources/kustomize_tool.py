@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
 from gitops.errors import BadInputError, Problem
@@ -11,6 +10,7 @@ from gitops.kube import limits
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.quoting import one_line
 from gitops.kube.text_files import read_text
+from gitops.sources.work_folder import WorkFolder
 
 TIMEOUT_SECONDS = 60.0
 # None of them runs a plugin or Helm unless a flag says so.
@@ -40,7 +40,7 @@ def run(folder: Path, file: str, restrictor: LoadRestrictor, reason: str) -> str
             Problem(f"needs Kustomize, which is not on the PATH, for {reason}", file, hint=hint)
         )
     tool = " ".join((Path(command[0]).name, command[1]))
-    with tempfile.NamedTemporaryFile() as built:
+    with WorkFolder() as work, (work.path / "built").open("wb") as built:
         try:
             ended = subprocess.run(
                 [*command, _FLAGS[restrictor], folder],

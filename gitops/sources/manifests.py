@@ -67,7 +67,7 @@ class _Build:
         else:
             for child in children:
                 named = child.suffix.lower() in documents.SUFFIXES and not child.is_fifo()
-                if named or child.is_dir():
+                if named or child.is_dir() or self._tree.submodule_fault(child):
                     self.add(child, depth + 1)
 
 

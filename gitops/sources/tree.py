@@ -1,11 +1,15 @@
 """The files that a build may read, and the names that its errors give them."""
 
 import os
+import stat
 from pathlib import Path
 
 from gitops.errors import BadInputError, Problem
 from gitops.kube import limits
 from gitops.kube.text_files import decode, read_bytes
+from gitops.sources.submodules import absent_submodule
+
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
 def real(path: Path) -> Path:
@@ -48,13 +52,19 @@ class Tree:
         try:
             if self._boundary and not real(path).is_relative_to(self._boundary):
                 return "leads out of the repository"
-            path.stat()
+            if stat.S_ISDIR(path.stat().st_mode):
+                return self.submodule_fault(path)
         except FileNotFoundError:
-            return "does not exist"
+            return self.submodule_fault(path) or "does not exist"
         except OSError as error:
             return f"cannot be read: {error.strerror}"
         except ValueError:
             return "is not a path"
+        return ""
+
+    def submodule_fault(self, path: Path) -> str:
+        if submodule := absent_submodule(real(path)):
+            return f"needs the submodule {self.name(submodule)}, which is not checked out"
         return ""
 
     def admit(self, path: Path) -> None:
@@ -66,7 +76,10 @@ class Tree:
 
     def read_bytes(self, path: Path) -> bytes:
         self.admit(path)
-        return read_bytes(path, limits.MANIFEST_BYTES, self.name(path))
+        content = read_bytes(path, limits.MANIFEST_BYTES, self.name(path))
+        if content.startswith(_LFS_POINTER):
+            raise self.refusal(path, "is kept in Git LFS, and only its pointer is here")
+        return content
 
     def children(self, folder: Path) -> list[Path]:
         """In order of name, without hidden ones."""

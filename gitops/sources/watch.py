@@ -29,6 +29,7 @@ _FIRST_PAUSE = 0.25
 # A watch of this length that ends well has replayed what was missed, and was not expired.
 _CATCH_UP_SECONDS = 1
 _LONGEST_RETRY_AFTER = 300.0
+_PAUSED = "this process was paused"
 
 
 class Trouble(Enum):
@@ -78,6 +79,8 @@ class Watch:
         self._listing: Listing | None = None
         self._version = ""
         self._attempts = 0
+        #: Whether the attempt under way began before a pause, and so proves nothing about now.
+        self._is_outdated = False
         self.has_answered = False
         self.fault: Fault | None = None
         #: None until the first answer or failure.
@@ -96,6 +99,17 @@ class Watch:
         """Cuts short a pause between attempts."""
         self._woken.set()
 
+    def distrust(self) -> None:
+        """Makes the objects unread until a request that starts from now on has been answered."""
+        with self._lock:
+            self._is_outdated = True
+            if self.coverage and not self.fault:
+                self.fault = Fault(Trouble.FAILING, _PAUSED, time.monotonic())
+                self.coverage = Coverage.of(self._need, Outcome.UNREAD, _PAUSED)
+            if stream := self._stream:
+                stream.interrupt()
+        self.wake()
+
     def read(self) -> tuple[Coverage, list[Obj]]:
         with self._lock:
             coverage = self.coverage or Coverage.of(self._need, Outcome.UNREAD, "not listed yet")
@@ -105,6 +119,8 @@ class Watch:
     def _run(self) -> None:
         while not self._stopped.is_set():
             self._woken.clear()
+            with self._lock:
+                self._is_outdated = False
             try:
                 if self._step():
                     continue
@@ -112,6 +128,8 @@ class Watch:
             except Exception as error:
                 if self._stopped.is_set():
                     return
+                if self._is_outdated:
+                    continue
                 self._failed(error)
             self._woken.wait(backoff(self._attempts, self._around.seconds / 2))
             self._attempts += 1
@@ -150,7 +168,8 @@ class Watch:
         self._objects = {_identity(obj): _lasting(obj) for obj in listing.objects}
         if coverage.outcome is Outcome.LISTED:
             self._listing, self._version = replace(listing, objects=[]), listing.resource_version
-        self._recover(coverage)
+        if not self._recover(coverage):
+            self._listing = None
         return self._listing is not None
 
     def _follow(self, listing: Listing) -> bool:
@@ -161,7 +180,7 @@ class Watch:
         started = time.monotonic()
         with WatchStream(self._around.client, listing, self._version, seconds) as self._stream:
             for type_, obj in self._stream:
-                if self._stopped.is_set():
+                if self._stopped.is_set() or self._is_outdated:
                     return False
                 version = text(obj, "metadata", "resourceVersion")
                 if type_ != "BOOKMARK":
@@ -221,12 +240,15 @@ class Watch:
         if before is None or before.trouble is not trouble:
             self._around.on_change()
 
-    def _recover(self, coverage: Coverage) -> None:
-        if self.fault:
+    def _recover(self, coverage: Coverage) -> bool:
+        if self.fault and not self._is_outdated:
             self._around.on_recovery(self.fault)
         with self._lock:
+            if self._is_outdated:
+                return False
             self.fault, self.coverage, self.has_answered = None, coverage, True
         self._around.on_change()
+        return True
 
 
 def _identity(obj: Obj) -> tuple[str, str]:

@@ -10,6 +10,7 @@ from gitops.kube.needs import Need
 from gitops.kube.snapshot import Outcome, Snapshot
 from gitops.sources.api import ApiClient
 from gitops.sources.live import LISTS_AT_ONCE
+from gitops.sources.pauses import Pauses
 from gitops.sources.watch import Fault, Surroundings, Trouble, Watch
 
 
@@ -33,6 +34,8 @@ class WatchCache:
         self._around = Surroundings(
             client, seconds, grace, slot, self._changed, on_fault, self._recovered
         )
+        #: After each, every watch is unread until it has answered anew.
+        self.pauses = Pauses(self._paused)
 
     def follow(self, needs: Iterable[Need]) -> None:
         """A need that was already followed keeps its watch, and is not listed again."""
@@ -45,6 +48,7 @@ class WatchCache:
                 watch.start()
 
     def close(self) -> None:
+        self.pauses.close()
         self.follow(())
 
     @property
@@ -78,9 +82,14 @@ class WatchCache:
         self.changed_at = None
 
     def snapshot(self, now: datetime) -> Snapshot:
+        self.pauses.count()
         readings = [watch.read() for watch in self._watches.values()]
         objects = (obj for _, current in readings for obj in current)
         return Snapshot(objects, (coverage for coverage, _ in readings), now)
+
+    def _paused(self) -> None:
+        for watch in self._watches.values():
+            watch.distrust()
 
     def _changed(self) -> None:
         if self.changed_at is None:

@@ -84,7 +84,7 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
         *_under("involvedObject", "kind", "name", "uid"),
     ),
     kinds.CLUSTER_OPERATOR: _CONDITIONS,
-    kinds.CLUSTER_VERSION: ("status.desired.version",),
+    kinds.CLUSTER_VERSION: ("spec.clusterID", "status.desired.version"),
     kinds.REGISTRY_CONFIG: _under("spec", "managementState", "storage"),
     kinds.MACHINE_CONFIG: (*_CHANGES, "spec"),
     # managedFields says who paused it.

@@ -8,6 +8,7 @@ from time import monotonic, sleep
 from gitops.contracts.reasons import Reason, publishing
 from gitops.contracts.verdict import Check, State, Verdict, worst
 from gitops.errors import UnreachableError, did_you_mean
+from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.units import format_time
 from gitops.publish import layout
 from gitops.publish.documents import Stored
@@ -34,6 +35,7 @@ def status(
     revision: str | None,
     patience: timedelta,
     tell: Callable[[str], None],
+    load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
 ) -> list[Verdict]:
     """Reads again, within `patience`, until all is fine. A host that has answered may drop out."""
     branch = branch and branch_name(branch, "--status-branch")
@@ -41,9 +43,8 @@ def status(
     with ExitStack() as stack:
         wanted = None
         if revision is not None:
-            wanted = _Revision(
-                stack.enter_context(checkout_revision(repositories.tracked, revision))
-            )
+            tree = stack.enter_context(checkout_revision(repositories.tracked, revision))
+            wanted = _Revision(tree, load_restrictor)
         while True:
             try:
                 verdicts = _read(repositories.status, branch, clusters)
@@ -106,11 +107,11 @@ def _voided(verdict: Verdict, check: Check) -> Verdict:
 
 
 class _Revision:
-    """A commit, built for each cluster from the paths that its verdict names."""
+    """A commit, built for each cluster from the paths and options that its verdict names."""
 
-    def __init__(self, tree: WorkTree) -> None:
-        self._tree = tree
-        self._digests: dict[tuple[tuple[str, ...], bool], str] = {}
+    def __init__(self, tree: WorkTree, restrictor: LoadRestrictor) -> None:
+        self._tree, self._restrictor = tree, restrictor
+        self._digests: dict[tuple[tuple[str, ...], bool, LoadRestrictor], str] = {}
 
     def applied_to(self, verdict: Verdict) -> Verdict:
         if verdict.state is State.UNKNOWN and not verdict.manifest_digest:
@@ -127,9 +128,13 @@ class _Revision:
         # Reading the fleet alone needs none of the code that builds manifests.
         from gitops.workflows.check import load_desired
 
-        build = tuple(verdict.paths), verdict.gpu_only
+        is_free = verdict.load_restrictor == LoadRestrictor.NONE
+        restrictor = LoadRestrictor.NONE if is_free else self._restrictor
+        build = tuple(verdict.paths), verdict.gpu_only, restrictor
         if build not in self._digests:
             paths = [self._tree.path(path) for path in verdict.paths]
-            desired = load_desired(paths, gpu_only=verdict.gpu_only, root=self._tree.root)
+            desired = load_desired(
+                paths, gpu_only=verdict.gpu_only, root=self._tree.root, load_restrictor=restrictor
+            )
             self._digests[build] = desired.digest
         return self._digests[build]

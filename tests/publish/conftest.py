@@ -39,9 +39,9 @@ def repositories():
 def publisher(repositories):
     """Each call gives a publisher that remembers nothing, as after a restart."""
 
-    def start(url, status_url=None, access=None, may_write=lambda: True, **settings):
+    def start(url, status_url=None, access=None, may_write=lambda: True, branch=None, **settings):
         remotes = repositories(url, status_url, **access or {})
-        tracked = TrackedBranch(remotes.tracked)
+        tracked = TrackedBranch(remotes.tracked, branch)
         return Publisher(remotes, tracked, PublishSettings(**settings), may_write)
 
     return start

@@ -1,6 +1,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
@@ -73,6 +74,43 @@ def test_an_unreadable_verdict_is_replaced_and_stays_in_history(origin, publishe
     assert origin.read(f"{BRANCH}~", PATH) == content
 
 
+PAGE = "status/lab/README.md"
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {PATH: None, f"{PATH}/inside": "a folder"},
+        {PAGE: None, f"{PAGE}/inside": "a folder"},
+        {PATH: Path("elsewhere")},
+        {PAGE: "# All is well"},
+        {PAGE: None},
+    ],
+)
+@pytest.mark.parametrize("branch", [BRANCH, "main"])
+def test_what_is_edited_by_hand_is_restored_once(origin, publisher, edit, branch):
+    running = publisher(origin.url, status_branch=branch)
+    ours = running.publish(BROKEN, NOW).commit
+    origin.commit(edit, branch)
+    assert [running.publish(BROKEN, NOW).action for _ in "12"] == ["committed", "unchanged"]
+    assert origin.git("diff", ours, branch) == ""
+
+
+@pytest.mark.parametrize("file", ["status", "status/lab"])
+def test_a_file_in_the_place_of_a_folder_of_our_own_branch_gives_way(origin, publisher, file):
+    origin.commit({file: "in the way"}, BRANCH)
+    publisher(origin.url).publish(BROKEN, NOW)
+    assert origin.files(BRANCH) == [PAGE, PATH]
+
+
+def test_a_message_that_is_edited_by_hand_is_restored(origin, publisher):
+    running = publisher(origin.url)
+    ours = running.publish(BROKEN, NOW).commit
+    origin.commit({PATH: origin.read(BRANCH, PATH).replace("7 alloc", "8 alloc")}, BRANCH)
+    running.publish(BROKEN, NOW)
+    assert origin.git("diff", ours, BRANCH) == ""
+
+
 def once_before_the_push(action):
     pending = [action]
 
@@ -129,7 +167,7 @@ def test_a_commit_on_the_tracked_branch_triggers_nothing(origin, publisher, repo
 
 def test_a_file_in_the_place_of_the_status_folder_is_not_overwritten(origin, publisher):
     origin.commit({"status": "a script of the team"})
-    with pytest.raises(UnreachableError, match="both a file and as a directory"):
+    with pytest.raises(UnreachableError, match="has a file where the folder status belongs"):
         publisher(origin.url, status_branch="main").publish(verdict(), NOW)
     assert origin.read("main", "status") == "a script of the team"
 

@@ -34,6 +34,17 @@ def test_a_commit_status_is_posted_on_change_only(forge, by_api):
     assert posted == [("a", "succ"), ("a", "fail"), ("b", "fail")]
 
 
+def test_gitlab_gets_the_status_on_the_tracked_branch(serve, by_api):
+    forge = serve(FakeGitLab)
+    by_api(forge).publish(JUDGED, NOW)
+    by_api(forge, branch="release").publish(JUDGED, NOW)
+    assert [status["ref"] for status in forge.statuses] == ["main", "release"]
+
+    forge.fail_next(403, body={"message": "403 Forbidden"}, method="POST")
+    [warning] = by_api(forge, branch="protected").publish(JUDGED, NOW).warnings
+    assert "role must be allowed to merge into protected" in warning
+
+
 def test_gitlab_takes_pending_after_pending_as_no_change(serve, by_api):
     forge, waiting = serve(FakeGitLab), check("Building", State.PROGRESSING)
     running = by_api(forge)
@@ -171,7 +182,7 @@ def test_a_github_app_mints_its_token_and_renews_it(serve, publisher, tmp_path, 
     form = serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL
     (tmp_path / "app.pem").write_bytes(key.private_bytes(*form, serialization.NoEncryption()))
     app = {"github_app_id": "7", "github_app_key_file": tmp_path / "app.pem"}
-    running = publisher(forge.repository, access=app)
+    running = publisher(forge.repository, access=app, branch="main")
     assert running.publish(JUDGED, NOW).warnings == ()
     assert len(forge.passwords()) == len(forge.statuses) == 1
 

@@ -5,12 +5,13 @@ from pathlib import Path
 import pytest
 from junitparser import JUnitXml
 
-from gitops.contracts.verdict import Verdict
+from gitops.contracts.verdict import Excuse, Verdict
+from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.publish import documents
 from gitops.publish.fingerprints import fingerprint
 from gitops.workflows import status as workflow
 from gitops.workflows.check import load_desired
-from tests.publish.verdicts import BRANCH, check, drift, verdict
+from tests.publish.verdicts import BRANCH, check, drift, node, verdict
 from tests.support.cli import run
 from tests.support.git import Origin
 
@@ -82,6 +83,23 @@ def test_what_cannot_be_trusted_is_unknown_down_to_its_nodes(origin):
     assert "has the format gpu-gitops/v2" in outcome.stdout
 
 
+@pytest.mark.parametrize("edits", [1, 2], ids=["the top state", "the node's too"])
+def test_a_ready_that_its_own_parts_contradict_is_unknown(origin, edits):
+    [(path, text), _] = stored(check("CountMismatch")).items()
+    origin.commit({path: text.replace('"NotReady"', '"Ready"', edits)}, BRANCH)
+    outcome = run("status -o json --repo", origin.url)
+    assert (outcome.code, reasons(outcome)) == (1, [["VerdictUnreadable"]])
+    assert "contradicts itself" in outcome.stdout
+
+
+def test_a_ready_over_an_excused_node_is_trusted_and_not_over_a_failing_check(origin):
+    excused = node("a", check("CountMismatch")).model_copy(update={"excused": Excuse(reason="X")})
+    origin.commit(stored(nodes=[excused], state="Ready"), BRANCH)
+    assert run("status --repo", origin.url).code == 0
+    origin.commit(stored(checks=[check("OperatorFailed")], state="Ready"), BRANCH)
+    assert run("status --repo", origin.url).code == 1
+
+
 def test_nothing_is_fine_by_being_absent(origin):
     empty = run("status --repo", origin.url)
     assert (empty.code, "has no verdict" in empty.stderr) == (1, True)
@@ -126,6 +144,17 @@ def test_a_revision_is_built_as_the_reconciler_built_it(origin):
         assert run(f"status --revision {revision} --repo", origin.url).code == code
 
 
+def test_a_revision_is_built_with_the_load_restrictor_of_the_verdict_or_the_option(origin):
+    files = {"a.yaml": MANIFEST % "a", "gpu/kustomization.yaml": "resources: [../a.yaml]"}
+    line = f"status --revision {origin.commit(files)} --repo"
+    digest = digest_of(origin, load_restrictor=LoadRestrictor.NONE)
+    origin.commit(stored(manifest_digest=digest), BRANCH)
+    assert run(line, origin.url).code == 2
+    assert run(line, origin.url, "--load-restrictor=none").code == 0
+    origin.commit(stored(manifest_digest=digest, load_restrictor="none"), BRANCH)
+    assert run(line, origin.url).code == 0
+
+
 def test_waiting_outlasts_an_absent_verdict_an_outage_and_a_failure(origin, monkeypatch):
     revision = origin.commit({"gpu/a.yaml": MANIFEST % "a"})
     digest, aside = digest_of(origin), origin.path.with_name("aside")
@@ -159,6 +188,8 @@ def test_a_stored_v1_status_branch_keeps_opening(origin, publisher, later_keys):
 
     same = Verdict.model_validate(document)
     shortly_before_expiry = FOREVER - timedelta(hours=7)
-    assert publisher(origin.url).publish(same, shortly_before_expiry).action == "unchanged"
+    running = publisher(origin.url)
+    assert running.publish(same, shortly_before_expiry).subject.endswith("(page restored)")
+    assert running.publish(same, shortly_before_expiry).action == "unchanged"
     # Closed pull requests carry this value.
     assert fingerprint(same) == "dd32c0de0b574b1814cf952f3af7e0c4"

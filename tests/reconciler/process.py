@@ -2,9 +2,12 @@
 
 import json
 import os
+import resource
 import shutil
+import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
@@ -17,15 +20,20 @@ class Process:
 
     def __init__(self, folder, arguments, env=None):
         folder.mkdir()
+        self.temporary = Path((env or {}).get("TMPDIR", folder / "tmp"))
+        self.temporary.mkdir(exist_ok=True)
         self.folder, self._log = folder, folder / "log"
         self.address = f"127.0.0.1:{free_port()}"
         shim = folder / "git"
-        record = f'echo "$@" >>"{folder}/git-arguments"'
+        record = f'trap "" XFSZ; echo "$@" 2>&- >>"{folder}/git-arguments"'
         shim.write_text(f'#!/bin/sh\n{record}\nexec "{shutil.which("git")}" "$@"\n')
         shim.chmod(0o755)
-        own = {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}", "TMPDIR": str(folder)}
+        own = {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}", "TMPDIR": str(self.temporary)}
         command = [sys.executable, "-m", "gitops", *map(str, arguments)]
+        # Through a pipe, so that the log goes on while the process can write no file.
         with self._log.open("wb") as log:
+            self._logger = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=log)
+        with self._logger.stdin as log:
             self.popen = subprocess.Popen(
                 [*command, f"--metrics-address={self.address}"],
                 stdout=log,
@@ -35,7 +43,14 @@ class Process:
 
     def stop(self):
         self.popen.terminate()
+        self.popen.send_signal(signal.SIGCONT)
+        self._logger.wait(timeout=120)
         return self.popen.wait(timeout=120)
+
+    def fill_disk(self, is_full=True):
+        """Every write to a file fails, in the process and in each command that it starts."""
+        most = 0 if is_full else resource.RLIM_INFINITY
+        resource.prlimit(self.popen.pid, resource.RLIMIT_FSIZE, (most, resource.RLIM_INFINITY))
 
     def wait_for(self, condition, what):
         def holds():

@@ -67,17 +67,17 @@ class Rig(ExitStack):
         (self.folder / "staged").write_text(value)
         (self.folder / "staged").replace(self.folder / name)
 
-    def start(self, *options):
-        """Later options take the place of rendered ones."""
+    def start(self, *options, elect=True):
+        """Later options take the place of rendered ones. All share one temporary folder."""
         pod = self.api.get("Deployment", NAME, "gpu-gitops")["spec"]["template"]["spec"]
         name = f"replica-{len(self._processes)}"
         arguments = [
-            *pod["containers"][0]["args"],
+            *(word for word in pod["containers"][0]["args"] if elect or word != "--leader-elect"),
             *(f"--repo={self._url}", f"--status-repo={self._url}", f"--identity={name}"),
             *(f"--token-file={self.folder}/git-token", f"--kubeconfig={self.folder}/kubeconfig"),
             *("--debounce=100ms", "--poll=1s", "--watch-timeout=2s", *options),
         ]
-        self.process = Process(self.folder / name, arguments)
+        self.process = Process(self.folder / name, arguments, {"TMPDIR": str(self.folder / "tmp")})
         self._processes.append(self.process)
         self.callback(self.process.stop)
         return self.process

@@ -1,5 +1,6 @@
 """One reconciler in pull request mode meets each fault in turn, starting from Ready each time."""
 
+import shutil
 from functools import partial
 
 import pytest
@@ -109,6 +110,23 @@ class TestGitFails:
         assert rig.await_state("Unknown", "ManifestsDoNotBuild")["revision"] == broken
         rig.break_node()
         rig.origin.commit(example_files(), rewrite=True)
+
+
+@pytest.mark.usefixtures("failure_is_published_once")
+class TestItsOwnFolderFails:
+    def test_deleted(self, rig):
+        shutil.rmtree(rig.process.temporary)
+        rig.process.await_event("built", lambda: rig.origin.commit({"README.md": "Deleted"}))
+        rig.break_node()
+
+    def test_full(self, rig):
+        process = rig.process
+        process.fill_disk()
+        process.await_event("no longer leading", rig.break_node)
+        assert rig.api.get("Lease", NAME, "gpu-gitops")["spec"]["holderIdentity"] == ""
+        assert [process.get(path).status_code for path in ("/readyz", "/healthz")] == [503, 200]
+        process.await_event("leading", partial(process.fill_disk, False))
+        assert process.get("/readyz").status_code == 200
 
 
 def test_a_deleted_or_rewritten_status_branch_is_restored(rig):

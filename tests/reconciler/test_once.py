@@ -1,13 +1,15 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from gitops.reconciler import verdicts
 from tests.end_to_end.overlay import on
+from tests.lab.api import new
 from tests.lab.process import free_port
 from tests.reconciler.rig import BRANCH, EXAMPLE, FILE, example_files, set_gpus
 from tests.support.cli import run
-from tests.support.git import Origin
+from tests.support.git import SUBMODULE, Origin
 
 pytestmark = pytest.mark.lab
 
@@ -82,6 +84,56 @@ def test_a_broken_commit_is_unknown_under_the_clusters_name(
     assert reasons == ["ManifestsDoNotBuild"]
     assert verdict["checks"][0]["message"].startswith("gpu")
     assert set(origin.branches()) == {"main", "status/east"}
+
+
+LFS = "version https://git-lfs.github.com/spec/v1\noid sha256:0123\nsize 12\n"
+NAMED = "needs the submodule vendor, which is not checked out"
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "cause"),
+    [
+        ({"gpu/vendor": SUBMODULE}, (), "needs the submodule gpu/vendor"),
+        ({"vendor": SUBMODULE}, ("--path=vendor",), NAMED),
+        ({"vendor": SUBMODULE}, ("--path=vendor/inner",), NAMED),
+        ({"vendor": SUBMODULE, "gpu/link": Path("../vendor/inner")}, (), NAMED),
+        ({"vendor": SUBMODULE, "gpu/kustomization.yaml": "resources: [../vendor/a]"}, (), NAMED),
+        ({"gpu/large.yaml": LFS}, (), "gpu/large.yaml: is kept in Git LFS"),
+    ],
+    ids=["below", "at", "above", "linked", "a base", "LFS"],
+)
+def test_manifests_that_a_fetch_does_not_bring_are_named(once, origin, files, options, cause):
+    origin.commit(files)
+    once(*options)
+    verdict, reasons = published(origin)
+    assert (verdict["state"], reasons) == ("Unknown", ["ManifestsDoNotBuild"])
+    assert cause in verdict["checks"][0]["message"]
+
+
+def test_what_the_build_does_not_read_may_be_a_submodule(once, origin):
+    listing = "resources: [expectations.yaml, ../outside.yaml]"
+    outside = "{apiVersion: v1, kind: Namespace, metadata: {name: a}}"
+    origin.commit(
+        {"gpu/theme": SUBMODULE, "gpu/kustomization.yaml": listing, "outside.yaml": outside}
+    )
+    once("--load-restrictor=none")
+    verdict, _ = published(origin)
+    assert (verdict["loadRestrictor"], verdict["manifestDigest"][:7]) == ("none", "sha256:")
+
+
+@pytest.mark.parametrize("files", [{}, {"gpu/other.yaml": BROKEN}], ids=["judged", "unbuilt"])
+def test_another_cluster_of_the_same_name_is_refused(once, origin, control_plane, files):
+    first, second = (f"0000000{n}-0000-4000-8000-000000000000" for n in "12")
+    control_plane.api.create(new("ClusterVersion", "version", spec={"clusterID": first}))
+    once()
+    control_plane.api.patch(new("ClusterVersion", "version"), {"spec": {"clusterID": second}})
+    origin.commit(files)
+    outcome = once()
+    assert (outcome.code, first in outcome.stderr, second in outcome.stderr) == (2, True, True)
+    assert len(origin.subjects("status/east")) == 1
+
+    origin.commit({"status/east/verdict.json": None}, "status/east")
+    assert (once().code, published(origin)[0]["clusterId"]) == (0, second)
 
 
 def test_a_cluster_out_of_reach_is_published_and_exits_3(once, origin, control_plane, tmp_path):

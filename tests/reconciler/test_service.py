@@ -1,5 +1,8 @@
 """The reconciler in commit mode: steady state, its endpoints, and more than one replica."""
 
+import signal
+import time
+
 import pytest
 
 from gitops.catalog.reconciler import NAME
@@ -10,6 +13,7 @@ from tests.reconciler.rig import EXAMPLE, NODE, OTHER_NODE, Rig
 pytestmark = [pytest.mark.lab, on(EXAMPLE)]
 
 JUDGEMENTS = "gpu_gitops_judgements_total"
+PUBLISHED = "gpu_gitops_last_published_timestamp_seconds"
 
 
 @pytest.fixture
@@ -70,7 +74,7 @@ def test_replicas_take_over_with_no_commit_lost_or_repeated(rig):
 
     rig.git_proxy.trap(rb"POST \S+/git-receive-pack", first.popen.kill)
     rig.break_node()
-    standby.wait_for(lambda: standby.metric("gpu_gitops_last_published_timestamp_seconds"), "it")
+    standby.wait_for(lambda: standby.metric(PUBLISHED), "it")
     rig.await_state("NotReady")
     rig.mend_node()
     rig.await_state("Ready")
@@ -87,6 +91,23 @@ def test_replicas_take_over_with_no_commit_lost_or_repeated(rig):
 
     standby.await_event("leading", lambda: rig.api.delete(lease) or rig.api.create(lease))
     assert (standby.stop(), holder()) == (0, "")
+
+
+def test_a_process_that_was_stopped_publishes_nothing_from_before(rig):
+    process = rig.start("--grace=10m", elect=False)
+    rig.await_state("Ready")
+    process.popen.send_signal(signal.SIGSTOP)
+    # Its watches end, so that no event about the node awaits it.
+    time.sleep(2.5)
+    rig.break_node()
+    other = rig.start("--grace=10m")
+    rig.await_state("NotReady")
+    other.stop()
+
+    resumed_at = time.time()
+    process.popen.send_signal(signal.SIGCONT)
+    process.wait_for(lambda: process.metric(PUBLISHED) > resumed_at, "it to look at Git")
+    assert (rig.published()["state"], len(rig.commits())) == ("NotReady", 2)
 
 
 def test_a_cluster_that_is_down_at_the_start_is_published_as_unknown(rig):

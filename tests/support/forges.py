@@ -208,7 +208,8 @@ class FakeGitLab(_Forge):
         return 200, self.pulls[int(number) - 1]
 
     def _list_statuses(self, query, commit):
-        return 200, [s for s in self.statuses if (s["sha"], s["name"]) == (commit, query["name"])]
+        named = (s for s in self.statuses if (s["sha"], s["name"]) == (commit, query["name"]))
+        return 200, [status for status in named if query.get("ref") in (None, status["ref"])]
 
     def _add_status(self, fields, commit):
         if fields["state"] not in ("pending", "running", "success", "failed", "canceled"):
@@ -217,5 +218,5 @@ class FakeGitLab(_Forge):
         if earlier and earlier[-1]["status"] == fields["state"] == "pending":
             return 400, {"message": "Cannot transition status via :enqueue from :pending"}
         own = {"id": len(self.statuses) + 1, "sha": commit, "status": fields["state"]}
-        self.statuses.append({**fields, **own})
+        self.statuses.append({"ref": "any-branch-with-the-commit", **fields, **own})
         return 201, self.statuses[-1]

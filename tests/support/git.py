@@ -1,9 +1,11 @@
 """A Git remote for tests, and a person's clone of it."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+SUBMODULE = object()
 IDENTITY = ("-c", "user.name=Test", "-c", "user.email=test@example.com")
 
 
@@ -28,7 +30,10 @@ class Origin:
             git(folder, "init", "--quiet", "--bare", "--template=", "-b", "main", self.path)
 
     def commit(self, files, branch="main", message="Change", rewrite=False):
-        """Pushes `{path: text}`, where None deletes. `rewrite` replaces the branch's history."""
+        """Pushes `{path: text}`, where None deletes. `rewrite` replaces the branch's history.
+
+        A path in place of a text makes a symbolic link, and SUBMODULE makes one of those.
+        """
         parent = None if rewrite else self.branches().get(branch)
         if parent:
             git(self.clone, "fetch", "--quiet", self.url, f"refs/heads/{branch}")
@@ -36,9 +41,12 @@ class Origin:
         for name, content in files.items():
             path = self.clone / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.unlink(missing_ok=True)
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
             if isinstance(content, Path):
                 path.symlink_to(content)
+            elif content is SUBMODULE:
+                path.mkdir()
+                git(self.clone, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},{name}")
             elif content is not None:
                 path.write_text(content)
         git(self.clone, "add", "--all")

@@ -101,6 +101,17 @@ class GitHost(_Server):
         return int(headers.pop("Status", "200")[:3]), headers, content
 
 
+class CuttingHost(GitHost):
+    """Ends each pack half way, as a proxy does that has lost its connection."""
+
+    cuts = True
+
+    def answer(self, request):
+        status, headers, content = super().answer(request)
+        is_cut = self.cuts and b"packfile" in content
+        return status, headers, content[: len(content) // 2] if is_cut else content
+
+
 def _password(request):
     scheme, _, encoded = request.headers.get("Authorization", "").partition(" ")
     return base64.b64decode(encoded).decode().partition(":")[2] if scheme == "Basic" else None

@@ -33,6 +33,8 @@ class Status:
     state: str
     description: str
     link: str
+    #: The tracked branch, on which the commit was judged.
+    branch: str
 
 
 class Forge(ABC):

@@ -1,6 +1,7 @@
 """GitLab, where a pull request is a merge request and a comment is a note."""
 
 from collections.abc import Iterator, Mapping
+from http import HTTPStatus
 from urllib.parse import quote, urlsplit
 
 from gitops.kube.fields import Obj
@@ -45,17 +46,23 @@ class GitLab(Forge):
     def _keep_status(self, commit: str, status: Status) -> None:
         state = "failed" if status.state in ("failure", "error") else status.state
         path = f"/repository/commits/{commit}/statuses"
-        posted = self.http.pages(path, name=status.context, per_page=100)
+        # With no `ref`, GitLab takes any branch that has the commit, and that branch's pipeline.
+        place = {"name": status.context, "ref": status.branch}
+        posted = self.http.pages(path, 0, **place, per_page=100)
         last = max(posted, key=lambda entry: int(required(entry, "id", int)), default={})
         if (last.get("status"), last.get("description")) == (state, status.description):
             return
-        fields = given(name=status.context, description=status.description, target_url=status.link)
+        # GitLab will not go from pending to pending, and the commit shows the right state.
+        if state == "pending" and last.get("status") in ("pending", "running"):
+            return
+        fields = given(**place, description=status.description, target_url=status.link)
         try:
             self.http.write("POST", f"/statuses/{commit}", {**fields, "state": state})
         except ForgeError as error:
-            # GitLab will not go from pending to pending, and the commit then shows the right state.
-            if error.status != 400 or "Cannot transition status" not in str(error):
+            if error.status != HTTPStatus.FORBIDDEN:
                 raise
+            hint = f"the token's role must be allowed to merge into {status.branch}"
+            raise ForgeError(f"{error} ({hint})", error.status) from error
 
     def _comments_path(self, number: int) -> str:
         return f"/merge_requests/{number}/notes"
