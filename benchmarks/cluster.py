@@ -32,7 +32,7 @@ nodeGroups:
     {amd}
     gpu: {{model: MI300X, count: 8, driver: {{version: "30.20.1"}}, metrics: true}}
 reconciler:
-  image: registry.example.com/platform/gpu-gitops:0.1.0
+  image: registry.example.com/platform/gpu-gitops:your-build
   repo: https://git.example.com/platform/fleet.git
   statusRepo: https://git.example.com/platform/fleet-status.git
   token: {{secret: git-credentials, key: token}}

@@ -81,10 +81,9 @@ def _changes(old: Verdict, new: Verdict, first: bool) -> Iterator[str]:
 
 
 def _cleared(new: Verdict) -> str:
-    """The word for a failure that is gone. Where something is unread, it may be only hidden."""
-    checks = (*new.checks, *(check for node in new.nodes for check in node.checks))
-    is_blind = any(check.state is State.UNKNOWN for check in checks)
-    return "no longer seen" if is_blind else "cleared"
+    """The word for a failure of the cluster that is gone, and may be only hidden by another."""
+    is_unproved = new.checks or any(node.state is State.UNKNOWN for node in new.nodes)
+    return "no longer seen" if is_unproved else "cleared"
 
 
 def _node_changes(old: Verdict, new: Verdict, first: bool) -> Iterator[tuple[State, str]]:

@@ -7,15 +7,20 @@ from gitops.catalog.reconciler import METRICS_PORT, NAME
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.units import format_duration
+from gitops.render import reconciler_build
+from gitops.render.parts import given, named
 from gitops.render.reconciler_alerts import alert_groups
 from gitops.render.reconciler_rights import render_rights
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
+from gitops.spec.cluster import Cluster
 from gitops.spec.reconciler import PublicKey, Reconciler, SecretKey
 
 _LABELS = {"app.kubernetes.io/name": NAME}
 _PORT = "metrics"
 _CREDENTIALS = "/etc/gpu-gitops"
+# Two shallow clones and one checkout. Past it, the pod is replaced before it fills its node.
+_WORK_FOLDER_SIZE = "2Gi"
 
 
 def render(out: Rendering) -> None:
@@ -27,8 +32,13 @@ def render(out: Rendering) -> None:
         return out.add(kind, NAME, wave, why, body, namespace=NAMESPACE, labels=dict(_LABELS))
 
     account = add(kinds.SERVICE_ACCOUNT, Wave.REPORTING, "The reconciler's identity.", {})
+    if spec.build:
+        image = reconciler_build.render_build(out, spec.build, spec.pull_secret)
+    else:
+        image = out.images.use(spec.image or "")
     why = "Judges this cluster by Git, and publishes the verdict."
-    add(kinds.DEPLOYMENT, Wave.REPORTING, why, {"spec": _deployment(out, spec, account)})
+    wave = reconciler_build.WAVE if spec.build else Wave.REPORTING
+    add(kinds.DEPLOYMENT, wave, why, {"spec": _deployment(out.spec, spec, image, account)})
     ports = [{"name": _PORT, "port": METRICS_PORT, "targetPort": _PORT}]
     service = {"spec": {"selector": _LABELS, "ports": ports}}
     add(kinds.SERVICE, Wave.REPORTING, "Exposes the reconciler's metrics.", service)
@@ -58,13 +68,15 @@ def _files(spec: Reconciler) -> dict[str, SecretKey | PublicKey]:
     return {name: source for name, source in files.items() if source}
 
 
-def _arguments(spec: Reconciler, cluster: str) -> list[str]:
+def _arguments(spec: Reconciler, cluster: Cluster) -> list[str]:
+    delivery, overlay = cluster.delivery, f"overlays/{cluster.name}"
     durations = {"debounce": spec.debounce, "poll": spec.poll, "heartbeat": spec.heartbeat}
     options = {
         "repo": spec.repo,
-        "branch": spec.branch,
-        "path": spec.path or f"overlays/{cluster}",
-        "cluster": cluster,
+        "branch": spec.branch or (delivery and delivery.branch),
+        "path": spec.path or (delivery.path(overlay) if delivery else overlay),
+        "load-restrictor": spec.load_restrictor == "none" and "none",
+        "cluster": cluster.name,
         "status-repo": spec.status_repo,
         "status-branch": spec.status_branch,
         "publish": spec.publish,
@@ -97,16 +109,18 @@ def _probe(path: str) -> Obj:
     return {"httpGet": request, "periodSeconds": 10, "timeoutSeconds": 10, "failureThreshold": 6}
 
 
-def _deployment(out: Rendering, spec: Reconciler, account: str) -> Obj:
-    volumes: list[Obj] = [{"name": "tmp", "emptyDir": {}}]
+def _deployment(cluster: Cluster, spec: Reconciler, image: str, account: str) -> Obj:
+    volumes: list[Obj] = [{"name": "tmp", "emptyDir": {"sizeLimit": _WORK_FOLDER_SIZE}}]
     mounts: list[Obj] = [{"name": "tmp", "mountPath": "/tmp"}]
     if sources := [_projection(file, source) for file, source in _files(spec).items()]:
         volumes.append({"name": "credentials", "projected": {"sources": sources}})
         mounts.append({"name": "credentials", "mountPath": _CREDENTIALS, "readOnly": True})
     container = {
         "name": "reconciler",
-        "image": out.images.use(spec.image),
-        "args": _arguments(spec, out.spec.name),
+        "image": image,
+        # A branch that is built again keeps its tag.
+        **given(imagePullPolicy="Always" if spec.build else None),
+        "args": _arguments(spec, cluster),
         "env": [{"name": "POD_NAME", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}],
         "ports": [{"name": _PORT, "containerPort": METRICS_PORT}],
         "livenessProbe": _probe("/healthz"),
@@ -121,11 +135,14 @@ def _deployment(out: Rendering, spec: Reconciler, account: str) -> Obj:
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "volumeMounts": mounts,
     }
-    pod = {
+    pod: Obj = {
         "serviceAccountName": account,
         "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
         "containers": [container],
         "volumes": volumes,
     }
+    # A pod that names a Secret loses its account's, which is the one for the internal registry.
+    if spec.pull_secret and not spec.build:
+        pod["imagePullSecrets"] = [named(spec.pull_secret)]
     template = {"metadata": {"labels": _LABELS}, "spec": pod}
     return {"replicas": spec.replicas, "selector": {"matchLabels": _LABELS}, "template": template}

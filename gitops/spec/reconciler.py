@@ -63,12 +63,39 @@ class PublicKey(Model):
         return self
 
 
+class ImageBuild(Model):
+    git: GitUrl = Field(description="A repository that holds the source of gpu-gitops.")
+    ref: Branch | None = Field(None, description="A commit, tag or branch. Absent means HEAD.")
+    secret: v.DottedName | None = Field(
+        None, description="A Secret in gpu-gitops with which OpenShift clones it."
+    )
+
+    @model_validator(mode="after")
+    def _can_clone(self) -> Self:
+        if re.fullmatch(_SSH_URL, self.git) and not self.secret:
+            raise v.invalid("needs secret for an SSH address")
+        return self
+
+
 class Reconciler(Model):
-    image: v.Image = Field(description="The image built from this project's Containerfile.")
+    image: v.Image | None = Field(
+        None, description="An image that you built from this project's Containerfile."
+    )
+    build: ImageBuild | None = Field(None, description="Or have OpenShift build that image.")
+    pull_secret: v.DottedName | None = Field(
+        None, description="A Secret in gpu-gitops that pulls `image`, or `build`'s base images."
+    )
     repo: GitUrl = Field(description="The repository that holds this spec.")
-    branch: Branch | None = Field(None, description="The tracked branch. Absent means HEAD.")
+    branch: Branch | None = Field(
+        None, description="The tracked branch. Absent means `delivery`'s, or else HEAD."
+    )
     path: Folder | None = Field(
-        None, description="The overlay, from the repository's top. Absent means overlays/<name>."
+        None,
+        description="The overlay, from the repository's top. Absent means overlays/<name>, "
+        "in `delivery`'s folder.",
+    )
+    load_restrictor: Annotated[Literal["root-only", "none"], ANY_CASE] = Field(
+        "root-only", description="With `none`, the overlay may use any file of its repository."
     )
     status_repo: GitUrl = Field(
         description="Where verdicts go, even if that is `repo`. Node names are published there."
@@ -101,6 +128,12 @@ class Reconciler(Model):
     ca: PublicKey | None = Field(None, description="More certificate authorities, in PEM.")
     replicas: Annotated[int, Field(ge=0, le=5)] = Field(1, description="One leads; others wait.")
     monitoring: bool = Field(True, description="Render the ServiceMonitor and the alerts.")
+
+    @model_validator(mode="after")
+    def _has_one_image(self) -> Self:
+        if (self.image is None) == (self.build is None):
+            raise v.invalid("needs either image or build", "no image of gpu-gitops is published")
+        return self
 
     @model_validator(mode="after")
     def _can_log_in(self) -> Self:

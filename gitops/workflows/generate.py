@@ -81,6 +81,8 @@ def compile_cluster(
     compiled = compile_spec(source, None, inputs)
     if not spec.reconciler:
         return compiled
+    if spec.reconciler.load_restrictor == "none":
+        load_restrictor = LoadRestrictor.NONE
     overlay = build_overlay(root, *folders, compiled.files, load_restrictor)
     return compiled if overlay is None else compile_spec(source, overlay, inputs)
 

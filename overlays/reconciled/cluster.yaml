@@ -13,7 +13,8 @@ nodeGroups:
       driver:
         version: "7.0"
 reconciler:
-  image: registry.example.com/platform/gpu-gitops:0.1.0
+  # Your own build of the Containerfile. With `build: {git, ref}` instead, OpenShift makes it.
+  image: registry.example.com/platform/gpu-gitops:your-build
   repo: https://git.example.com/platform/fleet.git
   statusRepo: https://git.example.com/platform/fleet-status.git
   token: {secret: git-credentials, key: token}

@@ -34,7 +34,8 @@ def test_a_mistake_is_named(block, message):
     ("delivery", "reconciler", "warning"),
     [
         ("branch: main", "branch: next", "next would be judged, and main applied"),
-        ("folder: gpu", "branch: main", "would be judged, and gpu/overlays/sample applied"),
+        ("folder: gpu", "path: a", "a would be judged, and gpu/overlays/sample applied"),
+        ("folder: gpu, branch: next", "replicas: 1", ""),
         ("folder: ./gpu/", "path: gpu/overlays/sample", ""),
     ],
 )

@@ -20,6 +20,8 @@ EVERYTHING = """\
   branch: release/1.0
   path: ./site/overlays/reconciled/
   statusBranch: records
+  loadRestrictor: none
+  pullSecret: registry
   publish: pull-request
   commitStatus: false
   debounce: 10s
@@ -164,6 +166,8 @@ def test_the_command_takes_every_rendered_argument_and_finds_each_file(root):
     values = command.make_context("reconcile", container["args"][1:]).params
     assert (values["paths"], values["poll"]) == (("site/overlays/reconciled",), 120)
     assert (values["github_app_id"], values["commit_status"]) == ("0123", False)
+    assert (values["load_restrictor"], pod["imagePullSecrets"]) == ("none", [{"name": "registry"}])
+    assert pod["volumes"][0]["emptyDir"]["sizeLimit"]
 
     folder = container["volumeMounts"][-1]["mountPath"]
     sources = [
@@ -171,6 +175,21 @@ def test_the_command_takes_every_rendered_argument_and_finds_each_file(root):
     ]
     mounted = {Path(folder, source["items"][0]["path"]) for source in sources}
     assert mounted == {value for name, value in values.items() if name.endswith("_file")}
+
+
+def test_it_judges_the_branch_and_folder_that_are_synced(root):
+    append(root / OVERLAY / "cluster.yaml", "  branch: release\n  folder: site\n")
+    pod = ours(rendered(root), "Deployment")[0]["spec"]["template"]["spec"]
+    wanted = {"--branch=release", f"--path=site/{OVERLAY}"}
+    assert wanted <= set(pod["containers"][0]["args"])
+
+
+def test_with_no_load_restrictor_the_overlay_renders_with_no_option(root):
+    (root / "extras.yaml").write_text(EXTRAS)
+    append(root / OVERLAY / "kustomization.yaml", "- ../../extras.yaml\n")
+    assert run("render", cwd=root).code == 2
+    add_to_block(root, "  loadRestrictor: none\n")
+    assert run("render", cwd=root).code == 0
 
 
 @pytest.mark.lab
@@ -192,6 +211,10 @@ def test_the_pod_passes_the_restricted_profile_and_names_no_uid(root, control_pl
         ("repo: https://git.example.com/", "repo: git@git.example.com:", "needs knownHosts"),
         ("fleet.git", "$(POD_NAME)", "not an HTTPS or SSH address"),
         ("{secret: git-credentials, key: token}", "hunter2", "token"),
+        ("  image:", "  # image:", "either image or build"),
+        ("  image:", "  build: {git: 'https://example.com/a'}\n  image:", "either image or build"),
+        ("  image:", "  build: {git: 'git@example.com:a'}\n  # image:", "needs secret"),
+        ("  image:", "  build: {git: 'https://hunter2@a.example/a'}\n  #", "no credentials"),
         ("  token:", "  githubAppKey:", "githubAppId"),
         ("  token:", "  poll: 100ms\n  token:", "whole seconds"),
     ],

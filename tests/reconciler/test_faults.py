@@ -115,7 +115,8 @@ class TestGitFails:
 @pytest.mark.usefixtures("failure_is_published_once")
 class TestItsOwnFolderFails:
     def test_deleted(self, rig):
-        shutil.rmtree(rig.process.temporary)
+        # It may be quick enough to make the folder again before this ends.
+        shutil.rmtree(rig.process.temporary, ignore_errors=True)
         rig.process.await_event("built", lambda: rig.origin.commit({"README.md": "Deleted"}))
         rig.break_node()
 

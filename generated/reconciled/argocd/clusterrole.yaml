@@ -45,9 +45,33 @@ rules:
   - patch
   - delete
 - apiGroups:
+  - build.openshift.io
+  resources:
+  - buildconfigs
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
   - hco.kubevirt.io
   resources:
   - hyperconvergeds
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - image.openshift.io
+  resources:
+  - imagestreams
   verbs:
   - get
   - list

@@ -29,10 +29,11 @@ spec:
           type: RuntimeDefault
       containers:
       - name: reconciler
-        image: registry.example.com/platform/gpu-gitops:0.1.0
+        image: registry.example.com/platform/gpu-gitops:your-build
         args:
         - reconcile
         - --repo=https://git.example.com/platform/fleet.git
+        - --branch=main
         - --path=overlays/reconciled
         - --cluster=reconciled
         - --status-repo=https://git.example.com/platform/fleet-status.git
@@ -84,7 +85,8 @@ spec:
           readOnly: true
       volumes:
       - name: tmp
-        emptyDir: {}
+        emptyDir:
+          sizeLimit: 2Gi
       - name: credentials
         projected:
           sources:

@@ -40,7 +40,7 @@ NO_VERDICT = unknown(
 )
 VERDICT_UNREADABLE = unknown(
     "VerdictUnreadable",
-    "The cluster's verdict.json is damaged, or has the format of a newer release.",
+    "The cluster's verdict.json is damaged, contradicts itself, or has a newer format.",
     "Upgrade gpu-gitops, or wait for the reconciler to replace a damaged file",
 )
 VERDICT_NOT_LIVE = unknown(

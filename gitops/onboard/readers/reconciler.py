@@ -28,6 +28,21 @@ def _credentials(pod: Obj) -> Obj:
     }
 
 
+def _image(draft: Draft, pod: Obj, image: str) -> Obj:
+    for config in draft.given.of(kinds.BUILD_CONFIG):
+        spec = block(config, "spec")
+        if image.endswith(f"/{marks.NAMESPACE}/{word(spec, 'output', 'to', 'name')}"):
+            build = given(
+                git=word(spec, "source", "git", "uri"),
+                ref=word(spec, "source", "git", "ref"),
+                secret=word(spec, "source", "sourceSecret", "name"),
+            )
+            secret = word(spec, "strategy", "dockerStrategy", "pullSecret", "name")
+            return {"build": build, "pullSecret": secret}
+    secrets = (word(entry, "name") for entry in blocks(pod, "imagePullSecrets"))
+    return {"image": image, "pullSecret": next(secrets, "")}
+
+
 def read_reconciler(draft: Draft) -> None:
     deployment = draft.given.get(kinds.DEPLOYMENT, NAME, marks.NAMESPACE)
     pod = block(deployment, "spec", "template", "spec")
@@ -36,7 +51,7 @@ def read_reconciler(draft: Draft) -> None:
         options = {_field(k): value for k, _, value in (a.partition("=") for a in arguments)}
         known = {field.alias for field in Reconciler.model_fields.values()}
         stated = given(
-            image=word(container, "image"),
+            **_image(draft, pod, word(container, "image")),
             commitStatus="--no-commit-status" not in arguments,
             replicas=peek(deployment, "spec", "replicas"),
             monitoring=draft.given.get(kinds.SERVICE_MONITOR, NAME) is not None,

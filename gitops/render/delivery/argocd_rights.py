@@ -8,6 +8,7 @@ from gitops.render.delivery.folder import Folder, manifest
 
 # All that any spec renders: rights that followed this one would be gone when it is time to prune.
 _KINDS = (
+    kinds.BUILD_CONFIG,
     kinds.CLUSTER_POLICY,
     kinds.CLUSTER_ROLE,
     kinds.CLUSTER_ROLE_BINDING,
@@ -16,6 +17,7 @@ _KINDS = (
     kinds.DEVICE_CONFIG,
     kinds.HOST_DEVICE_NETWORK,
     kinds.HYPER_CONVERGED,
+    kinds.IMAGE_STREAM,
     kinds.IP_POOL,
     kinds.IPOIB_NETWORK,
     kinds.MACHINE_CONFIG,

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 
-from gitops.catalog.marks import ARGO_PREFIX, Stage
+from gitops.catalog.marks import ARGO_PREFIX, STAGE_LABEL, Stage
+from gitops.catalog.reconciler import NAME as RECONCILER
 from gitops.contracts.expectations import DEFAULT_DEADLINES, Step
 from gitops.kube import kinds
-from gitops.kube.fields import Obj
+from gitops.kube.fields import Obj, text
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import annotation, key_of
 from gitops.kube.yaml_reader import read_value
@@ -64,11 +65,19 @@ def _expressions() -> dict[str, dict[str, str]]:
     return found
 
 
+def _is_built_reconciler(obj: Obj) -> bool:
+    is_ours = key_of(obj).is_a(kinds.DEPLOYMENT) and key_of(obj).name == RECONCILER
+    return is_ours and text(obj, "metadata", "labels", STAGE_LABEL) == Stage.CONSUMERS
+
+
 def cel_checks(stage: Stage, objects: Iterable[Obj]) -> list[Obj]:
     """Flux heeds Argo CD's `ignore-healthcheck` for each kind of which an object has it."""
+    objects, expressions = list(objects), _EXPRESSIONS[stage]
+    if stage is Stage.CONSUMERS and any(map(_is_built_reconciler, objects)):
+        expressions = expressions | {kinds.DEPLOYMENT: "builtReconciler"}
     exempt = [key_of(obj) for obj in objects if annotation(obj, _NOT_WAITED_FOR) == "true"]
     checks = []
-    for kind, name in _EXPRESSIONS[stage].items():
+    for kind, name in expressions.items():
         check = dict(_expressions()[name])
         if any(key.is_a(kind) for key in exempt):
             check["current"] = f"{_IS_NOT_WAITED_FOR} ||\n({check['current'].strip()})\n"

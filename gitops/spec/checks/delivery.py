@@ -20,8 +20,7 @@ def check(spec: Cluster) -> Iterable[Finding]:
         return
     if reconciler.branch not in (None, delivery.branch):
         message = f"{reconciler.branch} would be judged, and {delivery.branch} applied"
-        yield warning(("reconciler", "branch"), message, "use delivery.branch")
-    overlay = f"overlays/{spec.name}"
-    if (judged := reconciler.path or overlay) != delivery.path(overlay):
-        message = f"{judged} would be judged, and {delivery.path(overlay)} applied"
-        yield warning(("reconciler",), message, "make path agree with delivery.folder")
+        yield warning(("reconciler", "branch"), message, "leave it out")
+    if reconciler.path not in (None, applied := delivery.path(f"overlays/{spec.name}")):
+        message = f"{reconciler.path} would be judged, and {applied} applied"
+        yield warning(("reconciler", "path"), message, "leave it out")

@@ -68,6 +68,9 @@ def check(spec: Cluster) -> Iterator[Finding]:
         return
     yield from _catalogs(spec, block)
     yield from _verbatim(spec, block)
+    if spec.reconciler and spec.reconciler.build:
+        message = "the build needs the internet, for its base images, Debian and PyPI"
+        yield Finding(("reconciler", "build"), message, "build it elsewhere, and give image")
     for name, group in spec.present_groups.items():
         gpu, path = group.gpu, in_group(name, "gpu", "driver")
         if gpu and gpu.has_amd_module and gpu.driver.source == "build":

@@ -159,3 +159,9 @@ objects:
 maintenance: {vf-0: {reason: fan, until: 2030-01-01}}
 deadlines: {reboot: 2h}
 ignoreDrift: [{kind: ConfigMap, name: a, namespace: b, path: data.a, reason: tuned}]
+reconciler:
+  build: {git: "https://git.example.com/gpu-gitops.git", ref: main, secret: source}
+  pullSecret: base-images
+  loadRestrictor: none
+  repo: https://git.example.com/fleet.git
+  statusRepo: https://git.example.com/fleet.git

@@ -13,6 +13,14 @@ reconciler:
   # It only reports. A Secret that it lacks must not keep drivers from a cluster.
   current: "true"
 
+builtReconciler:
+  # It waits for its image, and Flux would take no new commit meanwhile.
+  current: |
+    metadata.name == 'gpu-gitops-reconciler' ||
+    has(status.conditions) &&
+      status.conditions.exists(c, c.type == 'Available' && c.status == 'True') &&
+      status.conditions.exists(c, c.type == 'Progressing' && c.reason == 'NewReplicaSetAvailable')
+
 pool:
   failed: |
     !(has(spec.paused) && spec.paused) && has(status.conditions) && status.conditions.exists(c,
