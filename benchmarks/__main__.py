@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import check_rows, fleet_rows, reconciler_rows
+from benchmarks import check_rows, fault_soak, fleet_rows, reconciler_rows
 from tests.lab import tools
 
 
@@ -35,6 +35,7 @@ ROWS = {
     "reconciler": Row(reconciler_rows.reconciler, 2000, "nodes"),
     "dump": Row(check_rows.dump, 1024, "MiB"),
     "soak": Row(reconciler_rows.soak, 10_000, "events", has_tenth=False),
+    "faults": Row(fault_soak.fault_soak, len(fault_soak.FAULTS), "faults", has_tenth=False),
 }
 
 

@@ -22,6 +22,8 @@ class Proxy:
             self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             self._tls.load_cert_chain(*certificate)
         self._trap = None
+        #: A connection is cut once it has carried more than this in one direction.
+        self.most_bytes = None
         target = urlsplit(url)
         self._target = (target.hostname, target.port)
         self._listener = socket.create_server(("127.0.0.1", 0), backlog=256)
@@ -95,8 +97,12 @@ class Proxy:
             threading.Thread(target=self._pump, args=pair, daemon=True).start()
 
     def _pump(self, source, sink):
+        carried = 0
         with suppress(OSError):
             while data := source.recv(65536):
+                carried += len(data)
+                if (most := self.most_bytes) and carried > most:
+                    break
                 if (trap := self._trap) and re.search(trap[0], data):
                     self._trap = None
                     trap[1]()

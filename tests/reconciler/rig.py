@@ -20,6 +20,7 @@ from tests.support.git import Origin
 
 EXAMPLE = "reconciled"
 BRANCH, FILE = f"status/{EXAMPLE}", f"status/{EXAMPLE}/verdict.json"
+PAGE = f"status/{EXAMPLE}/README.md"
 KUSTOMIZATION = f"overlays/{EXAMPLE}/kustomization.yaml"
 NODE, OTHER_NODE = "gpu-0", "gpu-1"
 
@@ -29,9 +30,9 @@ def example_files():
     return {str(path.relative_to(CHECKOUT)): path.read_text() for path in paths if path.is_file()}
 
 
-def set_gpus(api, count):
+def set_gpus(api, count, node=NODE):
     changes = {"status": {"allocatable": {"amd.com/gpu": str(count)}}}
-    api.patch(new("Node", NODE), changes, "kubelet", subresource="status")
+    api.patch(new("Node", node), changes, "kubelet", subresource="status")
 
 
 class Rig(ExitStack):
