@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from gitops.catalog import amd, nvidia
-from gitops.kube.fields import Obj, items, mapping, text
+from gitops.kube.fields import Obj, items, mapping, strings, text
 from gitops.kube.objects import name_of, namespace_of
 from gitops.kube.selectors import Labels, affinity_admits, has_labels
 from gitops.stack.amd import is_gpu_resource
@@ -25,7 +25,7 @@ class OwnPlugin:
     namespace: str
     selector: dict[str, str]
     affinity: Obj
-    #: The PCI vendor of the GPUs that it serves. Empty where its name and images do not tell.
+    #: The PCI vendor of the GPUs that it serves. Empty where its names and images do not tell.
     vendor: str
 
     def selects(self, node: str, labels: Labels) -> bool:
@@ -48,7 +48,13 @@ def read_own_plugin(daemon_set: Obj) -> OwnPlugin | None:
     name = name_of(daemon_set)
     if not (_KUBELET_SOCKETS in paths or _PLUGIN_IMAGE.search(images)) or _SIDE_JOBS.search(name):
         return None
-    words = "" if _NOT_FOR_GPUS.search(f"{name} {images}") else f"{name} {images}"
+    # A mirror's image may name no vendor, and then the container's name or command does.
+    programs = " ".join(
+        word
+        for container in items(pod, "containers")
+        for word in (text(container, "name"), *strings(container, "command")[:1])
+    )
+    words = "" if _NOT_FOR_GPUS.search(f"{name} {images}") else f"{name} {images} {programs}"
     return OwnPlugin(
         manifest=daemon_set,
         name=name,
