@@ -79,7 +79,9 @@ def run_link(case: Case, name: str, link: Callable[[], Finding | None]) -> Findi
     if failed := next((gap for gap in gaps if gap.has_failed), None):
         return inconclusive(failed)
     for gap in gaps:
-        message = f"{name} is judged without {gap.kind.resource}, which the dump does not hold"
+        message = (
+            f"{name} is judged without {gap.kind.resource}, of which the dump holds no whole list"
+        )
         case.cannot_see(common.NOT_COLLECTED, message)
     return finding
 
