@@ -84,9 +84,17 @@ class Soak(Rig):
                 ready = {node["name"] for node in nodes if node["state"] == "Ready"}
                 broken = {n for n, start, end in spans if start + LAG < int(second) < end}
                 self.is_false[commit] = bool(ready & broken)
+                for node, start, end in spans:
+                    if node in ready & broken and start < int(second) < end:
+                        subject = self.origin.git("log", "-1", "--format=%s", commit)
+                        _tell(f"{node} had been broken for {int(second) - start:.0f} s: {subject}")
 
     def _file(self, path, ref):
         return self.forge("GET", f"/raw/{path}", params={"ref": ref})
+
+
+def _tell(line):
+    print(f"  {line}", file=sys.stderr, flush=True)
 
 
 def fault_soak(folder, count):
@@ -103,7 +111,7 @@ def fault_soak(folder, count):
                 soak.process.wait_for(soak.agrees, f"Git to agree after {fault.__name__}")
                 delays.append(time.monotonic() - lifted_at)
                 soak.audit()
-                print(f"  {fault.__name__}: {delays[-1]:.1f} s", file=sys.stderr, flush=True)
+                _tell(f"{fault.__name__}: {delays[-1]:.1f} s")
             soak.audit()
             soak.assert_harmless()
             soak.process.stop()

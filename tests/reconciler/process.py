@@ -24,6 +24,7 @@ class Process:
         self.temporary.mkdir(exist_ok=True)
         self.folder, self._log = folder, folder / "log"
         self.address = f"127.0.0.1:{free_port()}"
+        (folder / "git-arguments").touch()
         shim = folder / "git"
         record = f'trap "" XFSZ; echo "$@" 2>&- >>"{folder}/git-arguments"'
         shim.write_text(f'#!/bin/sh\n{record}\nexec "{shutil.which("git")}" "$@"\n')

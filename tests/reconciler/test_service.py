@@ -1,6 +1,7 @@
 """The reconciler in commit mode: steady state, its endpoints, and more than one replica."""
 
 import signal
+import threading
 import time
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from gitops.catalog.reconciler import NAME
 from tests.end_to_end.overlay import on
 from tests.lab.api import new
-from tests.reconciler.rig import EXAMPLE, NODE, OTHER_NODE, Rig
+from tests.reconciler.rig import BRANCH, EXAMPLE, NODE, OTHER_NODE, Rig
 
 pytestmark = [pytest.mark.lab, on(EXAMPLE)]
 
@@ -94,15 +95,22 @@ def test_replicas_take_over_with_no_commit_lost_or_repeated(rig):
 
 
 def test_a_process_that_was_stopped_publishes_nothing_from_before(rig):
-    process = rig.start("--grace=10m", elect=False)
-    rig.await_state("Ready")
-    process.popen.send_signal(signal.SIGSTOP)
+    """It is stopped with a recovery in hand, whose push then loses a race."""
+
+    def stop():
+        process.popen.send_signal(signal.SIGSTOP)
+        rig.origin.commit({"notes.txt": "Another writer's"}, BRANCH)
+        stopped.set()
+
+    rig.break_node()
+    process, stopped = rig.start("--grace=10m"), threading.Event()
+    rig.await_state("NotReady")
+    rig.git_proxy.trap(rb"service=git-receive-pack", stop)
+    rig.mend_node()
+    process.wait_for(stopped.is_set, "its push")
     # Its watches end, so that no event about the node awaits it.
     time.sleep(2.5)
     rig.break_node()
-    other = rig.start("--grace=10m")
-    rig.await_state("NotReady")
-    other.stop()
 
     resumed_at = time.time()
     process.popen.send_signal(signal.SIGCONT)

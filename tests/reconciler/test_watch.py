@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,6 +10,7 @@ from gitops.kube import kinds
 from gitops.kube.kinds import Kind
 from gitops.kube.needs import Need
 from gitops.kube.snapshot import UnreadError
+from gitops.sources import pauses
 from gitops.sources.api import ApiClient
 from gitops.sources.watch import Trouble, backoff
 from gitops.sources.watch_cache import WatchCache
@@ -125,6 +127,15 @@ def test_a_stalled_watch_is_unread_until_it_has_replayed_what_it_missed(watched)
     assert (watched.relists, watched.cache.outage) == (0, None)
 
 
+def test_after_a_suspension_a_watch_is_unread_until_it_has_answered_anew(watched, monkeypatch):
+    watched.follow_nodes()
+    an_hour_on = SimpleNamespace(monotonic=time.monotonic, time=lambda: time.time() + 3600)
+    monkeypatch.setattr(pauses, "time", an_hour_on)
+    assert watched.names() is None
+    watched.await_names(["a"])
+    assert watched.relists == 0
+
+
 def test_an_expired_watch_lists_again(watched):
     watched.follow_nodes()
     watched.proxy.refuse()
@@ -165,6 +176,6 @@ def test_a_crd_is_followed_as_it_arrives_and_leaves(watched):
 
 
 def test_pauses_grow_to_a_limit_and_vary():
-    pauses = [backoff(attempt, longest=15) for attempt in range(2000)]
-    assert pauses[0] <= 0.25 < pauses[2]
-    assert 7.5 <= min(pauses[10:]) < max(pauses[10:]) <= 15
+    waits = [backoff(attempt, longest=15) for attempt in range(2000)]
+    assert waits[0] <= 0.25 < waits[2]
+    assert 7.5 <= min(waits[10:]) < max(waits[10:]) <= 15
