@@ -107,6 +107,15 @@ def _worker_gives(workers: list[Worker], label: str) -> bool:
     return False
 
 
+def newly_discovered(labels: dict[str, str], before: Side, after: Side) -> dict[str, str]:
+    """Those of these PCI labels that NFD's worker begins to give."""
+    return {
+        key: value
+        for key, value in labels.items()
+        if _worker_gives(after.workers, key) and not _worker_gives(before.workers, key)
+    }
+
+
 def labels_after(
     labels: dict[str, str], hardware: Hardware, before: Side, after: Side
 ) -> dict[str, str]:

@@ -9,7 +9,7 @@ from gitops.kube.fields import Obj, items, text
 from gitops.kube.objects import annotation, labels_of, name_of
 from gitops.kube.selectors import has_labels
 from gitops.kube.snapshot import Snapshot
-from gitops.plan.labels import Hardware, certain_labels, labels_after
+from gitops.plan.labels import Hardware, certain_labels, labels_after, newly_discovered
 from gitops.plan.side import Side
 
 
@@ -97,10 +97,11 @@ def relabelled(node: Node, before: Side, after: Side) -> Node:
     if node.description or not node.name:
         first |= _vendor_labels(hardware)
     first |= certain_labels(before, hardware)
+    discovered = newly_discovered(_vendor_labels(hardware), before, after)
     return replace(
         node,
         before=first,
-        after=labels_after(first, hardware, before, after) | by_admin,
+        after=labels_after(first, hardware, before, after) | discovered | by_admin,
         old_group=old_name,
         new_group=new_name,
         hardware=hardware,

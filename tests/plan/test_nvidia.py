@@ -3,6 +3,7 @@
 import pytest
 
 from gitops.kube import kinds
+from gitops.plan import plan
 from tests.plan.cases import GONE, cluster_of, lines, live, manifest, notes, paces, worker
 
 GROUP = {"nodes": ["a", "b", "c"], "gpu": {"model": "T4", "driver": {"version": "580.105.08"}}}
@@ -228,3 +229,9 @@ def test_a_gpu_pod_that_may_not_be_deleted_fails_the_upgrade_or_brings_the_drain
     assert lines(forecast(drain=True)) == ["Drain a", "DriverReload a,b"]
     evicting = forecast(drain=True, deleteEmptyDir=True)
     assert (lines(evicting), evicting.notes) == (["DriverReload a,b"], [])
+
+
+def test_a_first_install_names_the_driver_and_the_layout_though_nfd_has_labelled_nothing():
+    split = cluster_of(nodeGroups={"g": {"nodes": ["a"], "gpu": {"model": "A30", "mig": "1g.6gb"}}})
+    first = plan([], split.objects, "c", snapshot=live(worker("a")))
+    assert lines(first) == ["Reboot? a", "DriverReload a"]
