@@ -10,6 +10,7 @@ from gitops.kube.fields import MalformedError, Obj, items, text
 from gitops.kube.hooks import is_hook
 from gitops.kube.objects import Key, annotation, key_of
 from gitops.stack.desired import is_partial
+from gitops.stack.kubevirt import host_devices
 
 # Endpoints take a Service's labels, and OLM copies a CSV, with no owner reference to tell.
 _NEVER_FROM_GIT = (kinds.ENDPOINTS, kinds.EVENT, kinds.NODE, kinds.CSV, kinds.SECRET)
@@ -54,6 +55,9 @@ def _is_orphan(live: Obj, ours: set[Application]) -> bool:
     if not (stage or application in ours) or key_of(live).is_a(*_NEVER_FROM_GIT):
         return False
     if marks.ARGO_IGNORE_EXTRANEOUS in annotation(live, marks.ARGO_COMPARE_OPTIONS):
+        return False
+    # Others own it, and it must stay. Only our devices in it could be left over.
+    if key_of(live).is_a(kinds.HYPER_CONVERGED) and not host_devices(live):
         return False
     # Argo CD never prunes a hook, and one with a generated name is not in Git under that name.
     if is_hook(live) and not _label(live, marks.FLUX_NAME_LABEL):

@@ -69,6 +69,15 @@ def test_whoever_else_tracks_a_shared_object_is_not_us(shared):
     assert o.report([o.POOL, shared], live).drift == []
 
 
+@pytest.mark.parametrize(
+    "devices", [[], [{"pciDeviceSelector": "1002:74B5", "resourceName": "a/b"}]]
+)
+def test_a_hyper_converged_is_left_over_only_while_it_permits_devices(devices):
+    spec = {"permittedHostDevices": {"pciHostDevices": devices}}
+    stray = marked(o.HYPER_CONVERGED, STAGE) | {"spec": spec}
+    assert len(orphans(o.report([o.POOL], [o.POOL, stray]))) == len(devices)
+
+
 def test_a_label_that_git_sets_is_no_tracking_mark():
     git, stray = (marked(obj, instance("chart")) for obj in (o.POOL, o.CONFIG_MAP))
     assert o.report([git], [git, stray]).drift == []
