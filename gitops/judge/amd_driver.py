@@ -128,6 +128,7 @@ def _loader(case: Case, node: Node, config: DeviceConfig) -> Loader:
         or items(config.manifest, "spec", "driver", "tolerations"),
         partial(_difference, config),
         holdup,
+        text(config.manifest, "spec", "driver", "imageSign", "keySecret", "name"),
     )
     return loader
 

@@ -152,8 +152,14 @@ def locate(case: Case, node: Node, operand: Operand) -> Located | Finding:
 
 def pod_of(case: Case, node: Node, operand: Operand) -> Obj | None:
     """For explaining a failure: whatever pod the operand is known to have on the node."""
+    daemon_set = known_daemon_set(case, node, operand)
+    return _pods_of(case, daemon_set, node)[0] if daemon_set else None
+
+
+def known_daemon_set(case: Case, node: Node, operand: Operand) -> Obj | None:
+    """The DaemonSet by which the operand is known to have a pod on the node."""
     try:
-        return next((p for d in _daemon_sets(case, operand) for p in _pods_of(case, d, node)), None)
+        return next((d for d in _daemon_sets(case, operand) if _pods_of(case, d, node)), None)
     except UnreadError:
         return None
 

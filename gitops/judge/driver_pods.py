@@ -19,7 +19,8 @@ from gitops.kube.selectors import has_labels
 from gitops.stack.images import ImageSpec
 from gitops.stack.pod_settings import PodSettings
 
-_SETTLED = ("", "upgrade-done")
+_DONE = "upgrade-done"
+_SETTLED = ("", _DONE)
 _QUEUED = "upgrade-required"
 _FAILED = "upgrade-failed"
 
@@ -132,7 +133,10 @@ def check_driver(case: Case, node: Node, driver: PodDriver) -> Finding:
     difference = difference or driver.template_difference(located.daemon_set)
     if difference or not located.is_current:
         return _behind(case, node, driver, located, difference or "is from an earlier revision")
-    if upgrade not in _SETTLED:
+    if upgrade == _QUEUED:
+        message, done = f"{title} is current, and {upgrade}", f"{driver.upgrade_label}={_DONE}"
+        case.warn(reasons.UPGRADE_QUEUED, message, node.name, done=done)
+    elif upgrade not in _SETTLED:
         return _upgrading(case, located, f"{title}: {upgrade}")
     hidden = unapplied(case, driver.manifest, *driver.hidden_settings)
     gone = _gone_modules(case, node, driver, located.pod)

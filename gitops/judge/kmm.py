@@ -6,20 +6,22 @@ from gitops.catalog import kmm, operators
 from gitops.contracts.reasons import devices
 from gitops.contracts.reasons import drivers as reasons
 from gitops.drift import diff
-from gitops.judge import labels
+from gitops.judge import clocks, labels
 from gitops.judge.applied import unapplied
 from gitops.judge.case import Case
 from gitops.judge.chain import Link, Track
 from gitops.judge.daemon_sets import Operand, pod_of
 from gitops.judge.findings import Finding, found
-from gitops.judge.modules import Loader, check_image, check_module, upgrade_command
+from gitops.judge.modules import Loader, build_record, check_image, check_module, upgrade_command
 from gitops.judge.nodes import Node
 from gitops.judge.operands import check_operand
 from gitops.judge.selection import meant_for_group, selecting
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, mapping, text
+from gitops.kube.fields import Obj, mapping, strings, text
 from gitops.kube.objects import key_of, namespace_of
 from gitops.stack.kmm import Module, read_module
+
+_IN_TREE = "inTreeModulesToRemove"
 
 
 def _is_loaded_as(wanted: Obj, loaded: Obj) -> bool:
@@ -30,6 +32,8 @@ def _is_loaded_as(wanted: Obj, loaded: Obj) -> bool:
 
 
 def _plain_loader(case: Case, node: Node, module: Module) -> Loader:
+    setting = partial(module.setting_for, node.info("kernelVersion"))
+
     def difference(entry: Obj) -> str:
         image, modprobe = (
             text(entry, "config", "containerImage"),
@@ -39,6 +43,9 @@ def _plain_loader(case: Case, node: Node, module: Module) -> Loader:
             return f"runs {image}, which is not Git's image"
         if module.version and text(entry, "version") not in ("", module.version):
             return f"runs {text(entry, 'version')}, Git has {module.version}"
+        in_tree = {_IN_TREE: setting(_IN_TREE)}
+        if left := set(strings(in_tree, _IN_TREE)) - set(strings(entry, "config", _IN_TREE)):
+            return f"was loaded without first removing {', '.join(sorted(left))}"
         same = _is_loaded_as(module.modprobe, modprobe)
         return "" if same else "was loaded with other modules or parameters than Git's"
 
@@ -60,8 +67,25 @@ def _plain_loader(case: Case, node: Node, module: Module) -> Loader:
         module.tolerations,
         difference,
         holdup,
+        text(setting("sign"), "keySecret", "name"),
     )
     return loader
+
+
+def _edited_dockerfile(case: Case, module: Module, loader: Loader, kernel: str) -> Finding | None:
+    """An edit of the Module that came with it may have gone back to an image that fits it."""
+    name = text(module.setting_for(kernel, "build"), "dockerfileConfigMap", "name")
+    manifest = case.desired.get(kinds.CONFIG_MAP, name, module.namespace) if name else None
+    image = module.image_for(kernel)
+    if not manifest or unapplied(case, module.manifest, "spec.moduleLoader.container"):
+        return None
+    source, built = case.peek(manifest), clocks.reported(build_record(case, loader, image))
+    written, ordered = clocks.data_written(source), clocks.changed(case.peek(module.manifest))
+    is_edited = written != clocks.created(source)
+    if is_edited and written and built and ordered and max(built, ordered) < written:
+        message = f"{image} was built before the last edit of {key_of(manifest)}"
+        return found(reasons.IMAGE_OUTDATED, message)
+    return None
 
 
 def _plain_image(case: Case, node: Node, module: Module, loader: Loader) -> Finding | None:
@@ -72,6 +96,8 @@ def _plain_image(case: Case, node: Node, module: Module, loader: Loader) -> Find
     finding = check_image(case, node, loader, image)
     if finding and finding.reason is reasons.IMAGE_BUILDING:
         return unapplied(case, module.manifest, "spec.moduleLoader.container") or finding
+    if finding and finding.is_proof:
+        return _edited_dockerfile(case, module, loader, kernel) or finding
     return finding
 
 

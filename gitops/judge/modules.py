@@ -47,6 +47,8 @@ class Loader:
     difference: Callable[[Obj], str]
     #: Why KMM has not been told to load Git's driver, if that is the case.
     holdup: Callable[[], Finding | None]
+    #: The Secret whose key is to sign the image, or empty.
+    signing_key: str
 
 
 def _entry(case: Case, node: Node, loader: Loader, part: str) -> Obj:
@@ -130,6 +132,28 @@ def _failed_pull(case: Case, namespace: str, name: str, image: str) -> Finding |
     return next((f for f in pulling if f and f.reason is IMAGE_PULL_FAILED), None)
 
 
+def build_record(case: Case, loader: Loader, image: str) -> Obj | None:
+    """KMM's record of its builds, if the image is among them."""
+    builds = case.snapshot.peek(kinds.MODULE_BUILD_SIGN_CONFIG, loader.name, loader.namespace)
+    return builds if "Success" in _statuses(builds, "images", image) else None
+
+
+def _other_key(case: Case, loader: Loader, image: str) -> Finding | None:
+    """KMM signs an image that it built earlier, and never one that it has signed."""
+    builds = build_record(case, loader, image) if loader.signing_key else None
+    orders = (order for order in items(builds, "spec", "images") if order.get("image") == image)
+    key = next((text(order, "sign", "keySecret", "name") for order in orders), loader.signing_key)
+    if key == loader.signing_key:
+        return None
+    message = f"{image} is not signed by {loader.signing_key}"
+    if key:
+        return found(reasons.IMAGE_OUTDATED, message)
+    loaders = (kinds.MODULE, kinds.DEVICE_CONFIG)
+    asked = (case.snapshot.peek(kind, loader.name, loader.namespace) for kind in loaders)
+    since = clocks.latest(*map(clocks.changed, asked))
+    return found(reasons.IMAGE_BUILDING, message, since, namespace=loader.namespace)
+
+
 def check_image(case: Case, node: Node, loader: Loader, image: str) -> Finding | None:
     if problem := registry_failure(case, image):
         return problem
@@ -145,7 +169,7 @@ def check_image(case: Case, node: Node, loader: Loader, image: str) -> Finding |
     states = _statuses(images, "imagesStates", image)
     if states == ["Exists"]:
         case.cannot_see(reasons.IMAGE_RECORD)
-        return proved(f"{image} exists")
+        return _other_key(case, loader, image) or proved(f"{image} exists")
     if "DoesNotExist" in states:
         return found(reasons.IMAGE_MISSING, f"there is no {what}", image=image)
     if failure := case.once(_failed_pull, loader.namespace, loader.name, image):

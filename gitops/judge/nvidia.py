@@ -20,12 +20,13 @@ from gitops.judge.mig import check_mig
 from gitops.judge.nodes import Node, is_gpu_resource
 from gitops.judge.nvidia_counts import explain_count
 from gitops.judge.olm import operand_namespace
-from gitops.judge.operands import check_operand, side_operand
+from gitops.judge.operands import astray_operand, check_operand, side_operand
 from gitops.kube import kinds
 from gitops.kube.fields import mapping
 from gitops.kube.objects import condition, holds, key_of, name_of
 from gitops.stack import nvidia as meaning
 from gitops.stack.nvidia import ClusterPolicy
+from gitops.stack.pod_settings import PodSettings
 from gitops.stack.resources import nvidia_offer
 
 _MPS_DAEMON, _MPS_LABEL = "nvidia-device-plugin-mps-control-daemon", "nvidia.com/mps.capable"
@@ -33,6 +34,15 @@ _SIDE_OPERANDS = {
     "gfd": nvidia.FEATURE_DISCOVERY,
     "dcgm": nvidia.DCGM,
     "dcgmExporter": nvidia.DCGM_EXPORTER,
+}
+_OPERANDS = _SIDE_OPERANDS | {
+    "nodeStatusExporter": "nvidia-node-status-exporter",
+    "toolkit": nvidia.TOOLKIT,
+    "devicePlugin": nvidia.DEVICE_PLUGIN,
+    "migManager": nvidia.MIG_MANAGER,
+    "validator": nvidia.VALIDATOR,
+    "vfioManager": nvidia.VFIO_MANAGER,
+    "sandboxDevicePlugin": nvidia.SANDBOX_PLUGIN,
 }
 
 
@@ -75,6 +85,21 @@ def _operand_link(
 ) -> Link:
     settings = policy.pod_settings(component)
     return link, partial(check_operand, case, node, _operand(case, policy, name), settings)
+
+
+def _operand_settings(case: Case) -> list[tuple[Operand, PodSettings | None]]:
+    """Of each operand that the policy says something about. None for one that it turns off."""
+    stated: list[tuple[Operand, PodSettings | None]] = []
+    for policy in case.stack.cluster_policies[:1]:
+        for component, name in _OPERANDS.items():
+            operand, settings = _operand(case, policy, name), policy.pod_settings(component)
+            if component not in policy.enabled and component != "validator":
+                stated.append((operand, None))
+            elif (
+                settings.env or settings.config_maps or settings.resources or settings.pull_secrets
+            ):
+                stated.append((operand, settings))
+    return stated
 
 
 def _shares_by_mps(case: Case, node: Node, policy: ClusterPolicy) -> bool:
@@ -196,6 +221,10 @@ def tracks(case: Case, node: Node) -> list[Track]:
     track.links[:0] = [
         ("Hardware", partial(_hardware, case, node, policy)),
         ("Accepted", partial(_accepted, case, node, policy)),
+    ]
+    track.links += [
+        ("Health", partial(astray_operand, case, node, *each))
+        for each in case.once(_operand_settings)
     ]
     track.operators = (operators.NFD, operators.NVIDIA_GPU)
     if any(driver.needs_doca for driver in nvidia_driver.drivers_of(case, node, policy)):

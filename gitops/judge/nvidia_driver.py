@@ -14,10 +14,10 @@ from gitops.judge.driver_pods import PodDriver, check_driver, hold_back
 from gitops.judge.findings import Finding, found
 from gitops.judge.nodes import Node
 from gitops.judge.olm import operand_namespace
-from gitops.judge.operands import env_of
+from gitops.judge.operands import astray_operand, env_of
 from gitops.judge.pods import template_of
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, flag, items, mapping, text
+from gitops.kube.fields import Obj, flag, items, mapping, strings, text
 from gitops.kube.objects import condition, holds, key_of, name_of, namespace_of, uid_of
 from gitops.kube.selectors import has_labels
 from gitops.stack import nvidia as meaning
@@ -86,7 +86,7 @@ def _pod_driver(case: Case, policy: ClusterPolicy, driver: Driver) -> PodDriver:
 
 def drivers_of(case: Case, node: Node, policy: ClusterPolicy) -> list[Driver]:
     """Git's NVIDIADrivers for the node, or the live ones where another repository holds them."""
-    if "driver" not in policy.enabled:
+    if "driver" not in policy.enabled or policy.workload(node.meant_labels) != nvidia.CONTAINER:
         return []
     if not policy.uses_driver_objects:
         return [policy.driver]
@@ -173,6 +173,14 @@ def _stale_parameters(case: Case, node: Node, driver: Driver, located: Located) 
     return found(drivers.PARAMETERS_NOT_LOADED, message)
 
 
+def _warn_of_pod_settings(case: Case, node: Node, driver: Driver, operand: Operand) -> None:
+    stated = mapping(driver.manifest, *driver.path)
+    resources, secrets = mapping(stated, "resources"), tuple(strings(stated, "imagePullSecrets"))
+    settings = PodSettings(resources=resources, pull_secrets=secrets)
+    if (resources or secrets) and (astray := astray_operand(case, node, operand, settings)):
+        case.warn(astray.reason, astray.message, node.name, **astray.names)
+
+
 def check(case: Case, node: Node, policy: ClusterPolicy) -> Finding | None:
     # The driver's own pod writes this label and leaves, if it finds a driver on the host.
     is_preinstalled = node.labels.get(_DRIVER_LABEL) == "pre-installed"
@@ -189,6 +197,7 @@ def check(case: Case, node: Node, policy: ClusterPolicy) -> Finding | None:
     finding = check_driver(case, node, pod_driver)
     located = locate(case, node, pod_driver.operand) if finding.is_proof else None
     if isinstance(located, Located):
+        _warn_of_pod_settings(case, node, driver, pod_driver.operand)
         stale = _dropped_settings(case, driver, located)
         return stale or _stale_parameters(case, node, driver, located) or finding
     is_absent = finding.reason in (pods.POD_MISSING, pods.OPERAND_MISSING)

@@ -6,11 +6,12 @@ from gitops.contracts.reasons import pods as reasons
 from gitops.drift.values import same_scalar
 from gitops.judge.applied import not_reconciled, unapplied
 from gitops.judge.case import Case
-from gitops.judge.daemon_sets import Located, Operand, locate, rollout_clock
+from gitops.judge.daemon_sets import Located, Operand, known_daemon_set, locate, rollout_clock
 from gitops.judge.findings import Finding, conclude, found, naming, proved
 from gitops.judge.nodes import Node
 from gitops.judge.pods import images_of, pod_names, pod_problem, template_of
-from gitops.kube.fields import Obj, items, mapping, text
+from gitops.kube.fields import Obj, dig, items, mapping, text
+from gitops.kube.units import parse_quantity
 from gitops.stack.pod_settings import PodSettings
 
 
@@ -30,15 +31,36 @@ def env_of(pod_spec: Obj, container: str = "") -> dict[str, str] | None:
     return {text(v, "name"): text(v, "value") for v in variables[:: 1 if container else -1]} or None
 
 
+def _has_settings(template: Obj) -> bool:
+    """An older dump keeps none of a template's settings."""
+    return bool(env_of(template)) or "volumes" in template
+
+
 def settings_difference(template: Obj, settings: PodSettings, container: str = "") -> str:
     """What a DaemonSet's template lacks. It names no value, since one may be secret."""
-    env = env_of(template, container)
-    if env is None:
+    if not _has_settings(template):
         return ""
+    env = env_of(template, container) or {}
     # A dump holds a digest in place of a value that no manifest has.
     stale = [k for k, v in settings.env.items() if not same_scalar(("value",), v, env.get(k, ""))]
     mounted = {text(volume, "configMap", "name") for volume in items(template, "volumes")}
     stale += [f"ConfigMap {name}" for name in settings.config_maps if name not in mounted]
+    return f"lacks Git's {', '.join(stale)}" if stale else ""
+
+
+def _minor_difference(template: Obj, settings: PodSettings) -> str:
+    """What a template lacks of the settings that leave its pods' work the same."""
+    if not _has_settings(template):
+        return ""
+    held = [mapping(container, "resources") for container in items(template, "containers")]
+    stale = [
+        f"{name} {part}"
+        for part in ("requests", "limits")
+        for name, amount in mapping(settings.resources, part).items()
+        if parse_quantity(amount) not in (parse_quantity(dig(h, part, name)) for h in held)
+    ]
+    secrets = {text(secret, "name") for secret in items(template, "imagePullSecrets")}
+    stale += [f"pull secret {name}" for name in settings.pull_secrets if name not in secrets]
     return f"lacks Git's {', '.join(stale)}" if stale else ""
 
 
@@ -75,3 +97,23 @@ def side_operand(case: Case, node: Node, operand: Operand) -> Finding | None:
         message = f"{operand.title} is not running"
         return found(reasons.SIDE_OPERAND_DOWN, message, namespace=operand.namespace)
     return None
+
+
+def astray_operand(
+    case: Case, node: Node, operand: Operand, settings: PodSettings | None
+) -> Finding | None:
+    """With no settings, Git has turned it off."""
+    daemon_set, _ = case.snapshot.apart(partial(known_daemon_set, case, node, operand))
+    if daemon_set is None:
+        return None
+    template = template_of(daemon_set)
+    if settings is None:
+        difference = "still runs"
+    else:
+        difference = settings_difference(template, settings) or _minor_difference(
+            template, settings
+        )
+    message = f"{operand.title} {difference}"
+    return (
+        found(reasons.OPERAND_ASTRAY, message, namespace=operand.namespace) if difference else None
+    )

@@ -74,6 +74,7 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
         *_under("spec.template.spec", "containers.name", "containers.image"),
         *_under("spec.template.spec", "containers.env.name", "containers.env.value"),
         *_under("spec.template.spec.volumes.configMap", "name", "items.key"),
+        *_under("spec.template.spec", "containers.resources", "imagePullSecrets.name"),
         "status.observedGeneration",
     ),
     kinds.CONTROLLER_REVISION: ("revision",),
@@ -109,7 +110,11 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
     kinds.UPSTREAM_NODE_FEATURE: _NODE_FEATURES,
     kinds.NODE_MODULES_CONFIG: _WHOLE_STATE,
     kinds.MODULE_IMAGES_CONFIG: (*_CHANGES, "status"),
-    kinds.MODULE_BUILD_SIGN_CONFIG: (*_CHANGES, "status"),
+    kinds.MODULE_BUILD_SIGN_CONFIG: (
+        *_CHANGES,
+        *_under("spec.images", "image", "sign.keySecret.name"),
+        "status",
+    ),
     kinds.SRIOV_NODE_STATE: (
         *_WHOLE_STATE,
         *_annotations(sriov.CURRENT_STATE, sriov.DESIRED_STATE),

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from string import Template
+from typing import Any
 
 from gitops.kube.fields import Obj, items, mapping, strings, text, text_map
 from gitops.kube.objects import name_of, namespace_of
@@ -46,6 +47,10 @@ class Module:
 
     def mapping_for(self, kernel: str) -> Obj | None:
         return next((m for m in self.mappings if _maps(m, kernel_name(kernel))), None)
+
+    def setting_for(self, kernel: str, name: str) -> Any:
+        """A mapping's own value stands before that of the Module."""
+        return (self.mapping_for(kernel) or {}).get(name) or self.container.get(name)
 
     def image_for(self, kernel: str) -> str:
         """Empty if no mapping takes the kernel."""

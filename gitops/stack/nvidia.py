@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gitops.catalog import nvidia, releases
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, dig, flag, mapping, text, text_map
+from gitops.kube.fields import Obj, dig, flag, mapping, strings, text, text_map
 from gitops.kube.selectors import Labels, has_labels
 from gitops.stack.desired import Desired
 from gitops.stack.images import ImageSpec, read_image
@@ -14,8 +14,8 @@ from gitops.stack.pod_settings import PodSettings, stated_env
 
 MODULE_TYPE_VARIABLE = "KERNEL_MODULE_TYPE"
 _ON_BY_DEFAULT = ("driver", "toolkit", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "migManager")
-_OFF_BY_DEFAULT = ("sandboxWorkloads", "sandboxDevicePlugin", "vfioManager")
-_CONFIGURED = ("devicePlugin", "migManager")
+_OFF_BY_DEFAULT = ("nodeStatusExporter", "sandboxWorkloads", "sandboxDevicePlugin", "vfioManager")
+_CONFIGURED = ("devicePlugin", "migManager", "dcgmExporter")
 # Some releases write these over what the policy says.
 _OPERATORS_ENV = re.compile(
     r"CDI_|CONTAINERD_|CRIO_|DEVICE_LIST_STRATEGY|DOCKER_|MIG_STRATEGY|NVIDIA_|RUNTIME|CONFIG_FILE"
@@ -76,7 +76,14 @@ class ClusterPolicy:
             env["MIG_STRATEGY"] = self.mig_strategy
             paths.append("spec.mig")
         mounted = text(settings, "config", "name") if component in _CONFIGURED else ""
-        return PodSettings(tuple(paths), read_image(settings), env, (mounted,) if mounted else ())
+        return PodSettings(
+            tuple(paths),
+            read_image(settings),
+            env,
+            (mounted,) if mounted else (),
+            mapping(settings, "resources"),
+            tuple(strings(settings, "imagePullSecrets")),
+        )
 
     def plugin_config_key(self, labels: Labels) -> str:
         default = text(self.manifest, "spec", "devicePlugin", "config", "default")

@@ -14,6 +14,9 @@ class PodSettings:
     env: dict[str, str] = field(default_factory=dict)
     #: The names of those that it mounts.
     config_maps: tuple[str, ...] = ()
+    #: Its `requests` and `limits`.
+    resources: Obj = field(default_factory=dict)
+    pull_secrets: tuple[str, ...] = ()
 
 
 def stated_env(settings: Obj) -> dict[str, str]:

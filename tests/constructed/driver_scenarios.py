@@ -7,13 +7,14 @@ from tests.constructed.clusters import AMD, DRIVER_LABELS, NVIDIA, amd_image
 from tests.constructed.nvidia_scenarios import AUTOMATIC, NEW_IMAGE, NEW_VERSION, POLICY, UPGRADE
 from tests.constructed.parts import KERNEL
 from tests.constructed.table import BOTH, On
-from tests.constructed.world import JUST_NOW, conditions, manifest, minutes_ago
+from tests.constructed.world import JUST_NOW, LONG_AGO, conditions, manifest, minutes_ago
 
 cards, module = On("amd_containers"), On("kernel_module")
 on, own = On("nvidia_rdma"), On("nvidia_mig")
 KMM_LABEL = "kmm.node.kubernetes.io/"
 OWNER = "nvidia.com/gpu-operator.driver.owner"
 MANUAL = c.group(rollout="manual")
+SIGNED = c.commit("DeviceConfig", "", "spec.driver.imageSign.keySecret.name", "key")
 
 
 def _failed_builds(*versions):
@@ -45,7 +46,57 @@ def _unmanaged(world):
     c.host_everywhere(parts.host_spec())(world)
 
 
+def _built(called, space, image, **order):
+    spec = {"images": [{"image": image, **order}]}
+    record = manifest("ModuleBuildSignConfig", called, space, spec=spec)
+    record["metadata"]["managedFields"] = [{"time": LONG_AGO, "subresource": "status"}]
+    return c.store(record, status={"images": [{"image": image, "status": "Success"}]})
+
+
+def _dockerfile_edited(world):
+    build = {"dockerfileConfigMap": {"name": "recipe"}}
+    world.commit("Module", "", "spec.moduleLoader.container.build", build)
+    live = world.sync(manifest("ConfigMap", "recipe", "drivers", data={"dockerfile": "FROM a"}))
+    owned = {"f:data": {"f:dockerfile": {}}}
+    live["metadata"]["managedFields"] = [{"time": minutes_ago(60), "fieldsV1": owned}]
+    _built("simple", "drivers", f"quay.io/a/simple:{KERNEL}")(world)
+
+
 KMM = [
+    cards.wait(
+        "Git asks for signing, and KMM has yet to sign the image",
+        "ImageBuilding",
+        _built("cards", AMD, amd_image("7.0")),
+        SIGNED,
+        c.touch("DeviceConfig"),
+        nodes=BOTH,
+    ),
+    cards.fault(
+        "Git has another signing key than the image",
+        "ImageOutdated",
+        _built("cards", AMD, amd_image("7.0"), sign={"keySecret": {"name": "old"}}),
+        SIGNED,
+        nodes=BOTH,
+        says="not signed",
+    ),
+    module.fault(
+        "The Dockerfile changed, and the image's tag did not",
+        "ImageOutdated",
+        _dockerfile_edited,
+        nodes=BOTH,
+    ),
+    module.fine(
+        "The Dockerfile and the Module went back to an earlier image",
+        _dockerfile_edited,
+        c.touch("Module", "", minutes_ago(59)),
+    ),
+    module.fault(
+        "A hung KMM has not removed an in-tree module",
+        "ModuleNotLoaded",
+        c.commit("Module", "", "spec.moduleLoader.container.inTreeModulesToRemove", ["old"]),
+        nodes=BOTH,
+        says="removing old",
+    ),
     cards.fault(
         "A failed build wrote off the image that Git went back to",
         "ImageWrittenOff",
@@ -157,6 +208,42 @@ def _hot_fixed(world):
 
 
 NVIDIA_SETTINGS = [
+    on.fine(
+        "A reverted upgrade leaves a node in its queue",
+        c.label(UPGRADE, "upgrade-required"),
+        warning="UpgradeQueued",
+    ),
+    on.fine(
+        "A hung operator has not given the driver a pull secret",
+        c.commit(*POLICY, "spec.driver.imagePullSecrets", ["registry"]),
+        _driver_env(OTHER="1"),
+        warning="OperandNotAsInGit",
+        says="pull secret registry",
+    ),
+    on.fine(
+        "A hung operator has not given the validator a variable",
+        c.commit(*POLICY, "spec.validator.env", [{"name": "FOO", "value": "bar"}]),
+        c.put("DaemonSet", "operator-validator", "spec.template.spec.volumes", [{}]),
+        warning="OperandNotAsInGit",
+        says="FOO",
+    ),
+    on.fine(
+        "A hung operator has not given the plugin its limits",
+        c.commit(*POLICY, "spec.devicePlugin.resources.limits", {"memory": "1Gi", "cpu": 1}),
+        c.operand_template(
+            "device-plugin-daemonset",
+            env=[{"name": "MIG_STRATEGY", "value": "single"}],
+            resources={"limits": {"memory": "2Gi", "cpu": "1000m"}},
+        ),
+        warning="OperandNotAsInGit",
+        says="Git's memory limits",
+    ),
+    on.fine(
+        "An exporter that Git has turned off still runs",
+        c.commit(*POLICY, "spec.dcgmExporter.enabled", False),
+        warning="OperandNotAsInGit",
+        says="still runs",
+    ),
     on.fault(
         "A hung operator has not changed the module type",
         "NotReconciled",

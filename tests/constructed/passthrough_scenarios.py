@@ -11,7 +11,7 @@ from tests.constructed.clusters import (
 )
 from tests.constructed.parts import host_spec
 from tests.constructed.table import BOTH, On
-from tests.constructed.world import LONG_AGO
+from tests.constructed.world import LONG_AGO, manifest
 
 vf, pf, no_plugin = On("amd_vf"), On("amd_pf"), On("amd_vf_without_plugin")
 sandbox, vfio = On("nvidia_sandbox"), On("vfio_passthrough")
@@ -177,6 +177,14 @@ OTHER_CARDS = [
         c.group(labels=None),
         c.label("nvidia.com/gpu.workload.config", "vm-pasthrough"),
         says="vm-pasthrough",
+    ),
+    sandbox.fine(
+        "Other nodes' driver needs DOCA, and these serve VMs",
+        c.commit("ClusterPolicy", "", "spec.driver.rdma.enabled", True),
+        c.synced(
+            manifest("NicClusterPolicy", "nics", spec={"ofedDriver": {"version": "25.04"}}),
+            status={"state": "ready"},
+        ),
     ),
     sandbox.fault(
         "The live entry has another id than Git's",

@@ -16,6 +16,7 @@ PROFILES = {"cpx": {"profiles": [{"computePartition": "CPX", "memoryPartition": 
 
 
 def _own_plugin(world):
+    world.delete("DaemonSet", "nvidia-device-plugin-daemonset")
     images = {"main": "nvcr.io/nvidia/k8s-device-plugin:v0.17.4"}
     parts.add_operand(world, "own-plugin", "kube-system", None, images)
     spec = world.get("DaemonSet", "own-plugin")["spec"]

@@ -96,6 +96,18 @@ DRIVER_UNOWNED = wait(
     Step.SETTLE,
     "the node becoming Ready, or the last change of NFD's rules or of the NVIDIADriver",
 )
+UPGRADE_QUEUED = warning(
+    "UpgradeQueued",
+    "The node runs Git's driver, and is still in the queue of an upgrade that was reverted. The "
+    "operator cordons it when its turn comes.",
+    "oc label node {node} --overwrite {done}",
+)
+IMAGE_OUTDATED = failure(
+    "ImageOutdated",
+    "The driver image was built with another Dockerfile or signing key than Git's, and KMM builds "
+    "only an image that is missing.",
+    "Give the image another name in Git, or the driver another version",
+)
 UNLOAD_PENDING = warning(
     "UnloadPending",
     "KMM still tries to unload a module that is in use, and will once the workload ends.",

@@ -66,6 +66,12 @@ TAINT_NOT_TOLERATED = failure(
     "A taint keeps a driver or a plugin off the node.",
     "List the taint under tolerateTaints in the spec, or remove it from the node",
 )
+OPERAND_ASTRAY = side_effect(
+    "OperandNotAsInGit",
+    "An operand lacks a setting that Git gives it, or runs though Git has turned it off. Devices "
+    "work all the same.",
+    "oc -n {namespace} get pods,daemonsets",
+)
 SIDE_OPERAND_DOWN = side_effect(
     "SideOperandDown",
     "A labeller or an exporter is not running. Devices work without it.",
