@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadgroup
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: setup test test-all lint demo bench docs upstream
+.PHONY: setup test test-all test-real lint demo bench docs upstream
 
 setup: .venv/installed .tools/installed
 
@@ -24,6 +24,9 @@ test: setup .tools/bin/promtool
 
 test-all: setup .tools/bin/promtool
 	$(PYTEST)
+
+test-real: setup
+	$(BIN)/python -m tests.lab.real --numprocesses 3 tests/end_to_end/test_stories.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Life after the first day: maintenance, new nodes, new drivers and a new OpenShift."""
+"""What the stories leave out: excuses, and the verdict halfway through a change."""
 
 import pytest
 
@@ -74,37 +74,6 @@ def test_a_group_scales_from_zero_and_back(lab, tmp_path):
     check(lab, overlay.path).assert_fine()
 
 
-def upgrade_amd_node(lab, node):
-    (config,) = lab.api.list("DeviceConfig")
-    label = "kmm.node.kubernetes.io/version-module.{namespace}.{name}".format(**config["metadata"])
-    with lab.acting() as cluster:
-        cluster.label(cluster.get("Node", node), {label: config["spec"]["driver"]["version"]})
-
-
-def upgrade_nvidia_node(lab, node):
-    with lab.acting() as cluster:
-        cluster.delete(*cluster.pods(node, "nvidia-driver-ctr"))
-
-
-@pytest.mark.parametrize(
-    ("example", "version", "upgrade"),
-    [
-        pytest.param(AMD, "30.20.1", upgrade_amd_node, marks=on(AMD)),
-        pytest.param(NVIDIA, "580.105.08", upgrade_nvidia_node, marks=on(NVIDIA)),
-    ],
-)
-def test_a_canary_leaves_the_other_node_ready(converged, tmp_path, example, version, upgrade):
-    lab, overlay = converged(example), Overlay(tmp_path, example)
-    set_driver(overlay, version=version, rollout="manual")
-    lab.sync(overlay.build())
-    for waiting in (["gpu-0", "gpu-1"], ["gpu-1"]):
-        verdict = check(lab, overlay.path)
-        verdict.assert_fine()
-        assert verdict.warned("PreviousDriver") == waiting
-        upgrade(lab, waiting[0])
-    assert check(lab, overlay.path).warnings == []
-
-
 @pytest.mark.parametrize(
     ("example", "version"),
     [
@@ -125,17 +94,6 @@ def test_a_new_driver_is_progressing_at_every_step_of_its_rollout(
     assert set(states) == {"Progressing", "Ready"}
 
 
-@on(NVIDIA)
-def test_a_failed_upgrade_stops_the_rollout_and_is_named(converged, tmp_path):
-    lab, overlay = converged(NVIDIA), Overlay(tmp_path, NVIDIA)
-    set_driver(overlay, version="580.105.08")
-    lab.machines["gpu-0"].failing["nvidia-driver-ctr"] = "CrashLoopBackOff"
-    lab.sync(overlay.build())
-    broken = check(lab, overlay.path).broken
-    assert broken["gpu-0"] == "NotReady UpgradeFailed"
-    assert "gpu-1" in broken, "it still runs the old driver"
-
-
 @on(AMD)
 def test_an_upgrade_that_cannot_drain_is_named(converged, tmp_path):
     lab, overlay = converged(AMD), Overlay(tmp_path, AMD)
@@ -146,6 +104,7 @@ def test_an_upgrade_that_cannot_drain_is_named(converged, tmp_path):
     assert check(lab, overlay.path).broken["gpu-0"] == "NotReady UpgradeFailed"
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("example", [pytest.param(name, marks=on(name)) for name in (AMD, NVIDIA)])
 def test_an_openshift_upgrade_with_two_kernels_in_one_group(converged, example):
     lab = converged(example)

@@ -3,47 +3,8 @@
 import pytest
 
 from tests.end_to_end.overlay import Overlay, check, on
-from tests.lab.hardware import AMD
-from tests.lab.sites import site
 
 pytestmark = pytest.mark.lab
-
-
-def tear_down(lab, overlay, group):
-    """With KMM stopped the driver cannot go, and the verdict must say so."""
-    overlay.groups[group]["state"] = "absent"
-    lab.stopped.add("kmm-operator")
-    lab.sync(overlay.build())
-    held_up = check(lab, overlay.path)
-    assert held_up.state == "Progressing"
-    assert "Leftovers" in str([held_up.broken, held_up.cluster_causes])
-    assert "GroupRemovable" not in str(held_up.warnings)
-
-    lab.stopped.clear()
-    lab.settle()
-    done = check(lab, overlay.path)
-    done.assert_fine()
-    assert "GroupRemovable" in str(done.warnings)
-
-
-def test_containers_then_virtual_functions_then_nothing(lab, tmp_path):
-    overlay = Overlay(tmp_path, "amd-vf")
-    for_vms = overlay.groups["mi300x"]
-    gpu = {"model": "MI300X", "count": 8, "driver": {"version": "30.20.1"}}
-    overlay.groups["mi300x"] = for_vms | {"gpu": gpu}
-    machine = lab.start(site("amd-vf")).machines["sno-0"]
-    lab.converge(overlay.build())
-    check(lab, overlay.path).assert_fine()
-    assert machine.boot.resources == {"amd.com/gpu": 8}
-    tear_down(lab, overlay, "mi300x")
-
-    overlay.groups["mi300x"] = for_vms
-    lab.converge(overlay.build())
-    check(lab, overlay.path).assert_fine()
-    assert machine.boot.resources == {"amd.com/gpu_vf": 8}
-    tear_down(lab, overlay, "mi300x")
-    assert (machine.boot.resources, machine.functions(AMD)) == ({}, machine.devices)
-    assert lab.api.list("Module") == []
 
 
 @on("kernel-module")

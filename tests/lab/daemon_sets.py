@@ -129,7 +129,8 @@ def _is_caught_up(cluster, daemons):
         and len(placed) == len(pods)
         and all(_node_of(pod) in allowed for pod in staying)
         and (wanted <= placed.keys() or _is_refused(cluster, daemons))
-        and not _can_roll(cluster, daemons, staying, wanted)
+        # A pod that is leaving a node for good holds a rollout up too.
+        and not _can_roll(cluster, daemons, staying, wanted, wanted | placed.keys())
     )
 
 
@@ -148,10 +149,10 @@ def _is_refused(cluster, daemons):
     )
 
 
-def _can_roll(cluster, daemons, pods, wanted):
+def _can_roll(cluster, daemons, pods, wanted, counted):
     old = [pod for pod in pods if not is_current(cluster, pod)]
     if not old or dig(daemons, "spec.updateStrategy.type") == "OnDelete":
         return False
     limit = share(dig(daemons, "spec.updateStrategy.rollingUpdate.maxUnavailable"), len(wanted))
     serving = {pod["spec"]["nodeName"] for pod in pods if is_ready(pod)}
-    return not all(map(is_ready, old)) or len(wanted - serving) < limit
+    return not all(map(is_ready, old)) or len(counted - serving) < limit

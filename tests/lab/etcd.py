@@ -17,6 +17,17 @@ def _encode(text):
 
 
 EVERYTHING = {"key": _encode("/registry/"), "range_end": _encode("/registry0")}
+# All but CRDs, events and the server's own objects. etcd reads each value even to list its key.
+VERSIONED = [
+    {
+        "request_range": {
+            "key": _encode(f"/registry/{start}"),
+            "range_end": _encode(f"/registry/{end}"),
+            "keys_only": True,
+        }
+    }
+    for start, end in (("", "api"), ("apj", "events/"), ("events0", "~"))
+]
 
 
 @dataclass
@@ -29,6 +40,7 @@ class Etcd:
     def __init__(self, folder):
         self.url, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
         self._http = urllib3.PoolManager(retries=False, timeout=120)
+        self._versions = None, {}
         self.server = Server(
             "etcd",
             [
@@ -60,12 +72,15 @@ class Etcd:
 
     def versions(self):
         """Each object's resource version: by its plural's folder, and then by its path there."""
-        found = {}
-        for item in self._call("range", EVERYTHING | {"keys_only": True}).get("kvs", []):
-            first, *rest = base64.b64decode(item["key"]).decode().split("/")[2:]
-            folder = f"{first}/{rest.pop(0)}" if "." in first else first
-            found.setdefault(folder, {})["/".join(rest)] = item["mod_revision"]
-        return found
+        if self._versions[0] != self.revision():
+            answer, found = self._call("txn", {"success": VERSIONED}), {}
+            for part in answer["responses"]:
+                for item in part["response_range"].get("kvs", []):
+                    first, *rest = base64.b64decode(item["key"]).decode().split("/")[2:]
+                    folder = f"{first}/{rest.pop(0)}" if "." in first else first
+                    found.setdefault(folder, {})["/".join(rest)] = item["mod_revision"]
+            self._versions = int(answer["header"]["revision"]), found
+        return self._versions[1]
 
     def save(self):
         return {

@@ -61,6 +61,7 @@ class Driver:
     image: str
     parameters: tuple = ()
     env: dict = field(default_factory=dict)
+    firmware: str | None = None
 
 
 @dataclass

@@ -120,10 +120,11 @@ class Lab:
             for plan in cluster.all("InstallPlan"):
                 cluster.patch(plan, {"spec": {"approved": True}})
 
-    def partition_gpus(self):
+    def partition_gpus(self, *only):
         """Puts AMD's partition taint on each node whose profile waits for it, and lifts it."""
         state = f"{operands.amd.PROFILE}-state"
         waiting = [name(n) for n in self.api.list("Node") if labels(n).get(state) == "failure"]
+        waiting = [node for node in waiting if node in only or not only]
         for on in (True, False) if waiting else ():
             with self.acting("kubectl-taint") as cluster:
                 for node in waiting:

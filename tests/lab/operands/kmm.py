@@ -45,7 +45,8 @@ def _load(machine, main, modules, config):
     if main in boot.modules:
         return
     boot.modules |= modules
-    boot.drivers[main] = Driver(config["containerImage"], parameters)
+    firmware = config["modprobe"].get("firmwarePath")
+    boot.drivers[main] = Driver(config["containerImage"], parameters, firmware=firmware)
     can_split = machine.has_iommu and "sriov-off-in-firmware" not in machine.faults
     if main == "gim" and can_split and "amdgpu" not in boot.modules:
         count = dict(item.partition("=")[::2] for item in parameters).get("vf_num", 1)

@@ -104,23 +104,26 @@ class RealLab(Lab):
 
     def _step(self):
         revision = self.plane.etcd.revision()
-        for manager in self.stopped & OPERATORS.keys():
-            self.plane.operators[manager].stop()
-        return super()._step() or self.plane.etcd.revision() != revision
+        if super()._step():
+            return True
+        self._await_controllers(slow_too=True)
+        return self.plane.etcd.revision() != revision
 
     def _end_operators(self):
         for operator in self.plane.operators.values():
             operator.stop()
 
-    def _await_controllers(self):
-        wait_for(self._rests, "the real operators to rest", PATIENCE, interval=0)
+    def _await_controllers(self, slow_too=False):
+        for manager, operator in self.plane.operators.items():
+            operator.pause(manager in self.stopped)
+        wait_for(lambda: self._rests(slow_too), "the real operators to rest", PATIENCE, interval=0)
 
-    def _rests(self):
+    def _rests(self, slow_too):
         revision = self.plane.etcd.revision()
         time.sleep(QUIET)
         if self.plane.etcd.revision() != revision:
             return False
-        if any(operator.work() for operator in self.plane.operators.values()):
+        if any(operator.work(slow_too) for operator in self.plane.operators.values()):
             time.sleep(QUIET)
             return False
         super()._await_controllers()

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import tempfile
 from pathlib import Path
@@ -21,7 +22,9 @@ from tests.lab.standins import amd_upgrades, driver_upgrades, nvidia_driver, olm
 
 NUDGED = "lab.example.com/nudged"
 FINISHED = (None, amd_upgrades.INSTALLED, amd_upgrades.UPGRADED)
-WORK = re.compile(r"^(?:workqueue_depth|controller_runtime_active_workers)\{.*\} (\S+)$", re.M)
+WORK = re.compile(r"^(?:workqueue_depth|controller_runtime_active_workers)\{(.*)\} (\S+)$", re.M)
+# It writes every object of NVIDIA's anew at each change of a pod or node, which takes a second.
+SLOW = "clusterpolicy-controller"
 STARTED = re.compile(r"^controller_runtime_max_concurrent_reconciles\{", re.M)
 
 
@@ -36,6 +39,7 @@ class Operator:
         self._servers = []
         self._http = urllib3.PoolManager(retries=False, timeout=60)
         self._running = None
+        self.is_paused = False
 
     def step(self, cluster):
         space = olm.running(cluster, self.package)
@@ -50,13 +54,24 @@ class Operator:
     def stop(self):
         for server in self._servers:
             server.stop()
-        self._servers, self._running = [], None
+        self._servers, self._running, self.is_paused = [], None, False
 
-    def work(self):
+    def pause(self, on):
+        """Its controllers hang, and keep their memory. Its webhook goes on answering."""
+        if self._running and on != self.is_paused:
+            self._servers[-1].process.send_signal(signal.SIGSTOP if on else signal.SIGCONT)
+            self.is_paused = on
+
+    @property
+    def is_active(self):
+        return bool(self._running) and not self.is_paused
+
+    def work(self, slow_too):
         """How many reconciles are queued or running."""
         for server in self._servers:
             server.require_running()
-        return sum(map(float, WORK.findall(self._metrics()))) if self._running else 0
+        queues = WORK.findall(self._metrics()) if self.is_active else []
+        return sum(float(count) for marks, count in queues if slow_too or SLOW not in marks)
 
     def nudge(self, cluster):
         """Causes now the reconcile that it has queued for later.
@@ -129,7 +144,7 @@ class Nvidia(Operator):
             for node in cluster.nodes()
             for pod in cluster.pods(name(node), "nvidia-driver-ctr")
         ]
-        if not self._running or set(states) <= {(driver_upgrades.DONE, True)}:
+        if not self.is_active or set(states) <= {(driver_upgrades.DONE, True)}:
             return 0
         spare = next(node for node in cluster.nodes() if not cluster.machines[name(node)].devices)
         for value in (driver_upgrades.DONE, None):
@@ -163,7 +178,7 @@ class Amd(Operator):
     def nudge(self, cluster):
         """During an upgrade it looks every 20 seconds, and at any change of its Module."""
         patience = 0
-        for config in cluster.all("DeviceConfig") if self._running else []:
+        for config in cluster.all("DeviceConfig") if self.is_active else []:
             nodes = dig(config, "status.nodeModuleStatus", {}).values()
             is_on = dig(config, "spec.driver.upgradePolicy.enable")
             pending = [node for node in nodes if is_on and node.get("status") not in FINISHED]

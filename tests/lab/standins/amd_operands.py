@@ -28,6 +28,7 @@ def daemon_sets(config):
         spec.get(k, {}) for k in ("devicePlugin", "metricsExporter", "configManager")
     )
     loaded = {ready_label(namespace(config), name(config)): ""} if has_module(config) else {}
+    init_image = dig(spec, "commonConfig.initContainerImage")
 
     def operand(suffix, main, section, tolerations, needs=loaded, **pod):
         shared = suffix in ("device-plugin", "node-labeller")
@@ -41,7 +42,7 @@ def daemon_sets(config):
             [main],
             pod_labels=marks,
             strategy=dig(section, "upgradePolicy.upgradeStrategy"),
-            initContainers=[container("driver-init", script=AWAIT_DRIVER[mode])],
+            initContainers=[container("driver-init", init_image, AWAIT_DRIVER[mode])],
             nodeSelector=(section.get("selector") or spec.get("selector", {})) | needs,
             tolerations=tolerations or [],
             **pod,

@@ -22,7 +22,7 @@ def step(cluster, config, nodes, version, images):
     memory = cluster.remembered("amd upgrades")
     reported = dig(config, "status.nodeModuleStatus", {})
     states = memory.setdefault("states", {n: s.get("status") for n, s in reported.items()})
-    rebooting = memory.setdefault("rebooting", {})
+    rebooting = memory.setdefault("rebooting", {n: version for n in states if states[n] == STARTED})
     # It keeps one version for all DeviceConfigs, and forgets every state when it meets another.
     if memory.get("version", version) != version:
         states.clear()

@@ -115,7 +115,14 @@ def _images(cluster, module, mappings):
         elif specs[image].keys() & {"build", "sign"}:
             states[image] = "NeedsBuilding"
     cluster.own(config, "Pod", [_pull_pod(config, image) for image in specs if image not in states])
-    wanted = [spec for image, spec in specs.items() if states.get(image) == "NeedsBuilding"]
+    # It signs an image that it built unsigned, and never signs one again.
+    built = dig(cluster.get(SIGNING, *head), "spec.images", [])
+    unsigned = {order["image"] for order in built if "sign" not in order}
+    wanted = [
+        spec
+        for image, spec in specs.items()
+        if states.get(image) == "NeedsBuilding" or ("sign" in spec and image in unsigned)
+    ]
     states |= {i: state for i, state in _build(cluster, config, wanted).items() if i in specs}
     cluster.set_status(config, imagesStates=[{"image": i, "status": s} for i, s in states.items()])
     return {image for image, state in states.items() if state == "Exists"}
@@ -138,12 +145,13 @@ def _build(cluster, config, wanted):
     if not (signing or wanted):
         return {}
     specs = {spec["image"]: spec for spec in dig(signing, "spec.images", [])}
+    changed = [s["image"] for s in wanted if dig(specs.get(s["image"]), "sign") != s.get("sign")]
     specs |= {
         s["image"]: s | {"action": "BuildImage" if "build" in s else "SignImage"} for s in wanted
     }
     signing = cluster.ensure(new(SIGNING, *head, owner=config, spec={"images": [*specs.values()]}))
     results = {item["image"]: item["status"] for item in dig(signing, "status.images", [])}
-    for image in [image for image in specs if image not in results]:
+    for image in [image for image in specs if image not in results or image in changed]:
         works = _run_build(cluster, namespace(config), specs[image])
         if works is not None:
             alike = [i for i in specs if specs[i]["kernelVersion"] == specs[image]["kernelVersion"]]

@@ -169,5 +169,6 @@ def _daemon_set(owner, called, space, spec, release, os_tag):
         nodeSelector=spec.get("nodeSelector", {}) | {f"{DEPLOY}driver": "true"} | system,
         affinity={"podAntiAffinity": {REQUIRED: [alone]}},
         tolerations=spec["tolerations"],
-        **(mounting(containers[0], parameters, "/drivers") if parameters else {}),
+        imagePullSecrets=[{"name": secret} for secret in spec.get("imagePullSecrets", [])],
+        **(mounting(containers[0], parameters, "/drivers/nvidia.conf") if parameters else {}),
     )

@@ -46,7 +46,7 @@ def daemon_sets(policy, space):
 
 def _daemon_set(policy, space, section, operand, called, main, inits):
     env = {e["name"]: e.get("value", "") for e in dig(policy, f"spec.{section}.env", [])}
-    sidecars, volumes = [], {}
+    sidecars, volumes = [], {"volumes": [{"name": "run", "hostPath": {"path": "/run/nvidia"}}]}
     if section in ("devicePlugin", "gfd"):
         env = {"MIG_STRATEGY": dig(policy, "spec.mig.strategy", "none")} | env
         if config := dig(policy, "spec.devicePlugin.config.name"):
@@ -54,6 +54,9 @@ def _daemon_set(policy, space, section, operand, called, main, inits):
             sidecars = [container("config-manager", DEFAULT_CONFIG=default)]
             volumes = mounting(sidecars[0], config, "/available-configs")
     first = container(main.format(operand), **env)
+    first["resources"] = dig(policy, f"spec.{section}.resources", {})
+    if section == "dcgmExporter" and (counters := dig(policy, "spec.dcgmExporter.config.name")):
+        volumes = mounting(first, counters, "/etc/dcgm-exporter/dcgm-metrics.csv")
     layouts = dig(policy, "spec.migManager.config.name")
     if section == "migManager" and layouts and layouts != STOCK_LAYOUTS:
         volumes = mounting(first, layouts, "/mig-parted-config")
