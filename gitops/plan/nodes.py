@@ -37,22 +37,16 @@ class Node:
 
 
 def live_nodes(snapshot: Snapshot) -> list[Node]:
-    found = []
-    for node in snapshot.all(kinds.NODE):
-        labels = dict(labels_of(node))
-        if any(label in labels for label in nvidia.NFD_LABELS):
-            # The operator derives it from those, and takes it back when they go.
-            labels.pop(nvidia.PRESENT_LABEL, None)
-        found.append(
-            Node(
-                name_of(node),
-                labels,
-                taints=items(node, "spec", "taints"),
-                kernel=text(node, "status", "nodeInfo", "kernelVersion"),
-                is_layered=bool(annotation(node, openshift.CURRENT_IMAGE)),
-            )
+    return [
+        Node(
+            name_of(node),
+            dict(labels_of(node)),
+            taints=items(node, "spec", "taints"),
+            kernel=text(node, "status", "nodeInfo", "kernelVersion"),
+            is_layered=bool(annotation(node, openshift.CURRENT_IMAGE)),
         )
-    return found
+        for node in snapshot.all(kinds.NODE)
+    ]
 
 
 def _group_of(node: Node, side: Side) -> str:
@@ -98,15 +92,28 @@ def relabelled(node: Node, before: Side, after: Side) -> Node:
         first |= _vendor_labels(hardware)
     first |= certain_labels(before, hardware)
     discovered = newly_discovered(_vendor_labels(hardware), before, after)
+    last = labels_after(first, hardware, before, after) | discovered | by_admin
+    if _shows_nvidia(first) and not _shows_nvidia(last):
+        last.pop(nvidia.PRESENT_LABEL, None)
     return replace(
         node,
-        before=first,
-        after=labels_after(first, hardware, before, after) | discovered | by_admin,
+        before=_as_operator_marks(first, before),
+        after=_as_operator_marks(last, after),
         old_group=old_name,
         new_group=new_name,
         hardware=hardware,
         by_admin={key: value for key, value in by_admin.items() if first.get(key) != value},
     )
+
+
+def _shows_nvidia(labels: dict[str, str]) -> bool:
+    return any(labels.get(label) == "true" for label in nvidia.NFD_LABELS)
+
+
+def _as_operator_marks(labels: dict[str, str], side: Side) -> dict[str, str]:
+    """NVIDIA's operator derives its own label from NFD's, and takes it back when they go."""
+    is_marked = side.cluster_policies and _shows_nvidia(labels)
+    return labels | {nvidia.PRESENT_LABEL: "true"} if is_marked else labels
 
 
 def _vendor_labels(hardware: Hardware) -> dict[str, str]:

@@ -158,3 +158,13 @@ def test_modules(before, after, expected):
 def test_a_cluster_tells_which_mapping_counts(kernel, expected):
     cluster = live(worker("a", status={"nodeInfo": {"kernelVersion": kernel}}))
     assert lines(module(K1, K2).to(module(K1), cluster)) == expected
+
+
+@pytest.mark.parametrize("is_read", [True, False])
+def test_a_config_that_selects_by_the_labellers_label_reaches_its_nodes(is_read):
+    selector = {"amd.com/gpu.device-id": "740f"}
+    cluster = live(*(worker(name, selector) for name in GPUS.split(","))) if is_read else None
+    old, new = (config("selector", selector, example) for example in (AMD, NEW))
+    (reboot,) = old.to(new, cluster).disruptions
+    assert reboot.action == "Reboot"
+    assert reboot.nodes == GPUS.split(",") if is_read else reboot.nodes or reboot.other_nodes

@@ -235,3 +235,16 @@ def test_a_first_install_names_the_driver_and_the_layout_though_nfd_has_labelled
     split = cluster_of(nodeGroups={"g": {"nodes": ["a"], "gpu": {"model": "A30", "mig": "1g.6gb"}}})
     first = plan([], split.objects, "c", snapshot=live(worker("a")))
     assert lines(first) == ["Reboot? a", "DriverReload a"]
+
+
+@pytest.mark.parametrize("is_read", [True, False])
+@pytest.mark.parametrize(
+    "selector", [{"nvidia.com/gpu.present": "true"}, {"nvidia.com/gpu.product": "Tesla-T4"}]
+)
+def test_a_driver_that_selects_by_a_label_of_the_operators_reaches_its_nodes(selector, is_read):
+    old = EACH.patch("NVIDIADriver", "spec.nodeSelector", selector)
+    cluster = live(*(worker(name, GPU | selector) for name in "abc")) if is_read else None
+    (reload,) = old.to(upgraded(old), cluster).disruptions
+    assert reload.action == "DriverReload"
+    is_known = is_read or "nvidia.com/gpu.present" in selector
+    assert reload.nodes == ["a", "b", "c"] if is_known else reload.other_nodes
