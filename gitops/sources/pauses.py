@@ -10,7 +10,9 @@ _PAUSE_SECONDS = 2.0
 
 
 class Pauses:
-    def __init__(self, on_pause: Callable[[], None]) -> None:
+    """`on_pause` is told the seconds that one has lasted."""
+
+    def __init__(self, on_pause: Callable[[float], None]) -> None:
         self._on_pause, self._count = on_pause, 0
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._ran_at = _clocks()
@@ -20,9 +22,10 @@ class Pauses:
         """Whichever thread wakes first finds the pause, and all wait until `on_pause` has run."""
         with self._lock:
             before, self._ran_at = self._ran_at, _clocks()
-            if any(b - a > _PAUSE_SECONDS for a, b in zip(before, self._ran_at, strict=True)):
+            seconds = max(b - a for a, b in zip(before, self._ran_at, strict=True))
+            if seconds > _PAUSE_SECONDS:
                 self._count += 1
-                self._on_pause()
+                self._on_pause(seconds)
             return self._count
 
     def close(self) -> None:

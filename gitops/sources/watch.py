@@ -81,6 +81,7 @@ class Watch:
         self._attempts = 0
         #: Whether the attempt under way began before a pause, and so proves nothing about now.
         self._is_outdated = False
+        self._must_list = False
         self.has_answered = False
         self.fault: Fault | None = None
         #: None until the first answer or failure.
@@ -99,10 +100,11 @@ class Watch:
         """Cuts short a pause between attempts."""
         self._woken.set()
 
-    def distrust(self) -> None:
+    def distrust(self, relist: bool) -> None:
         """Makes the objects unread until a request that starts from now on has been answered."""
         with self._lock:
             self._is_outdated = True
+            self._must_list |= relist
             if self.coverage and not self.fault:
                 self.fault = Fault(Trouble.FAILING, _PAUSED, time.monotonic())
                 self.coverage = Coverage.of(self._need, Outcome.UNREAD, _PAUSED)
@@ -120,7 +122,9 @@ class Watch:
         while not self._stopped.is_set():
             self._woken.clear()
             with self._lock:
-                self._is_outdated = False
+                if self._must_list:
+                    self._listing = None
+                self._is_outdated = self._must_list = False
             try:
                 if self._step():
                     continue

@@ -87,9 +87,11 @@ class WatchCache:
         objects = (obj for _, current in readings for obj in current)
         return Snapshot(objects, (coverage for coverage, _ in readings), now)
 
-    def _paused(self) -> None:
+    def _paused(self, seconds: float) -> None:
+        # After a long pause another writer may have published, so a replay is too weak a proof:
+        # a busy server can end one before it has sent anything.
         for watch in self._watches.values():
-            watch.distrust()
+            watch.distrust(relist=seconds > self._around.seconds)
 
     def _changed(self) -> None:
         if self.changed_at is None:

@@ -133,7 +133,7 @@ def test_after_a_suspension_a_watch_is_unread_until_it_has_answered_anew(watched
     monkeypatch.setattr(pauses, "time", an_hour_on)
     assert watched.names() is None
     watched.await_names(["a"])
-    assert watched.relists == 0
+    assert watched.relists == 1
 
 
 def test_an_expired_watch_lists_again(watched):
