@@ -5,6 +5,7 @@ import os
 import random
 import sys
 import time
+from math import inf
 from statistics import median
 
 from benchmarks.faults import FAULTS
@@ -77,17 +78,16 @@ class Soak(Rig):
     def audit(self):
         """Call after each fault, since the next may delete the branch."""
         ours = self.origin.git("log", f"--author={Author.email}", "--format=%H %ct", BRANCH, "--")
-        spans = [*self._mended, *((n, s, time.time()) for n, s in self.broken_since.items() if s)]
+        spans = [*self._mended, *((n, s, inf) for n, s in self.broken_since.items() if s)]
         for commit, second in map(str.split, ours.splitlines()):
             if commit not in self.is_false:
                 nodes = json.loads(self._file(FILE, commit).text)["nodes"]
                 ready = {node["name"] for node in nodes if node["state"] == "Ready"}
-                broken = {n for n, start, end in spans if start + LAG < int(second) < end}
+                # Git rounds a commit's time down, so one may seem to come before the repair.
+                broken = {n for n, start, end in spans if start + LAG < int(second) < end - 1}
                 self.is_false[commit] = bool(ready & broken)
-                for node, start, end in spans:
-                    if node in ready & broken and start < int(second) < end:
-                        subject = self.origin.git("log", "-1", "--format=%s", commit)
-                        _tell(f"{node} had been broken for {int(second) - start:.0f} s: {subject}")
+                if ready & broken:
+                    _tell(f"false: {self.origin.git('log', '-1', '--format=%s', commit)}")
 
     def _file(self, path, ref):
         return self.forge("GET", f"/raw/{path}", params={"ref": ref})
