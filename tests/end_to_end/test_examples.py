@@ -43,7 +43,13 @@ def advertised(lab, node):
     return {key: count for key, count in allocatable.items() if "/" in key and count != "0"}
 
 
-@pytest.mark.parametrize("example", [pytest.param(e, marks=on(e)) for e in OUTCOMES])
+@pytest.mark.parametrize(
+    "example",
+    [
+        pytest.param(example, marks=[on(example), *[pytest.mark.extended] * (example == "mixed")])
+        for example in OUTCOMES
+    ],
+)
 def test_an_example_converges_to_ready_with_no_drift(converged, example):
     lab = converged(example)
     verdict = check(lab, EXAMPLES / example)
@@ -87,6 +93,7 @@ def test_a_wrong_pci_id_in_a_manifest_is_not_ready(lab, tmp_path):
     assert (list(verdict.broken), verdict.drift, verdict.code) == (["sno-0"], [], 1)
 
 
+@pytest.mark.extended
 @on("mixed")
 def test_a_gpu_node_that_no_driver_selects_is_named(converged, tmp_path):
     lab = converged("mixed")

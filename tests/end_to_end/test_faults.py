@@ -78,8 +78,21 @@ DRIFTED = {
 }
 
 
+# What a real API server and its controllers add to the constructed scenarios shows in these.
+IN_CI = (
+    *("node-deleted", "reboot-pending", "drain-blocked", "reboot-missed"),
+    *("plugin-denied-by-scc", "vfio-worker-failed", "device-outlives-permission"),
+    *("module-image-missing", "driver-crashing", "rdma-port-renamed"),
+)
+
+
 def faults(*names):
-    return [pytest.param(name, marks=on(FAULTS[name].example)) for name in names]
+    return [
+        pytest.param(
+            name, marks=[on(FAULTS[name].example), *[pytest.mark.extended] * (name not in IN_CI)]
+        )
+        for name in names
+    ]
 
 
 def timeless(value):

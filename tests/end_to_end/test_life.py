@@ -31,6 +31,7 @@ def test_a_node_in_maintenance_is_excused_until_its_time(converged, tmp_path):
         assert (verdict.state, verdict.broken) == (state, {"gpu-1": "NotReady NodeNotReady"})
 
 
+@pytest.mark.extended
 @on(AMD)
 def test_a_replaced_node_is_ready_only_once_it_has_its_own_driver(converged):
     lab = converged(AMD)

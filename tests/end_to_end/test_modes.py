@@ -7,7 +7,7 @@ from tests.end_to_end.overlay import Overlay, check
 from tests.lab.hardware import AMD, Device, Machine
 from tests.lab.sites import A100_SXM_40GB, CONNECTX_6, MI210, MI300X, T4, Site
 
-pytestmark = pytest.mark.lab
+pytestmark = [pytest.mark.lab, pytest.mark.extended]
 
 MI300X_VF = Device(AMD, MI300X.vf_id, MI300X.pci_class, MI300X.product)
 FPGA = Device("10ee", "5004", "1200")

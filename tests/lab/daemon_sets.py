@@ -32,10 +32,11 @@ def container(called, image=None, script=None, **env):
     return made | ({"command": ["sh", "-c", script]} if script else {})
 
 
-def mounting(in_container, config_map, path):
+def mounting(in_container, config_map, path, *keys):
     """Mounts a ConfigMap in the container, and returns the pod's fields for it."""
     in_container["volumeMounts"] = [{"name": config_map, "mountPath": path}]
-    return {"volumes": [{"name": config_map, "configMap": {"name": config_map}}]}
+    source = {"name": config_map, "items": [{"key": key, "path": key} for key in keys]}
+    return {"volumes": [{"name": config_map, "configMap": source}]}
 
 
 def daemon_set(owner, called, namespace, containers, *, pod_labels=None, strategy=None, **pod):

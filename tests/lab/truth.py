@@ -156,6 +156,8 @@ def _amd_driver(truth, cluster, machine, gpu):
     truth.require(module in machine.modules, f"{module} is not loaded")
     if driver.get("source") == "inbox":
         truth.require(not loaded, f"the out-of-tree {module} is loaded")
+        orders = dig(cluster.get("NodeModulesConfig", machine.name), "spec.modules")
+        truth.require(not orders, f"KMM still runs modprobe {module} at each boot")
     elif module in machine.modules:
         truth.require(loaded, f"the host's own {module} is loaded")
     if loaded and driver.get("source") != "inbox":

@@ -170,5 +170,5 @@ def _daemon_set(owner, called, space, spec, release, os_tag):
         affinity={"podAntiAffinity": {REQUIRED: [alone]}},
         tolerations=spec["tolerations"],
         imagePullSecrets=[{"name": secret} for secret in spec.get("imagePullSecrets", [])],
-        **(mounting(containers[0], parameters, "/drivers/nvidia.conf") if parameters else {}),
+        **(mounting(containers[0], parameters, "/drivers", "nvidia.conf") if parameters else {}),
     )
