@@ -15,12 +15,13 @@ import urllib3
 from tests.lab import crds
 from tests.lab.api import new
 from tests.lab.daemon_sets import is_current
-from tests.lab.objects import dig, labels, name
+from tests.lab.objects import dig, is_deleted, labels, name
 from tests.lab.process import Server, free_port
 from tests.lab.real import bundles
-from tests.lab.standins import amd_upgrades, driver_upgrades, nvidia_driver, olm
+from tests.lab.standins import amd_upgrades, amd_vfio, driver_upgrades, nvidia_driver, olm
 
 NUDGED = "lab.example.com/nudged"
+DRIVER_WANTED = "nvidia.com/gpu.deploy.driver"
 FINISHED = (None, amd_upgrades.INSTALLED, amd_upgrades.UPGRADED)
 WORK = re.compile(r"^(?:workqueue_depth|controller_runtime_active_workers)\{(.*)\} (\S+)$", re.M)
 # It writes every object of NVIDIA's anew at each change of a pod or node, which takes a second.
@@ -144,6 +145,10 @@ class Nvidia(Operator):
             for node in cluster.nodes()
             for pod in cluster.pods(name(node), "nvidia-driver-ctr")
         ]
+        asking = [node for node in cluster.nodes() if labels(node).get(DRIVER_WANTED) == "true"]
+        if self.is_active and asking and not states:
+            # Once an earlier DaemonSet's pods are gone, only a timer of five seconds wakes it.
+            return 8
         if not self.is_active or set(states) <= {(driver_upgrades.DONE, True)}:
             return 0
         spare = next(node for node in cluster.nodes() if not cluster.machines[name(node)].devices)
@@ -179,6 +184,10 @@ class Amd(Operator):
         """During an upgrade it looks every 20 seconds, and at any change of its Module."""
         patience = 0
         for config in cluster.all("DeviceConfig") if self.is_active else []:
+            workers = [pod for pod in cluster.all("Pod") if amd_vfio.ACTION in labels(pod)]
+            if is_deleted(config) and not workers:
+                # Its finalizer fails while a worker is there, and backs off.
+                patience = max(patience, 60)
             nodes = dig(config, "status.nodeModuleStatus", {}).values()
             is_on = dig(config, "spec.driver.upgradePolicy.enable")
             pending = [node for node in nodes if is_on and node.get("status") not in FINISHED]
