@@ -8,7 +8,7 @@ import orjson
 
 from benchmarks.real_size import digest
 from gitops.kube.objects import kind_of, name_of, namespace_of
-from gitops.kube.yaml_writer import write_yaml
+from gitops.kube.yaml.writer import write_yaml
 from tests.lab.api import GROUP_VERSIONS, new
 
 YAML_SHARE = 0.08

@@ -11,7 +11,7 @@ from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.snapshot import Coverage, Snapshot
 from gitops.sources.cluster import ClusterSource
 from gitops.sources.manifests import build_objects
-from gitops.spec.loader import parse_spec
+from gitops.spec.loading.loader import parse_spec
 from gitops.stack.desired import Desired
 from gitops.stack.needs import needs
 from gitops.workflows import generate

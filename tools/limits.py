@@ -3,7 +3,8 @@
 from gitops.kube import limits
 from gitops.report.markup import table
 from gitops.sources import api, credentials, kustomize_tool
-from gitops.spec import cluster, layers
+from gitops.spec.loading import layers
+from gitops.spec.models import cluster
 
 PATH = "docs/limits.md"
 

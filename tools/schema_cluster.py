@@ -1,6 +1,6 @@
 """The JSON Schema that `gpu-gitops schema cluster` prints."""
 
-from gitops.spec.schema import schema_text
+from gitops.spec.loading.schema import schema_text
 
 PATH = "schemas/cluster.json"
 

@@ -1,6 +1,6 @@
 """The JSON Schema that `gpu-gitops schema expectations` prints."""
 
-from gitops.spec.schema import schema_text
+from gitops.spec.loading.schema import schema_text
 
 PATH = "schemas/expectations.json"
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from gitops.report.markup import code, table
-from gitops.spec.cluster import Cluster
-from gitops.spec.fields import SpecField, fields_of, walk
+from gitops.spec.loading.fields import SpecField, fields_of, walk
+from gitops.spec.models.cluster import Cluster
 
 PATH = "docs/spec-reference.md"
 _OPENING = """\

@@ -2,7 +2,7 @@
 
 from gitops.catalog import amd, cards, channels, operators, releases
 from gitops.catalog.cards import Card
-from gitops.catalog.defaults import EDITIONS
+from gitops.catalog.editions import EDITIONS
 from gitops.catalog.releases import RELEASES, dotted
 from gitops.report.markup import code, table
 

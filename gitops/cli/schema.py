@@ -19,6 +19,6 @@ def command(document: str) -> None:
       gpu-gitops schema > schemas/cluster.json   For an editor to complete specs by
       gpu-gitops schema verdict                  For a program that reads verdicts
     """
-    from gitops.spec.schema import schema_text
+    from gitops.spec.loading.schema import schema_text
 
     result(schema_text(document))

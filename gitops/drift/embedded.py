@@ -6,8 +6,8 @@ import orjson
 
 from gitops.errors import BadInputError
 from gitops.kube import limits
-from gitops.kube.yaml_reader import read_value
-from gitops.kube.yaml_scalars import as_dumped
+from gitops.kube.yaml.reader import read_value
+from gitops.kube.yaml.scalars import as_dumped
 
 
 def parse_embedded(names: tuple[str, ...], value: str) -> dict[str, Any] | list[Any] | None:

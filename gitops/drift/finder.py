@@ -12,8 +12,7 @@ from gitops.drift.modified import compare
 from gitops.drift.orphans import applications_of, is_orphan, is_tracked
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj
-from gitops.kube.hooks import is_hook
-from gitops.kube.objects import Key, key_of, kind_of, labels_of, name_of, namespace_of
+from gitops.kube.objects import Key, is_hook, key_of, kind_of, labels_of, name_of, namespace_of
 from gitops.kube.snapshot import Snapshot, UnreadError
 from gitops.stack.desired import Desired
 

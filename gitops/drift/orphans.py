@@ -7,8 +7,7 @@ from typing import NamedTuple
 from gitops.catalog import marks
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, items, text
-from gitops.kube.hooks import is_hook
-from gitops.kube.objects import Key, annotation, key_of
+from gitops.kube.objects import Key, annotation, is_hook, key_of
 from gitops.stack.desired import is_partial
 from gitops.stack.kubevirt import host_devices
 

@@ -7,13 +7,13 @@ from functools import lru_cache, partial
 from gitops.catalog.operators import Operator
 from gitops.contracts.reasons import Effect, common
 from gitops.contracts.verdict import SEVERITY, Check, State
-from gitops.judge.case import Case
-from gitops.judge.findings import Finding, conclude, inconclusive
+from gitops.judge.context import Context
+from gitops.judge.results import LinkResult, conclude, inconclusive
 from gitops.kube.fields import Obj
 from gitops.kube.units import format_duration
 
 #: A link's name, and how to judge it. One that gives None does not apply, and is not listed.
-Link = tuple[str, Callable[[], Finding | None]]
+Link = tuple[str, Callable[[], LinkResult | None]]
 #: The tracks that every chain opens with, and that can explain any other.
 OPERATORS, HOST = "Operators", "Host"
 
@@ -34,7 +34,7 @@ class Track:
     #: The pod whose log explains a wrong count.
     plugin_pod: Callable[[], Obj | None] = lambda: None
     #: A cause of a wrong count that is known without that log.
-    explain_count: Callable[[Obj], Finding | None] = lambda _: None
+    explain_count: Callable[[Obj], LinkResult | None] = lambda _: None
     #: The PCI ids that it puts on vfio-pci.
     vfio_ids: list[str] = field(default_factory=list)
     #: False in a mode whose GPUs are no extended resources that we can count.
@@ -49,7 +49,7 @@ def _ready(link: str, message: str) -> Check:
     return common.PROVED.check(link, message)
 
 
-def to_check(case: Case, link: str, finding: Finding, node: str = "") -> Check:
+def to_check(context: Context, link: str, finding: LinkResult, node: str = "") -> Check:
     if finding.is_proof:
         return _ready(link, finding.message)
     check = finding.reason.check(link, finding.message, **{"node": node} | finding.names)
@@ -57,8 +57,8 @@ def to_check(case: Case, link: str, finding: Finding, node: str = "") -> Check:
         return check
     if finding.since is None:
         return check.model_copy(update={"state": State.NOT_READY})
-    allowed = case.expectations.deadline(finding.reason.step)
-    if case.is_within(finding.reason.step, finding.since):
+    allowed = context.expectations.deadline(finding.reason.step)
+    if context.is_within(finding.reason.step, finding.since):
         return check.model_copy(update={"deadline": finding.since + allowed})
     message = f"{check.message} (overdue: allowed {format_duration(allowed)})"
     return check.model_copy(update={"state": State.NOT_READY, "message": message})
@@ -71,10 +71,12 @@ def fold(check: Check, cause: Check) -> Check:
     return check.model_copy(update=update)
 
 
-def run_link(case: Case, name: str, link: Callable[[], Finding | None]) -> Finding | None:
+def run_link(
+    context: Context, name: str, link: Callable[[], LinkResult | None]
+) -> LinkResult | None:
     """Knowing less never looks better: only a failure stands on a list that failed to be read."""
-    finding, gaps = case.snapshot.apart(partial(conclude, link))
-    if not gaps or (finding and not _is_tolerable(case, finding)):
+    finding, gaps = context.snapshot.apart(partial(conclude, link))
+    if not gaps or (finding and not _is_tolerable(context, finding)):
         return finding
     if failed := next((gap for gap in gaps if gap.has_failed), None):
         return inconclusive(failed)
@@ -82,19 +84,19 @@ def run_link(case: Case, name: str, link: Callable[[], Finding | None]) -> Findi
         message = (
             f"{name} is judged without {gap.kind.resource}, of which the dump holds no whole list"
         )
-        case.cannot_see(common.NOT_COLLECTED, message)
+        context.cannot_see(common.NOT_COLLECTED, message)
     return finding
 
 
-def _is_tolerable(case: Case, finding: Finding) -> bool:
+def _is_tolerable(context: Context, finding: LinkResult) -> bool:
     """Whether it leaves a node Ready or Progressing."""
     step = finding.reason.step
     if step is not None:
-        return case.is_within(step, finding.since)
+        return context.is_within(step, finding.since)
     return finding.is_proof or finding.reason.effect is Effect.WARNING
 
 
-def run_chain(case: Case, node: str, tracks: Iterable[Track]) -> list[Check]:
+def run_chain(context: Context, node: str, tracks: Iterable[Track]) -> list[Check]:
     checks: list[Check] = []
     causes: list[tuple[str, Check]] = []
     for track in tracks:
@@ -102,14 +104,14 @@ def run_chain(case: Case, node: str, tracks: Iterable[Track]) -> list[Check]:
         # One count does not explain another, or what follows them.
         for links, are_causes in ((track.links, True), (track.counts + track.closing, False)):
             for link, judge_link in links:
-                if (finding := run_link(case, link, judge_link)) is None:
+                if (finding := run_link(context, link, judge_link)) is None:
                     continue
                 if finding.reason.effect is Effect.WARNING:
                     # A warning that follows from a broken link adds nothing to it.
                     if not (finding.reason.is_symptom and any(n in explaining for n, _ in causes)):
-                        case.warn(finding.reason, finding.message, node, **finding.names)
+                        context.warn(finding.reason, finding.message, node, **finding.names)
                     continue
-                check = to_check(case, link, finding, node)
+                check = to_check(context, link, finding, node)
                 # Unknown explains nothing: proof that was read and falls short keeps its state.
                 if finding.falls_short:
                     upstream = [cause for name, cause in causes if name in explaining]

@@ -7,12 +7,14 @@ from functools import partial
 
 from gitops.contracts.reasons import common
 from gitops.contracts.verdict import SEVERITY, Check, NodeVerdict, State
-from gitops.judge import clocks, elsewhere, networks, olm, platform, pools
+from gitops.judge import olm, other_nodes, platform, timestamps
 from gitops.judge.applied import unapplied
-from gitops.judge.case import Case
 from gitops.judge.chain import HOST, OPERATORS, Link, fold, run_link, to_check
-from gitops.judge.findings import Finding, conclude, found, naming, proved
-from gitops.judge.reach import idle_objects, unused_objects
+from gitops.judge.components import networks
+from gitops.judge.components.host import pools
+from gitops.judge.context import Context
+from gitops.judge.results import LinkResult, conclude, found, naming, proved
+from gitops.judge.unused_objects import idle_objects, unused_objects
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, items, text
 from gitops.kube.objects import condition, holds, key_of, name_of
@@ -32,14 +34,14 @@ _LATER_STAGES = ("Pool", "Discovery", "Policy", "Network")
 _UNSYNCED = (common.NOT_APPLIED.code, common.API_NOT_SERVED.code)
 
 
-def _group(case: Case, name: str, nodes: list[NodeVerdict]) -> Finding | None:
-    group = case.expectations.node_groups[name]
+def _group(context: Context, name: str, nodes: list[NodeVerdict]) -> LinkResult | None:
+    group = context.expectations.node_groups[name]
     members = [node for node in nodes if node.group == name]
     if group.selector is not None:
-        case.snapshot.require(kinds.NODE)
+        context.snapshot.require(kinds.NODE)
     if group.state == "absent":
         if all(node.state is State.READY for node in members):
-            case.warn(common.GROUP_REMOVABLE, f"group {name} can be deleted", group=name)
+            context.warn(common.GROUP_REMOVABLE, f"group {name} can be deleted", group=name)
         return proved(f"group {name} is absent")
     if group.selector is None and members:
         return None
@@ -49,21 +51,21 @@ def _group(case: Case, name: str, nodes: list[NodeVerdict]) -> Finding | None:
     return proved(message)
 
 
-def _discovery(case: Case, manifest: Obj) -> Finding:
-    if problem := unapplied(case, manifest):
+def _discovery(context: Context, manifest: Obj) -> LinkResult:
+    if problem := unapplied(context, manifest):
         return problem
-    live = case.live(manifest) or {}
+    live = context.live(manifest) or {}
     if holds(live, "Available") and not holds(live, "Degraded"):
         return proved(f"{key_of(live)} is available")
     detail = text(condition(live, "Degraded"), "message") or "it is not Available"
-    since = clocks.transition(live, "Available") or clocks.changed(live)
+    since = timestamps.transition(live, "Available") or timestamps.changed(live)
     return found(common.NOT_RECONCILED, f"{key_of(live)}: {detail}", since, **naming(live))
 
 
-def _policy(case: Case, manifest: Obj) -> Finding:
-    if problem := unapplied(case, manifest):
+def _policy(context: Context, manifest: Obj) -> LinkResult:
+    if problem := unapplied(context, manifest):
         return problem
-    live = case.live(manifest) or {}
+    live = context.live(manifest) or {}
     state = text(live, "status", "state")
     parts = items(live, "status", "appliedStates")
     detail = ", ".join(
@@ -73,39 +75,39 @@ def _policy(case: Case, manifest: Obj) -> Finding:
         return proved(f"{key_of(live)} says ready")
     detail = text(condition(live, "Error"), "message") if holds(live, "Error") else detail
     message = f"{key_of(live)} says {state or 'nothing'}: {detail}".removesuffix(": ")
-    since = clocks.transition(live, "Ready") or clocks.changed(live, status_too=True)
+    since = timestamps.transition(live, "Ready") or timestamps.changed(live, status_too=True)
     return found(common.POLICY_NOT_READY, message, since, **naming(live))
 
 
-def _pool(case: Case, name: str) -> Finding | None:
-    manifest = case.desired.get(kinds.MACHINE_CONFIG_POOL, name)
-    if manifest and (problem := unapplied(case, manifest)):
+def _pool(context: Context, name: str) -> LinkResult | None:
+    manifest = context.desired.get(kinds.MACHINE_CONFIG_POOL, name)
+    if manifest and (problem := unapplied(context, manifest)):
         return problem
-    if pools.live_pool(case, name) is None:
+    if pools.live_pool(context, name) is None:
         return None
-    problem = pools.degradation(case, name, "RenderDegraded", "NodeDegraded", "Degraded")
+    problem = pools.degradation(context, name, "RenderDegraded", "NodeDegraded", "Degraded")
     return problem or proved(f"pool {name} is not degraded")
 
 
-def _unjudged(manifest: Obj) -> Finding:
+def _unjudged(manifest: Obj) -> LinkResult:
     return found(common.UNSUPPORTED, f"there are no checks for {key_of(manifest)}")
 
 
-def _presence(case: Case, manifest: Obj) -> Finding:
-    return unapplied(case, manifest) or proved(f"{key_of(manifest)} is in the cluster")
+def _presence(context: Context, manifest: Obj) -> LinkResult:
+    return unapplied(context, manifest) or proved(f"{key_of(manifest)} is in the cluster")
 
 
-def _plain_links(case: Case, nodes: list[NodeVerdict]) -> Iterator[Link]:
-    desired = case.desired
-    if case.stack.uses_internal_registry or desired.of(kinds.REGISTRY_CONFIG):
-        yield "Registry", partial(platform.check_registry, case)
+def _plain_links(context: Context, nodes: list[NodeVerdict]) -> Iterator[Link]:
+    desired = context.desired
+    if context.stack.uses_internal_registry or desired.of(kinds.REGISTRY_CONFIG):
+        yield "Registry", partial(platform.check_registry, context)
     for manifest in desired.of(kinds.SUBSCRIPTION):
-        yield "Operators", partial(olm.check_subscription, case, manifest)
-    for name in sorted(case.expectations.node_groups):
-        yield "Group", partial(_group, case, name, nodes)
-    for index in range(len(case.stack.networks)):
-        yield "Network", partial(case.once, networks.check_network, index)
-    yield from unused_objects(case, nodes)
+        yield "Operators", partial(olm.check_subscription, context, manifest)
+    for name in sorted(context.expectations.node_groups):
+        yield "Group", partial(_group, context, name, nodes)
+    for index in range(len(context.stack.networks)):
+        yield "Network", partial(context.once, networks.check_network, index)
+    yield from unused_objects(context, nodes)
     for key, manifest in desired.by_key.items():
         if (key.group, key.kind) in UNJUDGED_KINDS:
             yield "Manifests", partial(_unjudged, manifest)
@@ -122,10 +124,10 @@ def _is_down(node: NodeVerdict) -> bool:
     return any(check.check == "Host" and check.state is not State.READY for check in node.checks)
 
 
-def _holds_up_pool(case: Case, pool: str, node: NodeVerdict) -> bool:
-    if not _is_down(node) or holds(pools.live_pool(case, pool), "RenderDegraded"):
+def _holds_up_pool(context: Context, pool: str, node: NodeVerdict) -> bool:
+    if not _is_down(node) or holds(pools.live_pool(context, pool), "RenderDegraded"):
         return False
-    return any(name_of(member) == node.name for member in case.once(pools.members).get(pool, ()))
+    return any(name_of(member) == node.name for member in context.once(pools.members).get(pool, ()))
 
 
 @dataclass(frozen=True)
@@ -139,47 +141,51 @@ class _Summary:
     culprits: Callable[[], set[str]] = set
 
 
-def _summaries(case: Case) -> Iterator[_Summary]:
-    for name in platform.prerequisites(case):
-        link = ("Prerequisites", partial(platform.check_cluster_operator, case, name))
-        by_nodes = _Summary(link, _is_down, partial(elsewhere.holding_up_machine_configs, case))
+def _summaries(context: Context) -> Iterator[_Summary]:
+    for name in platform.prerequisites(context):
+        link = ("Prerequisites", partial(platform.check_cluster_operator, context, name))
+        by_nodes = _Summary(
+            link, _is_down, partial(other_nodes.holding_up_machine_configs, context)
+        )
         yield by_nodes if name == "machine-config" else _Summary(link)
     with suppress(MalformedError):
-        for name in case.once(pools.pools_in_use):
+        for name in context.once(pools.pools_in_use):
             yield _Summary(
-                ("Pool", partial(_pool, case, name)),
-                partial(_holds_up_pool, case, name),
-                partial(elsewhere.holding_up_pool, case, name),
+                ("Pool", partial(_pool, context, name)),
+                partial(_holds_up_pool, context, name),
+                partial(other_nodes.holding_up_pool, context, name),
             )
-    for manifest in case.desired.of(kinds.NODE_FEATURE_DISCOVERY):
-        link = ("Discovery", partial(_discovery, case, manifest))
-        yield _Summary(link, _is_down, partial(elsewhere.holding_up_discovery, case, manifest))
-    for manifest in case.desired.of(*_POLICY_LINKS):
+    for manifest in context.desired.of(kinds.NODE_FEATURE_DISCOVERY):
+        link = ("Discovery", partial(_discovery, context, manifest))
+        yield _Summary(link, _is_down, partial(other_nodes.holding_up_discovery, context, manifest))
+    for manifest in context.desired.of(*_POLICY_LINKS):
         its_link = next(v for kind, v in _POLICY_LINKS.items() if key_of(manifest).is_a(kind))
         yield _Summary(
-            ("Policy", partial(_policy, case, manifest)),
+            ("Policy", partial(_policy, context, manifest)),
             partial(_has_link, its_link),
-            partial(elsewhere.holding_up_policy, case, manifest),
+            partial(other_nodes.holding_up_policy, context, manifest),
         )
-    in_a_group = (lambda node: bool(node.group)) if case.expectations.node_groups else None
-    yield from (_Summary(idle, in_a_group) for idle in idle_objects(case))
+    in_a_group = (lambda node: bool(node.group)) if context.expectations.node_groups else None
+    yield from (_Summary(idle, in_a_group) for idle in idle_objects(context))
 
 
-def _blame(case: Case, check: Check, summary: _Summary, nodes: list[NodeVerdict]) -> Check | None:
+def _blame(
+    context: Context, check: Check, summary: _Summary, nodes: list[NodeVerdict]
+) -> Check | None:
     """A status that nodes account for is no worse than they are, and is excused if they are."""
     suspects = list(filter(summary.is_suspect, nodes)) if summary.is_suspect else []
     broken = [node for node in suspects if node.state in (State.NOT_READY, State.PROGRESSING)]
     causes = [node.first_broken for node in broken if not node.excused]
     if cause := max(filter(None, causes), key=lambda c: SEVERITY[c.state], default=None):
         return fold(check, cause)
-    if broken or any(node.name in case.held_back for node in suspects):
-        case.warn(common.EXPLAINED_BY_EXCUSED_NODE, check.message)
+    if broken or any(node.name in context.held_back for node in suspects):
+        context.warn(common.EXPLAINED_BY_EXCUSED_NODE, check.message)
         return None
     with suppress(MalformedError):
         culprits = sorted(summary.culprits())
         if culprits and not any(node.name in culprits for node in suspects):
             message = f"{check.message} (held up by {some(culprits, 3)})"
-            case.warn(common.TROUBLE_ELSEWHERE, message, name=culprits[0])
+            context.warn(common.TROUBLE_ELSEWHERE, message, name=culprits[0])
             return None
     return check
 
@@ -197,17 +203,19 @@ def _in_sync_order(checks: list[Check], nodes: list[NodeVerdict]) -> list[Check]
     ]
 
 
-def cluster_checks(case: Case, nodes: list[NodeVerdict]) -> list[Check]:
+def cluster_checks(context: Context, nodes: list[NodeVerdict]) -> list[Check]:
     checks: list[Check | None] = []
-    for summary in (*_summaries(case), *map(_Summary, _plain_links(case, nodes))):
+    for summary in (*_summaries(context), *map(_Summary, _plain_links(context, nodes))):
         name, judge_link = summary.link
-        if finding := run_link(case, name, judge_link):
-            check = to_check(case, name, finding)
+        if finding := run_link(context, name, judge_link):
+            check = to_check(context, name, finding)
             is_blameable = finding.falls_short and finding.reason is not common.NOT_APPLIED
-            checks.append(_blame(case, check, summary, nodes) if is_blameable else check)
+            checks.append(_blame(context, check, summary, nodes) if is_blameable else check)
     if not (checks or nodes):
         # Rules and allowlists alone imply no more than that they are there.
-        present = [conclude(partial(_presence, case, o)) for o in case.desired.of(*STACK_KINDS)]
+        present = [
+            conclude(partial(_presence, context, o)) for o in context.desired.of(*STACK_KINDS)
+        ]
         nothing = found(common.NOTHING_TO_JUDGE, "the manifests imply no check")
-        checks += [to_check(case, "Manifests", f) for f in present or [nothing] if f]
+        checks += [to_check(context, "Manifests", f) for f in present or [nothing] if f]
     return _in_sync_order(list(filter(None, checks)), nodes)

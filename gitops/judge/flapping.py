@@ -22,7 +22,7 @@ Condition = frozenset[tuple[str, State, str]]
 
 
 @dataclass(frozen=True)
-class Track:
+class NodeHistory:
     """What past verdicts said of one node."""
 
     #: The conditions that it entered, oldest first, and when.
@@ -32,7 +32,7 @@ class Track:
     last_failure: str = ""
 
 
-History = Mapping[str, Track]
+History = Mapping[str, NodeHistory]
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def damp(verdict: Verdict, history: History, window: timedelta) -> Damped:
     tracks, nodes = {}, []
     state = verdict.state
     for node in verdict.nodes:
-        track = history.get(node.name, Track())
+        track = history.get(node.name, NodeHistory())
         # Unknown tells of our view of the node, not of the node.
         if node.state is not State.UNKNOWN:
             track = _follow(track, node, verdict.observed_at, window)
@@ -66,15 +66,15 @@ def damp(verdict: Verdict, history: History, window: timedelta) -> Damped:
 def recall(published: Verdict, now: datetime, window: timedelta) -> History:
     """The history after a restart: a node published as flapping must still prove itself steady."""
     return {
-        node.name: Track(calm_at=now + window)
+        node.name: NodeHistory(calm_at=now + window)
         for node in published.nodes
         if any(check.reason == FLAPPING.code for check in node.checks)
     }
 
 
-def _follow(track: Track, node: NodeVerdict, now: datetime, window: timedelta) -> Track:
+def _follow(track: NodeHistory, node: NodeVerdict, now: datetime, window: timedelta) -> NodeHistory:
     if track.calm_at and track.calm_at <= now:
-        track = Track(track.changes[-1:])
+        track = NodeHistory(track.changes[-1:])
     condition = frozenset(
         (check.check, check.state, check.reason)
         for check in node.checks
@@ -93,7 +93,7 @@ def _follow(track: Track, node: NodeVerdict, now: datetime, window: timedelta) -
     return replace(track, changes=changes)
 
 
-def _flapping(node: NodeVerdict, track: Track, window: timedelta) -> NodeVerdict:
+def _flapping(node: NodeVerdict, track: NodeHistory, window: timedelta) -> NodeVerdict:
     message = f"its state keeps changing, and must hold for {format_duration(window)}"
     if track.last_failure:
         message += f"; it failed with {track.last_failure}"

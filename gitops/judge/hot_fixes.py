@@ -11,8 +11,8 @@ from gitops.kube.fields import Obj
 from gitops.kube.kinds import split_api_version
 from gitops.kube.objects import Key, key_of, kind_of, name_of, namespace_of
 from gitops.kube.snapshot import Snapshot
+from gitops.stack.components import Stack
 from gitops.stack.desired import Desired
-from gitops.stack.meaning import Stack
 
 
 def drifted_key(entry: Drift) -> Key:

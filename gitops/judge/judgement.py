@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from gitops.contracts.verdict import State, Verdict, worst
 from gitops.drift import find_drift
-from gitops.judge.case import Case
 from gitops.judge.cluster import cluster_checks
+from gitops.judge.context import Context
 from gitops.judge.members import judge_nodes
 from gitops.judge.unjudged import note_unjudged
 from gitops.kube.snapshot import Snapshot
@@ -22,10 +22,10 @@ class Judgement(NamedTuple):
 
 def judge(desired: Desired, snapshot: Snapshot, now: datetime) -> Judgement:
     drift = find_drift(desired, snapshot)
-    case = Case(desired, snapshot, now, drift)
-    nodes = judge_nodes(case)
-    checks = cluster_checks(case, nodes)
-    note_unjudged(case)
+    context = Context(desired, snapshot, now, drift)
+    nodes = judge_nodes(context)
+    checks = cluster_checks(context, nodes)
+    note_unjudged(context)
     states = [check.state for check in checks]
     states += [State.READY if node.excused else node.state for node in nodes]
     verdict = Verdict(
@@ -38,8 +38,8 @@ def judge(desired: Desired, snapshot: Snapshot, now: datetime) -> Judgement:
         nodes=nodes,
         drift=list(drift.drift),
         ignored_drift=list(drift.ignored),
-        warnings=case.warnings,
-        not_checked=[*case.limits, *drift.not_checked],
+        warnings=context.warnings,
+        not_checked=[*context.limits, *drift.not_checked],
     )
     moments = [check.deadline for node in nodes for check in node.checks]
     moments += [check.deadline for check in checks]

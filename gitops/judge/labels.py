@@ -8,11 +8,11 @@ from gitops.catalog import nfd as names
 from gitops.catalog import operators
 from gitops.contracts.expectations import Step
 from gitops.contracts.reasons import host as reasons
-from gitops.judge import clocks, nfd
+from gitops.judge import nfd, timestamps
 from gitops.judge.applied import unapplied
-from gitops.judge.case import Case
-from gitops.judge.findings import Finding, found, proved
-from gitops.judge.nodes import Node
+from gitops.judge.context import Context
+from gitops.judge.nodes import JudgedNode
+from gitops.judge.results import LinkResult, found, proved
 from gitops.kube import kinds
 from gitops.kube.fields import items, mapping, text
 from gitops.kube.selectors import Labels, describe, lacking
@@ -20,87 +20,91 @@ from gitops.kube.snapshot import UnreadError
 from gitops.stack.scope import OPERATOR_KINDS
 
 
-def _rules_clock(case: Case, edits_only: bool) -> datetime | None:
-    objects = (obj for kind in OPERATOR_KINDS[operators.NFD] for obj in case.snapshot.known(kind))
-    return clocks.latest(*map(clocks.edited if edits_only else clocks.changed, objects))
+def _rules_clock(context: Context, edits_only: bool) -> datetime | None:
+    objects = (
+        obj for kind in OPERATOR_KINDS[operators.NFD] for obj in context.snapshot.known(kind)
+    )
+    return timestamps.latest(*map(timestamps.edited if edits_only else timestamps.changed, objects))
 
 
-def label_clock(case: Case, node: Node, *, edits_only: bool = False) -> datetime | None:
-    worker_ready = clocks.transition(nfd.worker_of(case, node), "Ready")
-    return clocks.latest(node.since, worker_ready, case.once(_rules_clock, edits_only))
+def label_clock(context: Context, node: JudgedNode, *, edits_only: bool = False) -> datetime | None:
+    worker_ready = timestamps.transition(nfd.worker_of(context, node), "Ready")
+    return timestamps.latest(node.since, worker_ready, context.once(_rules_clock, edits_only))
 
 
-def _unapplied_rule(case: Case, label: str) -> Finding | None:
+def _unapplied_rule(context: Context, label: str) -> LinkResult | None:
     spellings = {label, label.removeprefix(names.LABEL_PREFIX)}
-    for manifest in case.desired.of(kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE):
+    for manifest in context.desired.of(kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE):
         rules = items(manifest, "spec", "rules")
         with suppress(UnreadError):
             if any(spellings.intersection(mapping(rule, "labels")) for rule in rules) and (
-                problem := unapplied(case, manifest, "spec.rules")
+                problem := unapplied(context, manifest, "spec.rules")
             ):
                 return problem
     return None
 
 
-def _missing(case: Case, node: Node, label: str, message: str, since: datetime | None) -> Finding:
+def _missing(
+    context: Context, node: JudgedNode, label: str, message: str, since: datetime | None
+) -> LinkResult:
     """A node that has served has lost the label, and is not waiting for a first one."""
-    since = clocks.latest(since, label_clock(case, node, edits_only=node.has_served))
-    if rule := case.once(_unapplied_rule, label):
+    since = timestamps.latest(since, label_clock(context, node, edits_only=node.has_served))
+    if rule := context.once(_unapplied_rule, label):
         message += f"; {rule.message}"
-        if node.has_served or not case.is_within(Step.SETTLE, since):
+        if node.has_served or not context.is_within(Step.SETTLE, since):
             return found(rule.reason, message, **rule.names)
     return found(reasons.LABEL_MISSING, message, since)
 
 
 def missing_labels(
-    case: Case, node: Node, wanted: Labels, since: datetime | None = None
-) -> Finding | None:
+    context: Context, node: JudgedNode, wanted: Labels, since: datetime | None = None
+) -> LinkResult | None:
     """`since` is for a label that an operator sets: when it had cause to."""
     if missing := lacking(wanted, node.labels):
         others = {key: node.labels[key] for key in missing if key in node.labels}
         has = f", and has {describe(others)}" if others else ""
         return _missing(
-            case, node, min(missing), f"lacks the label {describe(missing)}{has}", since
+            context, node, min(missing), f"lacks the label {describe(missing)}{has}", since
         )
     return None
 
 
-def renamed_label(node: Node, vendor: str) -> str:
+def renamed_label(node: JudgedNode, vendor: str) -> str:
     """A change to NFD's deviceLabelFields renames the vendor's label, and blinds its operator."""
     shape = re.compile(names.pci_label(rf"(0[23]\w\w_)?{vendor}(_\w+)?"))
     return min(filter(shape.fullmatch, node.labels), default="")
 
 
 def missing_vendor_label(
-    case: Case, node: Node, accepted: tuple[str, ...], vendor: str
-) -> Finding | None:
-    if no_card := nfd.missing_vendor(case, node, vendor):
+    context: Context, node: JudgedNode, accepted: tuple[str, ...], vendor: str
+) -> LinkResult | None:
+    if no_card := nfd.missing_vendor(context, node, vendor):
         return no_card
     if any(node.labels.get(label) == "true" for label in accepted):
         return None
     near = renamed_label(node, vendor)
     has = f", and has {near}: see NFD's deviceLabelFields" if near not in ("", *accepted) else ""
-    return _missing(case, node, accepted[0], f"lacks the label {accepted[0]}=true{has}", None)
+    return _missing(context, node, accepted[0], f"lacks the label {accepted[0]}=true{has}", None)
 
 
-def stale_os_labels(case: Case, node: Node) -> Finding | None:
+def stale_os_labels(context: Context, node: JudgedNode) -> LinkResult | None:
     for label, key in ((names.OSTREE_LABEL, "osImage"), (names.KERNEL_LABEL, "kernelVersion")):
         said, actual = text(node.labels, label), node.info(key)
         # NFD replaces what a label value may not hold.
         if said and actual and said not in re.sub(r"[^\w.-]", "_", actual):
             message = f"{label} is {said}, and the node runs {actual}"
-            return found(reasons.LABEL_STALE, message, node.since, namespace=case.once(nfd.home))
+            return found(reasons.LABEL_STALE, message, node.since, namespace=context.once(nfd.home))
     return None
 
 
-def check_group_hardware(case: Case, node: Node) -> Finding | None:
+def check_group_hardware(context: Context, node: JudgedNode) -> LinkResult | None:
     """What the expectations say of the node's devices and labels."""
-    seen = nfd.features(case, node) if node.group.devices else nfd.Features()
+    seen = nfd.features(context, node) if node.group.devices else nfd.Features()
     for pci_ids, wanted in node.group.devices.items() if seen.devices else ():
         count = seen.count(pci_ids.split("|"))
         if count != wanted and (wanted is not None or not count):
             message = f"{pci_ids}: {count} seen, {'some' if wanted is None else wanted} expected"
-            return nfd.as_reported(case, node, found(reasons.DEVICES_DIFFER, message))
+            return nfd.as_reported(context, node, found(reasons.DEVICES_DIFFER, message))
     if not (node.group.labels or seen.devices):
         return None
-    return missing_labels(case, node, node.group.labels) or proved("is as its group states")
+    return missing_labels(context, node, node.group.labels) or proved("is as its group states")

@@ -4,12 +4,13 @@ from datetime import datetime
 
 from gitops.catalog import amd, cards, kmm, nvidia, openshift, operators
 from gitops.contracts.reasons import devices as reasons
-from gitops.judge import clocks, nfd, pools
+from gitops.judge import nfd, timestamps
 from gitops.judge.applied import unapplied
-from gitops.judge.case import Case
-from gitops.judge.findings import Finding, found, proved
-from gitops.judge.nodes import Node
-from gitops.judge.pods import pod_failure, pod_names
+from gitops.judge.components.host import pools
+from gitops.judge.context import Context
+from gitops.judge.nodes import JudgedNode
+from gitops.judge.operands.pods import pod_failure, pod_names
+from gitops.judge.results import LinkResult, found, proved
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, text, text_map
 from gitops.kube.objects import annotation, is_terminating, key_of, labels_of, name_of, namespace_of
@@ -21,15 +22,15 @@ _LOADERS = (kinds.DEVICE_CONFIG, kinds.MODULE)
 _DRIVER_KINDS = (*_LOADERS, kinds.NVIDIA_DRIVER)
 
 
-def _our_namespaces(case: Case) -> set[str]:
-    keys = case.desired.by_key
+def _our_namespaces(context: Context) -> set[str]:
+    keys = context.desired.by_key
     return {key.name if key.is_a(kinds.NAMESPACE) else key.namespace for key in keys} - {""}
 
 
-def _were_listed(case: Case, namespace: str) -> bool:
+def _were_listed(context: Context, namespace: str) -> bool:
     """If not, what looks left behind may be another team's, with an owner that was not read."""
     try:
-        case.snapshot.require(kinds.MODULE, namespace)
+        context.snapshot.require(kinds.MODULE, namespace)
     except UnreadError as error:
         if error.has_failed:
             raise
@@ -37,50 +38,54 @@ def _were_listed(case: Case, namespace: str) -> bool:
     return True
 
 
-def _is_retired(case: Case, node: Node, namespace: str, name: str) -> bool:
+def _is_retired(context: Context, node: JudgedNode, namespace: str, name: str) -> bool:
     """Whether a Module or DeviceConfig of this name was ours, and should have left the node."""
-    if in_git := next(filter(None, (case.desired.get(k, name, namespace) for k in _LOADERS)), None):
+    if in_git := next(
+        filter(None, (context.desired.get(k, name, namespace) for k in _LOADERS)), None
+    ):
         return not has_labels(text_map(in_git, "spec", "selector"), node.meant_labels)
-    live = next(filter(None, (case.snapshot.peek(k, name, namespace) for k in _LOADERS)), None)
+    live = next(filter(None, (context.snapshot.peek(k, name, namespace) for k in _LOADERS)), None)
     if live is None:
-        is_groups_driver = node.group_name and namespace == case.stack.namespace_of(
+        is_groups_driver = node.group_name and namespace == context.stack.namespace_of(
             operators.AMD_GPU
         )
-        is_gone = is_groups_driver or node.group.state == "absent" or _were_listed(case, namespace)
-        return bool(is_gone) and namespace in case.once(_our_namespaces)
+        is_gone = (
+            is_groups_driver or node.group.state == "absent" or _were_listed(context, namespace)
+        )
+        return bool(is_gone) and namespace in context.once(_our_namespaces)
     is_unwanted_driver = node.group.state == "absent" and key_of(live).is_a(kinds.DEVICE_CONFIG)
-    return is_unwanted_driver or key_of(live) in case.orphans
+    return is_unwanted_driver or key_of(live) in context.orphans
 
 
-def _modules(case: Case, node: Node) -> list[str]:
-    config = case.snapshot.peek(kinds.NODE_MODULES_CONFIG, node.name)
+def _modules(context: Context, node: JudgedNode) -> list[str]:
+    config = context.snapshot.peek(kinds.NODE_MODULES_CONFIG, node.name)
     entries = items(config, "spec", "modules") + items(config, "status", "modules")
     names = sorted({(text(entry, "namespace"), text(entry, "name")) for entry in entries})
-    return [f"Module {'/'.join(name)}" for name in names if _is_retired(case, node, *name)]
+    return [f"Module {'/'.join(name)}" for name in names if _is_retired(context, node, *name)]
 
 
-def _labels(case: Case, node: Node) -> list[str]:
+def _labels(context: Context, node: JudgedNode) -> list[str]:
     """Only the labels that claim readiness. Those that state an intent are never taken off."""
     ready = sorted(key for key in node.labels if key.endswith(".ready"))
     owners = ((key, kmm.owner_of_label(key) or amd.owner_of_label(key)) for key in ready)
-    return [f"label {key}" for key, owner in owners if owner and _is_retired(case, node, *owner)]
+    return [f"label {key}" for key, owner in owners if owner and _is_retired(context, node, *owner)]
 
 
-def _retired_objects(case: Case, node: Node) -> list[Obj]:
+def _retired_objects(context: Context, node: JudgedNode) -> list[Obj]:
     return [
         obj
         for kind in (_DRIVER_KINDS if nvidia_meaning.runs_operands(node.labels) else _LOADERS)
-        for obj in case.snapshot.known(kind)
-        if key_of(obj) in case.orphans
+        for obj in context.snapshot.known(kind)
+        if key_of(obj) in context.orphans
         and has_labels(
             text_map(obj, "spec", "selector" if kind in _LOADERS else "nodeSelector"), node.labels
         )
     ]
 
 
-def _virtual_functions(case: Case, node: Node) -> list[str]:
+def _virtual_functions(context: Context, node: JudgedNode) -> list[str]:
     """A guest sees virtual functions alone, and they are not its to remove."""
-    seen = nfd.features(case, node)
+    seen = nfd.features(context, node)
     pairs = {
         f"{card.vendor_id}:{card.vf_id}": [f"{card.vendor_id}:{device}" for device in card.ids]
         for card in cards.CARDS
@@ -93,72 +98,74 @@ def _virtual_functions(case: Case, node: Node) -> list[str]:
     ]
 
 
-def _since(case: Case, objects: list[Obj]) -> datetime | None:
-    return clocks.latest(clocks.changed(case.live_expectations), *map(clocks.deleted, objects))
+def _since(context: Context, objects: list[Obj]) -> datetime | None:
+    return timestamps.latest(
+        timestamps.changed(context.live_expectations), *map(timestamps.deleted, objects)
+    )
 
 
-def _stuck_removal(case: Case, node: Node, objects: list[Obj]) -> Finding | None:
+def _stuck_removal(context: Context, node: JudgedNode, objects: list[Obj]) -> LinkResult | None:
     for config in (obj for obj in objects if key_of(obj).is_a(kinds.DEVICE_CONFIG)):
         name = amd.vfio_worker_pod(name_of(config), node.name)
-        worker = case.snapshot.peek(kinds.POD, name, namespace_of(config))
+        worker = context.snapshot.peek(kinds.POD, name, namespace_of(config))
         if worker and is_terminating(config) and (failure := pod_failure(worker, name)):
             message = f"{key_of(config)} is not removed; {failure.message}"
             return found(reasons.REMOVAL_STUCK, message, None, **pod_names(worker))
     return None
 
 
-def _unmanaged_module(case: Case, node: Node) -> Finding | None:
+def _unmanaged_module(context: Context, node: JudgedNode) -> LinkResult | None:
     """The Module of a DeviceConfig that is still in Git, and no longer wants one."""
     unmanaged = {
         config.name: config
-        for config in case.stack.device_configs
-        if not config.kernel_module and not case.desired.get(kinds.MODULE, config.name)
+        for config in context.stack.device_configs
+        if not config.kernel_module and not context.desired.get(kinds.MODULE, config.name)
     }
-    record = case.snapshot.peek(kinds.NODE_MODULES_CONFIG, node.name) if unmanaged else None
+    record = context.snapshot.peek(kinds.NODE_MODULES_CONFIG, node.name) if unmanaged else None
     for entry in items(record, "spec", "modules") + items(record, "status", "modules"):
         namespace, name = text(entry, "namespace"), text(entry, "name")
         if (config := unmanaged.get(name)) and config.namespace in ("", namespace):
             message = f"Module {namespace}/{name} still loads a driver that Git no longer asks for"
-            module = case.snapshot.get(kinds.MODULE, name, namespace)
+            module = context.snapshot.get(kinds.MODULE, name, namespace)
             if module is None or is_terminating(module):
-                since = clocks.latest(clocks.deleted(module), clocks.changed(record))
+                since = timestamps.latest(timestamps.deleted(module), timestamps.changed(record))
                 return found(reasons.LEFTOVERS, message, since)
             left = found(reasons.MODULE_LEFT_BEHIND, message, namespace=namespace, name=name)
-            return unapplied(case, config.manifest, "spec.driver") or left
+            return unapplied(context, config.manifest, "spec.driver") or left
     return None
 
 
-def check_leftovers(case: Case, node: Node) -> Finding | None:
-    objects = _retired_objects(case, node)
-    if problem := _stuck_removal(case, node, objects) or _unmanaged_module(case, node):
+def check_leftovers(context: Context, node: JudgedNode) -> LinkResult | None:
+    objects = _retired_objects(context, node)
+    if problem := _stuck_removal(context, node, objects) or _unmanaged_module(context, node):
         return problem
     left = list(
         dict.fromkeys(
-            [*(str(key_of(o)) for o in objects), *_modules(case, node), *_labels(case, node)]
+            [*(str(key_of(o)) for o in objects), *_modules(context, node), *_labels(context, node)]
         )
     )
     if not left:
         return None
-    return found(reasons.LEFTOVERS, f"still has {', '.join(left)}", _since(case, objects))
+    return found(reasons.LEFTOVERS, f"still has {', '.join(left)}", _since(context, objects))
 
 
-def _pool(case: Case, node: Node) -> list[str]:
-    pool, groups = node.group.pool, case.expectations.node_groups.values()
+def _pool(context: Context, node: JudgedNode) -> list[str]:
+    pool, groups = node.group.pool, context.expectations.node_groups.values()
     in_use = {*openshift.BUILT_IN_POOLS, *(g.pool for g in groups if g.state == "present")}
     current = annotation(node.obj, openshift.CURRENT_CONFIG)
     is_still_in = current.rpartition("-")[0] == f"rendered-{pool}"
-    is_ours = pool and pool not in in_use and case.desired.get(kinds.MACHINE_CONFIG_POOL, pool)
+    is_ours = pool and pool not in in_use and context.desired.get(kinds.MACHINE_CONFIG_POOL, pool)
     return [f"the config of pool {pool}"] if is_ours and is_still_in else []
 
 
-def _shared_settings(case: Case, node: Node) -> list[str]:
+def _shared_settings(context: Context, node: JudgedNode) -> list[str]:
     """A node that stays in its pool has the group's host settings until that pool reboots."""
-    for pool in pools.membership(case, node.labels):
-        taken = pool.takes(case.snapshot.known(kinds.MACHINE_CONFIG))
-        if leaving := [key for key in map(key_of, taken) if key in case.orphans]:
+    for pool in pools.membership(context, node.labels):
+        taken = pool.takes(context.snapshot.known(kinds.MACHINE_CONFIG))
+        if leaving := [key for key in map(key_of, taken) if key in context.orphans]:
             return list(map(str, leaving))
-        booted = pools.running_config(case, node)
-        target = case.once(pools.rendered, pools.target_of(case, pool.name))
+        booted = pools.running_config(context, node)
+        target = context.once(pools.rendered, pools.target_of(context, pool.name))
         if (booted and target) and (
             booted.blacklisted_modules - target.blacklisted_modules
             or booted.vfio_ids - target.vfio_ids
@@ -168,30 +175,30 @@ def _shared_settings(case: Case, node: Node) -> list[str]:
     return []
 
 
-def check_removal(case: Case, node: Node) -> Finding:
+def check_removal(context: Context, node: JudgedNode) -> LinkResult:
     """For a group whose state is absent."""
     try:
-        case.snapshot.require(kinds.NODE_MODULES_CONFIG)
+        context.snapshot.require(kinds.NODE_MODULES_CONFIG)
     except UnreadError as error:
         if error.has_failed:
             raise
-        case.cannot_see(reasons.MODULES_NOT_SEEN)
+        context.cannot_see(reasons.MODULES_NOT_SEEN)
     devices = sorted({*node.advertised_gpus, *filter(node.allocatable.get, node.group.resources)})
-    pods = case.snapshot.pods_on(node.name)
-    objects = _retired_objects(case, node)
-    if problem := _stuck_removal(case, node, objects):
+    pods = context.snapshot.pods_on(node.name)
+    objects = _retired_objects(context, node)
+    if problem := _stuck_removal(context, node, objects):
         return problem
     left = [
         *(str(key_of(obj)) for obj in objects),
-        *_modules(case, node),
-        *_labels(case, node),
+        *_modules(context, node),
+        *_labels(context, node),
         *(f"pod {name_of(p)}" for p in pods if has_labels(nvidia.DRIVER_COMPONENT, labels_of(p))),
-        *_virtual_functions(case, node),
+        *_virtual_functions(context, node),
         *(f"{node.allocatable[name]} {name}" for name in devices),
-        *(_pool(case, node) or _shared_settings(case, node)),
+        *(_pool(context, node) or _shared_settings(context, node)),
     ]
     if not left:
         return proved("nothing is left")
     return found(
-        reasons.LEFTOVERS, f"still has {', '.join(dict.fromkeys(left))}", _since(case, objects)
+        reasons.LEFTOVERS, f"still has {', '.join(dict.fromkeys(left))}", _since(context, objects)
     )

@@ -7,13 +7,13 @@ from functools import partial
 from gitops.contracts.expectations import Step
 from gitops.contracts.reasons import common, host
 from gitops.contracts.verdict import Check, Excuse, NodeVerdict, State, worst
-from gitops.judge import clocks
-from gitops.judge.case import Case
+from gitops.judge import timestamps
 from gitops.judge.chain import to_check
-from gitops.judge.findings import Finding, conclude, found, inconclusive
+from gitops.judge.components.host.health import leaving_since
+from gitops.judge.context import Context
 from gitops.judge.node_chains import check_node
-from gitops.judge.node_health import leaving_since
-from gitops.judge.nodes import Node
+from gitops.judge.nodes import JudgedNode
+from gitops.judge.results import LinkResult, conclude, found, inconclusive
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj
 from gitops.kube.objects import name_of
@@ -23,49 +23,51 @@ def _verdict(name: str, group: str, checks: list[Check]) -> NodeVerdict:
     return NodeVerdict(name=name, group=group, state=worst(c.state for c in checks), checks=checks)
 
 
-def _judge_live(case: Case, obj: Obj) -> NodeVerdict | None:
-    name, groups = name_of(obj), case.expectations.node_groups
+def _judge_live(context: Context, obj: Obj) -> NodeVerdict | None:
+    name, groups = name_of(obj), context.expectations.node_groups
     try:
         holding = [key for key in sorted(groups) if groups[key].holds(obj)]
     except MalformedError as error:
-        return _verdict(name, "", [to_check(case, "Host", inconclusive(error), name)])
+        return _verdict(name, "", [to_check(context, "Host", inconclusive(error), name)])
     # A node that moves to another group is still listed in the one being removed.
     holding = [key for key in holding if groups[key].state == "present"] or holding[:1]
-    node = Node(name, obj, holding[0], groups[holding[0]]) if holding else Node(name, obj)
-    checks = check_node(case, node)
+    node = (
+        JudgedNode(name, obj, holding[0], groups[holding[0]]) if holding else JudgedNode(name, obj)
+    )
+    checks = check_node(context, node)
     if len(holding) > 1:
         conflict = found(common.SELECTOR_CONFLICT, f"is in groups {' and '.join(holding)}")
-        checks.insert(0, to_check(case, "Group", conflict, name))
+        checks.insert(0, to_check(context, "Group", conflict, name))
     with suppress(MalformedError):
         if groups and not holding and (node.advertised_gpus or node.gpu_vendors):
-            case.warn(common.OUTSIDE_GROUPS, "has GPUs, and is in no group", name)
+            context.warn(common.OUTSIDE_GROUPS, "has GPUs, and is in no group", name)
     return _verdict(name, node.group_name, checks) if checks else None
 
 
-def _absence(case: Case, name: str) -> Finding | None:
-    is_gone = case.snapshot.get(kinds.NODE, name) is None
+def _absence(context: Context, name: str) -> LinkResult | None:
+    is_gone = context.snapshot.get(kinds.NODE, name) is None
     return found(host.NODE_MISSING, "is not in the cluster") if is_gone else None
 
 
-def _judge_missing(case: Case) -> dict[str, NodeVerdict]:
+def _judge_missing(context: Context) -> dict[str, NodeVerdict]:
     return {
-        name: _verdict(name, key, [to_check(case, "Host", finding, name)])
-        for key, group in case.expectations.node_groups.items()
+        name: _verdict(name, key, [to_check(context, "Host", finding, name)])
+        for key, group in context.expectations.node_groups.items()
         for name in group.nodes or ()
-        if (finding := conclude(partial(_absence, case, name)))
+        if (finding := conclude(partial(_absence, context, name)))
         and (group.state == "present" or not finding.falls_short)
     }
 
 
-def _scaling(case: Case, verdict: NodeVerdict) -> Excuse | None:
+def _scaling(context: Context, verdict: NodeVerdict) -> Excuse | None:
     node, allowed = (
-        Node(verdict.name, case.snapshot.peek(kinds.NODE, verdict.name) or {}),
-        case.expectations.deadline,
+        JudgedNode(verdict.name, context.snapshot.peek(kinds.NODE, verdict.name) or {}),
+        context.expectations.deadline,
     )
     if since := leaving_since(node):
         until = since + allowed(Step.REBOOT)
         return Excuse(reason=common.LEAVING.code, message="is being removed", until=until)
-    born = clocks.created(node.obj)
+    born = timestamps.created(node.obj)
     # A new node that has failed outright is a failure like any other.
     if born and node.since and node.since >= born and verdict.state is State.PROGRESSING:
         until = born + allowed(Step.REBOOT) + allowed(Step.BUILD)
@@ -73,12 +75,12 @@ def _scaling(case: Case, verdict: NodeVerdict) -> Excuse | None:
     return None
 
 
-def _excuse(case: Case, verdict: NodeVerdict, ready: Counter[str]) -> Excuse | None:
+def _excuse(context: Context, verdict: NodeVerdict, ready: Counter[str]) -> Excuse | None:
     entry, group = (
-        case.expectations.maintenance.get(verdict.name),
-        case.expectations.node_groups.get(verdict.group),
+        context.expectations.maintenance.get(verdict.name),
+        context.expectations.node_groups.get(verdict.group),
     )
-    if entry and case.now < entry.until:
+    if entry and context.now < entry.until:
         return Excuse(reason=common.MAINTENANCE.code, message=entry.reason, until=entry.until)
     if (
         verdict.state is State.READY
@@ -88,20 +90,20 @@ def _excuse(case: Case, verdict: NodeVerdict, ready: Counter[str]) -> Excuse | N
     ):
         return None
     with suppress(MalformedError, OverflowError):
-        excuse = _scaling(case, verdict) if ready[verdict.group] >= group.min_nodes else None
-        if excuse and excuse.until and case.now < excuse.until:
+        excuse = _scaling(context, verdict) if ready[verdict.group] >= group.min_nodes else None
+        if excuse and excuse.until and context.now < excuse.until:
             return excuse
     return None
 
 
-def judge_nodes(case: Case) -> list[NodeVerdict]:
-    verdicts = _judge_missing(case)
-    live = (_judge_live(case, obj) for obj in case.snapshot.known(kinds.NODE))
+def judge_nodes(context: Context) -> list[NodeVerdict]:
+    verdicts = _judge_missing(context)
+    live = (_judge_live(context, obj) for obj in context.snapshot.known(kinds.NODE))
     verdicts |= {verdict.name: verdict for verdict in live if verdict}
     ready = Counter(v.group for v in verdicts.values() if v.state is State.READY)
     return [
         verdict.model_copy(update={"excused": excuse})
-        if (excuse := _excuse(case, verdict, ready))
+        if (excuse := _excuse(context, verdict, ready))
         else verdict
         for _, verdict in sorted(verdicts.items())
     ]

@@ -10,11 +10,11 @@ from datetime import datetime
 from gitops.catalog import nfd
 from gitops.contracts.reasons import devices, drivers
 from gitops.contracts.reasons import host as reasons
-from gitops.judge import clocks
-from gitops.judge.case import Case
-from gitops.judge.findings import Finding, found
-from gitops.judge.nodes import Node
-from gitops.judge.pods import is_working
+from gitops.judge import timestamps
+from gitops.judge.context import Context
+from gitops.judge.nodes import JudgedNode
+from gitops.judge.operands.pods import is_working
+from gitops.judge.results import LinkResult, found
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, mapping, text
 from gitops.kube.objects import owner_of
@@ -38,66 +38,68 @@ class Features:
         return sum(self.devices[pci_id.lower()] for pci_id in pci_ids)
 
 
-def home(case: Case) -> str:
-    return nfd_namespace(case.stack)
+def home(context: Context) -> str:
+    return nfd_namespace(context.stack)
 
 
-def _uses_upstream_group(case: Case) -> bool:
+def _uses_upstream_group(context: Context) -> bool:
     """Both groups are served after an upgrade, and the one that is not in use goes stale."""
-    version = case.snapshot.peek(kinds.CLUSTER_VERSION, "version")
+    version = context.snapshot.peek(kinds.CLUSTER_VERSION, "version")
     release = tuple(map(int, re.findall(r"\d{1,4}", text(version, "status", "desired", "version"))))
     return not release or release >= _UPSTREAM_GROUP_FROM
 
 
-def worker_of(case: Case, node: Node) -> Obj | None:
-    pods = case.snapshot.pods_on(node.name, case.once(home))
+def worker_of(context: Context, node: JudgedNode) -> Obj | None:
+    pods = context.snapshot.pods_on(node.name, context.once(home))
     workers = [pod for pod in pods if owner_of(pod).get("name") == nfd.WORKER_DAEMON_SET]
     return max(workers, key=is_working, default=None)
 
 
-def missing_worker(case: Case, node: Node) -> Finding | None:
-    namespace, worker = case.once(home), worker_of(case, node)
+def missing_worker(context: Context, node: JudgedNode) -> LinkResult | None:
+    namespace, worker = context.once(home), worker_of(context, node)
     if worker and is_working(worker):
         return None
-    runs_elsewhere = case.snapshot.unnoted.peek(kinds.DAEMON_SET, nfd.WORKER_DAEMON_SET, namespace)
-    if not (worker or runs_elsewhere or _report(case, node, namespace)):
+    runs_elsewhere = context.snapshot.unnoted.peek(
+        kinds.DAEMON_SET, nfd.WORKER_DAEMON_SET, namespace
+    )
+    if not (worker or runs_elsewhere or _report(context, node, namespace)):
         return None
     # Where pods were not read, no worker is known to be missing.
     with suppress(UnreadError):
-        case.snapshot.require(kinds.POD, namespace)
+        context.snapshot.require(kinds.POD, namespace)
         message = f"the NFD worker is {'down' if worker else 'missing'}"
         return found(reasons.DISCOVERY_DOWN, message, namespace=namespace)
     return None
 
 
-def _report(case: Case, node: Node, namespace: str) -> Obj | None:
+def _report(context: Context, node: JudgedNode, namespace: str) -> Obj | None:
     both = (kinds.UPSTREAM_NODE_FEATURE, kinds.NODE_FEATURE)
     reports = [
-        report for kind in both if (report := case.snapshot.peek(kind, node.name, namespace))
+        report for kind in both if (report := context.snapshot.peek(kind, node.name, namespace))
     ]
     if len(reports) > 1:
-        return reports[0 if case.once(_uses_upstream_group) else 1]
+        return reports[0 if context.once(_uses_upstream_group) else 1]
     return next(iter(reports), None)
 
 
-def _read_features(case: Case, node: Node) -> Features:
-    namespace, worker = case.once(home), worker_of(case, node)
-    reported = mapping(_report(case, node, namespace), "spec", "features")
+def _read_features(context: Context, node: JudgedNode) -> Features:
+    namespace, worker = context.once(home), worker_of(context, node)
+    reported = mapping(_report(context, node, namespace), "spec", "features")
     is_up = worker is not None and is_working(worker)
     if not (reported and is_up):
-        case.cannot_see(reasons.NO_FEATURES)
-        stopped = clocks.transition(worker, "Ready")
+        context.cannot_see(reasons.NO_FEATURES)
+        stopped = timestamps.transition(worker, "Ready")
         is_from_another_boot = stopped and node.since and stopped <= node.since
         last = _features_in(reported) if reported and not is_from_another_boot else Features()
         return replace(last, is_current=False)
     # Like machines share one report in memory, and the snapshot keeps it alive.
-    known = case.once(_features_by_identity)
+    known = context.once(_features_by_identity)
     if id(reported) not in known:
         known[id(reported)] = _features_in(reported)
     return known[id(reported)]
 
 
-def _features_by_identity(_: Case) -> dict[int, Features]:
+def _features_by_identity(_: Context) -> dict[int, Features]:
     return {}
 
 
@@ -112,43 +114,43 @@ def _features_in(reported: Obj) -> Features:
     )
 
 
-def features(case: Case, node: Node) -> Features:
-    return case.once(_read_features, node)
+def features(context: Context, node: JudgedNode) -> Features:
+    return context.once(_read_features, node)
 
 
-def as_reported(case: Case, node: Node, finding: Finding) -> Finding:
+def as_reported(context: Context, node: JudgedNode, finding: LinkResult) -> LinkResult:
     """A shortfall in the last report of a worker that has stopped is neither proved nor mended."""
-    if features(case, node).is_current:
+    if features(context, node).is_current:
         return finding
     message = f"{finding.message}, as of its last report"
-    return found(reasons.FEATURES_STALE, message, namespace=case.once(home))
+    return found(reasons.FEATURES_STALE, message, namespace=context.once(home))
 
 
 def missing_devices(
-    case: Case, node: Node, pci_ids: list[str], since: datetime | None
-) -> Finding | None:
+    context: Context, node: JudgedNode, pci_ids: list[str], since: datetime | None
+) -> LinkResult | None:
     """For the devices that go on vfio-pci."""
-    seen = features(case, node)
+    seen = features(context, node)
     if seen.devices and pci_ids and not seen.count(pci_ids):
         message = f"NFD sees no {', '.join(pci_ids)}"
-        return as_reported(case, node, found(devices.VFIO_NOT_BOUND, message, since))
+        return as_reported(context, node, found(devices.VFIO_NOT_BOUND, message, since))
     return None
 
 
 def missing_modules(
-    case: Case, node: Node, modules: Iterable[str], since: datetime | None
-) -> Finding | None:
-    loaded = features(case, node).modules
+    context: Context, node: JudgedNode, modules: Iterable[str], since: datetime | None
+) -> LinkResult | None:
+    loaded = features(context, node).modules
     if loaded and (absent := [module for module in modules if module not in loaded]):
         message = f"NFD does not see {', '.join(absent)} loaded"
-        return as_reported(case, node, found(drivers.MODULE_GONE, message, since))
+        return as_reported(context, node, found(drivers.MODULE_GONE, message, since))
     return None
 
 
-def missing_vendor(case: Case, node: Node, vendor: str) -> Finding | None:
+def missing_vendor(context: Context, node: JudgedNode, vendor: str) -> LinkResult | None:
     """A label can outlive the card, and no wait brings a label for a card that is not there."""
-    seen = features(case, node).devices
+    seen = features(context, node).devices
     if seen and not any(pci_id.startswith(f"{vendor}:") for pci_id in seen):
         message = f"NFD sees no PCI device of the vendor {vendor}"
-        return as_reported(case, node, found(reasons.DEVICES_DIFFER, message))
+        return as_reported(context, node, found(reasons.DEVICES_DIFFER, message))
     return None

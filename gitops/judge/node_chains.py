@@ -6,30 +6,20 @@ from functools import partial
 from gitops.catalog import operators
 from gitops.contracts.reasons import common
 from gitops.contracts.verdict import Check
-from gitops.judge import (
-    amd,
-    kmm,
-    kubevirt,
-    labels,
-    networks,
-    nfd,
-    nvidia,
-    own_plugins,
-    pools,
-    rdma,
-    sriov,
-)
-from gitops.judge.abandoned import check_abandoned
-from gitops.judge.case import Case
+from gitops.judge import labels, nfd
 from gitops.judge.chain import HOST, OPERATORS, Link, Track, run_chain
-from gitops.judge.findings import inconclusive
-from gitops.judge.host import check_host
+from gitops.judge.components import amd, kmm, kubevirt, networks, nvidia, own_plugins, rdma, sriov
+from gitops.judge.components.host import pools
+from gitops.judge.components.host.health import blind_monitor
+from gitops.judge.components.host.state import check_host
+from gitops.judge.context import Context
 from gitops.judge.leftovers import check_leftovers, check_removal
-from gitops.judge.node_health import blind_monitor
-from gitops.judge.nodes import Node
+from gitops.judge.nodes import JudgedNode
 from gitops.judge.olm import check_operators
 from gitops.judge.resources import add_counts
+from gitops.judge.results import inconclusive
 from gitops.judge.selection import awaited_labels
+from gitops.judge.stale_resources import check_abandoned
 from gitops.kube.fields import MalformedError
 from gitops.kube.snapshot import UnreadError
 
@@ -43,67 +33,74 @@ _DEVICE_OPERATORS = {
 }
 
 
-def _component_tracks(case: Case, node: Node) -> list[Track]:
-    tracks: list[Track] = [track for part in _COMPONENTS for track in part.tracks(case, node)]
-    tracks += own_plugins.tracks(case, node, tracks)
-    return tracks + kubevirt.tracks(case, node, tracks)
+def _component_tracks(context: Context, node: JudgedNode) -> list[Track]:
+    tracks: list[Track] = [track for part in _COMPONENTS for track in part.tracks(context, node)]
+    tracks += own_plugins.tracks(context, node, tracks)
+    return tracks + kubevirt.tracks(context, node, tracks)
 
 
-def _residue(case: Case, node: Node) -> list[Link]:
+def _residue(context: Context, node: JudgedNode) -> list[Link]:
     """Manifests that say nothing of devices imply nothing about those on a node."""
-    if not (case.expectations.node_groups or _DEVICE_OPERATORS.intersection(case.stack.operators)):
+    if not (
+        context.expectations.node_groups or _DEVICE_OPERATORS.intersection(context.stack.operators)
+    ):
         return []
-    abandoned: list[Link] = [("Resource", partial(check_abandoned, case, node))]
-    return [("Leftovers", partial(check_leftovers, case, node)), *abandoned * (not node.group_name)]
+    abandoned: list[Link] = [("Resource", partial(check_abandoned, context, node))]
+    return [
+        ("Leftovers", partial(check_leftovers, context, node)),
+        *abandoned * (not node.group_name),
+    ]
 
 
-def _has_host_settings(case: Case, node: Node) -> bool:
-    in_use = case.once(pools.pools_in_use)
-    return any(pool.name in in_use for pool in pools.membership(case, node.labels))
+def _has_host_settings(context: Context, node: JudgedNode) -> bool:
+    in_use = context.once(pools.pools_in_use)
+    return any(pool.name in in_use for pool in pools.membership(context, node.labels))
 
 
-def _tracks(case: Case, node: Node) -> list[Track]:
-    host = Track(HOST, [("Host", partial(check_host, case, node))])
+def _tracks(context: Context, node: JudgedNode) -> list[Track]:
+    host = Track(HOST, [("Host", partial(check_host, context, node))])
     if node.group.state == "absent":
-        return [host, Track("Removal", [("Leftovers", partial(check_removal, case, node))])]
-    if case.expectations.node_groups and not node.group_name:
-        return [Track("Residue", _residue(case, node))]
-    tracks = _component_tracks(case, node)
-    if not tracks and (awaited := awaited_labels(case, node)):
+        return [host, Track("Removal", [("Leftovers", partial(check_removal, context, node))])]
+    if context.expectations.node_groups and not node.group_name:
+        return [Track("Residue", _residue(context, node))]
+    tracks = _component_tracks(context, node)
+    if not tracks and (awaited := awaited_labels(context, node)):
         node = replace(node, group=node.group.model_copy(update={"labels": awaited}))
-        tracks = _component_tracks(case, node)
-    if not (node.group_name or tracks or _has_host_settings(case, node)):
-        return [Track("Residue", _residue(case, node))]
+        tracks = _component_tracks(context, node)
+    if not (node.group_name or tracks or _has_host_settings(context, node)):
+        return [Track("Residue", _residue(context, node))]
     for track in tracks:
-        track.closing += networks.links(case, node, track)
-    strays = add_counts(case, node, tracks)
+        track.closing += networks.links(context, node, track)
+    strays = add_counts(context, node, tracks)
     host.links += [
-        ("Health", partial(blind_monitor, case, node)),
-        ("Hardware", partial(nfd.missing_worker, case, node)),
-        ("Hardware", partial(labels.check_group_hardware, case, node)),
+        ("Health", partial(blind_monitor, context, node)),
+        ("Hardware", partial(nfd.missing_worker, context, node)),
+        ("Hardware", partial(labels.check_group_hardware, context, node)),
     ]
     needed = tuple(dict.fromkeys(operator for track in tracks for operator in track.operators))
     return [
-        Track(OPERATORS, [("Operators", partial(case.once, check_operators, needed))]),
+        Track(OPERATORS, [("Operators", partial(context.once, check_operators, needed))]),
         host,
         *tracks,
-        Track("Residue", _residue(case, node), after=tuple(t.name for t in tracks), counts=strays),
+        Track(
+            "Residue", _residue(context, node), after=tuple(t.name for t in tracks), counts=strays
+        ),
     ]
 
 
-def check_node(case: Case, node: Node) -> list[Check]:
+def check_node(context: Context, node: JudgedNode) -> list[Check]:
     """Empty for a node that the manifests have nothing to say about."""
     try:
-        tracks, missed = case.snapshot.apart(partial(_tracks, case, node))
+        tracks, missed = context.snapshot.apart(partial(_tracks, context, node))
         # What was not read may have chosen other tracks.
         if failed := next((gap for gap in missed if gap.has_failed), None):
             tracks[-1].closing.append(("Evidence", partial(inconclusive, failed)))
     except (UnreadError, MalformedError) as error:
         finding = inconclusive(error)
         tracks = [
-            Track(HOST, [("Host", partial(check_host, case, node)), ("Host", lambda: finding)])
+            Track(HOST, [("Host", partial(check_host, context, node)), ("Host", lambda: finding)])
         ]
-    return _each_gap_once(run_chain(case, node.name, tracks))
+    return _each_gap_once(run_chain(context, node.name, tracks))
 
 
 def _each_gap_once(checks: list[Check]) -> list[Check]:

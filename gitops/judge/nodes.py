@@ -8,7 +8,7 @@ from functools import cached_property
 
 from gitops.catalog import amd, nvidia
 from gitops.contracts.expectations import GroupExpectation
-from gitops.judge import clocks
+from gitops.judge import timestamps
 from gitops.kube.fields import MalformedError, Obj, items, mapping, text
 from gitops.kube.objects import holds, labels_of
 from gitops.kube.units import parse_quantity
@@ -27,7 +27,7 @@ def is_gpu_resource(name: str) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Node:
+class JudgedNode:
     name: str
     obj: Obj
     group_name: str = ""
@@ -49,7 +49,7 @@ class Node:
     @cached_property
     def since(self) -> datetime | None:
         """When it last came up or went down."""
-        return clocks.transition(self.obj, "Ready") or clocks.created(self.obj)
+        return timestamps.transition(self.obj, "Ready") or timestamps.created(self.obj)
 
     @property
     def taints(self) -> list[Obj]:
@@ -102,7 +102,7 @@ class Node:
 
     def disturbed_by(self, obj: Obj | None) -> datetime | None:
         """The last write to an object that can explain why the node lacks something."""
-        return clocks.edited(obj) if self.has_served else clocks.changed(obj)
+        return timestamps.edited(obj) if self.has_served else timestamps.changed(obj)
 
     def expects(self, resources: Iterable[str]) -> bool:
         return any(self.group.resources.get(resource, 0) != 0 for resource in resources)

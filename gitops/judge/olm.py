@@ -6,10 +6,10 @@ from itertools import takewhile
 from gitops.catalog import operators
 from gitops.catalog.operators import Operator
 from gitops.contracts.reasons import platform as reasons
-from gitops.judge import clocks
+from gitops.judge import timestamps
 from gitops.judge.applied import unapplied
-from gitops.judge.case import Case
-from gitops.judge.findings import Finding, conclude, found, naming, proved
+from gitops.judge.context import Context
+from gitops.judge.results import LinkResult, conclude, found, naming, proved
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, flag, items, mapping, text
 from gitops.kube.objects import condition, holds, name_of, namespace_of
@@ -37,17 +37,17 @@ def _complaint(subscription: Obj, types: tuple[str, ...]) -> str:
     return ""
 
 
-def _failure(subscription: Obj, types: tuple[str, ...]) -> Finding | None:
+def _failure(subscription: Obj, types: tuple[str, ...]) -> LinkResult | None:
     if complaint := _complaint(subscription, types):
         return found(reasons.SUBSCRIPTION_FAILED, complaint, package=_package(subscription))
     return None
 
 
-def _unapproved_plan(case: Case, subscription: Obj) -> dict[str, str] | None:
+def _unapproved_plan(context: Context, subscription: Obj) -> dict[str, str] | None:
     """The plan decides, not the Subscription: one made under Manual stays manual."""
     name = text(subscription, "status", "installPlanRef", "name")
     names = {"namespace": namespace_of(subscription), "name": name}
-    if plan := case.snapshot.peek(kinds.INSTALL_PLAN, name, namespace_of(subscription)):
+    if plan := context.snapshot.peek(kinds.INSTALL_PLAN, name, namespace_of(subscription)):
         waits = text(plan, "spec", "approval") == "Manual" and not flag(plan, "spec", "approved")
         return names if waits or text(plan, "status", "phase") == "RequiresApproval" else None
     pending = condition(subscription, "InstallPlanPending")
@@ -62,26 +62,26 @@ def _unapproved_plan(case: Case, subscription: Obj) -> dict[str, str] | None:
     return names if waits else None
 
 
-def _group_conflict(case: Case, subscription: Obj) -> Finding | None:
+def _group_conflict(context: Context, subscription: Obj) -> LinkResult | None:
     namespace = namespace_of(subscription)
-    groups = [name_of(group) for group in case.snapshot.known(kinds.OPERATOR_GROUP, namespace)]
+    groups = [name_of(group) for group in context.snapshot.known(kinds.OPERATOR_GROUP, namespace)]
     if len(groups) < 2:
         return None
     message = f"{namespace} has {len(groups)} OperatorGroups: {', '.join(groups)}"
     return found(reasons.OPERATOR_GROUP_CONFLICT, message, namespace=namespace)
 
 
-def _not_installed(case: Case, subscription: Obj) -> Finding:
+def _not_installed(context: Context, subscription: Obj) -> LinkResult:
     package = _package(subscription)
     if failure := _failure(subscription, _FAILURES + _IMPAIRMENTS):
         return failure
-    if plan := _unapproved_plan(case, subscription):
+    if plan := _unapproved_plan(context, subscription):
         return found(reasons.APPROVAL_REQUIRED, f"{package} awaits approval", None, **plan)
-    since, names = clocks.changed(subscription), naming(subscription)
+    since, names = timestamps.changed(subscription), naming(subscription)
     return found(reasons.OPERATOR_INSTALLING, f"{package} is not installed yet", since, **names)
 
 
-def _csv_state(csv: Obj) -> Finding:
+def _csv_state(csv: Obj) -> LinkResult:
     phase, cause = text(csv, "status", "phase"), text(csv, "status", "reason")
     if cause == "Copied":
         message = f"{name_of(csv)} is only a copy of one in another namespace"
@@ -99,25 +99,25 @@ def _csv_state(csv: Obj) -> Finding:
     if any(attempt.get("reason") == _TIMED_OUT for attempt in attempts):
         return found(reasons.OPERATOR_FAILED, f"{message} (timed out before)", None, **naming(csv))
     first = attempts[-1] if attempts else mapping(csv, "status")
-    since = parse_time(first.get("lastTransitionTime")) or clocks.created(csv)
+    since = parse_time(first.get("lastTransitionTime")) or timestamps.created(csv)
     return found(reasons.OPERATOR_INSTALLING, message, since, **naming(csv))
 
 
-def _installation(case: Case, subscription: Obj) -> Finding:
-    if conflict := _group_conflict(case, subscription):
+def _installation(context: Context, subscription: Obj) -> LinkResult:
+    if conflict := _group_conflict(context, subscription):
         return conflict
     name, namespace = text(subscription, "status", "installedCSV"), namespace_of(subscription)
     if not name:
-        return _not_installed(case, subscription)
-    csv = case.snapshot.get(kinds.CSV, name, namespace)
+        return _not_installed(context, subscription)
+    csv = context.snapshot.get(kinds.CSV, name, namespace)
     if csv is None:
         message = f"{name} is recorded as installed, and is not there"
         return found(reasons.OPERATOR_FAILED, message, namespace=namespace, name=name)
     return _csv_state(csv)
 
 
-def _subscribed(case: Case, manifest: Obj) -> Finding:
-    return unapplied(case, manifest) or _installation(case, case.live(manifest) or {})
+def _subscribed(context: Context, manifest: Obj) -> LinkResult:
+    return unapplied(context, manifest) or _installation(context, context.live(manifest) or {})
 
 
 def _is_anothers_fault(subscription: Obj) -> bool:
@@ -131,57 +131,57 @@ def _is_anothers_fault(subscription: Obj) -> bool:
     return bool(blamed) and name_of(subscription) not in blamed
 
 
-def check_subscription(case: Case, manifest: Obj) -> Finding:
+def check_subscription(context: Context, manifest: Obj) -> LinkResult:
     """For the cluster. A failed upgrade shows here alone, since the nodes still work."""
-    finding = _subscribed(case, manifest)
+    finding = _subscribed(context, manifest)
     if not finding.is_proof:
         return finding
-    live = case.live(manifest) or {}
+    live = context.live(manifest) or {}
     # A waiting upgrade is no failure, so plans that were not read leave nothing unknown.
-    plan, _ = case.snapshot.apart(lambda: _unapproved_plan(case, live))
+    plan, _ = context.snapshot.apart(lambda: _unapproved_plan(context, live))
     if plan:
         message = f"an upgrade of {_package(live)} awaits approval"
-        case.warn(reasons.UPGRADE_AWAITS_APPROVAL, message, "", **plan)
+        context.warn(reasons.UPGRADE_AWAITS_APPROVAL, message, "", **plan)
     elsewhere = ("ResolutionFailed",) if _is_anothers_fault(live) else ()
     if complaint := _complaint(live, _IMPAIRMENTS + elsewhere):
-        case.warn(reasons.SUBSCRIPTION_IMPAIRED, complaint, "", **naming(live))
+        context.warn(reasons.SUBSCRIPTION_IMPAIRED, complaint, "", **naming(live))
     if text(live, "status", "state") == "UpgradeFailed":
         package = _package(live)
         finding = found(reasons.SUBSCRIPTION_FAILED, f"{package}: UpgradeFailed", package=package)
     return _failure(live, tuple(t for t in _FAILURES if t not in elsewhere)) or finding
 
 
-def _somebody_elses(case: Case, operator: Operator) -> Finding | None:
+def _somebody_elses(context: Context, operator: Operator) -> LinkResult | None:
     """It may come from Helm or from OLM v1, so only a failure that shows counts against it."""
-    live = (s for s in case.snapshot.known(kinds.SUBSCRIPTION) if operator_of(s) is operator)
+    live = (s for s in context.snapshot.known(kinds.SUBSCRIPTION) if operator_of(s) is operator)
     try:
         if subscription := next(live, None):
-            return _installation(case, subscription)
+            return _installation(context, subscription)
     except UnreadError:
         pass
-    case.cannot_see(reasons.OPERATOR_NOT_SEEN, f"{operator.title}: not installed from this Git")
+    context.cannot_see(reasons.OPERATOR_NOT_SEEN, f"{operator.title}: not installed from this Git")
     return None
 
 
-def check_operator(case: Case, operator: Operator) -> Finding | None:
-    if manifest := case.desired.subscription(operator):
-        return conclude(lambda: _subscribed(case, manifest))
-    if operator not in case.stack.operators and operator is operators.NFD:
+def check_operator(context: Context, operator: Operator) -> LinkResult | None:
+    if manifest := context.desired.subscription(operator):
+        return conclude(lambda: _subscribed(context, manifest))
+    if operator not in context.stack.operators and operator is operators.NFD:
         return None
-    return conclude(lambda: _somebody_elses(case, operator))
+    return conclude(lambda: _somebody_elses(context, operator))
 
 
-def check_operators(case: Case, needed: tuple[Operator, ...]) -> Finding | None:
+def check_operators(context: Context, needed: tuple[Operator, ...]) -> LinkResult | None:
     """For a node: the worst of the operators that its chain depends on."""
-    findings = [f for operator in needed if (f := case.once(check_operator, operator))]
+    findings = [f for operator in needed if (f := context.once(check_operator, operator))]
     broken = [finding for finding in findings if not finding.is_proof]
     if broken:
         return min(broken, key=lambda f: (not f.falls_short, f.reason.step is not None))
     return proved(", ".join(finding.message for finding in findings)) if findings else None
 
 
-def operand_namespace(case: Case, operator: Operator) -> str:
+def operand_namespace(context: Context, operator: Operator) -> str:
     """NVIDIA's policies are cluster-scoped, and their operands run beside the operator."""
-    subscriptions = case.snapshot.known(kinds.SUBSCRIPTION)
+    subscriptions = context.snapshot.known(kinds.SUBSCRIPTION)
     installed = (namespace_of(s) for s in subscriptions if operator_of(s) is operator)
-    return case.stack.namespace_of(operator) or next(installed, operator.namespace)
+    return context.stack.namespace_of(operator) or next(installed, operator.namespace)

@@ -2,26 +2,26 @@
 
 from gitops.catalog import openshift
 from gitops.contracts.reasons import platform as reasons
-from gitops.judge.case import Case
-from gitops.judge.findings import Finding, found, proved
+from gitops.judge.context import Context
+from gitops.judge.results import LinkResult, found, proved
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, mapping, text
 from gitops.kube.objects import condition, holds
 
 
-def prerequisites(case: Case) -> list[str]:
+def prerequisites(context: Context) -> list[str]:
     """The ClusterOperators that these manifests need."""
-    builds = case.stack.uses_internal_registry
-    if not (builds or case.desired.of(kinds.SUBSCRIPTION)):
+    builds = context.stack.uses_internal_registry
+    if not (builds or context.desired.of(kinds.SUBSCRIPTION)):
         return []
-    if not case.snapshot.serves(kinds.CLUSTER_OPERATOR):
+    if not context.snapshot.serves(kinds.CLUSTER_OPERATOR):
         return []
-    has_pools = case.snapshot.serves(kinds.MACHINE_CONFIG_POOL)
+    has_pools = context.snapshot.serves(kinds.MACHINE_CONFIG_POOL)
     return ["service-ca", *["machine-config"] * has_pools, *["image-registry"] * builds]
 
 
-def check_cluster_operator(case: Case, name: str) -> Finding:
-    operator = case.snapshot.get(kinds.CLUSTER_OPERATOR, name)
+def check_cluster_operator(context: Context, name: str) -> LinkResult:
+    operator = context.snapshot.get(kinds.CLUSTER_OPERATOR, name)
     if operator is None:
         return found(reasons.CLUSTER_OPERATOR_DOWN, f"{name} is not installed", name=name)
     for type_, healthy in (("Available", True), ("Degraded", False)):
@@ -32,7 +32,7 @@ def check_cluster_operator(case: Case, name: str) -> Finding:
     return proved(f"{name} is available")
 
 
-def _registry_problem(config: Obj) -> Finding | None:
+def _registry_problem(config: Obj) -> LinkResult | None:
     """A removed registry still reports Available, so its Config must be read."""
     state = text(config, "spec", "managementState")
     backends = sorted(set(mapping(config, "spec", "storage")) - {"managementState"})
@@ -46,13 +46,13 @@ def _registry_problem(config: Obj) -> Finding | None:
     return None
 
 
-def check_registry(case: Case) -> Finding:
-    config = case.snapshot.get(kinds.REGISTRY_CONFIG, openshift.REGISTRY_CONFIG_NAME)
+def check_registry(context: Context) -> LinkResult:
+    config = context.snapshot.get(kinds.REGISTRY_CONFIG, openshift.REGISTRY_CONFIG_NAME)
     return _registry_problem(config or {}) or proved("the internal registry has storage")
 
 
-def registry_failure(case: Case, image: str) -> Finding | None:
+def registry_failure(context: Context, image: str) -> LinkResult | None:
     """For a node whose driver image is there: its next boot would find nothing to load."""
-    config = case.snapshot.peek(kinds.REGISTRY_CONFIG, openshift.REGISTRY_CONFIG_NAME)
+    config = context.snapshot.peek(kinds.REGISTRY_CONFIG, openshift.REGISTRY_CONFIG_NAME)
     is_internal = image.startswith(openshift.INTERNAL_REGISTRY)
     return _registry_problem(config) if config and is_internal else None

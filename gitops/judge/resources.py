@@ -8,31 +8,36 @@ from gitops.catalog import nvidia, rdma, sriov
 from gitops.catalog.operators import VIRTUALIZATION
 from gitops.contracts.reasons import common
 from gitops.contracts.reasons import devices as reasons
-from gitops.judge import clocks, kubevirt
-from gitops.judge.case import Case
+from gitops.judge import timestamps
 from gitops.judge.chain import Link, Track
-from gitops.judge.findings import Finding, found, proved
-from gitops.judge.modules import load_time
-from gitops.judge.nodes import Node, is_gpu_resource
-from gitops.judge.pods import pod_names
+from gitops.judge.components import kubevirt
+from gitops.judge.components.kmm_modules import load_time
+from gitops.judge.context import Context
+from gitops.judge.nodes import JudgedNode, is_gpu_resource
+from gitops.judge.operands.pods import pod_names
+from gitops.judge.results import LinkResult, found, proved
 
 # For any other name, the plugin is not ours to find, and the count is all there is to check.
 _STACK_PREFIXES = (nvidia.RESOURCE_PREFIX, f"{rdma.SHARED_PREFIX}/", sriov.RESOURCE_PREFIX)
 _VIRT_HANDLER = {"namespace": VIRTUALIZATION.namespace, "pod": "daemonset/virt-handler"}
 
 
-def _kubevirt_clock(case: Case, node: Node, resource: str) -> datetime | None:
+def _kubevirt_clock(context: Context, node: JudgedNode, resource: str) -> datetime | None:
     """When virt-handler was last given something new to advertise."""
     if resource in node.capacity:
-        return kubevirt.last_edit(case)
-    return clocks.latest(*map(clocks.changed, kubevirt.allowlists(case)), load_time(case, node))
+        return kubevirt.last_edit(context)
+    return timestamps.latest(
+        *map(timestamps.changed, kubevirt.allowlists(context)), load_time(context, node)
+    )
 
 
-def _count(case: Case, node: Node, resource: str, wanted: int | None, track: Track) -> Finding:
+def _count(
+    context: Context, node: JudgedNode, resource: str, wanted: int | None, track: Track
+) -> LinkResult:
     allocatable, capacity = node.allocatable.get(resource, 0), node.capacity.get(resource, 0)
     # With no number to go by, a device that has turned unhealthy still shows against capacity.
     if allocatable == (capacity if wanted is None else wanted) >= capacity and allocatable > 0:
-        case.cannot_see(common.WORKLOAD_NOT_RUN)
+        context.cannot_see(common.WORKLOAD_NOT_RUN)
         return proved(f"{resource}: {allocatable} allocatable")
     expected = (capacity or "some") if wanted is None else wanted
     message = f"{resource}: {allocatable} allocatable, {expected} expected"
@@ -49,21 +54,25 @@ def _count(case: Case, node: Node, resource: str, wanted: int | None, track: Tra
         return replace(cause, message=f"{message}: {cause.message}")
     if allocatable:
         return found(reasons.COUNT_MISMATCH, message, None, **names)
-    began = clocks.transition(pod, "Ready") if pod else _kubevirt_clock(case, node, resource)
+    began = timestamps.transition(pod, "Ready") if pod else _kubevirt_clock(context, node, resource)
     is_shared = resource.startswith(f"{rdma.SHARED_PREFIX}/")
     reason = reasons.RDMA_EMPTY if is_shared else reasons.NOT_ADVERTISED
-    return found(reason, message, clocks.latest(began, node.since), **names)
+    return found(reason, message, timestamps.latest(began, node.since), **names)
 
 
-def _unprovided(case: Case, node: Node, resource: str, wanted: int | None) -> Finding:
+def _unprovided(
+    context: Context, node: JudgedNode, resource: str, wanted: int | None
+) -> LinkResult:
     if not (is_gpu_resource(resource) or resource.startswith(_STACK_PREFIXES)):
-        return _count(case, node, resource, wanted, Track("", []))
+        return _count(context, node, resource, wanted, Track("", []))
     count = node.allocatable.get(resource, 0)
     message = f"{resource}: {count} allocatable, and no object in Git provides it here"
     return found(reasons.NOTHING_PROVIDES, message)
 
 
-def _undeclared(case: Case, node: Node, tracks: list[Track], wanted: set[str]) -> Finding | None:
+def _undeclared(
+    context: Context, node: JudgedNode, tracks: list[Track], wanted: set[str]
+) -> LinkResult | None:
     at_zero = [name for name, count in node.group.resources.items() if count == 0]
     extra = sorted({*node.advertised_gpus, *filter(node.allocatable.get, at_zero)} - wanted)
     if not extra:
@@ -72,18 +81,18 @@ def _undeclared(case: Case, node: Node, tracks: list[Track], wanted: set[str]) -
     if any(track.provides(name) for track in tracks for name in extra):
         return found(reasons.UNDECLARED_RESOURCE, f"{message}, none expected")
     return found(
-        reasons.STALE_RESOURCE, f"{message}, none expected", kubevirt.last_withdrawal(case)
+        reasons.STALE_RESOURCE, f"{message}, none expected", kubevirt.last_withdrawal(context)
     )
 
 
-def _nothing_offered(node: Node) -> Finding | None:
+def _nothing_offered(node: JudgedNode) -> LinkResult | None:
     is_said = any(map(is_gpu_resource, node.group.resources))
     if is_said or not node.gpu_vendors or node.advertised_gpus:
         return None
     return found(reasons.NOTHING_ADVERTISED, "has GPUs, and advertises none")
 
 
-def add_counts(case: Case, node: Node, tracks: list[Track]) -> list[Link]:
+def add_counts(context: Context, node: JudgedNode, tracks: list[Track]) -> list[Link]:
     """Ends each track with the counts of its resources. Returns the links that belong to none."""
     counts_gpus = all(track.is_counted for track in tracks)
     wanted = {name: count for name, count in node.group.resources.items() if count != 0}
@@ -97,12 +106,12 @@ def add_counts(case: Case, node: Node, tracks: list[Track]) -> list[Link]:
         # Modules come first in a chain, and their plugins may advertise any name.
         owners += [track for track in reversed(tracks) if track.provides(resource)]
         if owners:
-            link = partial(_count, case, node, resource, count, owners[0])
+            link = partial(_count, context, node, resource, count, owners[0])
             owners[0].counts.append(("Resource", link))
         else:
-            strays.append(("Resource", partial(_unprovided, case, node, resource, count)))
+            strays.append(("Resource", partial(_unprovided, context, node, resource, count)))
     if node.group_name and counts_gpus:
-        strays.append(("Resource", partial(_undeclared, case, node, tracks, set(wanted))))
+        strays.append(("Resource", partial(_undeclared, context, node, tracks, set(wanted))))
     is_for_vms = any(track.name.startswith("KubeVirt") for track in tracks)
     if counts_gpus and not (is_for_vms or any(map(is_gpu_resource, wanted))):
         strays.append(("Resource", partial(_nothing_offered, node)))

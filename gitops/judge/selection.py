@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import NamedTuple, Protocol, TypeVar
 
 from gitops.catalog import nvidia
-from gitops.judge.case import Case
-from gitops.judge.nodes import Node
+from gitops.judge.context import Context
+from gitops.judge.nodes import JudgedNode
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError
 from gitops.kube.objects import labels_of
@@ -28,56 +28,56 @@ class _Selector(NamedTuple):
 _T = TypeVar("_T", bound=_Selecting)
 
 
-def selecting(node: Node, candidates: Sequence[_T]) -> list[_T]:
+def selecting(node: JudgedNode, candidates: Sequence[_T]) -> list[_T]:
     return [c for c in candidates if has_labels(c.selector, node.meant_labels)]
 
 
-def nearest(node: Node, candidates: Sequence[_T]) -> list[_T]:
+def nearest(node: JudgedNode, candidates: Sequence[_T]) -> list[_T]:
     """The one whose selector the node misses by the least, if there is any."""
     return sorted(candidates, key=lambda c: len(lacking(c.selector, node.labels)))[:1]
 
 
-def _selects_any(case: Case, group: str, selector: tuple[tuple[str, str], ...]) -> bool:
+def _selects_any(context: Context, group: str, selector: tuple[tuple[str, str], ...]) -> bool:
     """Of one group's nodes, or with no group, of all."""
-    for node in case.snapshot.known(kinds.NODE):
+    for node in context.snapshot.known(kinds.NODE):
         with suppress(MalformedError):
-            is_member = not group or case.expectations.node_groups[group].holds(node)
+            is_member = not group or context.expectations.node_groups[group].holds(node)
             if is_member and has_labels(dict(selector), labels_of(node)):
                 return True
     return False
 
 
-def meant_for_group(case: Case, node: Node, candidates: Sequence[_T]) -> list[_T]:
+def meant_for_group(context: Context, node: JudgedNode, candidates: Sequence[_T]) -> list[_T]:
     """Those that select another node of its group."""
     if not node.group_name:
         return []
     return [
         candidate
         for candidate in candidates
-        if case.once(_selects_any, node.group_name, tuple(candidate.selector.items()))
+        if context.once(_selects_any, node.group_name, tuple(candidate.selector.items()))
     ]
 
 
-def are_groups_filled(case: Case) -> bool:
+def are_groups_filled(context: Context) -> bool:
     """If so, no object in Git can be for a group that is scaled to zero or being removed."""
     return all(
-        group.state == "present" and case.once(_selects_any, name, ())
-        for name, group in case.expectations.node_groups.items()
+        group.state == "present" and context.once(_selects_any, name, ())
+        for name, group in context.expectations.node_groups.items()
     )
 
 
-def unreached(case: Case, candidates: Sequence[_T]) -> list[_T]:
+def unreached(context: Context, candidates: Sequence[_T]) -> list[_T]:
     """Those that select no node, and have no empty group to account for that."""
-    idle = [c for c in candidates if not case.once(_selects_any, "", tuple(c.selector.items()))]
-    return idle if are_groups_filled(case) else []
+    idle = [c for c in candidates if not context.once(_selects_any, "", tuple(c.selector.items()))]
+    return idle if are_groups_filled(context) else []
 
 
-def awaited_labels(case: Case, node: Node) -> dict[str, str]:
+def awaited_labels(context: Context, node: JudgedNode) -> dict[str, str]:
     """For a node that nothing selects, in a group that says nothing of what it is for."""
-    group, stack = node.group, case.stack
+    group, stack = node.group, context.stack
     if not node.group_name or group.labels or group.resources or group.devices or group.pool:
         return {}
     candidates: list[_Selecting] = [*stack.device_configs, *stack.modules, *stack.sriov_policies]
     candidates += [_Selector({nvidia.NFD_LABELS[0]: "true"}) for _ in stack.cluster_policies]
-    meant = meant_for_group(case, node, candidates) or unreached(case, candidates)
+    meant = meant_for_group(context, node, candidates) or unreached(context, candidates)
     return next((candidate.selector for candidate in nearest(node, meant)), {})

@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 
 from gitops.contracts.reasons import common
-from gitops.judge.case import Case
-from gitops.judge.findings import naming
+from gitops.judge.context import Context
+from gitops.judge.results import naming
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, items, text
 from gitops.kube.objects import Key, key_of
@@ -29,12 +29,12 @@ def _is_failing(condition: Obj) -> bool:
     return bool(pattern and pattern.fullmatch(text(condition, "type")))
 
 
-def _warn_if_failing(case: Case, live: Obj) -> None:
+def _warn_if_failing(context: Context, live: Obj) -> None:
     for condition in filter(_is_failing, items(live, "status", "conditions")):
         said = (text(condition, "reason"), text(condition, "message"))
         state = f"{key_of(live)}: {condition['type']} is {condition['status']}"
         message = ": ".join(filter(None, (state, *said)))
-        case.warn(common.OBJECT_FAILING, message, "", **naming(live))
+        context.warn(common.OBJECT_FAILING, message, "", **naming(live))
         return
 
 
@@ -43,11 +43,11 @@ def _is_of_devices(key: Key) -> bool:
     return is_unknown and bool(_DEVICE_WORDS.search(f"{key.kind}.{key.group}".lower()))
 
 
-def note_unjudged(case: Case) -> None:
-    unjudged = {key: obj for key, obj in case.desired.by_key.items() if not key.is_a(*_JUDGED)}
+def note_unjudged(context: Context) -> None:
+    unjudged = {key: obj for key, obj in context.desired.by_key.items() if not key.is_a(*_JUDGED)}
     for manifest in unjudged.values():
         with suppress(MalformedError):
-            _warn_if_failing(case, case.peek(manifest) or {})
+            _warn_if_failing(context, context.peek(manifest) or {})
     if names := sorted({f"{key.kind}.{key.group}" for key in unjudged if _is_of_devices(key)}):
         message = f"{common.KIND_NOT_JUDGED.meaning} ({some(names, _KINDS_SHOWN)})"
-        case.cannot_see(common.KIND_NOT_JUDGED, message)
+        context.cannot_see(common.KIND_NOT_JUDGED, message)

@@ -1,4 +1,4 @@
-"""What every object has: identity, labels, an owner and conditions."""
+"""What every object has: identity, labels, an owner and conditions. Also, which are hooks."""
 
 import hashlib
 from collections.abc import Iterable
@@ -98,3 +98,16 @@ def digest(objects: Iterable[Obj]) -> str:
     """Hashes the objects as sorted, canonical JSON, so that layout and order do not count."""
     canonical = orjson.dumps(sorted(objects, key=key_of), option=orjson.OPT_SORT_KEYS)
     return f"sha256:{hashlib.sha256(canonical).hexdigest()}"
+
+
+def is_hook(obj: Obj) -> bool:
+    annotations = mapping(obj, "metadata", "annotations")
+    # Helm marks CRDs with the same annotation.
+    is_helms = annotations.get("helm.sh/hook", "crd-install") != "crd-install"
+    return is_helms or "argocd.argoproj.io/hook" in annotations
+
+
+def is_nameless_hook(obj: Obj) -> bool:
+    """The API server names it anew each time, so nothing live is ever its counterpart."""
+    is_generated = text(obj, "metadata", "generateName") and not text(obj, "metadata", "name")
+    return bool(is_generated) and is_hook(obj)

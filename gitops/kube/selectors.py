@@ -1,8 +1,8 @@
 """Label selectors, node affinity and tolerations, evaluated as the control plane does."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from gitops.kube.fields import MalformedError, Obj, items, mapping, strings, text
+from gitops.kube.fields import MalformedError, Obj, items, mapping, strings, text, text_map
 
 Labels = Mapping[str, str]
 
@@ -81,3 +81,16 @@ def untolerated(taints: Iterable[Obj], tolerations: list[Obj]) -> list[Obj]:
 def describe_taint(taint: Obj) -> str:
     value = text(taint, "value")
     return f"{text(taint, 'key')}{'=' + value if value else ''}:{text(taint, 'effect')}"
+
+
+def example_labels(selector: Obj) -> Iterator[dict[str, str]]:
+    """Labels on each side of every requirement that names values."""
+    requirements = [
+        (text(entry, "key"), text(entry, "operator"), strings(entry, "values") or [""])
+        for entry in items(selector, "matchExpressions")
+    ]
+    base = text_map(selector, "matchLabels") | {
+        key: values[0] for key, operator, values in requirements if operator in ("In", "Exists")
+    }
+    yield base
+    yield from (base | {key: value} for key, _, values in requirements for value in values)

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from gitops.kube.objects import Key
 from gitops.kube.quoting import one_line
-from gitops.kube.yaml_reader import FieldPath
+from gitops.kube.yaml.reader import FieldPath
 
 _MESSAGE_LENGTH = 400
 

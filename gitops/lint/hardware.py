@@ -9,13 +9,13 @@ from gitops.catalog import cards, nfd, nvidia
 from gitops.catalog.cards import Card
 from gitops.contracts.expectations import GroupExpectation
 from gitops.kube.selectors import Labels, has_labels
-from gitops.stack.label_rules import LabelRule
+from gitops.stack.nfd import LabelRule
 
 _P = ParamSpec("_P")
 
 
 @dataclass(frozen=True)
-class Nodes:
+class CardNodes:
     """Like nodes: a group of the expectations, or those that a selector picks by their card."""
 
     labels: Labels
@@ -37,11 +37,11 @@ def _cards_with(vendor_id: str, devices: Iterable[str]) -> tuple[Card, ...]:
     return tuple(card for same in found for card in same) if all(found) else ()
 
 
-def _of_group(group: GroupExpectation, vendor_id: str) -> Iterator[Nodes]:
+def _of_group(group: GroupExpectation, vendor_id: str) -> Iterator[CardNodes]:
     labels = {nfd.pci_label(vendor_id): "true"} | (group.selector or {}) | group.labels
     for devices, count in group.devices.items():
         if known := _cards_with(vendor_id, re.findall(rf"{vendor_id}:(\w+)", devices.lower())):
-            yield Nodes(labels, known, count, group)
+            yield CardNodes(labels, known, count, group)
 
 
 def _by_label(key: str, value: str, vendor_id: str, rules: list[LabelRule]) -> tuple[Card, ...]:
@@ -55,9 +55,9 @@ def _by_label(key: str, value: str, vendor_id: str, rules: list[LabelRule]) -> t
 
 def nodes_under(
     selector: Labels, vendor_id: str, groups: Iterable[GroupExpectation], rules: list[LabelRule]
-) -> list[Nodes]:
+) -> list[CardNodes]:
     stated = (nodes for group in groups for nodes in _of_group(group, vendor_id))
     by_labels = (_by_label(key, value, vendor_id, rules) for key, value in selector.items())
     return [nodes for nodes in stated if has_labels(selector, nodes.labels)] or [
-        Nodes(selector, known) for known in by_labels if known
+        CardNodes(selector, known) for known in by_labels if known
     ]

@@ -15,13 +15,13 @@ from gitops.kube.fields import Obj, text
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import Key, key_of, labels_of
 from gitops.kube.selectors import Labels
-from gitops.kube.yaml_reader import FieldPath
+from gitops.kube.yaml.reader import FieldPath
 from gitops.lint import config_maps, hardware
 from gitops.lint.findings import Rule
+from gitops.stack.components import Stack
 from gitops.stack.desired import Desired
-from gitops.stack.label_rules import LabelRule, read_label_rules
 from gitops.stack.machine_configs import in_merge_order
-from gitops.stack.meaning import Stack
+from gitops.stack.nfd import LabelRule, read_label_rules
 from gitops.stack.pools import read_pools
 
 NFD_KINDS = (
@@ -91,7 +91,7 @@ class ManifestSet:
         channel = text(self.desired.subscription(operator), "spec", "channel")
         return channels.release_given(operator.key, channel, self.openshift)
 
-    def nodes_under(self, selector: Labels, vendor_id: str) -> list[hardware.Nodes]:
+    def nodes_under(self, selector: Labels, vendor_id: str) -> list[hardware.CardNodes]:
         return hardware.nodes_under(selector, vendor_id, self.groups.values(), self.label_rules)
 
     @staticmethod
@@ -121,13 +121,13 @@ _T = TypeVar("_T", bound=_Test)
 
 
 @dataclass(frozen=True)
-class Check:
+class RuleCheck:
     rule: Rule
     test: _Test
 
 
 #: By group and kind.
-CHECKS: dict[tuple[str, str], list[Check]] = {}
+CHECKS: dict[tuple[str, str], list[RuleCheck]] = {}
 
 
 def checks(rule: Rule, *subjects: Kind) -> Callable[[_T], _T]:
@@ -135,7 +135,7 @@ def checks(rule: Rule, *subjects: Kind) -> Callable[[_T], _T]:
 
     def register(test: _T) -> _T:
         for kind in subjects:
-            CHECKS.setdefault((kind.group, kind.name), []).append(Check(rule, test))
+            CHECKS.setdefault((kind.group, kind.name), []).append(RuleCheck(rule, test))
         return test
 
     return register

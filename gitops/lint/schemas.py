@@ -11,7 +11,7 @@ from gitops.errors import BadInputError, did_you_mean
 from gitops.kube.fields import Obj, flag, items, mapping, text
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import Key, key_of, kind_of
-from gitops.kube.yaml_reader import FieldPath
+from gitops.kube.yaml.reader import FieldPath
 from gitops.lint.findings import SCHEMA, UNKNOWN_FIELD, Finding, dotted
 from gitops.stack.desired import is_partial
 

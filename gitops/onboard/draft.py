@@ -9,7 +9,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import Key, key_of
-from gitops.spec.cluster import object_key
+from gitops.spec.models.cluster import object_key
 from gitops.stack.desired import Desired
 
 _NAME_LENGTH = 50

@@ -14,7 +14,7 @@ from gitops.onboard.spec_text import spec_text
 from gitops.onboard.trimming import accepted
 from gitops.render.parts import given
 from gitops.spec import usage
-from gitops.spec.loader import dump_spec
+from gitops.spec.loading.loader import dump_spec
 from gitops.stack.desired import Desired
 
 #: Opens each comment that asks for something.

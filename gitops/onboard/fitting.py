@@ -8,7 +8,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, mapping
 from gitops.kube.objects import Key, key_of, name_of, namespace_of
 from gitops.kube.paths import path_of, steps_of
-from gitops.kube.yaml_writer import write_yaml
+from gitops.kube.yaml.writer import write_yaml
 from gitops.onboard.differences import json_patch, same, surplus
 from gitops.onboard.draft import Draft
 from gitops.onboard.marking import ADDED, has_own_order, marked_like, with_marks

@@ -7,7 +7,7 @@ from gitops.catalog import amd, cards, nfd, nvidia, openshift, rdma
 from gitops.kube.fields import Obj
 from gitops.kube.selectors import Labels, describe_taint
 from gitops.onboard.readers.parts import block, blocks, word, words
-from gitops.stack.kubevirt import HostDevice
+from gitops.stack.kubevirt import PermittedDevice
 
 #: Displays and accelerators, which leaves out bridges, audio functions and NVSwitches.
 _GPU_CLASSES = ("03", "12")
@@ -107,7 +107,7 @@ def _from_labels(labels: Obj) -> list[Cards]:
     return found
 
 
-def _passed_through(node: Obj, permitted: list[HostDevice]) -> list[Cards]:
+def _passed_through(node: Obj, permitted: list[PermittedDevice]) -> list[Cards]:
     """KubeVirt names the id behind each resource that it hands out."""
     found = []
     for device in permitted:
@@ -130,7 +130,10 @@ def _cpu(labels: Labels, features: Obj, kernel_arguments: list[str]) -> str:
 
 
 def read_hardware(
-    node: Obj, node_feature: Obj | None, running_config: Obj | None, permitted: list[HostDevice]
+    node: Obj,
+    node_feature: Obj | None,
+    running_config: Obj | None,
+    permitted: list[PermittedDevice],
 ) -> Hardware:
     labels, features = block(node, "metadata", "labels"), block(node_feature, "spec", "features")
     if block(features, "instances", nfd.PCI_FEATURE):

@@ -21,8 +21,8 @@ from gitops.onboard.proof import Trial, losses, try_out
 from gitops.onboard.trimming import shortened
 from gitops.plan import plan
 from gitops.sources.manifests import Manifest, build
-from gitops.spec.cluster import Cluster
-from gitops.spec.loader import dump_spec
+from gitops.spec.loading.loader import dump_spec
+from gitops.spec.models.cluster import Cluster
 from gitops.stack.desired import Desired
 from gitops.stack.scope import gpu_only
 

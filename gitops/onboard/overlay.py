@@ -7,7 +7,7 @@ from gitops.kube.fields import Obj
 from gitops.kube.objects import Key, key_of, name_of, namespace_of
 from gitops.kube.paths import path_of
 from gitops.kube.quoting import one_line
-from gitops.kube.yaml_writer import write_yaml
+from gitops.kube.yaml.writer import write_yaml
 from gitops.onboard.differences import json_patch, merge_patch, overridden
 from gitops.onboard.draft import fresh_name
 from gitops.onboard.fitting import Fit, Pair

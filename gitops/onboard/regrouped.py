@@ -1,7 +1,7 @@
 """Recovers the spec of manifests that `render` wrote, starting from their expectations."""
 
 from gitops.catalog import amd, marks, openshift, operators, rdma, sriov
-from gitops.catalog.defaults import EDITIONS
+from gitops.catalog.editions import EDITIONS
 from gitops.contracts.expectations import GroupExpectation
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj

@@ -12,10 +12,10 @@ from gitops.onboard.draft import Draft
 from gitops.onboard.readers.host import keep_verbatim, role_of
 from gitops.onboard.readers.parts import blocks, words
 from gitops.render.parts import given
-from gitops.spec.cluster import Cluster
-from gitops.spec.groups import NodeGroup
 from gitops.spec.host_content import derived_content
 from gitops.spec.hosts import HostNeeds, host_needs
+from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.groups import NodeGroup
 
 _DEVICE_FIELDS = ("nodes", "selector", "pool", "cpu", "host", "hostDevices")
 _GPU_FIELDS = ("model", "vendor", "deviceIds", "vfDeviceId", "mode")

@@ -8,14 +8,14 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from gitops.catalog import marks, releases
-from gitops.catalog.defaults import NEWEST_EDITION
+from gitops.catalog.editions import NEWEST_EDITION
 from gitops.errors import BadInputError, Problem
 from gitops.kube.fields import Obj
 from gitops.onboard.spec_text import SCHEMA_FILE
-from gitops.spec.cluster import version_of
-from gitops.spec.operators import MinorVersion
-from gitops.spec.schema import schema_text
-from gitops.spec.values import Name
+from gitops.spec.loading.schema import schema_text
+from gitops.spec.models.cluster import version_of
+from gitops.spec.models.operators import MinorVersion
+from gitops.spec.models.values import Name
 from gitops.workflows import writing
 from gitops.workflows.generate import GENERATED, OVERLAYS
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from gitops.kube.fields import Obj
 from gitops.kube.quoting import one_line
-from gitops.kube.yaml_writer import write_yaml
-from gitops.spec.cluster import Cluster
+from gitops.kube.yaml.writer import write_yaml
+from gitops.spec.models.cluster import Cluster
 
 SCHEMA_FILE = "schemas/cluster.json"
 _SCHEMA_LINE = f"# yaml-language-server: $schema=../../{SCHEMA_FILE}\n"

@@ -15,7 +15,7 @@ from gitops.render.files import KUSTOMIZATION, first_overlay
 from gitops.sources.cluster import ClusterSource
 from gitops.sources.git_objects import LOCAL_SECONDS
 from gitops.sources.git_process import run_git
-from gitops.spec.loader import parse_spec
+from gitops.spec.loading.loader import parse_spec
 from gitops.workflows.generate import OVERLAYS, SPEC_FILE, compile_spec
 
 _FORGE_WORDS = {"gitlab": "gitlab", "gitea": "gitea", "forgejo": "gitea", "codeberg": "gitea"}

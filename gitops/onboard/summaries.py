@@ -7,7 +7,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.objects import key_of, name_of
 from gitops.kube.quoting import one_line
-from gitops.kube.yaml_writer import write_yaml
+from gitops.kube.yaml.writer import write_yaml
 from gitops.onboard.importing import Imported
 from gitops.onboard.overlay import PATCHES, RESOURCES
 from gitops.onboard.starting import Started

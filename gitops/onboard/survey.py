@@ -11,7 +11,7 @@ from gitops.kube.objects import annotation, labels_of, name_of
 from gitops.kube.snapshot import Snapshot
 from gitops.onboard.hardware import Hardware, read_hardware
 from gitops.stack.kept_fields import kept_fields
-from gitops.stack.kubevirt import HostDevice, host_devices
+from gitops.stack.kubevirt import PermittedDevice, host_devices
 from gitops.stack.pools import pools_of, read_pools
 
 _FEATURE_KINDS = (kinds.NODE_FEATURE, kinds.UPSTREAM_NODE_FEATURE)
@@ -53,7 +53,7 @@ def topology_of(nodes: list[Obj]) -> str:
     return "compact" if all(_has_role(n, openshift.WORKER_POOL) for n in nodes) else "standard"
 
 
-def permitted_devices(snapshot: Snapshot) -> list[HostDevice]:
+def permitted_devices(snapshot: Snapshot) -> list[PermittedDevice]:
     return [d for obj in snapshot.known(kinds.HYPER_CONVERGED) for d in host_devices(obj)]
 
 

@@ -14,8 +14,8 @@ from gitops.onboard.differences import Steps
 from gitops.onboard.readers.parts import peek
 from gitops.render import render
 from gitops.render.rendering import Rendering
-from gitops.spec.cluster import Cluster
 from gitops.spec.findings import SpecError
+from gitops.spec.models.cluster import Cluster
 
 #: Stated even where a default would do, since a reader looks for them.
 _KEPT = ("version", "channel", "defaults", "adopted", "nodeLabels", "selector", "id", "install")

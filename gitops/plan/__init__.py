@@ -4,22 +4,9 @@ from collections.abc import Iterable
 
 from gitops.kube.fields import Obj
 from gitops.kube.snapshot import Snapshot
-from gitops.plan import (
-    amd,
-    groups,
-    host,
-    ignored_drift,
-    kmm,
-    nvidia,
-    olm,
-    other_objects,
-    rdma,
-    removals,
-    resources,
-    sriov,
-    workloads,
-)
+from gitops.plan import groups, ignored_drift, olm, other_objects, removals, resources, workloads
 from gitops.plan.comparison import Comparison
+from gitops.plan.components import amd, host, kmm, nvidia, rdma, sriov
 from gitops.plan.model import ClusterPlan
 
 __all__ = ["plan"]

@@ -10,9 +10,9 @@ from gitops.kube.selectors import Labels, describe, lacking
 from gitops.kube.snapshot import Snapshot
 from gitops.plan.edits import Edits
 from gitops.plan.forecast import Forecast
-from gitops.plan.nodes import Node, live_nodes, relabelled
-from gitops.plan.side import Side, foreign_pools, is_protected
-from gitops.plan.stand_ins import SINGLE_NODE, stand_ins
+from gitops.plan.nodes.node import PlannedNode, live_nodes, relabelled
+from gitops.plan.nodes.synthetic_nodes import SINGLE_NODE, synthetic_nodes
+from gitops.plan.revision import Revision, foreign_pools, is_protected
 
 
 class Comparison:
@@ -23,7 +23,7 @@ class Comparison:
         self.edits = Edits(before, after)
         #: Gone from Git, and protected from pruning.
         self.kept = [obj for obj in self.edits.removed.values() if is_protected(obj)]
-        self.before, self.after = Side(before), Side([*after, *self.kept])
+        self.before, self.after = Revision(before), Revision([*after, *self.kept])
         self.forecast = Forecast()
 
     @cached_property
@@ -35,13 +35,13 @@ class Comparison:
         return foreign_pools(self.before, self.after, self.snapshot)
 
     @cached_property
-    def nodes(self) -> list[Node]:
-        sides = self.before, self.after
+    def nodes(self) -> list[PlannedNode]:
+        revisions = self.before, self.after
         if self.snapshot:
             found = live_nodes(self.snapshot)
         else:
-            found = stand_ins(*sides, self.foreign_pools, self._topology)
-        return [relabelled(node, *sides) for node in found]
+            found = synthetic_nodes(*revisions, self.foreign_pools, self._topology)
+        return [relabelled(node, *revisions) for node in found]
 
     @cached_property
     def is_single_node(self) -> bool:
@@ -51,11 +51,14 @@ class Comparison:
         """Whatever was read of a kind."""
         return self.snapshot.known(kind) if self.snapshot else []
 
-    def held(self, side: Side, kind: Kind) -> list[Obj]:
+    def held(self, revision: Revision, kind: Kind) -> list[Obj]:
         """Git's objects of a kind at one end, and those that only the cluster has by then."""
-        ours = self.before.desired.by_key.keys() | side.desired.by_key.keys()
+        ours = self.before.desired.by_key.keys() | revision.desired.by_key.keys()
         names = {key.name for key in ours if key.is_a(kind)}
-        return [*side.desired.of(kind), *(o for o in self.live(kind) if name_of(o) not in names)]
+        return [
+            *revision.desired.of(kind),
+            *(o for o in self.live(kind) if name_of(o) not in names),
+        ]
 
     def edited_data(self, name: str, namespace: str = "") -> Iterator[str]:
         """Says so, if the data of a ConfigMap that both ends hold is another."""
@@ -64,7 +67,7 @@ class Comparison:
             if is_it and any(change.steps[0] != "metadata" for change in changes):
                 yield f"{key} changes"
 
-    def why_left(self, node: Node, owner: Obj, selector: Labels) -> str:
+    def why_left(self, node: PlannedNode, owner: Obj, selector: Labels) -> str:
         """Why an object that selected a node no longer does."""
         if (key := key_of(owner)) not in self.after.desired.by_key:
             return f"{key} is removed"

@@ -12,8 +12,8 @@ from gitops.kube.fields import Obj, dig, items, text
 from gitops.kube.objects import Key, key_of
 from gitops.kube.quoting import some
 from gitops.plan.known_fields import Effect, effect_of, fields_with, spells_out_a_default
-from gitops.plan.model import FieldChange, ObjectChange
-from gitops.plan.side import is_expectations
+from gitops.plan.model import ChangedObject, FieldChange
+from gitops.plan.revision import is_expectations
 
 _OWN_MARKS = (f"{marks.NAMESPACE}/", marks.ARGO_PREFIX, marks.FLUX_PREFIX)
 _FILES = ("spec", "config", "storage", "files")
@@ -26,11 +26,11 @@ def is_mark(change: Change) -> bool:
     return change.steps[0] == "metadata" and change.steps[-1].startswith(_OWN_MARKS)
 
 
-class Respelt(Change):
+class RewrittenList(Change):
     """A list that means the same as before, as drift has it, and is written otherwise."""
 
 
-def _respelt(key: Key, old: Obj, new: Obj) -> Iterator[Change]:
+def _rewritten(key: Key, old: Obj, new: Obj) -> Iterator[Change]:
     """What means the same, and is acted on all the same: the operator compares it as written."""
     lists = fields_with(key, Effect.DRIVER) + fields_with(key, Effect.DRIVER_POD)
     if key.is_a(kinds.MACHINE_CONFIG):
@@ -44,13 +44,13 @@ def _respelt(key: Key, old: Obj, new: Obj) -> Iterator[Change]:
     for path in lists:
         before, after = dig(old, *path), dig(new, *path)
         if isinstance(before, list) and isinstance(after, list) and before != after:
-            yield Respelt(path, before, after)
+            yield RewrittenList(path, before, after)
 
 
 def _changes(key: Key, old: Obj, new: Obj) -> list[Change]:
     found = diff(old, new, leaves=True)
     paths = [change.path for change in found]
-    unseen = (c for c in _respelt(key, old, new) if not any(p.startswith(c.path) for p in paths))
+    unseen = (c for c in _rewritten(key, old, new) if not any(p.startswith(c.path) for p in paths))
     return sorted([*found, *unseen], key=lambda change: change.path)
 
 
@@ -86,7 +86,7 @@ class Edits:
         changes = self.with_effect(obj, effect, *under)
         return in_words(key_of(obj), changes) if changes else ""
 
-    def shown(self) -> list[ObjectChange]:
+    def shown(self) -> list[ChangedObject]:
         """Taking objects under our management is no change: it adds marks and the expectations."""
 
         def news(changes: list[Change]) -> list[Change]:
@@ -113,13 +113,13 @@ def _is_private(key: Key, change: Change) -> bool:
 
 def _shown(
     type_: Literal["Added", "Modified", "Removed"], obj: Obj, changes: list[Change]
-) -> ObjectChange:
+) -> ChangedObject:
     key = key_of(obj)
 
     def value(change: Change, held: Any) -> Any:
         return WITHHELD if held is not None and _is_private(key, change) else held
 
-    return ObjectChange(
+    return ChangedObject(
         type=type_,
         api_version=obj["apiVersion"],
         kind=key.kind,
@@ -140,7 +140,7 @@ def in_words(key: Key, changes: list[Change]) -> str:
         old, new = (str(v).lower() if isinstance(v, bool) else v for v in (first.old, first.new))
         if not _is_private(key, first):
             return f"{key}: {first.path} goes from {old} to {new}"
-    if all(isinstance(change, Respelt) for change in changes):
+    if all(isinstance(change, RewrittenList) for change in changes):
         return f"{key}: {first.path} is reordered, and the operator compares it as written"
     named = some([change.path for change in changes], _NAMED_CHANGES)
     return f"{key}: {named} {'change' if changes[1:] else 'changes'}"

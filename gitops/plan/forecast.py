@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 from gitops.kube.quoting import some
-from gitops.plan.model import Action, Disruption, Note, Reason
-from gitops.plan.nodes import Node
+from gitops.plan.model import Action, Disruption, Note, NoteReason
+from gitops.plan.nodes.node import PlannedNode
 
 #: Numbers and percentages of nodes, of which the lowest holds. With none, all go at once.
 Limits = tuple[int | str, ...]
@@ -33,7 +33,7 @@ def percent(limit: object) -> int | None:
     return int(digits) if digits != str(limit) and digits.isdecimal() else None
 
 
-def _at_once(limits: Limits, nodes: list[Node], population: int) -> int | str:
+def _at_once(limits: Limits, nodes: list[PlannedNode], population: int) -> int | str:
     numbers = [limit for limit in limits if isinstance(limit, int) and limit > 0]
     shares = [share for limit in limits if (share := percent(limit))]
     if all(node.name for node in nodes):
@@ -44,23 +44,23 @@ def _at_once(limits: Limits, nodes: list[Node], population: int) -> int | str:
 
 class Forecast:
     def __init__(self) -> None:
-        self._nodes: dict[tuple[Impact, str], dict[Node, None]] = defaultdict(dict)
-        self._notes: dict[tuple[Reason, str], dict[str, None]] = defaultdict(dict)
-        self._rebooted: set[Node] = set()
+        self._nodes: dict[tuple[Impact, str], dict[PlannedNode, None]] = defaultdict(dict)
+        self._notes: dict[tuple[NoteReason, str], dict[str, None]] = defaultdict(dict)
+        self._rebooted: set[PlannedNode] = set()
         self.populations: dict[str, int] = {}
 
-    def add(self, impact: Impact, node: Node | None = None) -> None:
+    def add(self, impact: Impact, node: PlannedNode | None = None) -> None:
         nodes = self._nodes[impact, node.group if node and not impact.pool else ""]
         if node:
             nodes[node] = None
             if impact.action is Action.REBOOT and not impact.waits_for:
                 self._rebooted.add(node)
 
-    def reboots(self, node: Node) -> bool:
+    def reboots(self, node: PlannedNode) -> bool:
         """Whether a rule so far expects the sync alone to reboot it."""
         return node in self._rebooted
 
-    def note(self, reason: Reason, message: str, node: Node | None = None) -> None:
+    def note(self, reason: NoteReason, message: str, node: PlannedNode | None = None) -> None:
         """Nodes with the same message share a note, which starts with their names."""
         nodes = self._notes[reason, message]
         if node:
@@ -74,7 +74,7 @@ class Forecast:
             )
             for (reason, message), nodes in self._notes.items()
         )
-        return sorted(found, key=lambda note: (list(Reason).index(note.reason), note.message))
+        return sorted(found, key=lambda note: (list(NoteReason).index(note.reason), note.message))
 
     def disruptions(self) -> list[Disruption]:
         populations: Counter[Impact] = Counter()
@@ -90,7 +90,7 @@ class Forecast:
         )
 
 
-def _summed(impact: Impact, nodes: list[Node], population: int) -> Disruption:
+def _summed(impact: Impact, nodes: list[PlannedNode], population: int) -> Disruption:
     groups = {node.group for node in nodes}
     return Disruption(
         action=impact.action,

@@ -8,41 +8,41 @@ from gitops.kube.fields import text
 from gitops.kube.objects import key_of
 from gitops.kube.selectors import describe
 from gitops.plan import olm, versions
-from gitops.plan.amd import config_for
 from gitops.plan.comparison import Comparison
+from gitops.plan.components.amd import config_for
+from gitops.plan.components.kmm import modules_for
+from gitops.plan.components.nvidia.setup import setup_for
+from gitops.plan.components.rdma import policy_for
 from gitops.plan.forecast import Impact
-from gitops.plan.kmm import modules_for
 from gitops.plan.known_fields import Effect
-from gitops.plan.model import Action, Reason
-from gitops.plan.nodes import Node
-from gitops.plan.nvidia_setup import setup_for
-from gitops.plan.rdma import policy_for
-from gitops.plan.side import Side
+from gitops.plan.model import Action, NoteReason
+from gitops.plan.nodes.node import PlannedNode
+from gitops.plan.revision import Revision
 
 
 def forecast(change: Comparison) -> None:
     for node in change.nodes:
         if node.old_group and node.new_group and node.old_group != node.new_group:
             message = f"moved from group {node.old_group} to group {node.new_group}"
-            change.forecast.note(Reason.NODE_MOVED, message, node)
+            change.forecast.note(NoteReason.NODE_MOVED, message, node)
         if node.by_admin:
             message = f"an admin must set {describe(node.by_admin)}, which no NFD rule gives"
-            change.forecast.note(Reason.MANUAL_STEP, message, node)
+            change.forecast.note(NoteReason.MANUAL_STEP, message, node)
     _openshift_version(change)
     _restart_of_nfd(change)
 
 
-def _has_driver(side: Side, node: Node) -> bool:
-    config, setup = config_for(side, node.after), setup_for(side, node.after)
-    nics = policy_for(side, node, node.after)
+def _has_driver(revision: Revision, node: PlannedNode) -> bool:
+    config, setup = config_for(revision, node.after), setup_for(revision, node.after)
+    nics = policy_for(revision, node, node.after)
     loaded = (config and config.kernel_module, setup and setup.driver, nics and nics.driver)
-    return any(loaded) or bool(modules_for(side, node.after))
+    return any(loaded) or bool(modules_for(revision, node.after))
 
 
-def _unsupported(side: Side, operator: Operator, openshift: releases.Version) -> str:
+def _unsupported(revision: Revision, operator: Operator, openshift: releases.Version) -> str:
     """A channel that names no release may hold any."""
     known = releases.RELEASES.get(operator.key, ())
-    channel = release_named(text(side.desired.subscription(operator), "spec", "channel"))
+    channel = release_named(text(revision.desired.subscription(operator), "spec", "channel"))
     candidates = [release for release in known if channel in (None, release.version)]
     if not candidates or any(release.supports(openshift) for release in candidates):
         return ""
@@ -50,7 +50,9 @@ def _unsupported(side: Side, operator: Operator, openshift: releases.Version) ->
 
 
 def _openshift_version(change: Comparison) -> None:
-    old, new = (side.desired.expectations.openshift for side in (change.before, change.after))
+    old, new = (
+        revision.desired.expectations.openshift for revision in (change.before, change.after)
+    )
     if not (old and (version := release_named(new or ""))) or old == new:
         return
     cause = f"OpenShift goes from {old} to {new}, and drivers are rebuilt for its kernel"
@@ -58,7 +60,7 @@ def _openshift_version(change: Comparison) -> None:
     lagging = [_unsupported(change.after, o, version) for o in change.after.operators]
     if names := ", ".join(filter(None, lagging)):
         message += f". These do not support {new}: {names}"
-    change.forecast.note(Reason.OPENSHIFT_VERSION, message)
+    change.forecast.note(NoteReason.OPENSHIFT_VERSION, message)
     impact = Impact(Action.DRIVER_RELOAD, cause, (1,), waits_for="the cluster's upgrade")
     for node in change.nodes:
         if _has_driver(change.after, node):

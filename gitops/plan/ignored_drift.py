@@ -23,7 +23,9 @@ def _ignores(rules: list[IgnoreRule], key: Key, path: str | None) -> bool:
 
 
 def forecast(change: Comparison) -> None:
-    old, new = (side.desired.expectations.ignore_drift for side in (change.before, change.after))
+    old, new = (
+        revision.desired.expectations.ignore_drift for revision in (change.before, change.after)
+    )
     for rule in (rule for rule in old if rule not in new):
         for key in change.after.desired.by_key:
             is_freed = _ignores([rule], key, rule.path) and not _ignores(new, key, rule.path)

@@ -26,7 +26,7 @@ class Action(StrEnum):
         return self is Action.UNKNOWN or self.rank <= threshold.rank
 
 
-class Reason(StrEnum):
+class NoteReason(StrEnum):
     """Why a reviewer should read a note, the most pressing first."""
 
     STALE_GENERATED = "StaleGenerated"
@@ -45,7 +45,7 @@ class Reason(StrEnum):
 
 
 class Note(Contract):
-    reason: Reason
+    reason: NoteReason
     message: str
 
 
@@ -55,7 +55,7 @@ class FieldChange(Contract):
     new: Any = None
 
 
-class ObjectChange(Contract):
+class ChangedObject(Contract):
     type: Literal["Added", "Modified", "Removed"]
     api_version: str
     kind: str
@@ -94,7 +94,7 @@ class Disruption(Contract):
 class ClusterPlan(Contract):
     name: str
     type: Literal["Added", "Modified", "Removed"] = "Modified"
-    changes: list[ObjectChange] = Field(default_factory=list)
+    changes: list[ChangedObject] = Field(default_factory=list)
     disruptions: list[Disruption] = Field(default_factory=list)
     notes: list[Note] = Field(default_factory=list)
 

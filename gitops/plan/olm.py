@@ -10,7 +10,7 @@ from gitops.kube.objects import key_of
 from gitops.plan.comparison import Comparison
 from gitops.plan.forecast import Impact
 from gitops.plan.known_fields import Effect
-from gitops.plan.model import Action, Reason
+from gitops.plan.model import Action, NoteReason
 from gitops.plan.versions import channel_release, installed_release, is_manual, openshift_version
 from gitops.stack.desired import operator_of
 
@@ -18,14 +18,16 @@ VIA_ABSENT = "Merge `state: absent` for the group first, and wait until its verd
 _APPROVAL = "its InstallPlan to be approved"
 
 
-class Upgrade(NamedTuple):
+class OperatorUpgrade(NamedTuple):
     cause: str
     waits_for: str
 
 
-def upgrade_of(change: Comparison, operator: Operator) -> Upgrade | None:
+def upgrade_of(change: Comparison, operator: Operator) -> OperatorUpgrade | None:
     """Where OLM may move an installed operator to another version."""
-    old, new = (side.desired.subscription(operator) for side in (change.before, change.after))
+    old, new = (
+        revision.desired.subscription(operator) for revision in (change.before, change.after)
+    )
     if not (old and new):
         return None
     causes = [
@@ -45,8 +47,10 @@ def upgrade_of(change: Comparison, operator: Operator) -> Upgrade | None:
     is_installed = not (openshift and channel_instead(operator.key, channel, openshift))
     was, now = installed_release(change, operator), channel_release(change, change.after, operator)
     if is_installed and was and now and now < was and not moves:
-        return Upgrade(cause, "the operator to be installed anew by hand: OLM does not downgrade")
-    return Upgrade(cause, _APPROVAL if is_manual(new) else "")
+        return OperatorUpgrade(
+            cause, "the operator to be installed anew by hand: OLM does not downgrade"
+        )
+    return OperatorUpgrade(cause, _APPROVAL if is_manual(new) else "")
 
 
 def forecast(change: Comparison) -> None:
@@ -58,7 +62,7 @@ def forecast(change: Comparison) -> None:
         key, known = key_of(subscription), operator_of(subscription)
         is_due = key in change.edits.added or (known and upgrade_of(change, known))
         if is_due and is_manual(subscription):
-            change.forecast.note(Reason.MANUAL_STEP, f"approve the InstallPlan of {key}")
+            change.forecast.note(NoteReason.MANUAL_STEP, f"approve the InstallPlan of {key}")
         if change.edits.with_effect(subscription, Effect.NONE):
             message = f"{key}: startingCSV counts only before the first install"
-            change.forecast.note(Reason.NOT_AUTOMATIC, message)
+            change.forecast.note(NoteReason.NOT_AUTOMATIC, message)

@@ -11,8 +11,8 @@ from gitops.plan.comparison import Comparison
 from gitops.plan.edits import contents, in_words, is_mark
 from gitops.plan.forecast import Impact
 from gitops.plan.known_fields import NFD_RULE_FIELDS, Effect, effect_of, knows, spells_out_a_default
-from gitops.plan.model import Action, Reason
-from gitops.plan.side import is_expectations
+from gitops.plan.model import Action, NoteReason
+from gitops.plan.revision import is_expectations
 from gitops.stack.desired import operator_of
 
 # A pod outlives a grant that is revoked, and monitoring only looks on.
@@ -106,7 +106,7 @@ def _restarts(change: Comparison, obj: Obj, changes: list[Change]) -> None:
             cause += ", and the drivers that were built into the registry may be lost"
         change.forecast.add(Impact(Action.POD_RESTART, cause))
     if cause := change.edits.cause(obj, Effect.NEW_PODS):
-        change.forecast.note(Reason.NOT_AUTOMATIC, f"{cause}, for new pods only")
+        change.forecast.note(NoteReason.NOT_AUTOMATIC, f"{cause}, for new pods only")
     is_ours = marks.STAGE_LABEL in labels_of(obj)
     if key.is_a(kinds.CONFIG_MAP) and is_ours and not _is_followed(change, obj):
         for cause in change.edited_data(key.name, key.namespace):
@@ -118,8 +118,8 @@ def _restarts(change: Comparison, obj: Obj, changes: list[Change]) -> None:
 
 def _opaque_label_rules(change: Comparison) -> None:
     """A rule that taints nodes, or makes labels from a template, does what only NFD can tell."""
-    for side, other in ((change.before, change.after), (change.after, change.before)):
-        for rule in side.label_rules:
+    for revision, other in ((change.before, change.after), (change.after, change.before)):
+        for rule in revision.label_rules:
             strange = sorted(k for k in rule.source.keys() - NFD_RULE_FIELDS if rule.source[k])
             if strange and all(rule.source != twin.source for twin in other.label_rules):
                 name = f"{key_of(rule.manifest)}: rule {text(rule.source, 'name')}"

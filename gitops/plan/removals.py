@@ -5,7 +5,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.objects import key_of, labels_of
 from gitops.plan.comparison import Comparison
-from gitops.plan.model import Reason
+from gitops.plan.model import NoteReason
 from gitops.plan.olm import VIA_ABSENT
 from gitops.stack.desired import operator_of
 from gitops.stack.kubevirt import host_devices
@@ -24,17 +24,17 @@ _FINALIZED = {
 def forecast(change: Comparison) -> None:
     for obj in change.edits.removed.values():
         if problem := _left_behind(change, obj):
-            change.forecast.note(Reason.ABSENT_FIRST, f"{problem}. {VIA_ABSENT}")
+            change.forecast.note(NoteReason.ABSENT_FIRST, f"{problem}. {VIA_ABSENT}")
     if kept := sorted(str(key_of(obj)) for obj in change.kept):
         message = f"protected from pruning, so these stay until deleted by hand: {', '.join(kept)}"
-        change.forecast.note(Reason.NOT_PRUNED, message)
+        change.forecast.note(NoteReason.NOT_PRUNED, message)
     for subscription in (obj for obj in change.pruned if key_of(obj).is_a(kinds.SUBSCRIPTION)):
         operator = operator_of(subscription)
         if not (operator and change.after.desired.subscription(operator)):
             message = (
                 f"{key_of(subscription)} goes, and its operator stays until its CSV is deleted"
             )
-            change.forecast.note(Reason.NOT_AUTOMATIC, message)
+            change.forecast.note(NoteReason.NOT_AUTOMATIC, message)
     _changed_providers(change)
 
 
@@ -69,4 +69,4 @@ def _changed_providers(change: Comparison) -> None:
     for device in change.after.host_devices:
         if was.get(device.resource, device.external) != device.external:
             message = f"{device.resource} gets another device plugin. {VIA_ABSENT}"
-            change.forecast.note(Reason.ABSENT_FIRST, message)
+            change.forecast.note(NoteReason.ABSENT_FIRST, message)

@@ -4,19 +4,21 @@ from gitops.kube.selectors import Labels
 from gitops.plan.comparison import Comparison
 from gitops.plan.forecast import Impact
 from gitops.plan.model import Action
-from gitops.plan.nodes import Node
-from gitops.plan.side import Side
+from gitops.plan.nodes.node import PlannedNode
+from gitops.plan.revision import Revision
 from gitops.stack.resources import offers_on
 
 
-def _provided(side: Side, node: Node, labels: Labels) -> set[str]:
+def _provided(revision: Revision, node: PlannedNode, labels: Labels) -> set[str]:
     """By the operators' own objects, so that a patch counts as much as the spec."""
     devices = [":".join(device) for device in node.hardware.devices]
-    return {name for offer in offers_on(side, node.name, labels, devices) for name in offer.names}
+    return {
+        name for offer in offers_on(revision, node.name, labels, devices) for name in offer.names
+    }
 
 
-def _expected(side: Side, group: str) -> set[str]:
-    resources = side.groups[group].resources if group in side.groups else {}
+def _expected(revision: Revision, group: str) -> set[str]:
+    resources = revision.groups[group].resources if group in revision.groups else {}
     return {name for name, count in resources.items() if count != 0}
 
 
@@ -26,7 +28,7 @@ def _gone(name: str, cause: str) -> Impact:
 
 def forecast(change: Comparison) -> None:
     before, after = change.before, change.after
-    permitted, still = ({d.resource for d in side.host_devices} for side in (before, after))
+    permitted, still = ({d.resource for d in revision.host_devices} for revision in (before, after))
     forbidden = permitted - still
     located: set[str] = set()
     for node in change.nodes:

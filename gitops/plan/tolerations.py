@@ -8,7 +8,7 @@ from gitops.kube.objects import Key
 from gitops.kube.selectors import describe_taint, untolerated
 from gitops.plan.forecast import Impact
 from gitops.plan.model import Action
-from gitops.plan.nodes import Node
+from gitops.plan.nodes.node import PlannedNode
 
 #: Kubernetes sets these while a node is cordoned or in trouble, and takes them back.
 _PASSING = "node.kubernetes.io/"
@@ -20,7 +20,7 @@ def lasting(taints: list[Obj]) -> list[Obj]:
     return [taint for taint in taints if not text(taint, "key").startswith(_PASSING)]
 
 
-def likely_taints(node: Node, tolerations: list[Obj]) -> list[Obj]:
+def likely_taints(node: PlannedNode, tolerations: list[Obj]) -> list[Obj]:
     """The node's own. With no cluster to read, those that somebody saw a need to tolerate."""
     if node.taints is not None:
         return node.taints
@@ -34,7 +34,7 @@ def likely_taints(node: Node, tolerations: list[Obj]) -> list[Obj]:
 
 
 def no_longer_tolerated(
-    node: Node, owner: Key, old: list[Obj], new: list[Obj], *, by_daemon_set: bool = False
+    node: PlannedNode, owner: Key, old: list[Obj], new: list[Obj], *, by_daemon_set: bool = False
 ) -> Iterator[Impact]:
     """A DaemonSet's pods tolerate a cordon and a node in trouble without being told to."""
     taints = likely_taints(node, old) if old != new else []

@@ -7,7 +7,7 @@ from gitops.catalog.releases import Version
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, text
 from gitops.plan.comparison import Comparison
-from gitops.plan.side import Side
+from gitops.plan.revision import Revision
 from gitops.stack.desired import operator_of
 
 
@@ -15,7 +15,9 @@ def openshift_version(change: Comparison) -> Version | None:
     """The one that runs during the sync. Git does not start a cluster's upgrade."""
     clusters = change.live(kinds.CLUSTER_VERSION)
     stated = [text(entry, "version") for c in clusters for entry in items(c, "status", "history")]
-    stated += [side.desired.expectations.openshift or "" for side in (change.before, change.after)]
+    stated += [
+        revision.desired.expectations.openshift or "" for revision in (change.before, change.after)
+    ]
     return next(filter(None, map(release_named, stated)), None)
 
 
@@ -23,9 +25,9 @@ def is_manual(subscription: Obj | None) -> bool:
     return text(subscription, "spec", "installPlanApproval") == "Manual"
 
 
-def channel_release(change: Comparison, side: Side, operator: Operator) -> Version | None:
+def channel_release(change: Comparison, revision: Revision, operator: Operator) -> Version | None:
     """None where the channel names none and its catalog is not known."""
-    channel = text(side.desired.subscription(operator), "spec", "channel")
+    channel = text(revision.desired.subscription(operator), "spec", "channel")
     return release_given(operator.key, channel, openshift_version(change))
 
 

@@ -9,7 +9,7 @@ from gitops.kube.selectors import has_labels
 from gitops.kube.snapshot import Snapshot, UnreadError
 from gitops.kube.units import parse_quantity
 from gitops.plan.comparison import Comparison
-from gitops.plan.model import Action, Disruption, Reason, Workload
+from gitops.plan.model import Action, Disruption, NoteReason, Workload
 
 _POD_FIELDS = (
     *("metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels"),
@@ -91,7 +91,7 @@ def with_evictions(
         try:
             snapshot.require(kind)
         except UnreadError as error:
-            change.forecast.note(Reason.NOT_READ, f"{error}. The plan may leave some out")
+            change.forecast.note(NoteReason.NOT_READ, f"{error}. The plan may leave some out")
 
     def evicted(disruption: Disruption) -> list[Workload]:
         return [

@@ -20,8 +20,8 @@ from gitops.render import (
 )
 from gitops.render.rendering import Rendering
 from gitops.spec.checks import check
-from gitops.spec.cluster import Cluster
 from gitops.spec.findings import SpecError
+from gitops.spec.models.cluster import Cluster
 
 #: Each has `render(out: Rendering) -> None`, and sees what those before it added.
 _COMPONENTS = (expectations, olm, host, nfd, kmm, amd, nvidia, rdma, sriov, kubevirt, networks)

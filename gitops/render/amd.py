@@ -18,10 +18,10 @@ from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import usage
 from gitops.spec.driver_choices import rollout_of
-from gitops.spec.drivers import Driver
-from gitops.spec.gpu import Gpu
 from gitops.spec.labels import labelling
-from gitops.spec.operators import AmdGpu, AmdOperand
+from gitops.spec.models.drivers import Driver
+from gitops.spec.models.gpu import Gpu
+from gitops.spec.models.operators import AmdGpu, AmdOperand
 
 
 def _image(out: Rendering, operand: AmdOperand) -> str | None:

@@ -3,14 +3,14 @@
 from gitops.catalog import marks
 from gitops.kube import kinds, units
 from gitops.kube.fields import Obj
-from gitops.kube.yaml_writer import write_yaml
+from gitops.kube.yaml.writer import write_yaml
 from gitops.render.parts import given
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import hosts, usage
-from gitops.spec.cluster import Cluster
 from gitops.spec.driver_choices import rollout_of
 from gitops.spec.labels import labelling
+from gitops.spec.models.cluster import Cluster
 from gitops.spec.resources import devices_of, resources_of
 
 

@@ -1,7 +1,7 @@
 """The text of each file in `generated/<name>/`."""
 
 from gitops.catalog.marks import Stage
-from gitops.kube.yaml_writer import write_yaml
+from gitops.kube.yaml.writer import write_yaml
 from gitops.render.rendering import Rendering
 
 #: Every file opens with this, and no file that lacks it is ever removed.

@@ -2,8 +2,8 @@
 
 from gitops.catalog import openshift
 from gitops.kube.fields import Obj
-from gitops.spec.cluster import Cluster
 from gitops.spec.dockerfiles import qualified
+from gitops.spec.models.cluster import Cluster
 
 
 class Images:

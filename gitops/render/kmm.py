@@ -10,8 +10,8 @@ from gitops.render.parts import given, module_tolerations, named, signing
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import dockerfiles, usage
-from gitops.spec.drivers import Build, KernelModule
 from gitops.spec.labels import fingerprint, labelling
+from gitops.spec.models.drivers import Build, KernelModule
 
 _KERNEL = "${KERNEL_FULL_VERSION}"
 _MODULES = f"/opt/lib/modules/{_KERNEL}"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from gitops.catalog import operators
 from gitops.kube.fields import Obj
-from gitops.kube.yaml_writer import write_yaml
+from gitops.kube.yaml.writer import write_yaml
 from gitops.render.parts import given
 from gitops.render.rendering import Rendering
 from gitops.spec import usage

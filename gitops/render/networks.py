@@ -9,7 +9,7 @@ from gitops.render.parts import given
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import usage
-from gitops.spec.networks import Network
+from gitops.spec.models.networks import Network
 
 KINDS = {
     "macvlan": kinds.MACVLAN_NETWORK,

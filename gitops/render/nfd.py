@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from gitops.catalog import amd, cards, marks, nfd, nvidia, operators, rdma, releases
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
-from gitops.kube.yaml_writer import write_yaml
+from gitops.kube.yaml.writer import write_yaml
 from gitops.render.parts import given, tolerations
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import usage
-from gitops.spec.cluster import Cluster
 from gitops.spec.labels import driver_owners, labelling
-from gitops.spec.operators import Nfd
+from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.operators import Nfd
 
 # NVIDIA's two operators know a node only by labels of the `vendor` form. The classes are NICs,
 # displays and accelerators. AMD's labels come from rules, which see every device regardless.

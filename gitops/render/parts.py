@@ -5,7 +5,7 @@ from typing import Any
 
 from gitops.catalog import kmm
 from gitops.kube.fields import Obj
-from gitops.spec.drivers import Signing
+from gitops.spec.models.drivers import Signing
 
 
 def given(**fields: Any) -> Obj:

@@ -11,11 +11,11 @@ from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import usage
 from gitops.spec.driver_choices import doca_driver
-from gitops.spec.drivers import DocaDriver
-from gitops.spec.groups import NodeGroup
 from gitops.spec.labels import on_rdma_nodes
-from gitops.spec.networks import WholeDevices
-from gitops.spec.operators import NetworkOperand, NvidiaNetwork
+from gitops.spec.models.drivers import DocaDriver
+from gitops.spec.models.groups import NodeGroup
+from gitops.spec.models.networks import WholeDevices
+from gitops.spec.models.operators import NetworkOperand, NvidiaNetwork
 
 
 def _component(out: Rendering, name: NetworkOperand, config: Obj | None = None) -> Obj:

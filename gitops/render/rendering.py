@@ -10,11 +10,11 @@ from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import Key
 from gitops.kube.paths import steps_of, without
-from gitops.kube.yaml_reader import FieldPath
+from gitops.kube.yaml.reader import FieldPath
 from gitops.render.images import Images
 from gitops.render.waves import Wave
-from gitops.spec.cluster import Cluster, ObjectChange, object_key
-from gitops.spec.findings import Finding
+from gitops.spec.findings import SpecFinding
+from gitops.spec.models.cluster import Cluster, ObjectChange, object_key
 from gitops.spec.origins import origin_of
 
 # Pruning one of these reboots nodes, unloads drivers, or deletes what others own.
@@ -57,7 +57,7 @@ class Manifest:
 @dataclass
 class Rendering:
     spec: Cluster
-    findings: list[Finding]
+    findings: list[SpecFinding]
     #: The built overlay, where it is more than what is rendered and that matters.
     overlay: list[Obj] | None = None
     #: The other folders that the overlay takes in, relative to it.
@@ -78,11 +78,11 @@ class Rendering:
         return [manifest.obj for manifest in self.manifests.values()]
 
     @property
-    def mistakes(self) -> list[Finding]:
+    def mistakes(self) -> list[SpecFinding]:
         return [finding for finding in self.findings if not finding.warning]
 
     @property
-    def warnings(self) -> list[Finding]:
+    def warnings(self) -> list[SpecFinding]:
         return [finding for finding in self.findings if finding.warning]
 
     def add(
@@ -111,7 +111,7 @@ class Rendering:
             self._refuse(key, f"cannot be renamed: it works only as {name or identity}")
         if key in self.keys:
             message, hint = f"two objects would have the key {key}", "rename a group or its entry"
-            self.findings.append(Finding(origin_of(self.spec, key), message, hint))
+            self.findings.append(SpecFinding(origin_of(self.spec, key), message, hint))
         self.keys.add(key)
         if change.omit:
             return final
@@ -146,10 +146,10 @@ class Rendering:
         leaving = any(not group.present for group in self.spec.node_groups.values())
         for key in sorted(self.spec.objects.keys() - self.keys):
             hint = did_you_mean(key, self.keys) or "each generated file gives its key"
-            self.findings.append(Finding(("objects", key), "names no object", hint, leaving))
+            self.findings.append(SpecFinding(("objects", key), "names no object", hint, leaving))
 
     def _refuse(self, key: str, message: str, hint: str = "") -> None:
-        self.findings.append(Finding(("objects", key), message, hint))
+        self.findings.append(SpecFinding(("objects", key), message, hint))
 
 
 def _annotations(kind: Kind, wave: Wave, body: Obj, outlives_git: bool) -> dict[str, str]:

@@ -7,9 +7,9 @@ from gitops.render.parts import given
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import usage
-from gitops.spec.cluster import Cluster
 from gitops.spec.driver_choices import sriov_waits_for_doca
 from gitops.spec.labels import labelling
+from gitops.spec.models.cluster import Cluster
 from gitops.spec.origins import entry_identity
 
 

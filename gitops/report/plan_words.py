@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gitops.kube.quoting import one_line, some
-from gitops.plan.model import Action, ClusterPlan, Disruption, FieldChange, ObjectChange, Plan
+from gitops.plan.model import Action, ChangedObject, ClusterPlan, Disruption, FieldChange, Plan
 from gitops.report.drift_words import shown_value
 from gitops.report.findings import counted
 
@@ -86,7 +86,7 @@ def _printable(line: str) -> str:
     return one_line(f"|{line}", _LINE_LENGTH)[1:]
 
 
-def diff_lines(change: ObjectChange, *, with_fields: bool) -> list[str]:
+def diff_lines(change: ChangedObject, *, with_fields: bool) -> list[str]:
     """A heading, and below it lines that start as those of a unified diff."""
     name = f"{change.namespace}/{change.name}" if change.namespace else change.name
     lines = [line for field in change.fields if with_fields for line in _field_lines(field)]

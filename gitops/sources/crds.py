@@ -11,7 +11,7 @@ from gitops.kube import kinds, limits
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
 from gitops.kube.text_files import read_text
-from gitops.kube.yaml_scalars import as_kubectl
+from gitops.kube.yaml.scalars import as_kubectl
 from gitops.sources import documents
 from gitops.sources.manifest_files import read_manifests
 

@@ -11,8 +11,8 @@ import orjson
 from gitops.errors import BadInputError, Problem
 from gitops.kube import limits
 from gitops.kube.fields import MalformedError, Obj, mapping, text
-from gitops.kube.yaml_reader import Document, FieldPath, read_documents
-from gitops.kube.yaml_scalars import Dialect
+from gitops.kube.yaml.reader import Document, FieldPath, read_documents
+from gitops.kube.yaml.scalars import Dialect
 
 SUFFIXES = (".yaml", ".yml", ".json")
 _OPENS_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')

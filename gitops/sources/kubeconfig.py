@@ -11,8 +11,8 @@ from gitops.errors import BadInputError, Problem, did_you_mean
 from gitops.kube import limits
 from gitops.kube.fields import MalformedError, Obj, items, text
 from gitops.kube.text_files import read_bytes, read_text
-from gitops.kube.yaml_reader import read_value
-from gitops.kube.yaml_scalars import as_kubectl
+from gitops.kube.yaml.reader import read_value
+from gitops.kube.yaml.scalars import as_kubectl
 
 _FILE_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 

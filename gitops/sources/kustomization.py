@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 from gitops.errors import BadInputError, Problem
 from gitops.kube.fields import Obj
 from gitops.kube.text_files import decode
-from gitops.kube.yaml_reader import Document, FieldPath, read_documents, read_value
-from gitops.kube.yaml_scalars import as_dumped, as_kubectl
+from gitops.kube.yaml.reader import Document, FieldPath, read_documents, read_value
+from gitops.kube.yaml.scalars import as_dumped, as_kubectl
 from gitops.sources.kustomize_shortcut import yaml_doubt
 from gitops.sources.tree import Tree
 

@@ -14,8 +14,8 @@ from gitops.kube.fields import mapping
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.objects import key_of
 from gitops.kube.text_files import decode
-from gitops.kube.yaml_reader import read_documents
-from gitops.kube.yaml_scalars import as_dumped, as_kustomize
+from gitops.kube.yaml.reader import read_documents
+from gitops.kube.yaml.scalars import as_dumped, as_kustomize
 from gitops.sources import documents, kustomize_tool
 from gitops.sources.kustomization import (
     FILE_NAMES,

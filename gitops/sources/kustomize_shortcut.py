@@ -15,7 +15,7 @@ from ruamel.yaml.error import YAMLError
 
 from gitops.kube.fields import Obj, mapping
 from gitops.kube.objects import key_of
-from gitops.kube.yaml_scalars import as_kustomize
+from gitops.kube.yaml.scalars import as_kustomize
 from gitops.sources.manifest_files import Manifest
 
 _RARE_BYTES = re.compile(rb"\0|\r[^\n]|\xc2\x85|\xe2\x80[\xa8\xa9]")

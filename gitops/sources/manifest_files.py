@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from gitops.catalog import marks
 from gitops.errors import BadInputError, Problem
 from gitops.kube.fields import MalformedError, Obj
-from gitops.kube.hooks import is_nameless_hook
-from gitops.kube.objects import Key, key_of
-from gitops.kube.yaml_reader import Document, FieldPath
-from gitops.kube.yaml_scalars import Dialect
+from gitops.kube.objects import Key, is_nameless_hook, key_of
+from gitops.kube.yaml.reader import Document, FieldPath
+from gitops.kube.yaml.scalars import Dialect
 from gitops.sources import documents
 
 #: They look like objects, and are never applied to a cluster.

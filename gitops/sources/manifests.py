@@ -9,7 +9,7 @@ from gitops.kube import limits
 from gitops.kube.fields import Obj
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.quoting import file_name
-from gitops.kube.yaml_scalars import as_kubectl
+from gitops.kube.yaml.scalars import as_kubectl
 from gitops.sources import documents, kustomization
 from gitops.sources.kustomization import Kustomization
 from gitops.sources.kustomize_build import build_kustomization

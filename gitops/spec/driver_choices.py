@@ -6,16 +6,16 @@ from gitops.catalog import amd, operators, releases
 from gitops.catalog.card_limits import branch_of
 from gitops.catalog.cards import Card
 from gitops.spec import usage
-from gitops.spec.cluster import Cluster
-from gitops.spec.drivers import DocaDriver, Driver, Upgrade
-from gitops.spec.gpu import Gpu
-from gitops.spec.operators import NvidiaGpu, NvidiaNetwork
+from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.drivers import DocaDriver, Driver, Upgrade
+from gitops.spec.models.gpu import Gpu
+from gitops.spec.models.operators import NvidiaGpu, NvidiaNetwork
 
 NEEDS_OPEN_MODULES = frozenset({"dma-buf", "storage"})
 
 
 @dataclass(frozen=True)
-class NvidiaDriver:
+class ChosenDriver:
     driver: Driver
     direct: frozenset[str]
 
@@ -33,7 +33,7 @@ def _default_version(spec: Cluster, card: Card | None) -> str:
     return next(tag for tag in reversed(tags) if last is None or branch_of(tag) <= last)
 
 
-def _resolved(spec: Cluster, driver: Driver, direct: list[str], card: Card | None) -> NvidiaDriver:
+def _resolved(spec: Cluster, driver: Driver, direct: list[str], card: Card | None) -> ChosenDriver:
     version = driver.version or _default_version(spec, card)
     if driver.source == "prebuilt" and not driver.version:
         # Precompiled images are tagged by branch.
@@ -50,10 +50,10 @@ def _resolved(spec: Cluster, driver: Driver, direct: list[str], card: Card | Non
     filled = driver.model_copy(
         update={"version": version, "kernel_module_type": module_type, "upgrade": upgrade}
     )
-    return NvidiaDriver(filled, frozenset(direct))
+    return ChosenDriver(filled, frozenset(direct))
 
 
-def nvidia_drivers(spec: Cluster) -> dict[str, NvidiaDriver]:
+def nvidia_drivers(spec: Cluster) -> dict[str, ChosenDriver]:
     """By group. A driver that is stated for no group has the name ""."""
     settings = spec.operators.nvidia_gpu or NvidiaGpu()
     if usage.stands_alone(spec, operators.NVIDIA_GPU):

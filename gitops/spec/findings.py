@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from gitops.errors import BadInputError, Problem
 from gitops.kube.quoting import one_line
-from gitops.kube.yaml_reader import FieldPath
+from gitops.kube.yaml.reader import FieldPath
 
 # Messages quote values, and a refused URL may hold a password.
 _CREDENTIALS = re.compile(r"(?<=://)\S*@")
 
 
 @dataclass(frozen=True)
-class Finding:
+class SpecFinding:
     path: FieldPath
     message: str
     hint: str = ""
@@ -26,8 +26,8 @@ class Finding:
         return Problem(f"{field}: {cause}" if field else cause, file, line, one_line(self.hint))
 
 
-def warning(path: FieldPath, message: str, hint: str = "") -> Finding:
-    return Finding(path, message, hint, warning=True)
+def warning(path: FieldPath, message: str, hint: str = "") -> SpecFinding:
+    return SpecFinding(path, message, hint, warning=True)
 
 
 def in_group(name: str, *path: str | int) -> FieldPath:
@@ -37,6 +37,6 @@ def in_group(name: str, *path: str | int) -> FieldPath:
 class SpecError(BadInputError):
     """A spec that cannot work. Whoever read it from a file can add the lines."""
 
-    def __init__(self, findings: list[Finding]) -> None:
+    def __init__(self, findings: list[SpecFinding]) -> None:
         self.findings = findings
         super().__init__(*(finding.problem() for finding in findings))

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from gitops.catalog import amd, nvidia, openshift
 from gitops.kube import kinds
-from gitops.spec.cluster import Cluster
-from gitops.spec.groups import Host, NodeGroup
+from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.groups import Host, NodeGroup
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from typing import Any
 from gitops.catalog import amd, marks, nvidia, openshift, operators, releases
 from gitops.kube import kinds
 from gitops.spec import usage
-from gitops.spec.cluster import Cluster
 from gitops.spec.driver_choices import has_driver_objects
-from gitops.spec.gpu import Gpu
-from gitops.spec.groups import NodeGroup
+from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.gpu import Gpu
+from gitops.spec.models.groups import NodeGroup
 from gitops.spec.resources import unshared_nvidia_resources
 
 Labels = dict[str, str]

@@ -1,9 +1,9 @@
 """From a rendered object back to the part of the spec that asks for it."""
 
 from gitops.kube import kinds
-from gitops.kube.yaml_reader import FieldPath
-from gitops.spec.cluster import Cluster
+from gitops.kube.yaml.reader import FieldPath
 from gitops.spec.findings import in_group
+from gitops.spec.models.cluster import Cluster
 
 
 def entry_identity(group: str, entry: str) -> str:

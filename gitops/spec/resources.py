@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from gitops.catalog import amd, nvidia, rdma, sriov
-from gitops.spec.gpu import Gpu
-from gitops.spec.groups import NodeGroup
+from gitops.spec.models.gpu import Gpu
+from gitops.spec.models.groups import NodeGroup
 
 #: None is any number above zero.
 Counts = dict[str, int | None]

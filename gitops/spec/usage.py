@@ -5,10 +5,10 @@ import re
 from gitops.catalog import operators
 from gitops.catalog.operators import Operator
 from gitops.catalog.releases import RELEASES, Release, Version, dotted
-from gitops.spec.cluster import Cluster, version_of
-from gitops.spec.gpu import Gpu
-from gitops.spec.groups import NodeGroup
-from gitops.spec.operators import Install, Released
+from gitops.spec.models.cluster import Cluster, version_of
+from gitops.spec.models.gpu import Gpu
+from gitops.spec.models.groups import NodeGroup
+from gitops.spec.models.operators import Install, Released
 
 
 def operators_of(group: NodeGroup) -> set[Operator]:

@@ -14,8 +14,8 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, text
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import Key, annotation, digest, key_of, name_of, namespace_of
-from gitops.kube.yaml_reader import read_value
-from gitops.kube.yaml_scalars import as_dumped
+from gitops.kube.yaml.reader import read_value
+from gitops.kube.yaml.scalars import as_dumped
 from gitops.stack.embedded import embedded
 
 

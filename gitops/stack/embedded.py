@@ -4,8 +4,8 @@ import json
 
 from gitops.errors import BadInputError
 from gitops.kube.fields import MalformedError, Obj, text
-from gitops.kube.yaml_reader import read_value
-from gitops.kube.yaml_scalars import as_dumped
+from gitops.kube.yaml.reader import read_value
+from gitops.kube.yaml.scalars import as_dumped
 
 
 def embedded(obj: Obj | None, *path: str) -> Obj:

@@ -9,7 +9,7 @@ _PARENTS = ((), ("virtualization",), ("configuration",))
 
 
 @dataclass(frozen=True)
-class HostDevice:
+class PermittedDevice:
     #: `vendor:device` in lower case, as virt-handler compares it. Empty for a mediated device.
     pci_id: str
     resource: str
@@ -17,11 +17,11 @@ class HostDevice:
     external: bool
 
 
-def host_devices(manifest: Obj) -> list[HostDevice]:
+def host_devices(manifest: Obj) -> list[PermittedDevice]:
     """The entries in force on a HyperConverged or KubeVirt object."""
     lists = [mapping(manifest, "spec", *parent, "permittedHostDevices") for parent in _PARENTS]
     return [
-        HostDevice(
+        PermittedDevice(
             (text(entry, "pciDeviceSelector") or text(entry, "pciVendorSelector")).lower(),
             text(entry, "resourceName"),
             flag(entry, "externalResourceProvider"),

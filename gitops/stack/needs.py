@@ -9,9 +9,9 @@ from gitops.kube import kinds
 from gitops.kube.kinds import Kind
 from gitops.kube.needs import Need
 from gitops.kube.objects import kind_of, namespace_of
+from gitops.stack.components import Stack
 from gitops.stack.desired import Desired
 from gitops.stack.kept_fields import kept_fields
-from gitops.stack.meaning import Stack
 from gitops.stack.scope import STACK_KINDS
 
 #: Selects the pods of DaemonSets, where their namespace is not known.

@@ -1,6 +1,9 @@
-"""Secondary networks: the attachment definition each yields, and the resource it rides on."""
+"""Secondary networks: the attachment definition each yields, its resource and its addresses."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from ipaddress import ip_address, ip_network
+from typing import NamedTuple
 
 from gitops.catalog import operators, rdma, sriov
 from gitops.kube import kinds
@@ -18,7 +21,7 @@ NETWORK_KINDS = (
 
 
 @dataclass(frozen=True)
-class Network:
+class SecondaryNetwork:
     manifest: Obj
     name: str
     #: Where its attachment definition appears.
@@ -30,7 +33,7 @@ class Network:
     ip_pools: list[str]
 
 
-def read_network(manifest: Obj) -> Network:
+def read_network(manifest: Obj) -> SecondaryNetwork:
     is_sriov = key_of(manifest).is_a(*SRIOV_KINDS)
     home = (namespace_of(manifest) or operators.SRIOV.namespace) if is_sriov else "default"
     resource = text(manifest, "spec", "resourceName")
@@ -39,7 +42,7 @@ def read_network(manifest: Obj) -> Network:
     ipam = embedded(manifest, "spec", "ipam")
     from_pools = ipam.get("type") == "nv-ipam" and text(ipam, "poolType").lower() in ("", "ippool")
     pools = (text(ipam, "poolName") or name_of(manifest)).split(",") if from_pools else []
-    return Network(
+    return SecondaryNetwork(
         manifest=manifest,
         name=name_of(manifest),
         target_namespace=text(manifest, "spec", "networkNamespace") or home,
@@ -47,3 +50,28 @@ def read_network(manifest: Obj) -> Network:
         interface=text(manifest, "spec", "master"),
         ip_pools=[pool.strip() for pool in pools],
     )
+
+
+class AddressFault(NamedTuple):
+    #: `range`, `perNodeBlockSize`, `gateway`, or `exclude` with an index.
+    place: tuple[str | int, ...]
+    message: str
+
+
+def address_faults(
+    subnet_text: str, gateway_text: str = "", excluded: Sequence[str] = (), block_size: int = 0
+) -> Iterator[AddressFault]:
+    """Raises ValueError for text that is no address or range."""
+    subnet = ip_network(subnet_text, strict=False)
+    if subnet.num_addresses < 4:
+        yield AddressFault(("range",), "has no addresses for pods")
+    elif block_size > subnet.num_addresses - 2:
+        yield AddressFault(("perNodeBlockSize",), f"is more than {subnet} holds")
+    if gateway_text:
+        gateway = ip_address(gateway_text)
+        reserved = (subnet[0], subnet[-1]) if subnet.version == 4 else (subnet[0],)
+        if gateway not in subnet or gateway in reserved:
+            yield AddressFault(("gateway",), f"{gateway} is no host address in {subnet}")
+    for index, part in enumerate(ip_network(each, strict=False) for each in excluded):
+        if part[0] not in subnet or part[-1] not in subnet:
+            yield AddressFault(("exclude", index), f"{part} is not within {subnet}")

@@ -9,8 +9,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, flag, mapping, strings, text, text_map
 from gitops.kube.selectors import Labels, has_labels
 from gitops.stack.desired import Desired
-from gitops.stack.images import ImageSpec, read_image
-from gitops.stack.pod_settings import PodSettings, stated_env
+from gitops.stack.pod_settings import ImageSpec, PodSettings, read_image, stated_env
 
 MODULE_TYPE_VARIABLE = "KERNEL_MODULE_TYPE"
 _ON_BY_DEFAULT = ("driver", "toolkit", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "migManager")
@@ -24,7 +23,7 @@ _WORKLOADS = (nvidia.CONTAINER, nvidia.VM_PASSTHROUGH, nvidia.VM_VGPU)
 
 
 @dataclass(frozen=True)
-class Driver:
+class GpuDriver:
     """The driver of a ClusterPolicy, or of one NVIDIADriver."""
 
     manifest: Obj
@@ -51,7 +50,7 @@ class ClusterPolicy:
     manifest: Obj
     #: The components that are on, by their key in the spec.
     enabled: frozenset[str]
-    driver: Driver
+    driver: GpuDriver
     uses_driver_objects: bool
     upgrades_itself: bool
     default_workload: str
@@ -99,7 +98,7 @@ class ClusterPolicy:
         )
 
 
-def upgrades_itself(policy: ClusterPolicy, driver: Driver, release: releases.Version) -> bool:
+def upgrades_itself(policy: ClusterPolicy, driver: GpuDriver, release: releases.Version) -> bool:
     """Whether that release of the operator replaces the driver's outdated pods."""
     if policy.uses_driver_objects and release >= releases.NVIDIA_DRIVER_UPGRADE_POLICY:
         return driver.upgrades_itself is not False
@@ -131,7 +130,7 @@ def is_container_resource(resource: str) -> bool:
     return whole or resource.startswith(nvidia.MIG_RESOURCE_PREFIX)
 
 
-def _read_driver(manifest: Obj, *path: str) -> Driver:
+def _read_driver(manifest: Obj, *path: str) -> GpuDriver:
     spec, settings = mapping(manifest, "spec"), mapping(manifest, *path)
     peermem = flag(settings, "rdma", "enabled")
     module_type = text(settings, "kernelModuleType")
@@ -140,7 +139,7 @@ def _read_driver(manifest: Obj, *path: str) -> Driver:
         nvidia.GDS_CONTAINER: flag(spec, "gds", "enabled"),
         nvidia.GDRCOPY_CONTAINER: flag(spec, "gdrcopy", "enabled"),
     }
-    return Driver(
+    return GpuDriver(
         manifest=manifest,
         path=path,
         selector=text_map(settings, "nodeSelector"),
@@ -159,11 +158,11 @@ def _read_driver(manifest: Obj, *path: str) -> Driver:
     )
 
 
-def read_driver(nvidia_driver: Obj) -> Driver:
+def read_driver(nvidia_driver: Obj) -> GpuDriver:
     return _read_driver(nvidia_driver, "spec")
 
 
-def drivers_for(labels: Labels, drivers: Iterable[Driver]) -> list[Driver]:
+def drivers_for(labels: Labels, drivers: Iterable[GpuDriver]) -> list[GpuDriver]:
     """More than one is a conflict. With no selector, an NVIDIADriver takes every GPU node."""
     matching = [driver for driver in drivers if has_labels(driver.selector, labels)]
     return [driver for driver in matching if not driver.is_fallback] or matching

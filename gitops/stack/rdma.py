@@ -6,8 +6,7 @@ from gitops.catalog import rdma
 from gitops.kube.fields import Obj, flag, items, mapping, text
 from gitops.kube.selectors import Labels, affinity_admits
 from gitops.stack.embedded import embedded
-from gitops.stack.images import ImageSpec, read_image
-from gitops.stack.pod_settings import stated_env
+from gitops.stack.pod_settings import ImageSpec, read_image, stated_env
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from gitops.kube.fields import Obj, flag, items, mapping, text
 from gitops.kube.selectors import Labels, has_labels
 from gitops.stack import nvidia as nvidia_meaning
 from gitops.stack.amd import DeviceConfig, is_gpu_resource, partition_profiles
-from gitops.stack.meaning import Stack
+from gitops.stack.components import Stack
 from gitops.stack.nvidia import ClusterPolicy, is_container_resource
 
 _UNIFORM_LAYOUT = re.compile(r"all-(\d+g\.\d+gb(?:\.me)?)")

@@ -13,7 +13,7 @@ from gitops.kube.fields import Obj
 from gitops.kube.objects import key_of, kind_of
 from gitops.kube.snapshot import Outcome
 from gitops.kube.workflow_commands import has_command, inert_json
-from gitops.kube.yaml_writer import write_yaml
+from gitops.kube.yaml.writer import write_yaml
 from gitops.sources.cluster import ClusterSource
 from gitops.sources.dumps import recorded
 from gitops.sources.tree import real

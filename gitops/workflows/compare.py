@@ -11,7 +11,7 @@ from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.quoting import one_line
 from gitops.kube.snapshot import Snapshot, UnreadError
 from gitops.plan import plan, workloads
-from gitops.plan.model import Action, ClusterPlan, Disruption, Note, Plan, Reason
+from gitops.plan.model import Action, ClusterPlan, Disruption, Note, NoteReason, Plan
 from gitops.sources import kustomization
 from gitops.sources.cluster import ClusterSource
 from gitops.sources.git_local import checkout_ref
@@ -108,7 +108,7 @@ def _plan(root: Path, trees: Trees, cluster: _Cluster, snapshot: Snapshot | None
         before, found = after, ClusterPlan(name=cluster.name)
     type_ = "Added" if after and not before else "Removed" if before and not after else "Modified"
     if type_ != "Modified":
-        notes.append(Note(reason=Reason.ASSUMED, message=_NEW if after else _GONE))
+        notes.append(Note(reason=NoteReason.ASSUMED, message=_NEW if after else _GONE))
     unknown = [Disruption(action=Action.UNKNOWN, cause=cause) for cause in doubts]
     disruptions = sorted([*unknown, *found.disruptions], key=lambda d: d.action.rank)
     return found.model_copy(

@@ -7,9 +7,9 @@ from gitops.errors import BadInputError
 from gitops.kube import limits
 from gitops.kube.quoting import one_line
 from gitops.kube.text_files import read_text
-from gitops.plan.model import Note, Reason
-from gitops.spec.layers import read_layers
-from gitops.spec.loader import load_spec
+from gitops.plan.model import Note, NoteReason
+from gitops.spec.loading.layers import read_layers
+from gitops.spec.loading.loader import load_spec
 from gitops.workflows.compare_trees import Trees
 from gitops.workflows.generate import GENERATED, OVERLAYS, SPEC_FILE, compile_cluster
 from gitops.workflows.generate_folder import update_for
@@ -61,6 +61,6 @@ def inspect(root: Path, trees: Trees, folder: Path) -> SpecFindings:
         topology = _old_topology(root, trees, folder)
         fault = f"the spec does not render ({one_line(str(error.problems[0]), _CAUSE_LENGTH)})"
     message = f"{fault}. The plan is of the files as they are: run `gpu-gitops render`"
-    note = Note(reason=Reason.STALE_GENERATED, message=message)
+    note = Note(reason=NoteReason.STALE_GENERATED, message=message)
     doubt = f"the spec changed and {GENERATED}/ does not show it, so its effect is still to come"
     return SpecFindings(topology, (note,), () if same(root, trees, folder) else (doubt,))

@@ -8,7 +8,7 @@ from gitops.contracts.reasons import REASONS, Reason
 from gitops.errors import BadInputError, Problem, did_you_mean
 from gitops.kube.quoting import one_line
 from gitops.kube.units import format_duration
-from gitops.spec.fields import SpecField, find_field
+from gitops.spec.loading.fields import SpecField, find_field
 
 _WIDTH = 80
 

@@ -12,7 +12,7 @@ from gitops.render import render
 from gitops.render.files import files_of
 from gitops.render.rendering import Rendering
 from gitops.spec.findings import SpecError
-from gitops.spec.loader import SpecFile, load_spec
+from gitops.spec.loading.loader import SpecFile, load_spec
 from gitops.workflows.generate_lint import lint_rendering
 
 OVERLAYS = "overlays"

@@ -2,7 +2,7 @@
 
 from gitops.lint import Severity, cross_check
 from gitops.render.rendering import Rendering
-from gitops.spec.findings import Finding, SpecError
+from gitops.spec.findings import SpecError, SpecFinding
 
 # The spec's own checks say these, with the line. They also know the operator's release.
 _KNOWN_TO_THE_SPEC = (
@@ -20,7 +20,7 @@ def lint_rendering(rendering: Rendering) -> None:
     has_groups = any(key.startswith("OperatorGroup/") for key in omitted)
     skipped = (*_KNOWN_TO_THE_SPEC, "no-operator-group") if has_groups else _KNOWN_TO_THE_SPEC
     rendering.findings += [
-        Finding(
+        SpecFinding(
             rendering.origin(found.object),
             f"renders {found.object}, which breaks the rule {found.rule}: {found.message}",
             found.fix,

@@ -11,7 +11,7 @@ from pathlib import Path
 from gitops.errors import BadInputError, Problem
 from gitops.kube.fields import Obj
 from gitops.kube.load_restrictor import LoadRestrictor
-from gitops.kube.yaml_reader import read_documents
+from gitops.kube.yaml.reader import read_documents
 from gitops.render.files import first_overlay
 from gitops.sources.kustomization import Kustomization, Reference, file_references, find
 from gitops.sources.manifests import build_objects

@@ -4,7 +4,7 @@ import pytest
 
 from gitops.errors import BadInputError
 from gitops.kube.text_files import decode, read_text
-from gitops.kube.yaml_reader import read_documents, read_value
+from gitops.kube.yaml.reader import read_documents, read_value
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 

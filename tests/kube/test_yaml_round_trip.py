@@ -8,9 +8,9 @@ import yaml
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
-from gitops.kube.yaml_reader import read_documents, read_value
-from gitops.kube.yaml_scalars import as_dumped, as_kubectl, as_kustomize
-from gitops.kube.yaml_writer import write_yaml
+from gitops.kube.yaml.reader import read_documents, read_value
+from gitops.kube.yaml.scalars import as_dumped, as_kubectl, as_kustomize
+from gitops.kube.yaml.writer import write_yaml
 
 TRAPS = [
     *["0200", "0644", "03", "0280", "74e1", "20e0", "1e10", "24.10", "4.20"],

@@ -10,10 +10,10 @@ from gitops.plan import plan
 from gitops.render import _COMPONENTS, render
 from gitops.render.rendering import Rendering
 from gitops.spec.checks import check
-from gitops.spec.cluster import Cluster
-from gitops.spec.loader import parse_spec
+from gitops.spec.loading.loader import parse_spec
+from gitops.spec.models.cluster import Cluster
+from gitops.stack.components import Stack
 from gitops.stack.desired import Desired
-from gitops.stack.meaning import Stack
 from gitops.stack.resources import offers_on
 from tests.constructed import changes
 from tests.constructed.parts import add_node, host_spec, openshift

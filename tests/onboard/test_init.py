@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from gitops.catalog.cards import BY_NAME
-from gitops.catalog.defaults import NEWEST_EDITION
+from gitops.catalog.editions import NEWEST_EDITION
 from tests.end_to_end.overlay import on
 from tests.lab.hardware import MELLANOX
 from tests.lab.sites import SITES

@@ -8,7 +8,7 @@ from gitops.kube.objects import digest
 from gitops.onboard.importing import best_fits
 from gitops.onboard.repository import spec_head
 from gitops.render import render
-from gitops.spec.cluster import Cluster
+from gitops.spec.models.cluster import Cluster
 from tests.lab import syncer
 from tests.lab.sites import SITES
 from tests.lab.tools import CHECKOUT

@@ -10,7 +10,7 @@ import yaml
 
 from gitops.kube.snapshot import Coverage, Snapshot
 from gitops.plan import plan, workloads
-from gitops.spec.loader import parse_spec
+from gitops.spec.loading.loader import parse_spec
 from gitops.workflows.generate import compile_spec
 from tests.lab.tools import CHECKOUT
 

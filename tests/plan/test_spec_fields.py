@@ -12,8 +12,8 @@ import yaml
 
 from gitops.plan import plan
 from gitops.plan.model import Action
-from gitops.spec.cluster import Cluster
-from gitops.spec.fields import fields_of, walk
+from gitops.spec.loading.fields import fields_of, walk
+from gitops.spec.models.cluster import Cluster
 from tests.plan.cases import MIXED, rendered
 
 SPECS = {

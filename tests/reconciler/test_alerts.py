@@ -10,7 +10,7 @@ from prometheus_client import generate_latest
 
 from gitops.contracts.verdict import Check, Drift, Excuse, State
 from gitops.reconciler.metrics import Metrics
-from gitops.render.reconciler_alerts import alert_groups
+from gitops.render.reconciler.alerts import alert_groups
 from tests.reconciler.verdicts import node, verdict
 
 READY, BROKEN = node("a", State.READY), node("a", State.NOT_READY)

@@ -4,8 +4,8 @@ import re
 import pytest
 
 from gitops.errors import BadInputError
-from gitops.kube.yaml_reader import read_value
-from gitops.spec.loader import parse_spec
+from gitops.kube.yaml.reader import read_value
+from gitops.spec.loading.loader import parse_spec
 from gitops.workflows.generate import compile_spec
 from tests.lab.tools import CHECKOUT
 from tests.support.cli import run

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from gitops.kube.objects import key_of
-from gitops.kube.yaml_reader import read_documents
+from gitops.kube.yaml.reader import read_documents
 from gitops.workflows import generate
 from tests.lab.tools import CHECKOUT
 from tests.support.rendering import Rendered, groups

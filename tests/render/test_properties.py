@@ -8,14 +8,14 @@ from hypothesis import given
 from gitops.catalog import cards
 from gitops.catalog.marks import GROUP_LABEL
 from gitops.kube.objects import kind_of
-from gitops.kube.yaml_reader import read_value
-from gitops.kube.yaml_writer import write_yaml
+from gitops.kube.yaml.reader import read_value
+from gitops.kube.yaml.writer import write_yaml
 from gitops.lint.schemas import Schemas
 from gitops.render import render
 from gitops.render.files import files_of
-from gitops.spec.cluster import Cluster
 from gitops.spec.labels import labelling
-from gitops.spec.loader import dump_spec, parse_spec
+from gitops.spec.loading.loader import dump_spec, parse_spec
+from gitops.spec.models.cluster import Cluster
 from gitops.stack.desired import Desired
 from tests.support import upstream
 from tests.support.specs import spec_values, specs

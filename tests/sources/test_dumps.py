@@ -11,7 +11,7 @@ from gitops.errors import BadInputError
 from gitops.kube import kinds
 from gitops.kube.needs import Need
 from gitops.kube.snapshot import Coverage, Outcome, Snapshot, UnreadError
-from gitops.kube.yaml_writer import write_yaml
+from gitops.kube.yaml.writer import write_yaml
 from gitops.sources.dumps import recorded
 from gitops.sources.dumps.reader import read_dump
 from tests.support.objects import listing, make, names, node, pod, write_tree

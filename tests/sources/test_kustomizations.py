@@ -6,7 +6,7 @@ import pytest
 
 from gitops.errors import BadInputError
 from gitops.kube.objects import digest
-from gitops.kube.yaml_reader import read_documents
+from gitops.kube.yaml.reader import read_documents
 from gitops.sources import kustomize_tool
 from gitops.sources.manifests import build, build_objects
 from tests.support import upstream

@@ -6,7 +6,7 @@ import orjson
 import pytest
 
 from gitops.errors import BadInputError
-from gitops.kube.yaml_reader import read_documents
+from gitops.kube.yaml.reader import read_documents
 from gitops.sources import kustomize_tool
 from gitops.sources.manifests import build_objects
 from tests.lab.tools import CHECKOUT

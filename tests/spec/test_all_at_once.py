@@ -3,9 +3,9 @@
 import pytest
 
 from gitops.errors import BadInputError
-from gitops.kube.yaml_reader import read_value
-from gitops.kube.yaml_writer import write_yaml
-from gitops.spec.loader import parse_spec
+from gitops.kube.yaml.reader import read_value
+from gitops.kube.yaml.writer import write_yaml
+from gitops.spec.loading.loader import parse_spec
 from tests.lab.tools import CHECKOUT
 from tests.support.rendering import groups, refusals
 

@@ -1,7 +1,7 @@
 import pytest
 
 from gitops.errors import BadInputError
-from gitops.spec.loader import load_spec
+from gitops.spec.loading.loader import load_spec
 
 HEAD = "apiVersion: gpu-gitops/v1\nkind: Cluster\nname: a\n"
 BASE = """\

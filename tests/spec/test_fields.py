@@ -4,8 +4,8 @@ import jsonschema_rs
 import pytest
 
 from gitops.errors import BadInputError
-from gitops.kube.yaml_reader import read_value
-from gitops.spec.fields import find_field, walk
+from gitops.kube.yaml.reader import read_value
+from gitops.spec.loading.fields import find_field, walk
 from tests.lab.tools import CHECKOUT
 from tests.support.cli import run
 

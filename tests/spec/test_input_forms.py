@@ -6,7 +6,7 @@ import pytest
 
 from gitops.catalog import cards
 from gitops.errors import BadInputError
-from gitops.spec.loader import load_spec, parse_spec
+from gitops.spec.loading.loader import load_spec, parse_spec
 from gitops.workflows.generate import compile_spec
 from tests.lab.tools import CHECKOUT
 from tests.support.rendering import Rendered, groups, refusals, spec_text

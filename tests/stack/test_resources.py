@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from gitops.stack.components import Stack
 from gitops.stack.desired import Desired
-from gitops.stack.meaning import Stack
 from gitops.stack.resources import offers_anywhere, offers_on
 from tests.constructed.world import manifest
 

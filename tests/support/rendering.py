@@ -7,8 +7,8 @@ import pytest
 
 from gitops.errors import BadInputError
 from gitops.kube import ignition
-from gitops.kube.yaml_reader import read_value
-from gitops.spec.loader import parse_spec
+from gitops.kube.yaml.reader import read_value
+from gitops.spec.loading.loader import parse_spec
 from gitops.workflows.generate import compile_spec
 
 

@@ -3,8 +3,8 @@
 from hypothesis import strategies as st
 
 from gitops.catalog import cards, releases
-from gitops.catalog.defaults import EDITIONS
-from gitops.spec.cluster import Cluster
+from gitops.catalog.editions import EDITIONS
+from gitops.spec.models.cluster import Cluster
 
 _AMD = [card for card in cards.CARDS if card.vendor == "amd"]
 _NVIDIA = [card for card in cards.CARDS if card.vendor == "nvidia"]

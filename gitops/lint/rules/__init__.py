@@ -9,15 +9,14 @@ from gitops.lint.rules import (
     ignition,
     kmm,
     kubevirt,
-    mig,
     networks,
     nfd,
-    nvidia,
     operators,
     pools,
     rdma,
     scalars,
 )
+from gitops.lint.rules.nvidia import mig, policies
 
 __all__ = [
     "amd",
@@ -31,7 +30,7 @@ __all__ = [
     "mig",
     "networks",
     "nfd",
-    "nvidia",
+    "policies",
     "operators",
     "pools",
     "rdma",

@@ -6,16 +6,16 @@ from gitops.catalog import amd, card_limits, nvidia, operators, releases
 from gitops.errors import did_you_mean
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, flag, items, mapping, text
-from gitops.lint.hardware import Nodes
+from gitops.lint.hardware import CardNodes
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.rules.shared import BAD_VERSION, CARD_MISMATCH, UNSUPPORTED
 from gitops.stack.amd import partition_profiles, read_device_config
-from gitops.stack.nvidia import Driver, is_container_resource, read_cluster_policy, read_driver
+from gitops.stack.nvidia import GpuDriver, is_container_resource, read_cluster_policy, read_driver
 
 _NVIDIA_DRIVERS = (kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER)
 
 
-def _driven(obj: Obj, manifests: ManifestSet) -> Iterator[tuple[Driver, Nodes]]:
+def _driven(obj: Obj, manifests: ManifestSet) -> Iterator[tuple[GpuDriver, CardNodes]]:
     if obj["kind"] == kinds.NVIDIA_DRIVER.name:
         driver = read_driver(obj)
     else:
@@ -33,7 +33,7 @@ def _driven(obj: Obj, manifests: ManifestSet) -> Iterator[tuple[Driver, Nodes]]:
             yield driver, nodes
 
 
-def _version(driver: Driver, manifests: ManifestSet) -> str:
+def _version(driver: GpuDriver, manifests: ManifestSet) -> str:
     """With none stated, the operator runs its release's own."""
     settings, release = (
         mapping(driver.manifest, *driver.path),
@@ -45,7 +45,7 @@ def _version(driver: Driver, manifests: ManifestSet) -> str:
     return next((row.tag("driver") for row in known if row.version == release), "")
 
 
-def _module_type(driver: Driver, manifests: ManifestSet) -> str:
+def _module_type(driver: GpuDriver, manifests: ManifestSet) -> str:
     settings, release = (
         mapping(driver.manifest, *driver.path),
         manifests.release_of(operators.NVIDIA_GPU),

@@ -12,7 +12,7 @@ from gitops.kube.selectors import has_labels
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.rules.shared import NO_PLUGIN, OVERLAP, REFUSED, RESOURCE_MISMATCH
 from gitops.stack.amd import is_gpu_resource
-from gitops.stack.meaning import Stack
+from gitops.stack.components import Stack
 from gitops.stack.nvidia import is_container_resource
 from gitops.stack.resources import Offer, nvidia_offer, offers_anywhere
 

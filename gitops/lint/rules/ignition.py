@@ -5,7 +5,7 @@ import re
 from gitops.errors import did_you_mean
 from gitops.kube import ignition, kinds
 from gitops.kube.fields import MalformedError, Obj, items, mapping, number, text
-from gitops.kube.yaml_reader import FieldPath
+from gitops.kube.yaml.reader import FieldPath
 from gitops.lint.findings import dotted, error, warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 

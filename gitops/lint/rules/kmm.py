@@ -7,14 +7,13 @@ from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, mapping, text
 from gitops.kube.objects import key_of
 from gitops.kube.selectors import Labels
-from gitops.kube.yaml_reader import FieldPath
+from gitops.kube.yaml.reader import FieldPath
 from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.overlap import overlaps
 from gitops.lint.rules.shared import REFUSED, UNSUPPORTED
 from gitops.stack.amd import read_device_config
-from gitops.stack.kernel_patterns import kernel_pattern
-from gitops.stack.kmm import Module, read_module
+from gitops.stack.kmm import Module, kernel_pattern, read_module
 
 SECOND_LOADER = error(
     "second-loader",

@@ -7,11 +7,11 @@ from gitops.catalog import amd, cards, nvidia
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, text
 from gitops.kube.objects import key_of
-from gitops.kube.yaml_reader import FieldPath
+from gitops.kube.yaml.reader import FieldPath
 from gitops.lint.findings import error
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.rules.shared import PCI_ID_FORM, PCI_ID_MISMATCH, REFUSED, RESOURCE_MISMATCH
-from gitops.stack.kubevirt import HostDevice, host_devices
+from gitops.stack.kubevirt import PermittedDevice, host_devices
 from gitops.stack.machine_configs import host_config
 from gitops.stack.nvidia import is_container_resource
 
@@ -25,7 +25,7 @@ _VENDOR_OF = {vendor.RESOURCE_PREFIX: vendor.VENDOR_ID for vendor in (amd, nvidi
 _PCI_ID = re.compile("[0-9a-f]{4}:[0-9a-f]{4}")
 
 
-def _pci_devices(obj: Obj) -> Iterator[tuple[FieldPath, HostDevice]]:
+def _pci_devices(obj: Obj) -> Iterator[tuple[FieldPath, PermittedDevice]]:
     for parent in ((), ("virtualization",), ("configuration",)):
         place = ("spec", *parent, "permittedHostDevices", "pciHostDevices")
         for index, entry in enumerate(items(obj, *place)):
@@ -70,7 +70,7 @@ def wrong_id(obj: Obj, manifests: ManifestSet) -> Faults:
             yield Fault(f"it permits {device.pci_id}, and {cause}", place)
 
 
-def _bound_instead(device: HostDevice, manifests: ManifestSet) -> str:
+def _bound_instead(device: PermittedDevice, manifests: ManifestSet) -> str:
     configs = [config for config in manifests.stack.device_configs if config.is_passthrough]
     binders = [c for c in configs if not device.external or c.advertises(device.resource)]
     is_operators = device.external and not binders
@@ -85,7 +85,7 @@ def _bound_instead(device: HostDevice, manifests: ManifestSet) -> str:
     return f"vfio-pci is given {', '.join(unlisted)}" if is_slip else ""
 
 
-def _against_its_name(device: HostDevice) -> str:
+def _against_its_name(device: PermittedDevice) -> str:
     """A resource's name tells the vendor, and AMD's tell a card from its VFs."""
     vendor, _, device_id = device.pci_id.partition(":")
     named = _VENDOR_OF.get(device.resource.partition("/")[0] + "/", vendor)
@@ -117,14 +117,14 @@ def unadvertised_name(obj: Obj, manifests: ManifestSet) -> Faults:
             yield Fault(message, (*place, "resourceName"), "Set driver.driverType")
 
 
-def _is_left_to_containers(device: HostDevice, manifests: ManifestSet) -> bool:
+def _is_left_to_containers(device: PermittedDevice, manifests: ManifestSet) -> bool:
     configs = manifests.stack.device_configs
     is_amds = device.resource.startswith(amd.RESOURCE_PREFIX)
     may_pass = manifests.lacks(kinds.DEVICE_CONFIG) or any(c.is_passthrough for c in configs)
     return is_amds and bool(configs) and not may_pass
 
 
-def _plugin_names(device: HostDevice, manifests: ManifestSet) -> list[str]:
+def _plugin_names(device: PermittedDevice, manifests: ManifestSet) -> list[str]:
     vendor, _, device_id = device.pci_id.partition(":")
     if vendor == amd.VENDOR_ID:
         configs = [c for c in manifests.stack.device_configs if c.is_passthrough and c.plugin]
@@ -151,7 +151,7 @@ def advertised_twice(obj: Obj, manifests: ManifestSet) -> Faults:
             )
 
 
-def _other_providers(device: HostDevice, manifests: ManifestSet) -> list[Obj]:
+def _other_providers(device: PermittedDevice, manifests: ManifestSet) -> list[Obj]:
     stack, (vendor, _, device_id) = manifests.stack, device.pci_id.partition(":")
     names = [nvidia.RESOURCE_PREFIX + c.sandbox_name for c in cards.with_device(vendor, device_id)]
     by_sandbox = device.resource in names and _runs_sandbox_plugin(manifests)

@@ -8,9 +8,8 @@ from gitops.kube.objects import key_of
 from gitops.lint.findings import dotted, error
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.rules.shared import REFUSED, RESOURCE_MISMATCH
-from gitops.stack.addresses import address_faults
 from gitops.stack.embedded import embedded
-from gitops.stack.networks import NETWORK_KINDS, SRIOV_KINDS, read_network
+from gitops.stack.networks import NETWORK_KINDS, SRIOV_KINDS, address_faults, read_network
 
 BAD_ADDRESS = error(
     "bad-address",

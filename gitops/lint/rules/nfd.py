@@ -10,7 +10,7 @@ from gitops.kube.objects import key_of
 from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import NFD_KINDS, Fault, Faults, ManifestSet, checks
 from gitops.lint.rules.shared import PCI_ID_FORM, PCI_ID_MISMATCH
-from gitops.stack.label_rules import DEFAULT_LABEL_FIELDS, PCI_LABEL, WORKER_CONFIG, Worker
+from gitops.stack.nfd import DEFAULT_LABEL_FIELDS, PCI_LABEL, WORKER_CONFIG, Worker
 
 BLINDS = error(
     "nfd-blinds-operator",

@@ -5,11 +5,11 @@ from typing import Any
 
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, text
-from gitops.kube.yaml_reader import FieldPath, read_documents
-from gitops.kube.yaml_scalars import as_kubectl
+from gitops.kube.yaml.reader import FieldPath, read_documents
+from gitops.kube.yaml.scalars import as_kubectl
 from gitops.lint.findings import dotted, error
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
-from gitops.stack.label_rules import WORKER_CONFIG
+from gitops.stack.nfd import WORKER_CONFIG
 
 NUMBER_FOR_TEXT = error(
     "number-for-text",

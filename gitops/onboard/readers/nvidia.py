@@ -10,7 +10,7 @@ from gitops.onboard.readers import parts
 from gitops.onboard.readers.parts import block, peek, taints, word, words
 from gitops.render.parts import given
 from gitops.spec.driver_choices import parameters_identity
-from gitops.spec.operators import GpuOperand
+from gitops.spec.models.operators import GpuOperand
 
 
 def _taints(holder: Obj) -> list[str]:

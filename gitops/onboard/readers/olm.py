@@ -11,7 +11,7 @@ from gitops.kube.objects import kind_of, name_of, namespace_of
 from gitops.onboard.draft import Draft
 from gitops.onboard.readers.parts import block, word
 from gitops.render.parts import given
-from gitops.spec.cluster import version_of
+from gitops.spec.models.cluster import version_of
 from gitops.stack.scope import OPERATOR_KINDS
 
 

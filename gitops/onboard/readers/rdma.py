@@ -9,7 +9,7 @@ from gitops.onboard.draft import Draft
 from gitops.onboard.readers import parts
 from gitops.onboard.readers.parts import block, blocks, parsed, peek, word, words
 from gitops.render.parts import given
-from gitops.spec.operators import NetworkOperand
+from gitops.spec.models.operators import NetworkOperand
 
 
 def _spec(draft: Draft) -> Obj:

@@ -9,7 +9,7 @@ from gitops.kube.fields import Obj
 from gitops.onboard.draft import Draft
 from gitops.onboard.readers.parts import block, blocks, peek, word, words
 from gitops.render.parts import given
-from gitops.spec.reconciler import Reconciler
+from gitops.spec.models.reconciler import Reconciler
 
 
 def _field(option: str) -> str:

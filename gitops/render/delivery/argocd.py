@@ -10,7 +10,7 @@ from gitops.render.delivery import argocd_rights, health, ignored_fields
 from gitops.render.delivery.folder import Folder, manifest
 from gitops.render.parts import given
 from gitops.render.rendering import Rendering
-from gitops.spec.delivery import ArgoCd, Delivery
+from gitops.spec.models.delivery import ArgoCd, Delivery
 
 _APPLICATION = Kind("argoproj.io", "v1alpha1", "Application", "applications", True)
 _APPLICATION_SET = Kind("argoproj.io", "v1alpha1", "ApplicationSet", "applicationsets", True)

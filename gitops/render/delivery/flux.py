@@ -5,12 +5,12 @@ import re
 from gitops.catalog.marks import STAGE_LABEL, Stage
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
-from gitops.kube.yaml_writer import write_yaml
+from gitops.kube.yaml.writer import write_yaml
 from gitops.render.delivery import health, ignored_fields
 from gitops.render.delivery.folder import Folder, manifest
 from gitops.render.parts import given, named
 from gitops.render.rendering import Rendering
-from gitops.spec.delivery import Delivery, Flux
+from gitops.spec.models.delivery import Delivery, Flux
 
 _SOURCE = Kind("source.toolkit.fluxcd.io", "v1", "GitRepository", "gitrepositories", True)
 _KUSTOMIZATION = Kind("kustomize.toolkit.fluxcd.io", "v1", "Kustomization", "kustomizations", True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
-from gitops.kube.yaml_writer import write_yaml
+from gitops.kube.yaml.writer import write_yaml
 from gitops.render import files
 from gitops.render.parts import given
 from gitops.render.rendering import Rendering

@@ -11,7 +11,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, text
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import annotation, key_of
-from gitops.kube.yaml_reader import read_value
+from gitops.kube.yaml.reader import read_value
 
 #: The name of each kind's script, and the step whose deadline it has.
 _SCRIPTS = {

@@ -11,8 +11,8 @@ from gitops.kube import kinds
 from gitops.kube.fields import MalformedError
 from gitops.kube.needs import Need
 from gitops.kube.snapshot import Outcome, Snapshot
-from gitops.kube.yaml_reader import Document
-from gitops.kube.yaml_scalars import as_dumped
+from gitops.kube.yaml.reader import Document
+from gitops.kube.yaml.scalars import as_dumped
 from gitops.sources import documents
 from gitops.sources.dumps import layout, recorded
 from gitops.sources.dumps.archives import ContainerError, Entry, entries

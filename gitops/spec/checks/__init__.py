@@ -7,15 +7,15 @@ from gitops.spec.checks import (
     edition,
     groups,
     hosts,
-    mig,
     networks,
     nvidia,
     operators,
     passthrough,
     rdma,
 )
-from gitops.spec.cluster import Cluster
-from gitops.spec.findings import Finding
+from gitops.spec.checks.nvidia import mig
+from gitops.spec.findings import SpecFinding
+from gitops.spec.models.cluster import Cluster
 
 _AREAS = (
     operators,
@@ -33,5 +33,5 @@ _AREAS = (
 )
 
 
-def check(spec: Cluster) -> list[Finding]:
+def check(spec: Cluster) -> list[SpecFinding]:
     return [finding for area in _AREAS for finding in area.check(spec)]

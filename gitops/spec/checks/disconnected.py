@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from gitops.catalog import amd, openshift, operators
-from gitops.kube.yaml_reader import FieldPath
+from gitops.kube.yaml.reader import FieldPath
 from gitops.spec import dockerfiles, usage
-from gitops.spec.cluster import Cluster, Disconnected
-from gitops.spec.drivers import Build
-from gitops.spec.findings import Finding, in_group, warning
+from gitops.spec.findings import SpecFinding, in_group, warning
+from gitops.spec.models.cluster import Cluster, Disconnected
+from gitops.spec.models.drivers import Build
 
 _PREBUILT = "say driver.source: prebuilt, with driver.image"
 _MIRRORED = "use the mirror, or list the host under disconnected.reachable"
@@ -23,16 +23,16 @@ def _inside(block: Disconnected) -> set[str]:
     return {dockerfiles.host_of(f"{block.mirror}/"), *block.reachable}
 
 
-def _verbatim(spec: Cluster, block: Disconnected) -> Iterator[Finding]:
+def _verbatim(spec: Cluster, block: Disconnected) -> Iterator[SpecFinding]:
     """Operators take images from their Subscription's variables, which nothing redirects."""
     for operator in usage.used_operators(spec):
         named = _PUBLIC_REGISTRY.findall(str(usage.settings_of(spec, operator).config))
         for host in sorted(set(named) - _inside(block)):
             path = ("operators", operator.key, "config")
-            yield Finding(path, f"names an image on {host}", _MIRRORED)
+            yield SpecFinding(path, f"names an image on {host}", _MIRRORED)
 
 
-def _catalogs(spec: Cluster, block: Disconnected) -> Iterator[Finding]:
+def _catalogs(spec: Cluster, block: Disconnected) -> Iterator[SpecFinding]:
     public = {operator.catalog for operator in operators.OPERATORS}
     wanted = {
         usage.settings_of(spec, operator).catalog or operator.catalog
@@ -41,28 +41,28 @@ def _catalogs(spec: Cluster, block: Disconnected) -> Iterator[Finding]:
     }
     for catalog in sorted(wanted & public - block.catalogs.keys()):
         hint = f"add {catalog}: <your CatalogSource>"
-        yield Finding(("disconnected", "catalogs"), f"has no mirror of {catalog}", hint)
+        yield SpecFinding(("disconnected", "catalogs"), f"has no mirror of {catalog}", hint)
 
 
-def _build(block: Disconnected, build: Build, path: FieldPath) -> Iterator[Finding]:
+def _build(block: Disconnected, build: Build, path: FieldPath) -> Iterator[SpecFinding]:
     inside = _inside(block)
     if build.dockerfile:
         inside.add(openshift.INTERNAL_REGISTRY.partition(":")[0])
         for host in sorted(dockerfiles.hosts(build.dockerfile) - inside):
-            yield Finding((*path, "dockerfile"), f"the build needs {host}", _MIRRORED)
+            yield SpecFinding((*path, "dockerfile"), f"the build needs {host}", _MIRRORED)
         if dockerfiles.installs_packages(build.dockerfile):
             message = "installs packages, which needs a repository inside the network"
             yield warning((*path, "dockerfile"), message, "or start from an image that has them")
         return
     if (git_host := urlsplit(build.git or "").hostname) not in inside:
         hint = "list the host under disconnected.reachable, or give a prebuilt image"
-        yield Finding((*path, "git"), f"the build needs the internet to reach {git_host}", hint)
+        yield SpecFinding((*path, "git"), f"the build needs the internet to reach {git_host}", hint)
     if not build.base_image:
         message = "the build needs the internet to install kmod"
-        yield Finding(path, message, "give a baseImage that holds kmod")
+        yield SpecFinding(path, message, "give a baseImage that holds kmod")
 
 
-def check(spec: Cluster) -> Iterator[Finding]:
+def check(spec: Cluster) -> Iterator[SpecFinding]:
     block = spec.disconnected
     if block is None:
         return
@@ -70,16 +70,18 @@ def check(spec: Cluster) -> Iterator[Finding]:
     yield from _verbatim(spec, block)
     if spec.reconciler and spec.reconciler.build:
         message = "the build needs the internet, for its base images, Debian and PyPI"
-        yield Finding(("reconciler", "build"), message, "build it elsewhere, and give image")
+        yield SpecFinding(("reconciler", "build"), message, "build it elsewhere, and give image")
     for name, group in spec.present_groups.items():
         gpu, path = group.gpu, in_group(name, "gpu", "driver")
         if gpu and gpu.has_amd_module and gpu.driver.source == "build":
             if gpu.mode == amd.VF_PASSTHROUGH:
                 message = "the build of GIM needs the internet, for GitHub, EPEL and CentOS"
-                yield Finding(path, message, _PREBUILT)
+                yield SpecFinding(path, message, _PREBUILT)
             elif not gpu.driver.use_source_image:
                 message = "the build from RPMs needs the internet, for AMD's repository"
-                yield Finding((*path, "useSourceImage"), message, f"leave it out, or {_PREBUILT}")
+                yield SpecFinding(
+                    (*path, "useSourceImage"), message, f"leave it out, or {_PREBUILT}"
+                )
         for entry, module in group.kernel_modules.items():
             if module.build:
                 yield from _build(

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from gitops.catalog import amd, operators
-from gitops.catalog.defaults import NEWEST_EDITION
+from gitops.catalog.editions import NEWEST_EDITION
 from gitops.kube import kinds
 from gitops.spec import hosts, usage
-from gitops.spec.cluster import Cluster, object_key
 from gitops.spec.driver_choices import nvidia_drivers, parameters_identity, sriov_waits_for_doca
-from gitops.spec.findings import Finding, in_group, warning
+from gitops.spec.findings import SpecFinding, in_group, warning
+from gitops.spec.models.cluster import Cluster, object_key
 
 MOVE = f"say defaults: {NEWEST_EDITION}"
 
 
-def _amd_binding(spec: Cluster) -> Iterator[Finding]:
+def _amd_binding(spec: Cluster) -> Iterator[SpecFinding]:
     for name, group in spec.present_groups.items():
         if not (group.gpu and group.gpu.bound_by_amd):
             continue
@@ -30,7 +30,7 @@ def _amd_binding(spec: Cluster) -> Iterator[Finding]:
         yield warning(in_group(name, "gpu", "mode"), message, hint)
 
 
-def _amd_upgrade(spec: Cluster) -> Iterator[Finding]:
+def _amd_upgrade(spec: Cluster) -> Iterator[SpecFinding]:
     message = (
         "on a single node an automatic upgrade unloads the driver and never ends, since the "
         "operator's own taint keeps KMM from pulling the new one"
@@ -42,10 +42,10 @@ def _amd_upgrade(spec: Cluster) -> Iterator[Finding]:
             if not spec.edition.holds_amd_on_single_node:
                 yield warning(path, message, f"{MOVE} or rollout: manual")
             elif "rollout" in gpu.driver.model_fields_set:
-                yield Finding(path, message, "leave it out")
+                yield SpecFinding(path, message, "leave it out")
 
 
-def _parameters(spec: Cluster) -> Iterator[Finding]:
+def _parameters(spec: Cluster) -> Iterator[SpecFinding]:
     message = "an edit of these reaches no node, since the operator notices only a new name"
     warned = set()
     for name, choice in nvidia_drivers(spec).items():
@@ -68,7 +68,7 @@ def _parameters(spec: Cluster) -> Iterator[Finding]:
                 )
 
 
-def _sriov_config(spec: Cluster) -> Iterator[Finding]:
+def _sriov_config(spec: Cluster) -> Iterator[SpecFinding]:
     settings = spec.operators.sriov
     if settings is None or settings.install or settings.instance is not None or spec.adopted:
         return
@@ -84,7 +84,7 @@ def _sriov_config(spec: Cluster) -> Iterator[Finding]:
         yield warning(path, message, hint)
 
 
-def _registry(spec: Cluster) -> Iterator[Finding]:
+def _registry(spec: Cluster) -> Iterator[SpecFinding]:
     registry, path = spec.openshift.image_registry, ("openshift", "imageRegistry")
     if not registry or registry.storage != "pvc" or hosts.registry_runs_alone(spec):
         return
@@ -97,7 +97,7 @@ def _registry(spec: Cluster) -> Iterator[Finding]:
         yield warning((*path, "storage"), message, "make a claim, and name it")
 
 
-def check(spec: Cluster) -> Iterator[Finding]:
+def check(spec: Cluster) -> Iterator[SpecFinding]:
     yield from _amd_binding(spec)
     yield from _amd_upgrade(spec)
     yield from _parameters(spec)

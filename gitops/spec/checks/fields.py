@@ -4,15 +4,17 @@ from collections.abc import Iterable, Iterator
 
 from pydantic import BaseModel
 
-from gitops.kube.yaml_reader import FieldPath
-from gitops.spec.findings import Finding
+from gitops.kube.yaml.reader import FieldPath
+from gitops.spec.findings import SpecFinding
 
 
-def idle(model: BaseModel, path: FieldPath, names: Iterable[str], when: str) -> Iterator[Finding]:
+def idle(
+    model: BaseModel, path: FieldPath, names: Iterable[str], when: str
+) -> Iterator[SpecFinding]:
     """Those of the fields that differ from their defaults."""
     for name in names:
         field = type(model).model_fields[name]
         if name in model.model_fields_set and getattr(model, name) != field.get_default(
             call_default_factory=True
         ):
-            yield Finding((*path, field.alias or name), f"has no effect {when}", "leave it out")
+            yield SpecFinding((*path, field.alias or name), f"has no effect {when}", "leave it out")

@@ -7,43 +7,45 @@ from gitops.catalog import kmm, marks, nvidia, openshift, operators, releases
 from gitops.errors import did_you_mean
 from gitops.kube import kinds, selectors
 from gitops.spec import usage
-from gitops.spec.cluster import Cluster
-from gitops.spec.findings import Finding, in_group, warning
-from gitops.spec.groups import NodeGroup
+from gitops.spec.findings import SpecFinding, in_group, warning
 from gitops.spec.labels import Labels, labelling, rivals_of
+from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.groups import NodeGroup
 
 _ONE_GROUP = "a node is in one group"
 
 
 def _selectors(
     spec: Cluster, selected: dict[str, Labels], owners: dict[str, str]
-) -> Iterator[Finding]:
+) -> Iterator[SpecFinding]:
     for (first, one), (second, other) in combinations(selected.items(), 2):
         if selectors.has_labels(one, other) or selectors.has_labels(other, one):
             message = f"any node of one of {first} and {second} is in the other too"
-            yield Finding(in_group(second, "selector"), message, _ONE_GROUP)
+            yield SpecFinding(in_group(second, "selector"), message, _ONE_GROUP)
     for name, selector in selected.items():
         path = in_group(name, "selector")
         if owner := owners.get(selector.get(openshift.HOSTNAME_LABEL, "")):
-            yield Finding(path, f"selects a node of group {owner}", _ONE_GROUP)
+            yield SpecFinding(path, f"selects a node of group {owner}", _ONE_GROUP)
         for setter in (name, *rivals_of(spec, name)) if marks.GROUP_LABEL in selector else ():
             if spec.node_groups[setter].node_labels == "nfd":
                 message = f"NFD sets {marks.GROUP_LABEL} on these nodes, for group {setter}"
-                yield Finding(path, message, "use another label, or say nodeLabels: admin there")
+                yield SpecFinding(
+                    path, message, "use another label, or say nodeLabels: admin there"
+                )
 
 
-def _members(spec: Cluster) -> Iterator[Finding]:
+def _members(spec: Cluster) -> Iterator[SpecFinding]:
     owners: dict[str, str] = {}
     for name, group in spec.node_groups.items():
         for index, node in enumerate(group.nodes or ()):
             if (owner := owners.setdefault(node, name)) != name:
                 message = f"{node} is in group {owner} too"
-                yield Finding(in_group(name, "nodes", index), message, _ONE_GROUP)
+                yield SpecFinding(in_group(name, "nodes", index), message, _ONE_GROUP)
         if group.nodes and "min_nodes" in group.model_fields_set:
-            yield Finding(in_group(name, "minNodes"), "goes with a selector", "leave it out")
+            yield SpecFinding(in_group(name, "minNodes"), "goes with a selector", "leave it out")
     if spec.openshift.topology == "single-node" and len(owners) > 1:
         message = f"is single-node, and the groups list {len(owners)} nodes"
-        yield Finding(("openshift", "topology"), message, "say standard or compact")
+        yield SpecFinding(("openshift", "topology"), message, "say standard or compact")
     selected = {name: group.selector for name, group in spec.node_groups.items() if group.selector}
     if not spec.adopted:
         yield from _selectors(spec, selected, owners)
@@ -52,7 +54,7 @@ def _members(spec: Cluster) -> Iterator[Finding]:
             yield warning(("maintenance", node), "is in no group", did_you_mean(node, owners))
 
 
-def _labels(spec: Cluster, name: str, group: NodeGroup) -> Iterator[Finding]:
+def _labels(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFinding]:
     labels = labelling(spec, name)
     if labels.by_admin and group.node_labels == "nfd":
         message = f"NFD cannot tell it from {', '.join(rivals_of(spec, name))}, with the same card"
@@ -81,25 +83,29 @@ def _labels(spec: Cluster, name: str, group: NodeGroup) -> Iterator[Finding]:
         yield warning(in_group(name), message, hint)
 
 
-def _modules(spec: Cluster, name: str, group: NodeGroup) -> Iterator[Finding]:
+def _modules(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFinding]:
     loaders: dict[str, str] = {}
     for entry, module in group.kernel_modules.items():
         path = in_group(name, "kernelModules", entry)
         for each in module.modules:
             if (loader := loaders.setdefault(each.replace("-", "_"), entry)) != entry:
-                yield Finding((*path, "modules"), f"{loader} loads {each} too", "keep one loader")
+                yield SpecFinding(
+                    (*path, "modules"), f"{loader} loads {each} too", "keep one loader"
+                )
         if module.sign and not module.build:
-            yield Finding((*path, "sign"), "signs what is built", "sign a prebuilt image first")
+            yield SpecFinding((*path, "sign"), "signs what is built", "sign a prebuilt image first")
         if module.build and module.build.firmware and not module.firmware_path:
-            yield Finding((*path, "build", "firmware"), "needs firmwarePath beside build")
+            yield SpecFinding((*path, "build", "firmware"), "needs firmwarePath beside build")
         if module.build and module.image and "@" in module.image:
-            yield Finding((*path, "image"), "a build cannot be pushed to a digest", "give a tag")
+            yield SpecFinding(
+                (*path, "image"), "a build cannot be pushed to a digest", "give a tag"
+            )
         if module.build and module.image and "$" not in module.image:
             message = "is one tag for every kernel, so a new kernel would get the old build"
-            yield Finding((*path, "image"), message, "put ${KERNEL_FULL_VERSION} in the tag")
+            yield SpecFinding((*path, "image"), message, "put ${KERNEL_FULL_VERSION} in the tag")
 
 
-def _kmm_names(spec: Cluster, name: str, group: NodeGroup) -> Iterator[Finding]:
+def _kmm_names(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFinding]:
     own = usage.namespace_of(spec, operators.KMM)
     objects = [
         (kinds.MODULE, f"{name}-{entry}", module.namespace or own, ("kernelModules", entry))
@@ -114,12 +120,12 @@ def _kmm_names(spec: Cluster, name: str, group: NodeGroup) -> Iterator[Finding]:
         if len(final) > room:
             message = f"{final} is too long for KMM, which allows {room} characters in {namespace}"
             hint = f"shorten it, or give objects.{kind.name}/{identity} a name"
-            yield Finding(in_group(name, *path), message, hint)
+            yield SpecFinding(in_group(name, *path), message, hint)
         elif "." in final:
-            yield Finding(in_group(name, *path), f"KMM's labels cannot hold the dot in {final}")
+            yield SpecFinding(in_group(name, *path), f"KMM's labels cannot hold the dot in {final}")
 
 
-def check(spec: Cluster) -> Iterator[Finding]:
+def check(spec: Cluster) -> Iterator[SpecFinding]:
     yield from _members(spec)
     # Labels are worked out from the MIG layouts, which another check may refuse.
     can_label = not any(g.gpu and g.gpu.unknown_mig_profiles for g in spec.node_groups.values())
@@ -128,7 +134,7 @@ def check(spec: Cluster) -> Iterator[Finding]:
         is_gone = not group.present and (group.nodes or group.node_labels == "admin")
         is_nvidia = group.gpu and group.gpu.card.vendor == "nvidia"
         if group.gpu and not (group.gpu.card.ids or spec.adopted or (is_gone and is_nvidia)):
-            yield Finding(in_group(name, "gpu"), "needs a model, or a vendor and deviceIds")
+            yield SpecFinding(in_group(name, "gpu"), "needs a model, or a vendor and deviceIds")
         yield from _modules(spec, name, group)
         yield from _kmm_names(spec, name, group)
         if can_label:

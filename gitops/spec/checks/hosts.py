@@ -6,57 +6,63 @@ from itertools import combinations, product
 from gitops.catalog import amd, openshift, operators, sriov
 from gitops.catalog.fleeting_labels import is_fleeting
 from gitops.spec import hosts, usage
-from gitops.spec.cluster import Cluster
-from gitops.spec.findings import Finding, in_group, warning
-from gitops.spec.groups import NodeGroup
+from gitops.spec.findings import SpecFinding, in_group, warning
 from gitops.spec.host_content import content_of, derived_content
+from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.groups import NodeGroup
 from gitops.stack.kernel_arguments import winner_over
 
 
-def _pool(spec: Cluster, name: str, group: NodeGroup) -> Iterator[Finding]:
+def _pool(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFinding]:
     if spec.openshift.topology != "standard" and group.pool not in (None, openshift.MASTER_POOL):
         message = f"the nodes of a {spec.openshift.topology} cluster are always in pool master"
-        yield Finding(in_group(name, "pool"), message, "leave it out")
+        yield SpecFinding(in_group(name, "pool"), message, "leave it out")
     for other_name, other in spec.groups.items():
         if hosts.has_own_pool(spec, other) and group.pool == hosts.pool_of(spec, other_name):
             message = f"is the own pool of group {other_name}, and selects only that group's nodes"
-            yield Finding(in_group(name, "pool"), message, "leave it out, or name an existing one")
+            yield SpecFinding(
+                in_group(name, "pool"), message, "leave it out, or name an existing one"
+            )
     if not hosts.has_own_pool(spec, group):
         return
     if (pool := hosts.pool_of(spec, name)) in openshift.BUILT_IN_POOLS:
         message = f"its own pool would replace OpenShift's pool {pool}"
-        yield Finding(in_group(name), message, f"rename the group, or say pool: {pool}")
+        yield SpecFinding(in_group(name), message, f"rename the group, or say pool: {pool}")
     for key in group.selector or ():
         if is_fleeting(key):
             message = "a node that loses this label would leave its pool, and reboot twice"
             hint = "select by a label that an admin or a MachineSet sets, or name a pool"
-            yield Finding(in_group(name, "selector", key), message, hint, warning=spec.adopted)
+            yield SpecFinding(in_group(name, "selector", key), message, hint, warning=spec.adopted)
         if key in openshift.CONTROL_PLANE_LABELS:
             message = "control plane nodes never join another pool"
             path = in_group(name, "selector", key)
-            yield Finding(path, message, "say pool: master", warning=spec.adopted)
+            yield SpecFinding(path, message, "say pool: master", warning=spec.adopted)
     for index, node in enumerate(group.nodes or ()):
         if len(node) > openshift.MAX_LABEL_VALUE:
             message = "is too long for a hostname label, by which its pool selects it"
-            yield Finding(in_group(name, "nodes", index), message, "use a selector")
+            yield SpecFinding(in_group(name, "nodes", index), message, "use a selector")
 
 
-def _settings(spec: Cluster, name: str, group: NodeGroup) -> Iterator[Finding]:
+def _settings(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFinding]:
     needs, path = hosts.host_needs(spec, group), in_group(name, "host")
     stated = set(group.host.kernel_arguments) & set(openshift.IOMMU_ARGUMENTS.values())
     has_iommu = group.cpu or stated or group.host.machine_configs or spec.adopted
     if hosts.passes_through(group) and not has_iommu:
         message = "passthrough needs the IOMMU, whose kernel argument depends on the CPU"
-        yield Finding(in_group(name), message, "say cpu: intel or cpu: amd")
+        yield SpecFinding(in_group(name), message, "say cpu: intel or cpu: amd")
     derived = derived_content([needs])
     for file in group.host.files:
         if file == amd.RESERVED_BLACKLIST_PATH:
             message = "the AMD operator takes this path for its own, and deletes the file"
-            yield Finding((*path, "files", file), message, "use blacklistModules")
+            yield SpecFinding((*path, "files", file), message, "use blacklistModules")
         elif file in derived.files:
-            yield Finding((*path, "files", file), "is written from other settings of this group")
+            yield SpecFinding(
+                (*path, "files", file), "is written from other settings of this group"
+            )
         elif any(other.startswith(f"{file}/") for other in (*group.host.files, *derived.files)):
-            yield Finding((*path, "files", file), "is the folder of another file", "name a file")
+            yield SpecFinding(
+                (*path, "files", file), "is the folder of another file", "name a file"
+            )
         elif openshift.READ_ONLY_PATH.match(file):
             message = "is read-only on CoreOS, so the nodes would go Degraded"
             yield warning((*path, "files", file), message, "use /etc, /var or /usr/local")
@@ -138,7 +144,7 @@ def _disagreements(
             yield f"MachineConfig {name}"
 
 
-def _contradictions(spec: Cluster) -> Iterator[Finding]:
+def _contradictions(spec: Cluster) -> Iterator[SpecFinding]:
     groups = spec.present_groups
     pools = {name: hosts.pool_of(spec, name) for name in groups}
 
@@ -154,7 +160,7 @@ def _contradictions(spec: Cluster) -> Iterator[Finding]:
             whose = (
                 "" if setter == name else f" on group {name}, which pool {pools[setter]} reaches"
             )
-            yield Finding(in_group(setter), harm + whose, whose and apart)
+            yield SpecFinding(in_group(setter), harm + whose, whose and apart)
     for first, second in combinations(setters, 2):
         if reaches(first, second) or reaches(second, first):
             pool = pools[first if reaches(first, second) else second]
@@ -165,10 +171,10 @@ def _contradictions(spec: Cluster) -> Iterator[Finding]:
             }
             for what, is_refused in refused.items():
                 message = f"contradicts group {first} about {what}, and pool {pool} reaches both"
-                yield Finding(in_group(second), message, apart, warning=not is_refused)
+                yield SpecFinding(in_group(second), message, apart, warning=not is_refused)
 
 
-def check(spec: Cluster) -> Iterator[Finding]:
+def check(spec: Cluster) -> Iterator[SpecFinding]:
     for name, group in spec.groups.items():
         yield from _pool(spec, name, group)
         yield from _settings(spec, name, group)

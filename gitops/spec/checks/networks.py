@@ -5,12 +5,12 @@ from ipaddress import ip_network
 from itertools import combinations
 
 from gitops.errors import did_you_mean
-from gitops.kube.yaml_reader import FieldPath
+from gitops.kube.yaml.reader import FieldPath
 from gitops.spec.checks.fields import idle
-from gitops.spec.cluster import Cluster
-from gitops.spec.findings import Finding, warning
-from gitops.spec.networks import Network
-from gitops.stack.addresses import address_faults
+from gitops.spec.findings import SpecFinding, warning
+from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.networks import Network
+from gitops.stack.networks import address_faults
 
 # The first of each is required.
 _FIELDS = {
@@ -22,29 +22,29 @@ _FIELDS = {
 }
 
 
-def _attachment(spec: Cluster, network: Network, path: FieldPath) -> Iterator[Finding]:
+def _attachment(spec: Cluster, network: Network, path: FieldPath) -> Iterator[SpecFinding]:
     own = _FIELDS[network.type]
     others = sorted({field for fields in _FIELDS.values() for field in fields} - set(own))
     yield from idle(network, path, others, f"on a network of type {network.type}")
     if getattr(network, own[0]) is None:
-        yield Finding(path, f"a network of type {network.type} needs {own[0]}")
+        yield SpecFinding(path, f"a network of type {network.type} needs {own[0]}")
     elif own[0] == "resource" and network.resource and spec.node_groups and not spec.adopted:
         blocks = [group.rdma for group in spec.node_groups.values()]
         names = {n for b in blocks for n in (b.sriov if network.is_sriov else b.host_device)}
         if network.resource not in names:
             block = "sriov" if network.is_sriov else "hostDevice"
             message = f"no group has {network.resource} under rdma.{block}"
-            yield Finding((*path, "resource"), message, did_you_mean(network.resource, names))
+            yield SpecFinding((*path, "resource"), message, did_you_mean(network.resource, names))
         elif network.is_sriov:
             links = {
                 b.sriov[network.resource].link_type for b in blocks if network.resource in b.sriov
             }
             wrong = "ib" if network.type == "sriov" else "eth"
             if wrong in links:
-                yield Finding((*path, "type"), f"{network.resource} has linkType {wrong}")
+                yield SpecFinding((*path, "type"), f"{network.resource} has linkType {wrong}")
 
 
-def _addresses(network: Network, path: FieldPath) -> Iterator[Finding]:
+def _addresses(network: Network, path: FieldPath) -> Iterator[SpecFinding]:
     if network.ipam != "nv-ipam":
         yield from idle(network, path, ["per_node_block_size"], "without ipam: nv-ipam")
     if network.range is None:
@@ -52,10 +52,10 @@ def _addresses(network: Network, path: FieldPath) -> Iterator[Finding]:
         return
     block_size = network.per_node_block_size if network.ipam == "nv-ipam" else 0
     for fault in address_faults(network.range, network.gateway or "", network.exclude, block_size):
-        yield Finding((*path, *fault.place), fault.message)
+        yield SpecFinding((*path, *fault.place), fault.message)
 
 
-def check(spec: Cluster) -> Iterator[Finding]:
+def check(spec: Cluster) -> Iterator[SpecFinding]:
     for name, network in spec.networks.items():
         yield from _attachment(spec, network, ("networks", name))
         yield from _addresses(network, ("networks", name))

@@ -7,18 +7,18 @@ from gitops.catalog import card_limits, channels, operators, releases
 from gitops.catalog.operators import Operator
 from gitops.catalog.releases import Version, dotted
 from gitops.spec import usage
-from gitops.spec.cluster import Cluster
-from gitops.spec.findings import Finding, in_group, warning
+from gitops.spec.findings import SpecFinding, in_group, warning
+from gitops.spec.models.cluster import Cluster
 
 _VERSION = ("openshift", "version")
 
 
-def _platform(spec: Cluster) -> Iterator[Finding]:
+def _platform(spec: Cluster) -> Iterator[SpecFinding]:
     oldest, newest = releases.OLDEST_OPENSHIFT, releases.NEWEST_OPENSHIFT
     if spec.platform < oldest:
         meant = (spec.platform[0], spec.platform[1] * 10)
         hint = f"did you mean {dotted(meant)}?" if oldest <= meant <= newest else ""
-        yield Finding(_VERSION, f"{dotted(oldest)} is the oldest release supported", hint)
+        yield SpecFinding(_VERSION, f"{dotted(oldest)} is the oldest release supported", hint)
     elif spec.platform > newest:
         yield warning(_VERSION, f"is newer than {dotted(newest)}, the last that this release knows")
     registry = spec.openshift.image_registry
@@ -27,7 +27,7 @@ def _platform(spec: Cluster) -> Iterator[Finding]:
         message = "emptyDir loses built drivers whenever the registry's pod restarts"
         yield warning((*path, "storage"), message, "use pvc, or a registry of your own")
         if registry.claim:
-            yield Finding((*path, "claim"), "goes with storage: pvc only")
+            yield SpecFinding((*path, "claim"), "goes with storage: pvc only")
 
 
 def _is_offered(spec: Cluster, operator: Operator, release: Version) -> bool:
@@ -36,7 +36,7 @@ def _is_offered(spec: Cluster, operator: Operator, release: Version) -> bool:
     return is_refused or release == channels.release_given(operator.key, "stable", spec.platform)
 
 
-def _missing_channel(spec: Cluster, operator: Operator) -> Finding | None:
+def _missing_channel(spec: Cluster, operator: Operator) -> SpecFinding | None:
     """Only of the public catalog: a mirror or a site's own may hold anything."""
     settings, channel = usage.settings_of(spec, operator), usage.channel_of(spec, operator)
     is_public = usage.installs(spec, operator) and settings.catalog in (None, operator.catalog)
@@ -50,11 +50,11 @@ def _missing_channel(spec: Cluster, operator: Operator) -> Finding | None:
     )
 
 
-def _release(spec: Cluster, operator: Operator) -> Iterator[Finding]:
+def _release(spec: Cluster, operator: Operator) -> Iterator[SpecFinding]:
     stated, release = usage.stated_release(spec, operator), usage.release_of(spec, operator)
     path = ("operators", operator.key)
     if stated and stated < release.version:
-        yield Finding(path, f"{dotted(release.version)} is the oldest release supported")
+        yield SpecFinding(path, f"{dotted(release.version)} is the oldest release supported")
     elif missing := _missing_channel(spec, operator):
         yield missing
     elif stated and stated != release.version:
@@ -70,21 +70,21 @@ def _release(spec: Cluster, operator: Operator) -> Iterator[Finding]:
         )
 
 
-def _namespaces(spec: Cluster, installed: list[Operator]) -> Iterator[Finding]:
+def _namespaces(spec: Cluster, installed: list[Operator]) -> Iterator[SpecFinding]:
     for operator in installed:
         shared = usage.namespace_of(spec, operator) == operators.SHARED_NAMESPACE
         if shared and not operator.all_namespaces:
             message = "needs an OperatorGroup, and a second one there breaks every operator in it"
-            yield Finding(("operators", operator.key, "namespace"), message, "leave it out")
+            yield SpecFinding(("operators", operator.key, "namespace"), message, "leave it out")
     for first, second in combinations(installed, 2):
         together = usage.namespace_of(spec, first) == usage.namespace_of(spec, second)
         if together and first.own_namespace != second.own_namespace:
             moved = second if usage.settings_of(spec, second).namespace else first
             message = f"{first.key} and {second.key} need different OperatorGroups"
-            yield Finding(("operators", moved.key, "namespace"), message, "keep them apart")
+            yield SpecFinding(("operators", moved.key, "namespace"), message, "keep them apart")
 
 
-def _settings_for_no_group(spec: Cluster) -> Iterator[Finding]:
+def _settings_for_no_group(spec: Cluster) -> Iterator[SpecFinding]:
     gpu, network = spec.operators.nvidia_gpu, spec.operators.nvidia_network
     for operator, key, value, place in (
         (operators.NVIDIA_GPU, "driver", gpu and gpu.driver, "gpu"),
@@ -94,12 +94,12 @@ def _settings_for_no_group(spec: Cluster) -> Iterator[Finding]:
     ):
         if value and not usage.stands_alone(spec, operator):
             message = "is for a cluster in which no group uses this operator"
-            yield Finding(
+            yield SpecFinding(
                 ("operators", operator.key, key), message, f"move it to a group's {place}"
             )
 
 
-def _cards(spec: Cluster) -> Iterator[Finding]:
+def _cards(spec: Cluster) -> Iterator[SpecFinding]:
     for operator in (operators.AMD_GPU, operators.NVIDIA_GPU):
         release = usage.release_of(spec, operator).version
         for name, gpu in usage.gpus_under(spec, operator).items():
@@ -111,7 +111,7 @@ def _cards(spec: Cluster) -> Iterator[Finding]:
                     yield warning(in_group(name, "gpu", "model"), limit)
 
 
-def check(spec: Cluster) -> Iterator[Finding]:
+def check(spec: Cluster) -> Iterator[SpecFinding]:
     used = usage.used_operators(spec)
     yield from _platform(spec)
     yield from _cards(spec)

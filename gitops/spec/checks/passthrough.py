@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from gitops.catalog import amd
 from gitops.spec import hosts
-from gitops.spec.cluster import Cluster
-from gitops.spec.findings import Finding, in_group, warning
-from gitops.spec.groups import covers
+from gitops.spec.findings import SpecFinding, in_group, warning
+from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.groups import covers
 from gitops.spec.resources import Permit, permits_of, resources_of
 
 
-def _virt_handler(spec: Cluster) -> Iterator[Finding]:
+def _virt_handler(spec: Cluster) -> Iterator[SpecFinding]:
     tolerated = hosts.virt_handler_taints(spec)
     for name, group in spec.present_groups.items():
         taints = group.barring_taints if hosts.passes_through(group) else []
@@ -23,7 +23,7 @@ def _virt_handler(spec: Cluster) -> Iterator[Finding]:
             yield warning(in_group(name, "tolerateTaints"), message, hint)
 
 
-def check(spec: Cluster) -> Iterator[Finding]:
+def check(spec: Cluster) -> Iterator[SpecFinding]:
     yield from _virt_handler(spec)
     groups = {
         name: group
@@ -39,18 +39,20 @@ def check(spec: Cluster) -> Iterator[Finding]:
             message = (
                 f"passes {permit.pci_id} through under another name or provider than {other_name}"
             )
-            yield Finding(in_group(name), message, "KubeVirt takes one entry for an id")
+            yield SpecFinding(in_group(name), message, "KubeVirt takes one entry for an id")
     for name, group in groups.items():
         own = {permit.resource for permit in permits_of(group) if not permit.external}
         for resource in sorted((resources_of(group).keys() - own) & by_kubevirt.keys()):
             message = f"KubeVirt would advertise {resource}, as the plugin of group {name} does"
-            yield Finding(in_group(by_kubevirt[resource]), message, "give it another resourceName")
+            yield SpecFinding(
+                in_group(by_kubevirt[resource]), message, "give it another resourceName"
+            )
         gpu = group.gpu
         if gpu and group.host_devices:
             alone = resources_of(group.model_copy(update={"host_devices": {}}))
             for resource in sorted(alone.keys() & group.host_devices.keys()):
                 path = in_group(name, "hostDevices", resource)
-                yield Finding(path, "is a name that the group advertises already")
+                yield SpecFinding(path, "is a name that the group advertises already")
         if gpu and gpu.resource_name and gpu.mode == amd.CONTAINER:
             message = "is for passthrough: a container plugin names its own resources"
-            yield Finding(in_group(name, "gpu", "resourceName"), message, "leave it out")
+            yield SpecFinding(in_group(name, "gpu", "resourceName"), message, "leave it out")

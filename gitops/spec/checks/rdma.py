@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 
 from gitops.catalog import operators, rdma, releases
-from gitops.kube.yaml_reader import FieldPath
+from gitops.kube.yaml.reader import FieldPath
 from gitops.spec import usage
 from gitops.spec.checks.fields import idle
-from gitops.spec.cluster import Cluster
 from gitops.spec.driver_choices import doca_driver
-from gitops.spec.findings import Finding, in_group, warning
-from gitops.spec.groups import NodeGroup
+from gitops.spec.findings import SpecFinding, in_group, warning
 from gitops.spec.labels import on_rdma_nodes
-from gitops.spec.operators import NvidiaNetwork
+from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.groups import NodeGroup
+from gitops.spec.models.operators import NvidiaNetwork
 from gitops.stack.sriov import count_fault, infiniband_fault, range_fault, rdma_fault
 
 _SETTINGS = ("operators", operators.NVIDIA_NETWORK.key)
 
 
-def _doca(spec: Cluster) -> Iterator[Finding]:
+def _doca(spec: Cluster) -> Iterator[SpecFinding]:
     driver = doca_driver(spec)
     if driver is None:
         return
@@ -28,7 +28,7 @@ def _doca(spec: Cluster) -> Iterator[Finding]:
     for name, group in groups.items():
         if group.rdma.driver not in (None, driver):
             message = f"differs from group {stating[0]}, and the cluster has one DOCA driver"
-            yield Finding(in_group(name, "rdma", "driver"), message, "make them alike")
+            yield SpecFinding(in_group(name, "rdma", "driver"), message, "make them alike")
         if on_rdma_nodes(spec, group) and not group.wants_doca:
             message = "gets the cluster's DOCA driver too, which resets its ConnectX ports"
             yield warning(in_group(name, "rdma"), message, "say driver: {} to accept that")
@@ -40,10 +40,10 @@ def _doca(spec: Cluster) -> Iterator[Finding]:
     stated = usage.stated_release(spec, operators.NVIDIA_NETWORK)
     if not driver.version and stated not in (None, release.version):
         message = "the catalogue has no default DOCA driver for this operator release"
-        yield Finding(path, message, "give rdma.driver.version")
+        yield SpecFinding(path, message, "give rdma.driver.version")
 
 
-def _shared(spec: Cluster) -> Iterator[Finding]:
+def _shared(spec: Cluster) -> Iterator[SpecFinding]:
     image = (spec.operators.nvidia_network or NvidiaNetwork()).images.get("rdmaSharedDevicePlugin")
     if image and rdma.drops_ethernet_ports(image.rpartition(":")[2]):
         message = "before v1.5.2 the plugin advertises 0 for Ethernet ports"
@@ -54,49 +54,53 @@ def _shared(spec: Cluster) -> Iterator[Finding]:
             other, most = first.setdefault(resource, (name, devices.rdma_hca_max))
             if most != devices.rdma_hca_max:
                 path = in_group(name, "rdma", "shared", resource, "rdmaHcaMax")
-                yield Finding(path, f"is {most} in group {other}", "use another resource name")
+                yield SpecFinding(path, f"is {most} in group {other}", "use another resource name")
 
 
-def _functions(spec: Cluster, name: str, group: NodeGroup) -> Iterator[Finding]:
+def _functions(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFinding]:
     taken: dict[str, tuple[str, int, set[int]]] = {}
     for resource, functions in group.rdma.sriov.items():
         path = in_group(name, "rdma", "sriov", resource)
         # An imported policy may pick its NICs by address or id, in a patch.
         if not (functions.interfaces or spec.adopted):
-            yield Finding((*path, "interfaces"), "should not be empty")
+            yield SpecFinding((*path, "interfaces"), "should not be empty")
         device_type = functions.device_type
         if fault := rdma_fault(device_type, bool(functions.rdma)):
-            yield Finding((*path, "rdma"), fault, "leave it out")
+            yield SpecFinding((*path, "rdma"), fault, "leave it out")
         elif fault := infiniband_fault(device_type, functions.link_type or "", spec.platform):
             yield warning((*path, "deviceType"), fault, "use netdevice, or leave linkType out")
         if fault := count_fault(functions.vendor or "", functions.vfs):
-            yield Finding((*path, "vfs"), fault, "" if functions.vendor else "or give its vendor")
+            yield SpecFinding(
+                (*path, "vfs"), fault, "" if functions.vendor else "or give its vendor"
+            )
         for entry, (interface, span) in zip(functions.interfaces, functions.ranges(), strict=True):
             other, vfs, used = taken.setdefault(interface, (resource, functions.vfs, set()))
             if fault := range_fault(entry, functions.vfs):
-                yield Finding((*path, "interfaces"), fault)
+                yield SpecFinding((*path, "interfaces"), fault)
             elif used.intersection(span):
                 message = f"takes VFs of {interface} that {other} takes"
-                yield Finding((*path, "interfaces"), message, f"split them, as {interface}#0-3")
+                yield SpecFinding((*path, "interfaces"), message, f"split them, as {interface}#0-3")
             elif vfs != functions.vfs:
-                yield Finding((*path, "vfs"), f"{other} makes {vfs} on {interface}")
+                yield SpecFinding((*path, "vfs"), f"{other} makes {vfs} on {interface}")
             used.update(span)
 
 
-def _whole_nics(name: str, group: NodeGroup) -> Iterator[Finding]:
+def _whole_nics(name: str, group: NodeGroup) -> Iterator[SpecFinding]:
     owners = {port: "" for functions in group.rdma.sriov.values() for port, _ in functions.ranges()}
     for resource, devices in group.rdma.host_device.items():
         field = "interfaces" if devices.interfaces else "pciAddresses"
         path = in_group(name, "rdma", "hostDevice", resource, field)
         for nic in devices.nics:
             if owners.setdefault(nic, resource) != resource:
-                yield Finding(path, f"{nic} cannot go whole to a pod and serve another resource")
+                yield SpecFinding(
+                    path, f"{nic} cannot go whole to a pod and serve another resource"
+                )
         if devices.interfaces:
             message = "the plugin matches only VFs by their NIC's name, so no NIC is advertised"
             yield warning(path, message, "give pciAddresses instead")
 
 
-def _mixed_selectors(spec: Cluster) -> Iterator[Finding]:
+def _mixed_selectors(spec: Cluster) -> Iterator[SpecFinding]:
     """Groups that share a name share one selector, all of whose parts must match."""
     first: dict[str, tuple[str, bool]] = {}
     for name, group in spec.present_groups.items():
@@ -105,10 +109,10 @@ def _mixed_selectors(spec: Cluster) -> Iterator[Finding]:
             if by_name != bool(devices.interfaces):
                 message = f"names its NICs in another way than group {other}"
                 path = in_group(name, "rdma", "hostDevice", resource)
-                yield Finding(path, message, "give pciAddresses in both")
+                yield SpecFinding(path, message, "give pciAddresses in both")
 
 
-def _other_vendors(name: str, group: NodeGroup) -> Iterator[Finding]:
+def _other_vendors(name: str, group: NodeGroup) -> Iterator[SpecFinding]:
     others = [functions for functions in group.rdma.sriov.values() if not functions.is_mellanox]
     ports = {port for functions in others for port, _ in functions.ranges()}
     for resource, devices in group.rdma.shared.items():
@@ -117,7 +121,7 @@ def _other_vendors(name: str, group: NodeGroup) -> Iterator[Finding]:
             yield warning(in_group(name, "rdma", "shared", resource), message, "use rdma.sriov")
 
 
-def check(spec: Cluster) -> Iterator[Finding]:
+def check(spec: Cluster) -> Iterator[SpecFinding]:
     yield from _doca(spec)
     yield from _shared(spec)
     yield from _mixed_selectors(spec)

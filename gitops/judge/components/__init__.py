@@ -1,0 +1,1 @@
+"""The links that each part of the GPU stack adds to a node's chain."""

@@ -1,0 +1,1 @@
+"""The links of the node itself: its state, its health and what it has booted."""

@@ -1,0 +1,244 @@
+"""The chains of the NVIDIA GPU operator: containers, and whole cards for VMs.
+
+The ClusterPolicy's state is cluster-wide: it says ready with no GPU node, and notReady for all
+when one node fails. So each node is judged by its own pods.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+from gitops.catalog import nvidia, operators
+from gitops.contracts.reasons import common, devices, host
+from gitops.judge import labels, timestamps
+from gitops.judge.applied import not_reconciled, rejected, unapplied
+from gitops.judge.chain import Link, Track
+from gitops.judge.components import kubevirt
+from gitops.judge.components.host.settings import check_host_settings
+from gitops.judge.components.nvidia import driver as nvidia_driver
+from gitops.judge.components.nvidia.counts import explain_count
+from gitops.judge.components.nvidia.mig import check_mig
+from gitops.judge.context import Context
+from gitops.judge.nodes import JudgedNode, is_gpu_resource
+from gitops.judge.olm import operand_namespace
+from gitops.judge.operands.daemon_sets import OperandRef, pod_of
+from gitops.judge.operands.running import astray_operand, check_operand, side_operand
+from gitops.judge.results import LinkResult, found, proved
+from gitops.kube import kinds
+from gitops.kube.fields import mapping
+from gitops.kube.objects import condition, holds, key_of, name_of
+from gitops.stack import nvidia as meaning
+from gitops.stack.nvidia import ClusterPolicy
+from gitops.stack.pod_settings import PodSettings
+from gitops.stack.resources import nvidia_offer
+
+_MPS_DAEMON, _MPS_LABEL = "nvidia-device-plugin-mps-control-daemon", "nvidia.com/mps.capable"
+_SIDE_OPERANDS = {
+    "gfd": nvidia.FEATURE_DISCOVERY,
+    "dcgm": nvidia.DCGM,
+    "dcgmExporter": nvidia.DCGM_EXPORTER,
+}
+_OPERANDS = _SIDE_OPERANDS | {
+    "nodeStatusExporter": "nvidia-node-status-exporter",
+    "toolkit": nvidia.TOOLKIT,
+    "devicePlugin": nvidia.DEVICE_PLUGIN,
+    "migManager": nvidia.MIG_MANAGER,
+    "validator": nvidia.VALIDATOR,
+    "vfioManager": nvidia.VFIO_MANAGER,
+    "sandboxDevicePlugin": nvidia.SANDBOX_PLUGIN,
+}
+
+
+def _operand(context: Context, policy: ClusterPolicy, name: str) -> OperandRef:
+    return OperandRef(
+        name, context.once(operand_namespace, operators.NVIDIA_GPU), policy.manifest, name
+    )
+
+
+def _hardware(context: Context, node: JudgedNode, policy: ClusterPolicy) -> LinkResult:
+    if node.labels.get(nvidia.OPERANDS_LABEL) == "false":
+        return found(host.LABEL_MISSING, f"{nvidia.OPERANDS_LABEL}=false keeps the operator off")
+    asked = timestamps.asked(context.peek(policy.manifest))
+    return (
+        labels.missing_vendor_label(context, node, nvidia.NFD_LABELS, nvidia.VENDOR_ID)
+        or labels.stale_os_labels(context, node)
+        or labels.missing_labels(context, node, {nvidia.PRESENT_LABEL: "true"}, asked)
+        or proved("the operator sees its GPUs")
+    )
+
+
+def _accepted(context: Context, node: JudgedNode, policy: ClusterPolicy) -> LinkResult:
+    if problem := unapplied(context, policy.manifest, "spec.sandboxWorkloads.enabled"):
+        return problem
+    live = context.live(policy.manifest) or {}
+    born = timestamps.created(live)
+    for other in context.snapshot.known(kinds.CLUSTER_POLICY):
+        if born and (timestamps.created(other) or born) < born:
+            return rejected(live, f"the operator obeys the older {name_of(other)}")
+    for type_ in ("Ready", "Error"):
+        if (
+            holds(live, type_)
+            and (cause := condition(live, type_).get("reason")) in nvidia_driver.BLIND
+        ):
+            waiting = not_reconciled(live, f"its state means nothing: {cause}")
+            return replace(waiting, since=timestamps.latest(waiting.since, node.since))
+    return nvidia_driver.refusal(live) or proved(f"{key_of(live)} is accepted")
+
+
+def _operand_link(
+    context: Context, node: JudgedNode, policy: ClusterPolicy, link: str, component: str, name: str
+) -> Link:
+    settings = policy.pod_settings(component)
+    return link, partial(check_operand, context, node, _operand(context, policy, name), settings)
+
+
+def _operand_settings(context: Context) -> list[tuple[OperandRef, PodSettings | None]]:
+    """Of each operand that the policy says something about. None for one that it turns off."""
+    stated: list[tuple[OperandRef, PodSettings | None]] = []
+    for policy in context.stack.cluster_policies[:1]:
+        for component, name in _OPERANDS.items():
+            operand, settings = _operand(context, policy, name), policy.pod_settings(component)
+            if component not in policy.enabled and component != "validator":
+                stated.append((operand, None))
+            elif (
+                settings.env or settings.config_maps or settings.resources or settings.pull_secrets
+            ):
+                stated.append((operand, settings))
+    return stated
+
+
+def _shares_by_mps(context: Context, node: JudgedNode, policy: ClusterPolicy) -> bool:
+    key = policy.plugin_config_key(node.meant_labels)
+    config = context.desired.document(policy.plugin_config, key) if policy.plugin_config else {}
+    return bool(mapping(config, "sharing", "mps")) or node.labels.get(_MPS_LABEL) == "true"
+
+
+def _container_track(context: Context, node: JudgedNode, policy: ClusterPolicy) -> Track:
+    operand, link = (
+        partial(_operand, context, policy),
+        partial(_operand_link, context, node, policy),
+    )
+    has_plugin = "devicePlugin" in policy.enabled
+    links: list[Link] = [("Driver", partial(nvidia_driver.check, context, node, policy))]
+    if "toolkit" in policy.enabled:
+        links.append(link("Toolkit", "toolkit", nvidia.TOOLKIT))
+    if "migManager" in policy.enabled:
+        manager = (operand(nvidia.MIG_MANAGER), policy.pod_settings("migManager"))
+        links.append(("Mig", partial(check_mig, context, node, *manager)))
+    if has_plugin and _shares_by_mps(context, node, policy):
+        links.append(("Mps", partial(check_operand, context, node, operand(_MPS_DAEMON))))
+    if has_plugin:
+        links.append(link("Plugin", "devicePlugin", nvidia.DEVICE_PLUGIN))
+    links.append(("Validator", partial(check_operand, context, node, operand(nvidia.VALIDATOR))))
+    links += [
+        ("Health", partial(side_operand, context, node, operand(name)))
+        for component, name in _SIDE_OPERANDS.items()
+        if component in policy.enabled
+    ]
+    implied = [] if node.group.resources else _due(context, node, policy)
+    return Track(
+        "NVIDIA",
+        links,
+        provides=lambda name: has_plugin and meaning.is_container_resource(name),
+        implied=(implied or [nvidia.GPU_RESOURCE]) if has_plugin else [],
+        plugin_pod=partial(pod_of, context, node, operand(nvidia.DEVICE_PLUGIN)),
+        explain_count=partial(explain_count, context, node, policy),
+    )
+
+
+def _due(context: Context, node: JudgedNode, policy: ClusterPolicy) -> list[str]:
+    return nvidia_offer(context.stack, policy, node.meant_labels).due(node.offered)
+
+
+def _passthrough_track(context: Context, node: JudgedNode, policy: ClusterPolicy) -> Track:
+    operand, link = (
+        partial(_operand, context, policy),
+        partial(_operand_link, context, node, policy),
+    )
+    has_plugin = "sandboxDevicePlugin" in policy.enabled
+    links: list[Link] = [("HostSettings", partial(check_host_settings, context, node, iommu=True))]
+    if "vfioManager" in policy.enabled:
+        links.append(link("Vfio", "vfioManager", nvidia.VFIO_MANAGER))
+    links.append(
+        ("Validator", partial(check_operand, context, node, operand(nvidia.SANDBOX_VALIDATOR)))
+    )
+    if has_plugin:
+        links.append(link("Plugin", "sandboxDevicePlugin", nvidia.SANDBOX_PLUGIN))
+    offer = nvidia_offer(context.stack, policy, node.meant_labels)
+    stated = [name for name in node.group.resources if node.expects([name])]
+    names = offer.due(stated or filter(is_gpu_resource, node.offered))
+    permit = partial(kubevirt.check_permission, context, node, external=True)
+    return Track(
+        "NVIDIA",
+        links,
+        provides=offer.allows,
+        implied=names or [f"{nvidia.RESOURCE_PREFIX}*"] * has_plugin,
+        plugin_pod=partial(pod_of, context, node, operand(nvidia.SANDBOX_PLUGIN)),
+        closing=[("KubeVirt", partial(permit, name, ())) for name in names],
+    )
+
+
+def _expects_sandbox(context: Context, node: JudgedNode) -> bool:
+    left_to_a_plugin = (device.resource for device in context.stack.host_devices if device.external)
+    return node.expects(
+        name
+        for name in left_to_a_plugin
+        if name.startswith(nvidia.RESOURCE_PREFIX) and not meaning.is_container_resource(name)
+    )
+
+
+def _not_sandboxed(context: Context, node: JudgedNode, policy: ClusterPolicy) -> LinkResult:
+    wanted = {nvidia.WORKLOAD_LABEL: nvidia.VM_PASSTHROUGH}
+    is_on = "sandboxWorkloads" in policy.enabled
+    off = found(devices.SANDBOX_OFF, f"{key_of(policy.manifest)} runs it for containers")
+    return (labels.missing_labels(context, node, wanted) if is_on else None) or off
+
+
+def _workload_track(context: Context, node: JudgedNode, policy: ClusterPolicy) -> Track:
+    workload = policy.workload(node.meant_labels)
+    is_for_vms = node.group.labels.get(nvidia.WORKLOAD_LABEL, nvidia.CONTAINER) != nvidia.CONTAINER
+    if workload == nvidia.CONTAINER and (is_for_vms or _expects_sandbox(context, node)):
+        link: Link = ("Vfio", partial(_not_sandboxed, context, node, policy))
+        return Track("NVIDIA", [link], is_counted=False)
+    if workload == nvidia.VM_VGPU or (workload != nvidia.CONTAINER and policy.is_for_kata):
+        served = "vGPUs" if workload == nvidia.VM_VGPU else "Kata containers"
+        unsupported = found(common.UNSUPPORTED, f"the node serves {served}")
+        return Track("NVIDIA", [("Plugin", lambda: unsupported)], is_counted=False)
+    build = _passthrough_track if workload == nvidia.VM_PASSTHROUGH else _container_track
+    return build(context, node, policy)
+
+
+def policy_for(context: Context, node: JudgedNode) -> ClusterPolicy | None:
+    policies = context.stack.cluster_policies
+    if not policies and meaning.drivers_for(node.meant_labels, context.stack.nvidia_drivers):
+        policies = list(
+            map(meaning.read_cluster_policy, context.snapshot.all(kinds.CLUSTER_POLICY))
+        )
+    if not policies:
+        return None
+    is_open = not (node.group.resources or nvidia.OPERANDS_LABEL in node.meant_labels)
+    is_meant = (
+        meaning.runs_operands(node.meant_labels)
+        or node.expects(filter(meaning.is_container_resource, node.group.resources))
+        or _expects_sandbox(context, node)
+        or (is_open and labels.renamed_label(node, nvidia.VENDOR_ID))
+    )
+    return policies[0] if is_meant else None
+
+
+def tracks(context: Context, node: JudgedNode) -> list[Track]:
+    policy = policy_for(context, node)
+    if policy is None:
+        return []
+    track = _workload_track(context, node, policy)
+    track.links[:0] = [
+        ("Hardware", partial(_hardware, context, node, policy)),
+        ("Accepted", partial(_accepted, context, node, policy)),
+    ]
+    track.links += [
+        ("Health", partial(astray_operand, context, node, *each))
+        for each in context.once(_operand_settings)
+    ]
+    track.operators = (operators.NFD, operators.NVIDIA_GPU)
+    if any(driver.needs_doca for driver in nvidia_driver.drivers_of(context, node, policy)):
+        track.after = ("DOCA",)
+    return [track]

@@ -1,0 +1,218 @@
+"""The Driver link of the NVIDIA GPU operator, from a ClusterPolicy or from an NVIDIADriver."""
+
+import re
+from datetime import datetime
+
+from gitops.catalog import channels, nvidia, operators, releases
+from gitops.contracts.reasons import common, drivers, networking, pods
+from gitops.drift.values import same_scalar
+from gitops.judge import labels, nfd, timestamps
+from gitops.judge.applied import not_reconciled, rejected, unapplied
+from gitops.judge.context import Context
+from gitops.judge.nodes import JudgedNode
+from gitops.judge.olm import operand_namespace
+from gitops.judge.operands.daemon_sets import OperandPod, OperandRef, locate
+from gitops.judge.operands.drivers import PodDriver, check_driver, hold_back
+from gitops.judge.operands.pods import template_of
+from gitops.judge.operands.running import astray_operand, env_of
+from gitops.judge.results import LinkResult, found
+from gitops.kube import kinds
+from gitops.kube.fields import Obj, flag, items, mapping, strings, text
+from gitops.kube.objects import condition, holds, key_of, name_of, namespace_of, uid_of
+from gitops.kube.selectors import has_labels
+from gitops.stack import nvidia as meaning
+from gitops.stack.desired import operator_of
+from gitops.stack.nvidia import ClusterPolicy, GpuDriver
+from gitops.stack.pod_settings import PodSettings, stated_env
+
+#: Reasons under which a ClusterPolicy says ready, having found nothing to do.
+BLIND = ("NoGPUNodes", "NFDLabelsMissing")
+_SIDECARS = (nvidia.PEERMEM_CONTAINER, nvidia.GDS_CONTAINER, nvidia.GDRCOPY_CONTAINER)
+_DRIVER_LABEL = nvidia.DEPLOY_LABEL_PREFIX + "driver"
+_PARAMETER_FILE = re.compile(r"nvidia(-uvm|-modeset|-peermem)?\.conf")
+_DIGEST_VARIABLE = "DRIVER_CONFIG_DIGEST"
+# The API server's words for a write that lost a race. The operator's next pass clears it.
+_WRITE_CONFLICT = "the object has been modified"
+
+
+def refusal(live: Obj) -> LinkResult | None:
+    state, error = text(live, "status", "state"), condition(live, "Error")
+    if holds(live, "Error") and error.get("reason") != "OperandNotReady":
+        cause = f"{text(error, 'reason')}: {text(error, 'message')}"
+        # An NVIDIADriver reports its pods' state in the same way as a real error.
+        if error.get("reason") not in (*BLIND, "DriverNotReady") and _WRITE_CONFLICT not in cause:
+            return rejected(live, cause)
+    if state in ("ignored", "disabled"):
+        return rejected(live, f"its state is {state}")
+    return None if state in ("ready", "notReady") else not_reconciled(live, "it has no state")
+
+
+def _release(context: Context) -> releases.Version:
+    """Of the operator that runs. One that OLM did not install is taken to be the newest."""
+    subscriptions = context.snapshot.known(kinds.SUBSCRIPTION)
+    installed = (
+        channels.release_named(text(each, "status", "installedCSV").partition(".")[2])
+        for each in subscriptions
+        if operator_of(each) is operators.NVIDIA_GPU
+    )
+    return next(filter(None, installed), releases.RELEASES[operators.NVIDIA_GPU.key][-1].version)
+
+
+def _pod_driver(context: Context, policy: ClusterPolicy, driver: GpuDriver) -> PodDriver:
+    namespace, path = context.once(operand_namespace, operators.NVIDIA_GPU), ".".join(driver.path)
+    hidden = tuple(f"{path}.{key}" for key in ("kernelModuleType", "kernelModuleConfig", "env"))
+    visible = (f"{path}.{key}" for key in ("repository", "image", "version", "rdma"))
+    settings = PodSettings(
+        (*visible, *hidden, "spec.gds", "spec.gdrcopy"),
+        driver.image,
+        driver.env,
+        (driver.parameters,) if driver.parameters else (),
+    )
+    has_peermem = nvidia.PEERMEM_CONTAINER in driver.sidecars
+    return PodDriver(
+        OperandRef(
+            "the NVIDIA driver", namespace, driver.manifest, component=nvidia.DRIVER_COMPONENT
+        ),
+        driver.manifest,
+        nvidia.DRIVER_CONTAINER,
+        driver.sidecars,
+        (nvidia.DRIVER_MODULE, *[nvidia.PEERMEM_MODULE] * has_peermem),
+        settings,
+        driver.sidecar_images,
+        tuple(name for name in _SIDECARS if name not in driver.sidecars),
+        nvidia.UPGRADE_STATE_LABEL,
+        meaning.upgrades_itself(policy, driver, context.once(_release)),
+        hidden,
+    )
+
+
+def drivers_of(context: Context, node: JudgedNode, policy: ClusterPolicy) -> list[GpuDriver]:
+    """Git's NVIDIADrivers for the node, or the live ones where another repository holds them."""
+    if "driver" not in policy.enabled or policy.workload(node.meant_labels) != nvidia.CONTAINER:
+        return []
+    if not policy.uses_driver_objects:
+        return [policy.driver]
+    live = map(meaning.read_driver, context.snapshot.known(kinds.NVIDIA_DRIVER))
+    return meaning.drivers_for(node.meant_labels, context.stack.nvidia_drivers or live)
+
+
+def _driver_object_problem(
+    context: Context, node: JudgedNode, chosen: list[GpuDriver]
+) -> LinkResult | None:
+    if not chosen:
+        if not context.stack.nvidia_drivers:
+            context.snapshot.require(kinds.NVIDIA_DRIVER)
+        return found(drivers.NO_DRIVER_SELECTS, "no NVIDIADriver selects it")
+    live = map(meaning.read_driver, context.snapshot.known(kinds.NVIDIA_DRIVER))
+    claims = {
+        name_of(d.manifest) for d in meaning.drivers_for(node.labels, live) if not d.is_fallback
+    }
+    claims |= {name_of(driver.manifest) for driver in chosen}
+    if len(claims) > 1:
+        message = f"NVIDIADrivers {' and '.join(sorted(claims))} both select it"
+        return found(common.SELECTOR_CONFLICT, message)
+    manifest = chosen[0].manifest
+    return unapplied(context, manifest) or refusal(context.live(manifest) or {})
+
+
+def _unowned(
+    context: Context, node: JudgedNode, driver: GpuDriver, operand: OperandRef
+) -> LinkResult | None:
+    name = name_of(driver.manifest)
+    daemon_sets = context.snapshot.known(kinds.DAEMON_SET, operand.namespace)
+    goes_by_owner = any(
+        nvidia.DRIVER_OWNER_LABEL in mapping(template_of(each), "nodeSelector")
+        for each in daemon_sets
+    )
+    is_selected = has_labels(driver.selector, node.labels)
+    if not (goes_by_owner and is_selected) or nvidia.DRIVER_OWNER_LABEL in node.labels:
+        return None
+    since = timestamps.latest(
+        labels.label_clock(context, node), timestamps.changed(context.peek(driver.manifest))
+    )
+    message = f"NVIDIADriver {name} selects it, and it lacks {nvidia.DRIVER_OWNER_LABEL}={name}"
+    return found(drivers.DRIVER_UNOWNED, message, since, namespace=operand.namespace)
+
+
+def _load_time(context: Context, node: JudgedNode, located: OperandPod) -> datetime | None:
+    """The latest that the module can have been loaded."""
+    started = timestamps.transition(located.pod, "Ready")
+    if _DIGEST_VARIABLE not in (env_of(template_of(located.daemon_set)) or ()):
+        return started
+    # A new pod with the same digest takes the loaded module over.
+    revisions = context.snapshot.owned(kinds.CONTROLLER_REVISION, uid_of(located.daemon_set))
+    revised = timestamps.latest(*map(timestamps.created, (located.daemon_set, *revisions)))
+    return min(filter(None, (started, timestamps.latest(revised, node.since))), default=None)
+
+
+def _dropped_settings(
+    context: Context, driver: GpuDriver, located: OperandPod
+) -> LinkResult | None:
+    """What the DaemonSet still has, though neither Git nor the live object asks for it."""
+    live, template = context.live(driver.manifest) or {}, template_of(located.daemon_set)
+    settings, variable = mapping(live, *driver.path), meaning.MODULE_TYPE_VARIABLE
+    has_type = (env_of(template, nvidia.DRIVER_CONTAINER) or {}).get(variable)
+    wanted_type = stated_env(settings).get(variable) or text(settings, "kernelModuleType") or "auto"
+    left = [variable] if has_type and not same_scalar(("value",), wanted_type, has_type) else []
+    left += [
+        f"ConfigMap {name}"
+        for source in (mapping(volume, "configMap") for volume in items(template, "volumes"))
+        if (name := text(source, "name")) != text(settings, "kernelModuleConfig", "name")
+        and any(_PARAMETER_FILE.fullmatch(text(entry, "key")) for entry in items(source, "items"))
+    ]
+    return not_reconciled(live, f"the driver has an earlier {', '.join(left)}") if left else None
+
+
+def _stale_parameters(
+    context: Context, node: JudgedNode, driver: GpuDriver, located: OperandPod
+) -> LinkResult | None:
+    namespace = namespace_of(located.daemon_set)
+    manifest = context.desired.get(kinds.CONFIG_MAP, driver.parameters, namespace)
+    if not (manifest and located.is_current):
+        return None
+    if problem := unapplied(context, manifest, "data"):
+        return problem
+    live, loaded = context.live(manifest), _load_time(context, node, located)
+    written = timestamps.data_written(live)
+    is_edited = written != timestamps.created(live) and not flag(live, "immutable")
+    if not (is_edited and written and loaded and loaded < written):
+        return None
+    message = f"the driver was loaded before its parameters were written to {key_of(manifest)}"
+    if node.group.rollout == "manual":
+        return hold_back(context, node, f"{message}. To load them: reboot the node")
+    return found(drivers.PARAMETERS_NOT_LOADED, message)
+
+
+def _warn_of_pod_settings(
+    context: Context, node: JudgedNode, driver: GpuDriver, operand: OperandRef
+) -> None:
+    stated = mapping(driver.manifest, *driver.path)
+    resources, secrets = mapping(stated, "resources"), tuple(strings(stated, "imagePullSecrets"))
+    settings = PodSettings(resources=resources, pull_secrets=secrets)
+    if (resources or secrets) and (astray := astray_operand(context, node, operand, settings)):
+        context.warn(astray.reason, astray.message, node.name, **astray.names)
+
+
+def check(context: Context, node: JudgedNode, policy: ClusterPolicy) -> LinkResult | None:
+    # The driver's own pod writes this label and leaves, if it finds a driver on the host.
+    is_preinstalled = node.labels.get(_DRIVER_LABEL) == "pre-installed"
+    if "driver" not in policy.enabled or is_preinstalled:
+        context.cannot_see(drivers.HOST_DRIVER)
+        return nfd.missing_modules(context, node, [nvidia.DRIVER_MODULE], node.since)
+    chosen = drivers_of(context, node, policy)
+    if policy.uses_driver_objects and (problem := _driver_object_problem(context, node, chosen)):
+        return problem
+    driver, pod_driver = chosen[0], _pod_driver(context, policy, chosen[0])
+    has_rdma = context.stack.nic_policies or context.stack.sriov_policies
+    if has_rdma and nvidia.PEERMEM_CONTAINER not in driver.sidecars:
+        context.cannot_see(networking.DMA_BUF)
+    finding = check_driver(context, node, pod_driver)
+    located = locate(context, node, pod_driver.operand) if finding.is_proof else None
+    if isinstance(located, OperandPod):
+        _warn_of_pod_settings(context, node, driver, pod_driver.operand)
+        stale = _dropped_settings(context, driver, located)
+        return stale or _stale_parameters(context, node, driver, located) or finding
+    is_absent = finding.reason in (pods.POD_MISSING, pods.OPERAND_MISSING)
+    if is_absent and policy.uses_driver_objects:
+        return _unowned(context, node, driver, pod_driver.operand) or finding
+    return finding

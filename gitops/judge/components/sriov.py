@@ -1,0 +1,185 @@
+"""The SR-IOV chain. A node state says Succeeded on an empty spec too, so ports are compared."""
+
+from datetime import datetime
+from functools import partial
+
+from gitops.catalog import operators, rdma, sriov
+from gitops.contracts.reasons import networking as reasons
+from gitops.judge import labels, timestamps
+from gitops.judge.applied import unapplied
+from gitops.judge.chain import Link, Track
+from gitops.judge.context import Context
+from gitops.judge.nodes import JudgedNode
+from gitops.judge.operands.daemon_sets import OperandRef, pod_of
+from gitops.judge.operands.running import check_operand
+from gitops.judge.results import LinkResult, found, proved
+from gitops.judge.selection import nearest, selecting
+from gitops.kube import kinds
+from gitops.kube.fields import Obj, items, number, text
+from gitops.kube.objects import annotation, holds, name_of
+from gitops.stack.sriov import SriovPolicy
+
+
+def _states_by_node(context: Context) -> dict[str, Obj]:
+    return {name_of(state): state for state in context.snapshot.known(kinds.SRIOV_NODE_STATE)}
+
+
+def _is_idle(state: Obj) -> bool:
+    return all(
+        annotation(state, key) in ("", "Idle") for key in (sriov.CURRENT_STATE, sriov.DESIRED_STATE)
+    )
+
+
+def is_draining(context: Context, node: JudgedNode) -> bool:
+    return not _is_idle(context.once(_states_by_node).get(node.name, {}))
+
+
+def _last_return(context: Context) -> datetime | None:
+    """Nodes are drained one at a time, so one that waits is not overdue while others come back."""
+    done = (
+        name
+        for name, state in context.once(_states_by_node).items()
+        if _is_idle(state) and items(state, "spec", "interfaces")
+    )
+    nodes = (context.snapshot.peek(kinds.NODE, name) for name in done)
+    return timestamps.latest(
+        *(timestamps.transition(node, "Ready") for node in nodes if holds(node, "Ready"))
+    )
+
+
+def _syncing(context: Context, node: JudgedNode, policy: SriovPolicy, message: str) -> LinkResult:
+    since = timestamps.latest(
+        timestamps.changed(context.peek(policy.manifest)), context.once(_last_return), node.since
+    )
+    waiting = found(
+        reasons.SRIOV_SYNCING, f"{policy.name}: {message}", since, namespace=policy.namespace
+    )
+    return unapplied(context, policy.manifest, "spec") or waiting
+
+
+def _is_ordered(state: Obj, port: Obj, policy: SriovPolicy, vfs: int) -> bool:
+    return any(
+        order.get("pciAddress") == port.get("pciAddress")
+        and number(order, "numVfs") == vfs
+        and any(
+            group.get("resourceName") == policy.resource_name
+            and text(group, "deviceType") in ("", policy.device_type)
+            for group in items(order, "vfGroups")
+        )
+        for order in items(state, "spec", "interfaces")
+    )
+
+
+def _unanswered_order(state: Obj) -> datetime | None:
+    """When the node's spec was written, if its daemon has not reported since."""
+    ordered, reported = timestamps.edited(state), timestamps.reported(state)
+    return ordered if ordered and reported and reported < ordered else None
+
+
+def _port_problem(
+    context: Context,
+    node: JudgedNode,
+    state: Obj,
+    port: Obj,
+    policy: SriovPolicy,
+    peers: list[SriovPolicy],
+) -> LinkResult | None:
+    name, sharing = text(port, "name"), [peer for peer in peers if peer.takes(port)]
+    # Policies that share a port get the largest of their counts and MTUs.
+    vfs, mtu = max(peer.vfs for peer in sharing), max(peer.mtu for peer in sharing)
+    if not _is_ordered(state, port, policy, vfs):
+        return _syncing(
+            context, node, policy, f"{name} has no order for {vfs} {policy.device_type} VFs"
+        )
+    status = text(state, "status", "syncStatus")
+    if status != "Succeeded" or not _is_idle(state):
+        return _syncing(context, node, policy, f"the node state is {status or 'empty'}")
+    made = min(number(port, "numVfs"), len(items(port, "Vfs")) or vfs + 1)
+    link_type = text(port, "linkType").lower()
+    faults = {
+        f"{made} VFs, {vfs} expected": made != vfs,
+        f"MTU {number(port, 'mtu')}, {mtu} expected": 0 < number(port, "mtu") < mtu,
+        f"{link_type}, {policy.link_type} expected": link_type
+        and policy.link_type not in ("", link_type),
+    }
+    if message := "; ".join(fault for fault, applies in faults.items() if applies):
+        since = _unanswered_order(state)
+        return found(
+            reasons.VF_COUNT_WRONG, f"{name}: {message}", since, namespace=policy.namespace
+        )
+    return None
+
+
+def _virtual_functions(
+    context: Context, node: JudgedNode, policy: SriovPolicy, peers: list[SriovPolicy]
+) -> LinkResult:
+    context.cannot_see(reasons.LINK_STATE)
+    state = context.snapshot.get(kinds.SRIOV_NODE_STATE, node.name, policy.namespace) or {}
+    reported = items(state, "status", "interfaces")
+    ports = [port for port in reported if policy.takes(port)]
+    if reported and not ports:
+        message = f"{policy.name} selects none of {', '.join(text(p, 'name') for p in reported)}"
+        return found(reasons.NIC_NOT_FOUND, message, namespace=policy.namespace)
+    status = text(state, "status", "syncStatus")
+    # The operator turns SR-IOV on in a ConnectX's firmware by itself, and reboots.
+    is_answered = status == "Failed" or (
+        status == "Succeeded" and _is_idle(state) and not _unanswered_order(state)
+    )
+    if incapable := [
+        text(port, "name")
+        for port in ports
+        if not (number(port, "totalvfs") or number(port, "numVfs"))
+        and (is_answered or text(port, "vendor") != rdma.VENDOR_ID)
+    ]:
+        return found(reasons.SRIOV_OFF_IN_FIRMWARE, f"{', '.join(incapable)} reports no totalvfs")
+    if status == "Failed":
+        cause = text(state, "status", "lastSyncError") or "no cause is given"
+        return found(reasons.SRIOV_SYNC_FAILED, cause, namespace=policy.namespace)
+    if not reported:
+        return _syncing(context, node, policy, "the node has reported no ports")
+    problems = (_port_problem(context, node, state, port, policy, peers) for port in ports)
+    return (
+        unapplied(context, policy.manifest)
+        or next(filter(None, problems), None)
+        or proved(f"{policy.name} is applied")
+    )
+
+
+def _meant(context: Context, node: JudgedNode) -> list[SriovPolicy]:
+    policies = [policy for policy in context.stack.sriov_policies if policy.vfs]
+    chosen = selecting(node, policies)
+    for resource in sorted({p.resource for p in policies} - {p.resource for p in chosen}):
+        if node.expects([resource]):
+            chosen += nearest(node, [p for p in policies if p.resource == resource])
+    return chosen
+
+
+def tracks(context: Context, node: JudgedNode) -> list[Track]:
+    policies = _meant(context, node)
+    if not policies:
+        return []
+    daemon, plugin = (
+        OperandRef(name, policies[0].namespace, None, name)
+        for name in (sriov.CONFIG_DAEMON, sriov.DEVICE_PLUGIN)
+    )
+    wanted = {key: value for policy in policies for key, value in policy.selector.items()}
+    links: list[Link] = [
+        ("Nic", partial(labels.missing_labels, context, node, wanted)),
+        ("SriovDaemon", partial(check_operand, context, node, daemon)),
+        *(
+            ("VirtualFunctions", partial(_virtual_functions, context, node, p, policies))
+            for p in policies
+        ),
+        ("SriovPlugin", partial(check_operand, context, node, plugin)),
+    ]
+    resources = sorted({policy.resource for policy in policies})
+    track = Track(
+        "SR-IOV",
+        links,
+        (operators.SRIOV,),
+        after=("DOCA",),
+        provides=resources.__contains__,
+        implied=resources,
+        plugin_pod=partial(pod_of, context, node, plugin),
+    )
+    return [track]

@@ -1,0 +1,88 @@
+"""One run of the judge: its inputs, what is worked out once for all nodes, and its warnings."""
+
+from collections.abc import Callable, Hashable
+from datetime import datetime
+from typing import Any, TypeVar
+
+from gitops.catalog import marks
+from gitops.contracts.expectations import Step
+from gitops.contracts.reasons import Reason
+from gitops.contracts.verdict import DriftType, Limit, Notice
+from gitops.drift import DriftReport
+from gitops.judge.evidence import Evidence
+from gitops.judge.hot_fixes import drifted_key, modified_paths, stack_in_force
+from gitops.kube import kinds
+from gitops.kube.fields import Obj
+from gitops.kube.objects import kind_of, name_of, namespace_of
+from gitops.kube.snapshot import Snapshot, UnreadError
+from gitops.stack.desired import Desired
+from gitops.stack.needs import needs
+
+_T = TypeVar("_T")
+
+
+class Context:
+    def __init__(
+        self, desired: Desired, snapshot: Snapshot, now: datetime, drift: DriftReport
+    ) -> None:
+        self.stack = stack_in_force(desired, snapshot, drift)
+        self.desired = self.stack.desired
+        self.expectations = desired.expectations
+        self.snapshot = Evidence(snapshot, needs(desired))
+        self.now = now
+        #: Live objects that were ours and have left Git.
+        self.orphans = {drifted_key(e) for e in drift.drift if e.type is DriftType.ORPHANED}
+        #: The fields in which each live object differs from Git, with no excuse.
+        self.modified = modified_paths(drift.drift)
+        #: Nodes that a manual rollout leaves on the previous driver.
+        self.held_back: set[str] = set()
+        self._answers: dict[Hashable, tuple[Any, list[UnreadError]]] = {}
+        self._warnings: dict[tuple[str, str], tuple[Notice, set[str]]] = {}
+        self._limits: dict[tuple[str, str], Limit] = {}
+
+    def once(self, question: Callable[..., _T], *arguments: Hashable) -> _T:
+        """`question(self, *arguments)`, worked out for the first node that asks."""
+        key = (question, *arguments)
+        if key not in self._answers:
+            self._answers[key] = self.snapshot.apart(lambda: question(self, *arguments))
+        answer: _T
+        answer, gaps = self._answers[key]
+        # Whoever uses the answer knows as little as the first to ask.
+        self.snapshot.missed += gaps
+        return answer
+
+    def live(self, manifest: Obj) -> Obj | None:
+        """The cluster's copy of an object in Git, as proof."""
+        return self.snapshot.get(kind_of(manifest), name_of(manifest), namespace_of(manifest))
+
+    def peek(self, manifest: Obj) -> Obj | None:
+        """The cluster's copy of an object in Git, if it happens to have been read."""
+        return self.snapshot.peek(kind_of(manifest), name_of(manifest), namespace_of(manifest))
+
+    @property
+    def live_expectations(self) -> Obj | None:
+        return self.snapshot.unnoted.peek(kinds.CONFIG_MAP, marks.EXPECTATIONS_NAME)
+
+    def is_within(self, step: Step, since: datetime | None) -> bool:
+        """A clock from the future would hold a deadline off for as long as it is ahead."""
+        return since is not None and abs(self.now - since) < self.expectations.deadline(step)
+
+    def warn(self, reason: Reason, message: str, node: str = "", **names: str) -> None:
+        """Nodes that get the same warning share one entry."""
+        key = (reason.code, message)
+        if key not in self._warnings:
+            self._warnings[key] = (reason.notice(message, **{"node": node} | names), set())
+        self._warnings[key][1].update([node] if node else [])
+
+    def cannot_see(self, reason: Reason, message: str = "") -> None:
+        if (reason.code, message) not in self._limits:
+            self._limits[reason.code, message] = reason.limit(message)
+
+    @property
+    def warnings(self) -> list[Notice]:
+        entries = (self._warnings[key] for key in sorted(self._warnings))
+        return [notice.model_copy(update={"nodes": sorted(nodes)}) for notice, nodes in entries]
+
+    @property
+    def limits(self) -> list[Limit]:
+        return [self._limits[key] for key in sorted(self._limits)]

@@ -1,0 +1,150 @@
+"""A driver that runs in an OnDelete DaemonSet, as NVIDIA's GPU and DOCA drivers do."""
+
+from dataclasses import dataclass, replace
+
+from gitops.contracts.reasons import drivers as reasons
+from gitops.contracts.reasons.pods import DRIVER_STARTING
+from gitops.judge import nfd, timestamps
+from gitops.judge.applied import not_reconciled, unapplied
+from gitops.judge.context import Context
+from gitops.judge.nodes import JudgedNode
+from gitops.judge.operands.daemon_sets import OperandPod, OperandRef, locate, rollout_clock
+from gitops.judge.operands.pods import images_of, is_working, pod_problem, template_of
+from gitops.judge.operands.running import settings_difference
+from gitops.judge.results import LinkResult, found, proved
+from gitops.kube.fields import Obj, mapping, text
+from gitops.kube.objects import labels_of, name_of, namespace_of
+from gitops.kube.quoting import shell_word
+from gitops.kube.selectors import has_labels
+from gitops.stack.pod_settings import ImageSpec, PodSettings
+
+_DONE = "upgrade-done"
+_SETTLED = ("", _DONE)
+_QUEUED = "upgrade-required"
+_FAILED = "upgrade-failed"
+
+
+@dataclass(frozen=True)
+class PodDriver:
+    operand: OperandRef
+    manifest: Obj
+    container: str
+    sidecars: tuple[str, ...]
+    kernel_modules: tuple[str, ...]
+    settings: PodSettings
+    #: The images of the sidecars whose image Git chooses.
+    sidecar_images: dict[str, ImageSpec]
+    #: The sidecars that Git could ask for, and does not.
+    unwanted: tuple[str, ...]
+    upgrade_label: str
+    upgrades_itself: bool
+    #: Paths in the manifest whose effect a dump may not show.
+    hidden_settings: tuple[str, ...]
+
+    def difference(self, pod_spec: Obj) -> str:
+        images = images_of(pod_spec)
+        if absent := [name for name in (self.container, *self.sidecars) if name not in images]:
+            return f"lacks {', '.join(absent)}"
+        for name, image in ({self.container: self.settings.image} | self.sidecar_images).items():
+            if image and not image.matches(images[name]):
+                return f"runs {images[name]}, Git has {image.version or image.path}"
+        extra = [name for name in self.unwanted if name in images]
+        return f"still runs {', '.join(extra)}" if extra else ""
+
+    def template_difference(self, daemon_set: Obj) -> str:
+        template = template_of(daemon_set)
+        return self.difference(template) or settings_difference(
+            template, self.settings, self.container
+        )
+
+
+def is_upgrading(node: JudgedNode, upgrade_label: str) -> bool:
+    return node.labels.get(upgrade_label, "") not in (*_SETTLED, _QUEUED, _FAILED)
+
+
+def failed_upgrade(node: JudgedNode, upgrade_label: str, title: str) -> LinkResult | None:
+    has_failed = node.labels.get(upgrade_label) == _FAILED
+    failure = found(
+        reasons.UPGRADE_FAILED, f"{title}: {_FAILED}", retry=f"{upgrade_label}={_QUEUED}"
+    )
+    return failure if has_failed else None
+
+
+def hold_back(context: Context, node: JudgedNode, message: str) -> LinkResult:
+    """Under a manual rollout, the previous driver is a warning that carries the upgrade command."""
+    context.held_back.add(node.name)
+    context.warn(reasons.PREVIOUS_DRIVER, message, node.name)
+    return proved("the previous driver works, and the rollout is manual")
+
+
+def _upgrading(context: Context, located: OperandPod, message: str) -> LinkResult:
+    since = rollout_clock(context, located.daemon_set)
+    return found(reasons.DRIVER_UPGRADING, message, since, namespace=namespace_of(located.pod))
+
+
+def _gone_modules(
+    context: Context, node: JudgedNode, driver: PodDriver, pod: Obj
+) -> LinkResult | None:
+    """The pod's probe has passed once, and does not see a module go."""
+    since = timestamps.latest(timestamps.transition(pod, "Ready"), node.since)
+    has_sidecars = set(driver.sidecars) <= set(images_of(mapping(pod, "spec")))
+    modules = driver.kernel_modules if has_sidecars else driver.kernel_modules[:1]
+    return nfd.missing_modules(context, node, modules, since)
+
+
+def _predecessor(
+    context: Context, node: JudgedNode, driver: PodDriver, located: OperandPod
+) -> Obj | None:
+    """The working pod of an earlier DaemonSet, which keeps the new one from being scheduled."""
+    if text(located.pod, "spec", "nodeName"):
+        return None
+    pods = context.snapshot.pods_on(node.name, driver.operand.namespace)
+    drivers = (pod for pod in pods if has_labels(driver.operand.component, labels_of(pod)))
+    return next(filter(is_working, drivers), None)
+
+
+def _behind(
+    context: Context, node: JudgedNode, driver: PodDriver, located: OperandPod, how: str
+) -> LinkResult:
+    message = f"{driver.operand.title} {how}"
+    namespace, pod = (shell_word(read(located.pod)) for read in (namespace_of, name_of))
+    by_hand = f"{message}. To upgrade: oc -n {namespace} delete pod {pod}"
+    if driver.template_difference(located.daemon_set):
+        live = context.live(driver.manifest) or driver.manifest
+        problem = unapplied(context, driver.manifest, *driver.settings.paths)
+        return problem or not_reconciled(live, message)
+    if node.group.rollout == "manual" and not is_upgrading(node, driver.upgrade_label):
+        return _gone_modules(context, node, driver, located.pod) or hold_back(
+            context, node, by_hand
+        )
+    if driver.upgrades_itself or is_upgrading(node, driver.upgrade_label):
+        return _upgrading(context, located, message)
+    return found(reasons.DRIVER_OUTDATED, by_hand)
+
+
+def check_driver(context: Context, node: JudgedNode, driver: PodDriver) -> LinkResult:
+    title, upgrade = driver.operand.title, node.labels.get(driver.upgrade_label, "")
+    failed = failed_upgrade(node, driver.upgrade_label, title)
+    located = locate(context, node, driver.operand)
+    if isinstance(located, LinkResult):
+        return failed or located
+    if predecessor := _predecessor(context, node, driver, located):
+        earlier = replace(located, pod=predecessor)
+        return failed or _behind(context, node, driver, earlier, "is from an earlier DaemonSet")
+    problem = pod_problem(context, located.pod, title, DRIVER_STARTING)
+    if problem and not problem.reason.is_symptom:
+        return problem
+    if problem := failed or problem:
+        return problem
+    difference = driver.difference(mapping(located.pod, "spec"))
+    difference = difference or driver.template_difference(located.daemon_set)
+    if difference or not located.is_current:
+        return _behind(context, node, driver, located, difference or "is from an earlier revision")
+    if upgrade == _QUEUED:
+        message, done = f"{title} is current, and {upgrade}", f"{driver.upgrade_label}={_DONE}"
+        context.warn(reasons.UPGRADE_QUEUED, message, node.name, done=done)
+    elif upgrade not in _SETTLED:
+        return _upgrading(context, located, f"{title}: {upgrade}")
+    hidden = unapplied(context, driver.manifest, *driver.hidden_settings)
+    gone = _gone_modules(context, node, driver, located.pod)
+    return hidden or gone or proved(f"{title} is current and Ready")

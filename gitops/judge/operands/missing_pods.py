@@ -1,0 +1,92 @@
+"""Why a DaemonSet has no pod on a node."""
+
+from datetime import datetime
+
+from gitops.catalog import amd, health, nvidia
+from gitops.contracts.reasons import Reason, host
+from gitops.contracts.reasons import pods as reasons
+from gitops.judge import timestamps
+from gitops.judge.context import Context
+from gitops.judge.nodes import JudgedNode
+from gitops.judge.operands.pods import template_of
+from gitops.judge.results import LinkResult, found, naming
+from gitops.kube import kinds
+from gitops.kube.fields import Obj, items, mapping, text
+from gitops.kube.objects import name_of, namespace_of, uid_of
+from gitops.kube.selectors import affinity_admits, describe, describe_taint, lacking, untolerated
+from gitops.kube.units import parse_time
+
+# Kubernetes' own taints, and those that others use as a cordon. The Host link names their cause.
+_HOST_TAINTS = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    amd.UPGRADE_TAINT_KEY,
+    health.SCALE_DOWN_TAINT,
+    health.REMEDIATION_TAINT,
+)
+
+
+def unselected(daemon_set: Obj, node: JudgedNode) -> str:
+    template = template_of(daemon_set)
+    if missing := lacking(mapping(template, "nodeSelector"), node.labels):
+        return f"the node lacks {describe(missing)}"
+    admitted = affinity_admits(
+        mapping(template, "affinity", "nodeAffinity"), node.name, node.labels
+    )
+    return "" if admitted else "its node affinity leaves the node out"
+
+
+def blocking_taint(
+    node: JudgedNode,
+    tolerations: list[Obj],
+    title: str,
+    reason: Reason = reasons.TAINT_NOT_TOLERATED,
+) -> LinkResult | None:
+    foreign = [t for t in node.taints if not text(t, "key").startswith(_HOST_TAINTS)]
+    if taints := untolerated(foreign, tolerations):
+        return found(reason, f"{title} does not tolerate {', '.join(map(describe_taint, taints))}")
+    return None
+
+
+def _last_admission(context: Context, daemon_set_uid: str) -> datetime | None:
+    pods = context.snapshot.owned(kinds.POD, daemon_set_uid)
+    signs = ((timestamps.created(pod), timestamps.transition(pod, "Ready")) for pod in pods)
+    return timestamps.latest(*(min(filter(None, pair), default=None) for pair in signs))
+
+
+def _refusal(context: Context, daemon_set: Obj, title: str) -> LinkResult | None:
+    """An event outlives its cause by hours. A pod that was admitted since shows it to be stale."""
+    admitted = context.once(_last_admission, uid_of(daemon_set))
+    messages = [
+        text(event, "message")
+        for event in context.snapshot.known(kinds.EVENT, namespace_of(daemon_set))
+        if event.get("reason") == "FailedCreate"
+        and text(event, "involvedObject", "name") == name_of(daemon_set)
+        and text(event, "involvedObject", "uid") in ("", uid_of(daemon_set))
+        and not (admitted and (parse_time(event.get("lastTimestamp")) or admitted) < admitted)
+    ]
+    if not messages:
+        return None
+    by_scc = next((m for m in messages if "security context constraint" in m), "")
+    reason = reasons.SCC_DENIED if by_scc else reasons.POD_REFUSED
+    return found(reason, f"{title}: {by_scc or messages[-1]}", **naming(daemon_set))
+
+
+def _switched_off(node: JudgedNode, daemon_set: Obj, title: str) -> LinkResult | None:
+    """NVIDIA's operator pauses an operand with other words. Only a person writes false."""
+    for key in mapping(template_of(daemon_set), "nodeSelector"):
+        if key.startswith(nvidia.DEPLOY_LABEL_PREFIX) and node.labels.get(key) == "false":
+            return found(host.LABEL_MISSING, f"{key}=false keeps {title} off")
+    return None
+
+
+def absence(context: Context, node: JudgedNode, daemon_set: Obj, title: str) -> LinkResult:
+    left_out = unselected(daemon_set, node)
+    since = timestamps.latest(node.disturbed_by(daemon_set), node.since)
+    message = f"{title} has no pod here" + (f": {left_out}" if left_out else "")
+    return (
+        _switched_off(node, daemon_set, title)
+        or blocking_taint(node, items(template_of(daemon_set), "tolerations"), title)
+        or (None if left_out else _refusal(context, daemon_set, title))
+        or found(reasons.POD_MISSING, message, since, **naming(daemon_set))
+    )

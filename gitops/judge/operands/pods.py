@@ -1,0 +1,88 @@
+"""Why one pod is not working."""
+
+from datetime import datetime
+
+from gitops.catalog import nvidia, rdma
+from gitops.contracts.reasons import Reason
+from gitops.contracts.reasons import pods as reasons
+from gitops.judge import timestamps
+from gitops.judge.context import Context
+from gitops.judge.results import LinkResult, found
+from gitops.kube.fields import Obj, flag, items, mapping, number, text
+from gitops.kube.objects import condition, holds, is_terminating, labels_of, name_of, namespace_of
+from gitops.kube.selectors import has_labels
+
+_PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+_ON_THE_WAY = ("", "ContainerCreating", "PodInitializing")
+
+
+def pod_names(pod: Obj) -> dict[str, str]:
+    return {"namespace": namespace_of(pod), "pod": name_of(pod)}
+
+
+def template_of(daemon_set: Obj) -> Obj:
+    return mapping(daemon_set, "spec", "template", "spec")
+
+
+def images_of(pod_spec: Obj) -> dict[str, str]:
+    return {text(c, "name"): text(c, "image") for c in items(pod_spec, "containers")}
+
+
+def is_working(pod: Obj) -> bool:
+    statuses = items(pod, "status", "containerStatuses")
+    return (
+        holds(pod, "Ready")
+        and text(pod, "status", "phase") == "Running"
+        and all(flag(status, "ready") for status in statuses)
+        and not is_terminating(pod)
+    )
+
+
+def pod_failure(pod: Obj, title: str) -> LinkResult | None:
+    """A cause that waiting will not mend."""
+    statuses = [
+        *items(pod, "status", "initContainerStatuses"),
+        *items(pod, "status", "containerStatuses"),
+    ]
+    waits = [(status, text(status, "state", "waiting", "reason")) for status in statuses]
+    for status, waiting in waits:
+        if waiting in _PULL_FAILURES:
+            detail = text(status, "state", "waiting", "message") or text(status, "name")
+            message = f"{title}: {waiting}: {detail}"
+            return found(reasons.IMAGE_PULL_FAILED, message, **pod_names(pod))
+    for status, waiting in waits:
+        # A crash loop shows as waiting and as terminated by turns. Both must read alike.
+        if waiting not in _ON_THE_WAY or number(status, "state", "terminated", "exitCode"):
+            message = f"{title}: container {text(status, 'name')} fails ({waiting or 'exited'})"
+            return found(reasons.POD_CRASHING, message, **pod_names(pod))
+    if text(pod, "status", "phase") == "Failed":
+        return found(reasons.POD_CRASHING, f"{title}: the pod has failed", **pod_names(pod))
+    return None
+
+
+def _drivers_came_up(context: Context, node: str) -> datetime | None:
+    """Other operands wait for a driver, so their time starts when it is there."""
+    return timestamps.latest(
+        *(
+            timestamps.transition(pod, "Ready")
+            for pod in context.snapshot.unnoted.pods_on(node)
+            if holds(pod, "Ready")
+            and any(
+                has_labels(component, labels_of(pod))
+                for component in (nvidia.DRIVER_COMPONENT, rdma.DRIVER_COMPONENT)
+            )
+        )
+    )
+
+
+def pod_problem(
+    context: Context, pod: Obj, title: str, waiting: Reason = reasons.POD_NOT_READY
+) -> LinkResult | None:
+    if failure := pod_failure(pod, title):
+        return failure
+    if is_working(pod):
+        return None
+    since = timestamps.transition(pod, "Ready") or timestamps.created(pod)
+    since = timestamps.latest(since, _drivers_came_up(context, text(pod, "spec", "nodeName")))
+    detail = text(condition(pod, "PodScheduled"), "message") or "the pod is not Ready"
+    return found(waiting, f"{title}: {detail}", since, **pod_names(pod))

@@ -1,0 +1,59 @@
+"""What a link concludes, before deadlines and earlier links are taken into account."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from gitops.contracts.reasons import Effect, Reason, common
+from gitops.kube.fields import MalformedError, Obj
+from gitops.kube.objects import kind_of, name_of, namespace_of
+from gitops.kube.snapshot import UnreadError
+
+
+@dataclass(frozen=True)
+class LinkResult:
+    reason: Reason
+    message: str
+    #: What a Progressing reason counts from. With none, it is NotReady at once.
+    since: datetime | None
+    #: What the reason's next step names.
+    names: dict[str, str]
+
+    @property
+    def is_proof(self) -> bool:
+        return self.reason is common.PROVED
+
+    @property
+    def falls_short(self) -> bool:
+        """Neither proved nor unknown."""
+        return self.reason.effect in (Effect.NOT_READY, Effect.PROGRESSING)
+
+
+def found(
+    reason: Reason, message: str, since: datetime | None = None, /, **names: str
+) -> LinkResult:
+    return LinkResult(reason, message, since, names)
+
+
+def proved(message: str) -> LinkResult:
+    return LinkResult(common.PROVED, message, None, {})
+
+
+def naming(obj: Obj) -> dict[str, str]:
+    """The names for a command that shows an object. `oc` ignores a needless namespace."""
+    namespace = namespace_of(obj) or "default"
+    return {"resource": kind_of(obj).resource, "name": name_of(obj), "namespace": namespace}
+
+
+def inconclusive(error: UnreadError | MalformedError) -> LinkResult:
+    if isinstance(error, UnreadError):
+        return found(common.UNREAD, str(error), resource=error.kind.resource)
+    return found(common.MALFORMED, str(error))
+
+
+def conclude(link: Callable[[], LinkResult | None]) -> LinkResult | None:
+    """Runs a link. Evidence that is unread or unreadable gives Unknown, and never a crash."""
+    try:
+        return link()
+    except (UnreadError, MalformedError) as error:
+        return inconclusive(error)

@@ -1,0 +1,93 @@
+"""Objects in Git that reach no node. Operators report such objects as ready."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from gitops.contracts.reasons import common, host
+from gitops.contracts.verdict import NodeVerdict
+from gitops.judge.applied import unapplied
+from gitops.judge.chain import Link
+from gitops.judge.components.host import pools
+from gitops.judge.context import Context
+from gitops.judge.results import LinkResult, found
+from gitops.judge.selection import are_groups_filled
+from gitops.kube import kinds
+from gitops.kube.fields import Obj
+from gitops.kube.objects import key_of, labels_of, name_of
+from gitops.kube.selectors import has_labels
+from gitops.stack.nvidia import runs_operands
+
+
+def _by_labels(selector: dict[str, str], node: Obj) -> bool:
+    return has_labels(selector, labels_of(node))
+
+
+def _selectors(context: Context) -> Iterator[tuple[Obj, Callable[[Obj], bool]]]:
+    stack = context.stack
+    for config in stack.device_configs:
+        yield config.manifest, partial(_by_labels, config.selector)
+    for module in stack.modules:
+        yield module.manifest, partial(_by_labels, module.selector)
+    for driver in stack.nvidia_drivers:
+        yield driver.manifest, partial(_by_labels, driver.selector)
+    for policy in stack.sriov_policies:
+        yield policy.manifest, partial(_by_labels, policy.selector)
+    # Beside groups, an operator's one policy may be configured ahead of its nodes.
+    if context.expectations.node_groups:
+        return
+    for gpus in stack.cluster_policies:
+        yield gpus.manifest, lambda node: runs_operands(labels_of(node))
+    for nics in stack.nic_policies[:1]:
+        yield (
+            nics.manifest,
+            lambda node: stack.nic_policies[0].selects(name_of(node), labels_of(node)),
+        )
+
+
+def _unreached(
+    context: Context, manifest: Obj, selects: Callable[[Obj], bool]
+) -> LinkResult | None:
+    if any(map(selects, context.snapshot.all(kinds.NODE))):
+        return None
+    return found(common.NO_NODES_SELECTED, f"{key_of(manifest)} selects no node")
+
+
+def _untaken(context: Context, manifest: Obj) -> LinkResult | None:
+    if not context.snapshot.serves(kinds.MACHINE_CONFIG):
+        context.cannot_see(host.NO_MACHINE_CONFIG_API)
+        return unapplied(context, manifest)
+    takers = [
+        pool.name for pool in context.once(pools.all_pools).values() if pool.takes([manifest])
+    ]
+    if not takers:
+        context.snapshot.require(kinds.MACHINE_CONFIG_POOL)
+        return found(common.NO_NODES_SELECTED, f"no pool takes {key_of(manifest)}")
+    if context.expectations.node_groups or any(
+        pool in context.once(pools.members) for pool in takers
+    ):
+        return None
+    context.snapshot.require(kinds.NODE)
+    return found(common.NO_NODES_SELECTED, f"no node is in the pool of {key_of(manifest)}")
+
+
+def _no_devices(context: Context, names: list[str]) -> LinkResult:
+    context.snapshot.require(kinds.NODE)
+    return found(common.NO_NODES_SELECTED, f"no node is set up to advertise {', '.join(names)}")
+
+
+def idle_objects(context: Context) -> Iterator[Link]:
+    """Groups say for themselves how many nodes are enough, and that may be none."""
+    for manifest, selects in _selectors(context) if are_groups_filled(context) else ():
+        yield "Selection", partial(_unreached, context, manifest, selects)
+
+
+def unused_objects(context: Context, nodes: list[NodeVerdict]) -> Iterator[Link]:
+    for manifest in context.stack.machine_configs:
+        yield "Selection", partial(_untaken, context, manifest)
+    # An entry that leaves the device to another plugin implies no node.
+    names = sorted(
+        {device.resource for device in context.stack.host_devices if not device.external}
+    )
+    is_served = any(check.check == "KubeVirt" for node in nodes for check in node.checks)
+    if names and not (is_served or context.expectations.node_groups):
+        yield "Selection", partial(_no_devices, context, names)

@@ -1,0 +1,1 @@
+"""Reads and writes YAML as kubectl and Kustomize mean it."""

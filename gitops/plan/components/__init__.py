@@ -1,0 +1,1 @@
+"""What each part of the GPU stack does to a node when its manifests change."""

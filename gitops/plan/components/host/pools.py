@@ -1,0 +1,67 @@
+"""The pools at one end of a change, and the MachineConfigs at each step of its sync."""
+
+from gitops.catalog import marks
+from gitops.kube import kinds
+from gitops.kube.fields import Obj, dig
+from gitops.kube.objects import annotation, name_of
+from gitops.plan.comparison import Comparison
+from gitops.plan.nodes.node import PlannedNode
+from gitops.plan.revision import Revision
+from gitops.stack.machine_configs import HostConfig, merge
+from gitops.stack.pools import Pool, pools_of, read_pools
+
+
+def wave_of(obj: Obj) -> int:
+    wave = annotation(obj, marks.ARGO_WAVE)
+    return int(wave) if wave.removeprefix("-").isdecimal() else 0
+
+
+def sync_steps(change: Comparison) -> list[list[Obj]]:
+    """The MachineConfigs that the cluster holds at first, after each wave, and once pruned."""
+    old, new = ({name_of(c): c for c in s.machine_configs} for s in (change.before, change.after))
+    others = [
+        config for config in change.live(kinds.MACHINE_CONFIG) if name_of(config) not in old | new
+    ]
+    steps = [old]
+    for wave in sorted(set(map(wave_of, new.values()))):
+        steps.append(steps[-1] | {name: c for name, c in new.items() if wave_of(c) == wave})
+    return [[*others, *step.values()] for step in (*steps, new)]
+
+
+class Pools:
+    def __init__(self, change: Comparison, revision: Revision) -> None:
+        self._manifests = [*change.foreign_pools, *revision.pool_manifests.values()]
+        self.by_name = read_pools(self._manifests)
+
+    def of(self, labels: dict[str, str]) -> list[Pool]:
+        return pools_of(labels, self.by_name.values())
+
+    def setting(self, pool: str, name: str) -> object:
+        values = (dig(m, "spec", name) for m in reversed(self._manifests) if name_of(m) == pool)
+        return next((value for value in values if value is not None), None)
+
+
+class NodeHosts:
+    """What the MachineConfigs put on each node, for the rules of the operators that run there."""
+
+    def __init__(self, change: Comparison) -> None:
+        self._change = change
+        self._pools = {
+            revision: Pools(change, revision) for revision in (change.before, change.after)
+        }
+        self._merged: dict[tuple[Revision, str], HostConfig] = {}
+
+    def before(self, node: PlannedNode) -> HostConfig:
+        return self._of(self._change.before, node.before)
+
+    def after(self, node: PlannedNode) -> HostConfig:
+        return self._of(self._change.after, node.after)
+
+    def _of(self, revision: Revision, labels: dict[str, str]) -> HostConfig:
+        if not (pools := self._pools[revision].of(labels)):
+            return HostConfig()
+        if (key := (revision, pools[0].name)) not in self._merged:
+            self._merged[key] = merge(
+                pools[0].takes(self._change.held(revision, kinds.MACHINE_CONFIG))
+            )
+        return self._merged[key]

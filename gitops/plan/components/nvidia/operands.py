@@ -1,0 +1,112 @@
+"""Which of the NVIDIA GPU operator's pods restart on a node, besides its driver's."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gitops.catalog import nvidia, operators
+from gitops.drift.changes import Change
+from gitops.kube.fields import flag, mapping
+from gitops.kube.objects import key_of
+from gitops.plan import config_maps, olm, rollouts
+from gitops.plan.comparison import Comparison
+from gitops.plan.components.nvidia.setup import NodeSetup
+from gitops.plan.edits import in_words
+from gitops.plan.forecast import Impact
+from gitops.plan.known_fields import Effect
+from gitops.plan.model import Action
+
+_FOR_CONTAINERS = (
+    *("toolkit", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "nodeStatusExporter"),
+    *("migManager", "mig", "cdi", "operator"),
+)
+_FOR_VMS = ("vfioManager", "sandboxDevicePlugin")
+#: Blocks that no switch of their own turns off.
+_SETTINGS = ("mig", "cdi", "operator", "validator")
+#: The pods of other operands say whether these run.
+_SEEN_BY_OTHERS = ("toolkit", "devicePlugin", "dcgm")
+_BY_HAND = "the pods to be restarted by hand: they read the ConfigMap as they start"
+
+
+def _runs(setup: NodeSetup, operand: str) -> bool:
+    is_on = operand in setup.policy.enabled or flag(
+        setup.policy.manifest, "spec", operand, "enabled"
+    )
+    return is_on or operand in _SETTINGS
+
+
+def _edits(change: Comparison, old: NodeSetup, new: NodeSetup, *operands: str) -> list[Change]:
+    """An operand that starts, or that stays off, restarts nothing."""
+    found = []
+    for operand in operands:
+        was, now = _runs(old, operand), _runs(new, operand)
+        edits = change.edits.with_effect(new.policy.manifest, Effect.PODS, operand)
+        if was and now and operand not in _SETTINGS:
+            found += [edit for edit in edits if edit.steps[2:] != ("enabled",)]
+        elif was or (now and operand in _SEEN_BY_OTHERS):
+            found += edits
+    return found
+
+
+def _restart(setup: NodeSetup, cause: str) -> Impact:
+    daemon_sets = mapping(setup.policy.manifest, "spec", "daemonsets")
+    strategy, rolling = daemon_sets.get("updateStrategy"), mapping(daemon_sets, "rollingUpdate")
+    return rollouts.operand_pods(cause, strategy, rolling)
+
+
+def restarts(
+    change: Comparison, old: NodeSetup, new: NodeSetup, *operands: str
+) -> Iterator[Impact]:
+    manifest = new.policy.manifest
+    edits = _edits(change, old, new, *operands)
+    if edits := edits + change.edits.with_effect(manifest, Effect.DRIVER_POD, "daemonsets"):
+        yield _restart(new, in_words(key_of(manifest), edits))
+    if upgrade := olm.upgrade_of(change, operators.NVIDIA_GPU):
+        yield _restart(new, upgrade.cause).after(upgrade.waits_for)
+
+
+def impacts(change: Comparison, old: NodeSetup, new: NodeSetup) -> Iterator[Impact]:
+    key, old_key = key_of(new.policy.manifest), key_of(old.policy.manifest)
+    if key != old_key:
+        cause = f"{key} replaces {old_key}, and all of its pods"
+        yield Impact(Action.DRIVER_RELOAD if new.holds_gpus else Action.POD_RESTART, cause)
+    if old.workload != new.workload:
+        return
+    if new.workload == nvidia.CONTAINER:
+        yield from restarts(change, old, new, *_FOR_CONTAINERS, "validator")
+        yield from _plugin(change, old, new)
+    else:
+        yield from restarts(change, old, new, *_FOR_VMS, "validator")
+        yield from _vfio_manager(change, old, new) if new.workload == nvidia.VM_PASSTHROUGH else ()
+
+
+def _plugin(change: Comparison, old: NodeSetup, new: NodeSetup) -> Iterator[Impact]:
+    manifest = new.policy.manifest
+    if old.plugin_key != new.plugin_key:
+        names = (key or "none" for key in (old.plugin_key, new.plugin_key))
+        cause = "the device plugin's config goes from " + " to ".join(names)
+        yield Impact(Action.POD_RESTART, cause)
+    elif old.plugin_config != new.plugin_config:
+        cause = f"the device plugin's config {new.plugin_key} changes"
+        yield replace(_restart(new, cause), waits_for=_BY_HAND)
+    for cause in change.edited_data(config_maps.of_operand(manifest, "dcgmExporter")):
+        yield replace(_restart(new, cause), waits_for=_BY_HAND)
+    for sidecar in ("gds", "gdrcopy"):
+        was, now = (flag(s.policy.manifest, "spec", sidecar, "enabled") for s in (old, new))
+        if was != now and _runs(new, "devicePlugin"):
+            yield _restart(new, f"the device plugin is told that {sidecar} is {_switch(now)}")
+
+
+def _switch(is_on: bool) -> str:
+    return "on" if is_on else "off"
+
+
+def _vfio_manager(change: Comparison, old: NodeSetup, new: NodeSetup) -> Iterator[Impact]:
+    """Its pod unbinds every GPU from vfio-pci as it stops, whatever VM holds one."""
+    was, now = _runs(old, "vfioManager"), _runs(new, "vfioManager")
+    if was != now:
+        cause = f"the VFIO manager is turned {_switch(now)}, and the GPUs change drivers"
+        yield Impact(Action.DRIVER_RELOAD, cause)
+    elif now:
+        for restart in restarts(change, old, new, "vfioManager"):
+            cause = f"{restart.cause}. The VFIO manager unbinds the GPUs as it restarts"
+            yield replace(restart, action=Action.DRIVER_RELOAD, cause=cause, may=True)

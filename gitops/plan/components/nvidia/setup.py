@@ -1,0 +1,85 @@
+"""What the NVIDIA GPU operator runs on a node with given labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gitops.catalog import nvidia, releases
+from gitops.catalog.releases import Version
+from gitops.kube.fields import Obj, items, mapping
+from gitops.kube.selectors import Labels
+from gitops.plan.revision import Revision
+from gitops.stack.nvidia import (
+    ClusterPolicy,
+    GpuDriver,
+    drivers_for,
+    mig_layouts,
+    plugin_configs,
+    runs_operands,
+    upgrades_itself,
+)
+
+_OWN_TOLERATION = {"key": nvidia.GPU_RESOURCE, "operator": "Exists", "effect": "NoSchedule"}
+
+
+@dataclass(frozen=True)
+class NodeSetup:
+    policy: ClusterPolicy
+    #: The labels by which the operator knows it for a GPU node.
+    selector: dict[str, str]
+    workload: str
+    driver: GpuDriver | None
+    plugin_key: str
+    plugin_config: Obj
+    #: The layout that the MIG manager is told to make. Empty where it leaves the GPUs alone.
+    mig: str
+    #: None where the operator's own ConfigMap defines it.
+    mig_layout: Any
+
+    @property
+    def holds_gpus(self) -> bool:
+        return self.driver is not None or self.workload != nvidia.CONTAINER
+
+    @property
+    def tolerations(self) -> list[Obj]:
+        """Of the pod that holds the GPUs. An NVIDIADriver's add to the operator's own."""
+        if self.driver and self.policy.uses_driver_objects:
+            return [_OWN_TOLERATION, *items(self.driver.manifest, "spec", "tolerations")]
+        return items(self.policy.manifest, "spec", "daemonsets", "tolerations") or [_OWN_TOLERATION]
+
+    def has_own_policy(self, release: Version) -> bool:
+        """Whether its driver is upgraded apart from the others, by its NVIDIADriver's policy."""
+        return self.policy.uses_driver_objects and release >= releases.NVIDIA_DRIVER_UPGRADE_POLICY
+
+    def upgrade_policy(self, release: Version) -> Obj:
+        if self.driver and self.has_own_policy(release):
+            return mapping(self.driver.manifest, "spec", "upgradePolicy")
+        return mapping(self.policy.manifest, "spec", "driver", "upgradePolicy")
+
+    def upgrades_itself(self, release: Version) -> bool:
+        return self.driver is not None and upgrades_itself(self.policy, self.driver, release)
+
+
+def _driver(revision: Revision, policy: ClusterPolicy, labels: Labels) -> GpuDriver | None:
+    is_off = labels.get(nvidia.DEPLOY_LABEL_PREFIX + "driver") == "false"
+    if is_off or "driver" not in policy.enabled or policy.workload(labels) != nvidia.CONTAINER:
+        return None
+    if not policy.uses_driver_objects:
+        return policy.driver
+    return next(iter(drivers_for(labels, revision.nvidia_drivers)), None)
+
+
+def setup_for(revision: Revision, labels: Labels) -> NodeSetup | None:
+    if not (revision.cluster_policies and runs_operands(labels)):
+        return None
+    policy = revision.cluster_policies[0]
+    plugin_key, layout = policy.plugin_config_key(labels), policy.mig_layout(labels)
+    return NodeSetup(
+        policy=policy,
+        selector={label: "true" for label in nvidia.NFD_LABELS if label in labels},
+        workload=policy.workload(labels),
+        driver=_driver(revision, policy, labels),
+        plugin_key=plugin_key,
+        plugin_config=plugin_configs(revision.desired, policy).get(plugin_key, {}),
+        mig=layout,
+        mig_layout=mig_layouts(revision.desired, policy).get(layout),
+    )

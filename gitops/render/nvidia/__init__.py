@@ -1,0 +1,130 @@
+"""The ClusterPolicy, and the MIG and time slicing configurations that node labels pick from."""
+
+from gitops.catalog import mig, nvidia, operators
+from gitops.catalog.releases import Version
+from gitops.kube import kinds
+from gitops.kube.fields import Obj
+from gitops.kube.yaml.writer import write_yaml
+from gitops.render.nvidia.drivers import operand_tolerations, render_drivers
+from gitops.render.parts import env_list, given, named
+from gitops.render.rendering import Rendering
+from gitops.render.waves import Wave
+from gitops.spec import usage
+from gitops.spec.labels import mig_config_name, plugin_config_name
+from gitops.spec.models.gpu import Gpu
+from gitops.spec.models.operators import GpuOperand, NvidiaGpu, Operand
+from gitops.spec.resources import unshared_nvidia_resources
+
+
+def _config_map(out: Rendering, identity: str, why: str, data: dict[str, Obj]) -> str:
+    body = {"data": {key: write_yaml(value) for key, value in sorted(data.items())}}
+    namespace = usage.namespace_of(out.spec, operators.NVIDIA_GPU)
+    return out.add(kinds.CONFIG_MAP, identity, Wave.DRIVER_INPUTS, why, body, namespace=namespace)
+
+
+def _plugin_config(out: Rendering, gpus: list[Gpu]) -> Obj | None:
+    configs: dict[str, Obj] = {}
+    for gpu in gpus:
+        if slicing := gpu.time_slicing:
+            names = sorted(unshared_nvidia_resources(gpu))
+            resources = [{"name": name, "replicas": slicing.replicas} for name in names]
+            sharing = {"timeSlicing": {"renameByDefault": slicing.rename, "resources": resources}}
+            configs[plugin_config_name(gpu)] = {"version": "v1", "sharing": sharing}
+    why = f"Time slicing. A node's label {nvidia.PLUGIN_CONFIG_LABEL} picks one key."
+    return named(_config_map(out, "device-plugin-config", why, configs)) if configs else None
+
+
+def _mig_layout(gpu: Gpu) -> list[Obj]:
+    if gpu.mig is None:
+        return [{"devices": "all", "mig-enabled": False}]
+    parts = gpu.mig.parts(gpu.card)
+    layout: list[Obj] = [
+        {
+            "devices": sorted(part.cards) if part.cards else "all",
+            "mig-enabled": True,
+            "mig-devices": dict(sorted(part.profiles.items())),
+        }
+        for part in parts
+    ]
+    if all(part.cards for part in parts):
+        split = {index for part in parts for index in part.cards or ()}
+        if whole := [index for index in range(gpu.count or 0) if index not in split]:
+            layout.append({"devices": whole, "mig-enabled": False})
+    return layout
+
+
+def _is_stock(gpu: Gpu, release: Version) -> bool:
+    if gpu.mig is None:
+        return True
+    profile = gpu.mig.profile
+    return bool(profile and all(mig.in_stock(release, id_, profile) for id_ in gpu.card.ids))
+
+
+def _mig_config(out: Rendering, gpus: list[Gpu]) -> Obj:
+    # With the operator's own default, a node that lost its label would lose its layout.
+    config = {"default": ""}
+    release = usage.release_of(out.spec, operators.NVIDIA_GPU).version
+    if all(_is_stock(gpu, release) for gpu in gpus):
+        return config
+    # A ConfigMap of ours replaces the operator's, so it holds the stock layouts in use too.
+    layouts: dict[str, list[Obj]] = {}
+    for gpu in sorted((gpu for gpu in gpus if gpu.mig), key=lambda gpu: gpu.card.ids):
+        ids = [f"0x{id_}{gpu.card.vendor_id}".upper().replace("X", "x") for id_ in gpu.card.ids]
+        entries = layouts.setdefault(mig_config_name(gpu), [])
+        entries += [e for p in _mig_layout(gpu) if (e := {"device-filter": ids} | p) not in entries]
+    layouts[nvidia.MIG_DISABLED] = [{"devices": "all", "mig-enabled": False}]
+    document = {"version": "v1", "mig-configs": dict(sorted(layouts.items()))}
+    why = f"MIG layouts. A node's label {nvidia.MIG_CONFIG_LABEL} picks one."
+    return config | {"name": _config_map(out, "mig-layouts", why, {"config.yaml": document})}
+
+
+def _operands(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
+    def operand(name: GpuOperand, enabled: bool | None = True, **fields: object) -> Obj:
+        stated = settings.operands.get(name) or Operand()
+        resources = given(
+            requests=dict(sorted(stated.requests.items())),
+            limits=dict(sorted(stated.limits.items())),
+        )
+        switch = enabled if stated.enabled is None else stated.enabled
+        return given(
+            **{name: given(enabled=switch, **fields, env=env_list(stated.env), resources=resources)}
+        )
+
+    for_pods = [gpu for gpu in gpus if not gpu.passed_ids]
+    sandbox = len(for_pods) < len(gpus)
+    metrics = not for_pods or any(gpu.metrics is not False for gpu in for_pods)
+    monitor = {"enabled": settings.service_monitor and metrics}
+    strategies = {gpu.mig.naming for gpu in gpus if gpu.mig}
+    return {
+        **operand("toolkit"),
+        **operand("devicePlugin", config=_plugin_config(out, gpus)),
+        **operand("gfd"),
+        **operand("dcgm", metrics),
+        **operand(
+            "dcgmExporter", metrics, config=named(settings.metrics_config), serviceMonitor=monitor
+        ),
+        **operand("nodeStatusExporter"),
+        **operand("validator", None),
+        "mig": {"strategy": strategies.pop() if strategies else "single"},
+        **operand("migManager", config=_mig_config(out, gpus)),
+        "sandboxWorkloads": {"enabled": sandbox, "defaultWorkload": nvidia.CONTAINER},
+        **operand("vfioManager", sandbox),
+        **operand("sandboxDevicePlugin", sandbox),
+    }
+
+
+def render(out: Rendering) -> None:
+    spec = out.spec
+    gpus = usage.gpus_under(spec, operators.NVIDIA_GPU)
+    if not (gpus or usage.stands_alone(spec, operators.NVIDIA_GPU)):
+        return
+    settings = spec.operators.nvidia_gpu or NvidiaGpu()
+    taints = [taint for name in gpus for taint in spec.node_groups[name].tolerate_taints]
+    policy = {
+        "operator": {"use_ocp_driver_toolkit": True},
+        "daemonsets": given(tolerations=operand_tolerations([*taints, *settings.tolerate_taints])),
+        **render_drivers(out),
+        **_operands(out, settings, list(gpus.values())),
+    }
+    why = "Has the NVIDIA GPU operator run its operands on every node with an NVIDIA GPU."
+    out.add(kinds.CLUSTER_POLICY, "gpu-cluster-policy", Wave.DRIVERS, why, {"spec": policy})

@@ -1,0 +1,135 @@
+"""NVIDIA's driver: in the ClusterPolicy while all groups are alike, else an NVIDIADriver each."""
+
+from gitops.catalog import nvidia, operators, releases
+from gitops.kube import kinds
+from gitops.kube.fields import Obj
+from gitops.render.parts import count_or_percent, env_list, given, named, tolerations
+from gitops.render.rendering import Rendering
+from gitops.render.waves import Wave
+from gitops.spec import usage
+from gitops.spec.driver_choices import (
+    ChosenDriver,
+    has_driver_objects,
+    nvidia_drivers,
+    parameters_identity,
+    sandbox_stops_upgrades,
+)
+from gitops.spec.labels import fingerprint, labelling
+from gitops.spec.models.drivers import Driver
+from gitops.spec.models.operators import NvidiaGpu
+
+
+def operand_tolerations(taints: list[str]) -> list[Obj]:
+    """A list of ours replaces the operator's, so it repeats the one entry of that."""
+    return tolerations([*taints, nvidia.DEFAULT_TAINT]) if taints else []
+
+
+def _upgrade_policy(driver: Driver) -> Obj:
+    upgrade = driver.upgrade
+    eviction = {
+        "force": bool(upgrade.force),
+        "deleteEmptyDir": bool(upgrade.delete_empty_dir),
+        "timeoutSeconds": upgrade.timeout_seconds,
+    }
+    return {
+        "autoUpgrade": driver.rollout == "automatic",
+        "maxParallelUpgrades": upgrade.max_parallel,
+        "maxUnavailable": count_or_percent(upgrade.max_unavailable),
+        "podDeletion": eviction,
+        "drain": {"enable": bool(upgrade.drain)} | eviction,
+    }
+
+
+def _image(
+    out: Rendering, component: str, version: str | None, repository: str | None = None
+) -> Obj:
+    release = usage.release_of(out.spec, operators.NVIDIA_GPU)
+    repository = repository or release.images[component].rpartition(":")[0]
+    suffix = releases.nvidia_tag_suffix(out.spec.platform, release.version)
+    return out.images.in_parts(f"{repository}:{version or release.tag(component)}", f"-{suffix}")
+
+
+def _parameters(out: Rendering, group: str, driver: Driver) -> Obj | None:
+    if not driver.parameters:
+        return None
+    identity, by_content = parameters_identity(group), out.spec.edition.names_parameters_by_content
+    is_held = driver.rollout == "manual" or sandbox_stops_upgrades(out.spec)
+    config_map = out.add(
+        kinds.CONFIG_MAP,
+        identity,
+        Wave.DRIVER_INPUTS,
+        "Parameters of the nvidia kernel module. A driver pod reads them as it starts.",
+        {"data": {"nvidia.conf": "".join(f"{parameter}\n" for parameter in driver.parameters)}},
+        name=f"{identity}-{fingerprint(driver.parameters)}" if by_content else identity,
+        namespace=usage.namespace_of(out.spec, operators.NVIDIA_GPU),
+        # A held node's pod mounts the previous one again after each reboot.
+        outlives_git=by_content and is_held,
+    )
+    return named(config_map)
+
+
+def _driver(out: Rendering, group: str, choice: ChosenDriver) -> Obj:
+    driver = choice.driver
+    module_type: Obj = {"kernelModuleType": driver.kernel_module_type}
+    if usage.release_of(out.spec, operators.NVIDIA_GPU).version < releases.NVIDIA_MODULE_TYPE:
+        module_type = {"useOpenKernelModules": driver.kernel_module_type == "open"}
+    prebuilt = driver.source == "prebuilt"
+    if prebuilt:
+        default = usage.release_of(out.spec, operators.NVIDIA_GPU).images["driver"]
+        tagged = f"{driver.image or default.rpartition(':')[0]}:{driver.version}"
+        image = out.images.in_parts(tagged, "-${KERNEL_AND_OS}")
+    else:
+        image = _image(out, "driver", driver.version, driver.image)
+    return (image | module_type) | given(
+        usePrecompiled=prebuilt or None,
+        imagePullSecrets=driver.pull_secret and [driver.pull_secret],
+        kernelModuleConfig=_parameters(out, group, driver),
+        env=env_list(driver.env),
+        rdma={"enabled": True, "useHostMofed": False} if "rdma" in choice.direct else None,
+    )
+
+
+def _sidecars(out: Rendering, choice: ChosenDriver) -> Obj:
+    settings = out.spec.operators.nvidia_gpu or NvidiaGpu()
+    return {
+        component: {"enabled": True} | _image(out, component, version)
+        for component, feature, version in (
+            ("gds", "storage", settings.gds_version),
+            ("gdrcopy", "gdrcopy", settings.gdrcopy_version),
+        )
+        if feature in choice.direct
+    }
+
+
+def _nvidia_driver(out: Rendering, name: str, choice: ChosenDriver) -> None:
+    spec = given(
+        driverType="gpu",
+        nodeSelector=labelling(out.spec, name).driver_selector,
+        tolerations=operand_tolerations(out.spec.node_groups[name].tolerate_taints),
+    )
+    spec |= _driver(out, name, choice) | _sidecars(out, choice)
+    release = usage.release_of(out.spec, operators.NVIDIA_GPU)
+    if release.version >= releases.NVIDIA_DRIVER_UPGRADE_POLICY:
+        spec["upgradePolicy"] = _upgrade_policy(choice.driver)
+    if release.version >= releases.NVIDIA_DRIVER_OWNERS:
+        # The server would default it, but the CRD requires it, which a client checks first.
+        spec["default"] = False
+    why = f"The driver of group {name}, which may differ from that of other groups."
+    out.add(kinds.NVIDIA_DRIVER, name, Wave.DRIVERS, why, {"spec": spec})
+
+
+def render_drivers(out: Rendering) -> Obj:
+    """Adds any NVIDIADrivers, and gives the ClusterPolicy's fields about drivers."""
+    choices = nvidia_drivers(out.spec)
+    if not choices:
+        return {"driver": {"enabled": False}}
+    first = next(iter(choices.values()))
+    per_group = has_driver_objects(out.spec)
+    driver: Obj = {"enabled": True, "useNvidiaDriverCRD": per_group}
+    policy = {"upgradePolicy": _upgrade_policy(first.driver)}
+    if not per_group:
+        return {"driver": driver | _driver(out, "", first) | policy} | _sidecars(out, first)
+    for name, choice in choices.items():
+        _nvidia_driver(out, name, choice)
+    alike = all(choice.policy == first.policy for choice in choices.values())
+    return {"driver": driver | (policy if alike else {})}

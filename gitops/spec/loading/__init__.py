@@ -1,0 +1,1 @@
+"""From files to a validated spec, and the spec's own reference."""

@@ -1,0 +1,1 @@
+"""The fields of a `cluster.yaml`, as pydantic models."""

@@ -1,0 +1,214 @@
+"""A group's GPUs: the card, how it is handed out, and how it is split."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
+
+from gitops.catalog import amd, cards, mig
+from gitops.catalog.cards import Card
+from gitops.catalog.mig_layouts import Part, filled_with
+from gitops.errors import did_you_mean
+from gitops.spec.models import values as v
+from gitops.spec.models.drivers import Driver
+from gitops.spec.models.values import ANY_CASE, DISTINCT, Model
+
+
+def _card_name(name: str) -> str:
+    found = cards.named(name)
+    if len(found) > 1:
+        raise v.invalid(f"{name!r} is ambiguous", "say " + " or ".join(c.name for c in found))
+    if not found:
+        last_word = name.rpartition(" ")[2]
+        nearest = did_you_mean(name, cards.BY_NAME) or did_you_mean(last_word, cards.BY_NAME)
+        hint = nearest or "give vendor and deviceIds instead of model"
+        raise v.invalid(f"{name!r} is no card in the catalogue", hint)
+    return found[0].name
+
+
+def _vendor_name(value: Any) -> Any:
+    by_id = {vendor_id: name for name, vendor_id in cards.VENDOR_IDS.items()}
+    return by_id.get(value.lower(), value) if isinstance(value, str) else value
+
+
+def _short_form(key: str) -> Any:
+    return lambda value: value if isinstance(value, dict | Model) else {key: value}
+
+
+GpuDirect = Annotated[Literal["rdma", "dma-buf", "storage", "gdrcopy"], ANY_CASE]
+_Vendor = Annotated[Literal["amd", "nvidia"], ANY_CASE, BeforeValidator(_vendor_name)]
+_Profile = Annotated[
+    str,
+    AfterValidator(lambda text: text.lower().removeprefix("all-")),
+    v.shaped(rf"\dg\.\d+gb|{mig.BALANCED}", "a MIG profile, such as 1g.10gb"),
+]
+_Partition = Annotated[str, AfterValidator(lambda text: text.lower().replace("_", "-"))]
+
+
+class MigCards(Model):
+    cards: Annotated[list[NonNegativeInt], DISTINCT] | None = Field(
+        None, min_length=1, description="Indexes of the cards, from 0. Absent means all."
+    )
+    profiles: dict[_Profile, v.Count] = Field(
+        min_length=1, description="Instances on each of these cards, by profile."
+    )
+
+
+class Mig(Model):
+    profile: _Profile | None = Field(
+        None, description="Fill every card with one profile, or with the `balanced` mix."
+    )
+    layout: list[MigCards] = Field([], description="A custom layout. Other cards stay whole.")
+    strategy: Annotated[Literal["single", "mixed"], ANY_CASE] | None = Field(
+        None,
+        description="`single` advertises nvidia.com/gpu, and `mixed` a name for each profile. "
+        "Absent is `single` for one `profile`. All groups must agree.",
+    )
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if bool(self.profile) == bool(self.layout):
+            raise v.invalid("needs either profile or layout")
+        return self
+
+    @property
+    def naming(self) -> str:
+        return self.strategy or ("mixed" if self.profile in (None, mig.BALANCED) else "single")
+
+    def parts(self, card: Card) -> list[Part]:
+        if self.profile:
+            return filled_with(card, self.profile)
+        return [Part(part.cards, part.profiles) for part in self.layout]
+
+
+class TimeSlicing(Model):
+    replicas: int = Field(ge=2, le=1000, description="Pods that share one GPU or MIG instance.")
+    rename: bool = Field(False, description="Add `.shared` to the resource's name.")
+
+
+class DevicePlugin(Model):
+    enabled: bool = Field(
+        True,
+        description="Off in a passthrough mode, KubeVirt advertises the devices. An NVIDIA card "
+        "is then bound to vfio-pci by the MachineConfig, with no vendor operator.",
+    )
+    image: v.Image | None = Field(None, description="AMD: the plugin. Passthrough needs one.")
+    naming: Annotated[Literal["single", "mixed"], ANY_CASE] | None = Field(
+        None,
+        description="AMD: `single` advertises amd.com/gpu, and `mixed` a name for the partition "
+        "or mode. Absent is `single` for containers and `mixed` for passthrough.",
+    )
+
+
+class Gpu(Model):
+    model: Annotated[str, Field(max_length=100), AfterValidator(_card_name)] | None = Field(
+        None, description="The card, by its name in the support table or its marketing name."
+    )
+    vendor: _Vendor | None = Field(None, description="For a card that the catalogue lacks.")
+    device_ids: Annotated[list[v.PciId], DISTINCT] = Field([], description="That card's PCI ids.")
+    vf_device_id: v.PciId | None = Field(None, description="The id of its virtual functions.")
+    count: int | None = Field(
+        None, ge=1, le=256, description="PCI devices in each node. Absent passes any above zero."
+    )
+    mode: Annotated[Literal["container", "vf-passthrough", "pf-passthrough"], ANY_CASE] = Field(
+        "container", description="Who uses it: pods, VMs by virtual function, or VMs whole."
+    )
+    driver: Driver = Field(default_factory=Driver, description="The kernel driver.")
+    device_plugin: DevicePlugin = Field(
+        default_factory=DevicePlugin, description="What advertises the devices."
+    )
+    resource_name: v.ResourceName | None = Field(
+        None, description="The name that VMs request, where KubeVirt or NVIDIA advertises it."
+    )
+    metrics: bool | None = Field(
+        None,
+        description="Run the metrics exporter. Absent is off for AMD and on for NVIDIA, whose "
+        "exporter serves all groups if one wants it.",
+    )
+    labeller: bool = Field(True, description="AMD: run the node labeller.")
+    guest: bool = Field(False, description="AMD: the nodes are VMs that see virtual functions.")
+    vfs: int = Field(1, ge=1, le=32, description="AMD: virtual functions that GIM makes per card.")
+    partition: _Partition | None = Field(None, description="AMD: such as `cpx-nps4`.")
+    gpu_direct: Annotated[list[GpuDirect], DISTINCT] = Field(
+        [], description="NVIDIA: GPUDirect features. `rdma` brings the DOCA driver."
+    )
+    mig: (
+        Annotated[Mig, BeforeValidator(_short_form("profile"), json_schema_input_type=Mig | str)]
+        | None
+    ) = Field(None, description="NVIDIA: MIG. A bare profile stands for `profile`.")
+    time_slicing: (
+        Annotated[
+            TimeSlicing,
+            BeforeValidator(_short_form("replicas"), json_schema_input_type=TimeSlicing | int),
+        ]
+        | None
+    ) = Field(None, description="NVIDIA: time slicing. A bare number stands for `replicas`.")
+
+    @model_validator(mode="after")
+    def _names_one_card(self) -> Self:
+        if not self.model:
+            if not self.vendor:
+                raise v.invalid("needs a model, or a vendor and deviceIds")
+        elif self.device_ids or self.vf_device_id:
+            raise v.invalid("has both a model and PCI ids", "the model gives the ids: keep one")
+        elif self.vendor not in (None, self.card.vendor):
+            raise v.invalid(f"{self.model} is not made by {self.vendor}", "leave vendor out")
+        return self
+
+    @property
+    def card(self) -> Card:
+        if self.model:
+            return cards.BY_NAME[self.model]
+        ids = tuple(sorted(self.device_ids))
+        name = f"card {ids[0]}" if ids else "GPU"
+        return Card(name, self.vendor or "", ids, self.vf_device_id or "")
+
+    @property
+    def visible_ids(self) -> tuple[str, ...]:
+        """The device ids that a node shows before any driver runs."""
+        return (self.card.vf_id,) if self.guest else self.card.ids
+
+    @property
+    def passed_ids(self) -> tuple[str, ...]:
+        """The device ids that go to VMs."""
+        if self.mode == amd.CONTAINER:
+            return ()
+        return (self.card.vf_id,) if self.mode == amd.VF_PASSTHROUGH else self.card.ids
+
+    @property
+    def bound_by_host(self) -> bool:
+        """Whether a MachineConfig binds it to vfio-pci, with no vendor operator."""
+        passed = self.mode == amd.PF_PASSTHROUGH and not self.device_plugin.enabled
+        return passed and self.card.vendor == "nvidia"
+
+    @property
+    def bound_by_amd(self) -> bool:
+        """Whether the AMD operator's worker binds it to vfio-pci."""
+        return bool(self.passed_ids) and self.card.vendor == "amd" and self.driver.source != "inbox"
+
+    @property
+    def has_amd_module(self) -> bool:
+        """Whether the AMD operator loads amdgpu or GIM through KMM."""
+        loads = self.mode in amd.DRIVER_MODULES and self.driver.source != "inbox"
+        return loads and self.card.vendor == "amd"
+
+    @property
+    def unknown_mig_profiles(self) -> list[str]:
+        """Those that the card lacks. While there are any, nothing can be counted."""
+        if self.mig is None or (self.mig.profile == mig.BALANCED and self.card.mig):
+            return []
+        named = {profile for part in self.mig.layout for profile in part.profiles}
+        return sorted((named or {self.mig.profile or ""}) - self.card.mig.keys())
+
+    def mig_instances(self) -> tuple[Counter[str], int]:
+        """One node's MIG instances by profile, and the cards left whole. No count means one."""
+        total = self.count or 1
+        if self.mig is None:
+            return Counter(), total
+        parts = [
+            (len(p.cards) if p.cards else total, p.profiles) for p in self.mig.parts(self.card)
+        ]
+        instances: Counter[str] = Counter()
+        for split, profiles in parts:
+            instances.update({profile: split * each for profile, each in profiles.items()})
+        return instances, total - sum(split for split, _ in parts)

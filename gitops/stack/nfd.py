@@ -1,0 +1,98 @@
+"""The rules by which NFD labels nodes, from a NodeFeatureRule or from its worker's config."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from gitops.catalog import nfd
+from gitops.kube import kinds
+from gitops.kube.fields import Obj, dig, items, mapping, text
+from gitops.kube.objects import key_of
+from gitops.kube.yaml.reader import FieldPath
+from gitops.stack.embedded import embedded
+
+WORKER_CONFIG = ("spec", "workerConfig", "configData")
+DEFAULT_LABEL_FIELDS = ["class", "vendor"]
+PCI_LABEL = re.compile(re.escape(nfd.LABEL_PREFIX) + r"pci-(\w+)\.(?:present|sriov\.capable)")
+_DEFAULT_CLASSES = ["03", "0b40", "12"]
+
+
+@dataclass(frozen=True)
+class LabelRule:
+    manifest: Obj
+    path: FieldPath
+    labels: dict[str, str]
+    #: Whether it may give labels that only its template knows.
+    is_templated: bool
+    #: What it wants of a PCI device, by attribute.
+    pci_values: dict[str, list[str]]
+    #: The rule as it is written.
+    source: Obj
+
+
+def worker_config(discovery: Obj) -> Obj:
+    """Nobody may change the result: several rules, and all clusters of a fleet, share it."""
+    return _parsed(text(discovery, *WORKER_CONFIG))
+
+
+@lru_cache(maxsize=16)
+def _parsed(content: str) -> Obj:
+    return embedded({WORKER_CONFIG[-1]: content}, WORKER_CONFIG[-1])
+
+
+class Worker:
+    """What the worker's own PCI source labels."""
+
+    def __init__(self, discovery: Obj) -> None:
+        self._config = worker_config(discovery)
+        self.fields = self._list("sources", "pci", "deviceLabelFields") or DEFAULT_LABEL_FIELDS
+        self._classes = self._list("sources", "pci", "deviceClassWhitelist") or _DEFAULT_CLASSES
+        sources = self._list("core", "labelSources") or ["all"]
+        self.is_on = "-pci" not in sources and not {"all", "pci"}.isdisjoint(sources)
+
+    def _list(self, *path: str) -> list[str]:
+        values = dig(self._config, *path)
+        return [str(value) for value in values] if isinstance(values, list) else []
+
+    def covers(self, *classes: str) -> bool:
+        return any(name.startswith(tuple(self._classes)) for name in classes)
+
+    def shortfall(self, fields: list[list[str]], classes: tuple[str, ...]) -> str:
+        if not self.is_on:
+            return "the pci source is off"
+        if sorted(self.fields) not in fields:
+            return f"deviceLabelFields is [{', '.join(self.fields)}]"
+        return (
+            "" if self.covers(*classes) else f"deviceClassWhitelist lacks {' and '.join(classes)}"
+        )
+
+
+def read_label_rules(obj: Obj) -> list[LabelRule]:
+    if key_of(obj).is_a(kinds.NODE_FEATURE_DISCOVERY):
+        custom = items(worker_config(obj), "sources", "custom")
+        return [_read(obj, rule, WORKER_CONFIG) for rule in custom]
+    return [
+        _read(obj, rule, ("spec", "rules", i)) for i, rule in enumerate(items(obj, "spec", "rules"))
+    ]
+
+
+def _read(manifest: Obj, rule: Obj, path: FieldPath) -> LabelRule:
+    pci_values: dict[str, list[str]] = {}
+    for matcher in (rule, *items(rule, "matchAny")):
+        for term in items(matcher, "matchFeatures"):
+            if term.get("feature") == nfd.PCI_FEATURE:
+                for attribute, expression in mapping(term, "matchExpressions").items():
+                    pci_values.setdefault(attribute, []).extend(wanted_values(expression))
+    labels = {
+        key if "/" in key else nfd.LABEL_PREFIX + key: str(value)
+        for key, value in mapping(rule, "labels").items()
+    }
+    return LabelRule(manifest, path, labels, "labelsTemplate" in rule, pci_values, rule)
+
+
+def wanted_values(expression: object) -> list[str]:
+    """A worker's config may give a bare value or list in place of an `In` expression."""
+    if isinstance(expression, dict):
+        expression = expression.get("value") if expression.get("op") == "In" else None
+    values = expression if isinstance(expression, list) else [expression]
+    return [str(value) for value in values if value is not None]
