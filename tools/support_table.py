@@ -1,8 +1,9 @@
 """The cards, modes and releases that a spec can name, from the catalogue."""
 
-from gitops.catalog import amd, cards, channels, operators, releases
+from gitops.catalog import cards, channels, operators, releases
 from gitops.catalog.cards import Card
 from gitops.catalog.editions import EDITIONS
+from gitops.catalog.modes import Mode
 from gitops.catalog.releases import RELEASES, dotted
 from gitops.report.markup import code, table
 
@@ -90,7 +91,7 @@ def _channels() -> str:
 
 
 def _amd_row(card: Card) -> tuple[str, ...]:
-    modes = [amd.CONTAINER, *[amd.VF_PASSTHROUGH] * bool(card.vf_id), amd.PF_PASSTHROUGH]
+    modes = [Mode.CONTAINER, *[Mode.VF_PASSTHROUGH] * bool(card.vf_id), Mode.PF_PASSTHROUGH]
     splits = ", ".join(f"{name} ({count})" for name, count in card.partitions.items())
     vf_id, limits = card.vf_id and code(card.vf_id), ", ".join(_firsts(card))
     return code(card.name), _ids(card), vf_id, ", ".join(modes), splits, limits
@@ -103,7 +104,7 @@ def _nvidia_row(card: Card) -> tuple[str, ...]:
     return (
         code(card.name),
         _ids(card),
-        f"{amd.CONTAINER}, {amd.PF_PASSTHROUGH}",
+        f"{Mode.CONTAINER}, {Mode.PF_PASSTHROUGH}",
         ", ".join(f"{name} ({count})" for name, count in card.mig.items()),
         ", ".join(limits),
         card.sandbox_name and code(card.sandbox_name),

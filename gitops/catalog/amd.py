@@ -1,6 +1,9 @@
 """The AMD GPU operator's labels, operands and resource names."""
 
+import re
+
 from gitops.catalog import nfd
+from gitops.catalog.modes import Mode
 
 VENDOR_ID = "1002"
 RESOURCE_PREFIX = "amd.com/"
@@ -10,11 +13,8 @@ PCI_CLASSES = ("0300", "0380", "1200")
 GPU_LABEL = nfd.LABEL_PREFIX + "amd-gpu"
 VF_LABEL = nfd.LABEL_PREFIX + "amd-vgpu"
 
-CONTAINER = "container"
-VF_PASSTHROUGH = "vf-passthrough"
-PF_PASSTHROUGH = "pf-passthrough"
 #: The kernel module that the operator's own Module loads, by driver type.
-DRIVER_MODULES = {CONTAINER: "amdgpu", VF_PASSTHROUGH: "gim"}
+DRIVER_MODULES: dict[str, str] = {Mode.CONTAINER: "amdgpu", Mode.VF_PASSTHROUGH: "gim"}
 #: Comes with the out-of-tree amdgpu and never with the inbox one.
 OUT_OF_TREE_MODULE = "amdkcl"
 #: What the operator loads when a DeviceConfig gives no version, even for GIM.
@@ -38,6 +38,10 @@ UPGRADE_TAINT_KEY = "amd-gpu-driver-upgrade"
 HEALTH_LABEL_PREFIX = "metricsexporter.amd.com.gpu."
 OPERATOR_LABEL_PREFIX = "gpu.operator.amd.com/"
 VFIO_READY_SUFFIX = ".vfio.ready"
+#: The driver for containers, which is also the kernel's own.
+GPU_MODULE = DRIVER_MODULES[Mode.CONTAINER]
+# AMD's network operator advertises `amd.com/nic` and `amd.com/vnic` beside these.
+_GPU_RESOURCES = re.compile(re.escape(RESOURCE_PREFIX) + r"(gpu.*|[a-z]px_nps\d+)")
 
 
 def driver_type_label(namespace: str, config: str) -> str:
@@ -63,11 +67,11 @@ def vfio_worker_pod(config: str, node: str) -> str:
 
 def resource_name(driver_type: str, naming: str = "", partition: str = "") -> str:
     """What the device plugin advertises. `partition` is such as `cpx-nps4`."""
-    if (naming or ("single" if driver_type == CONTAINER else "mixed")) == "single":
+    if (naming or ("single" if driver_type == Mode.CONTAINER else "mixed")) == "single":
         return GPU_RESOURCE
-    if driver_type == CONTAINER:
+    if driver_type == Mode.CONTAINER:
         return RESOURCE_PREFIX + partition.lower().replace("-", "_") if partition else GPU_RESOURCE
-    return GPU_RESOURCE + ("_vf" if driver_type == VF_PASSTHROUGH else "_pf")
+    return GPU_RESOURCE + ("_vf" if driver_type == Mode.VF_PASSTHROUGH else "_pf")
 
 
 # The accounts that the operator's bundle makes, in its own namespace only.
@@ -83,3 +87,7 @@ VF_COUNT_PARAMETER = "vf_num"
 VFIO_OPTION = "disable_idle_d3=1"
 #: The vfio worker waits for one of these to appear, whatever `deviceIDs` says.
 AWAITED_VF_IDS = ("7410", "74b5", "74b9", "7461", "73ae")
+
+
+def is_gpu_resource(resource: str) -> bool:
+    return _GPU_RESOURCES.fullmatch(resource) is not None

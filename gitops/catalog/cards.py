@@ -5,9 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from gitops.catalog import amd, mig, nvidia
-
-VENDOR_IDS = {"amd": amd.VENDOR_ID, "nvidia": nvidia.VENDOR_ID}
+from gitops.catalog import mig, vendors
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Card:
 
     @property
     def vendor_id(self) -> str:
-        return VENDOR_IDS[self.vendor]
+        return vendors.BY_NAME[self.vendor].pci_id
 
 
 _EIGHT_DIES = {"spx-nps1": 1, "dpx-nps1": 2, "dpx-nps2": 2, "qpx-nps1": 4, "cpx-nps1": 8}

@@ -6,7 +6,8 @@ An edition also holds each fix that would reboot a node, reload a driver or take
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from gitops.catalog import amd, channels, operators
+from gitops.catalog import channels, operators
+from gitops.catalog.modes import Mode
 from gitops.catalog.releases import RELEASES, Release, Version
 
 
@@ -14,8 +15,6 @@ from gitops.catalog.releases import RELEASES, Release, Version
 class Edition:
     #: By operator key. A later row of the catalogue never becomes this edition's default.
     newest_releases: Mapping[str, Version]
-    #: By operator key. `{release}` pins the channel of the release that is rendered for.
-    channels: Mapping[str, str]
     #: By the AMD operator's driver type.
     amd_drivers: Mapping[str, str]
     doca_env: Mapping[str, str]
@@ -60,16 +59,7 @@ EDITIONS = {
             operators.NVIDIA_GPU.key: (26, 7),
             operators.NVIDIA_NETWORK.key: (26, 4),
         },
-        channels={
-            operators.NFD.key: "stable",
-            operators.KMM.key: "stable",
-            operators.AMD_GPU.key: "alpha",
-            operators.NVIDIA_GPU.key: "v{release}",
-            operators.NVIDIA_NETWORK.key: "v{release}",
-            operators.SRIOV.key: "stable",
-            operators.VIRTUALIZATION.key: "stable",
-        },
-        amd_drivers={amd.CONTAINER: "30.20.1", amd.VF_PASSTHROUGH: "8.1.0.K"},
+        amd_drivers={Mode.CONTAINER: "30.20.1", Mode.VF_PASSTHROUGH: "8.1.0.K"},
         doca_env={
             "CREATE_IFNAMES_UDEV": "true",
             "RESTORE_DRIVER_ON_POD_TERMINATION": "true",

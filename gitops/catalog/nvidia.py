@@ -1,5 +1,7 @@
 """The NVIDIA GPU operator's labels, operands and resource names."""
 
+import re
+
 from gitops.catalog import nfd
 
 VENDOR_ID = "10de"
@@ -54,7 +56,18 @@ MIG_MANAGER = "nvidia-mig-manager"
 VFIO_MANAGER = "nvidia-vfio-manager"
 SANDBOX_VALIDATOR = "nvidia-sandbox-validator"
 SANDBOX_PLUGIN = "nvidia-sandbox-device-plugin-daemonset"
+# NVIDIA's network operator advertises NICs under the same prefix, by names that the site chooses.
+_NIC_NAME = re.compile(r"rdma|roce|host_?dev|sriov|ml[n]?x|mellanox|nic|rail|net|(\b|_)(ib|sf|vf)")
 
 
 def mig_resource(profile: str) -> str:
     return MIG_RESOURCE_PREFIX + profile.replace("+", ".")
+
+
+def is_gpu_resource(resource: str) -> bool:
+    return resource.startswith(RESOURCE_PREFIX) and not _NIC_NAME.search(resource)
+
+
+def is_container_resource(resource: str) -> bool:
+    is_whole = resource.removesuffix(SHARED_SUFFIX) == GPU_RESOURCE
+    return is_whole or resource.startswith(MIG_RESOURCE_PREFIX)

@@ -23,6 +23,8 @@ class Operator:
     #: Whether its OperatorGroup may watch every namespace, and whether it may name one.
     all_namespaces: bool = False
     own_namespace: bool = True
+    #: Frozen: another default needs an edition. `{release}` is the release that is rendered for.
+    channel: str = "stable"
 
 
 NFD = Operator("nfd", "Node Feature Discovery", "nfd", "redhat-operators", "openshift-nfd")
@@ -43,6 +45,7 @@ AMD_GPU = Operator(
     "openshift-amd-gpu",
     all_namespaces=True,
     own_namespace=False,
+    channel="alpha",
 )
 NVIDIA_GPU = Operator(
     "nvidiaGpu",
@@ -50,6 +53,7 @@ NVIDIA_GPU = Operator(
     "gpu-operator-certified",
     "certified-operators",
     "nvidia-gpu-operator",
+    channel="v{release}",
 )
 NVIDIA_NETWORK = Operator(
     "nvidiaNetwork",
@@ -57,6 +61,7 @@ NVIDIA_NETWORK = Operator(
     "nvidia-network-operator",
     "certified-operators",
     "nvidia-network-operator",
+    channel="v{release}",
 )
 SRIOV = Operator(
     "sriov",

@@ -8,10 +8,11 @@ from gitops.drift import values
 from gitops.drift.canonical import canonical, in_shape_of
 from gitops.drift.embedded import parse_embedded
 from gitops.drift.lists import list_key, pair_entries
-from gitops.drift.paths import Entry, Path, field_names, format_path
+from gitops.drift.paths import Entry, Path, field_names
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.objects import key_of, kind_of
+from gitops.kube.paths import path_of
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Change:
 
     @property
     def path(self) -> str:
-        return format_path(self.place)
+        return path_of(self.place)
 
     @property
     def steps(self) -> tuple[str, ...]:

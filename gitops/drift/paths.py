@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-_PLAIN = re.compile(r"[\w-]+")
-
 
 @dataclass(frozen=True)
 class Entry:
@@ -16,23 +14,15 @@ class Entry:
     label: str = field(compare=False)
     value: Any = field(compare=False)
 
+    def __str__(self) -> str:
+        return self.label
+
 
 Path = tuple[str | Entry, ...]
 
 
 def field_names(path: Path) -> tuple[str, ...]:
     return tuple(step for step in path if isinstance(step, str))
-
-
-def format_path(path: Path) -> str:
-    """Such as `spec.env[name=PATH].value` or `metadata.labels[example.com/team]`."""
-    return "".join(map(_format_step, path)).removeprefix(".")
-
-
-def _format_step(step: str | Entry) -> str:
-    if isinstance(step, Entry):
-        return f"[{step.label}]"
-    return f".{step}" if _PLAIN.fullmatch(step) else f"[{step}]"
 
 
 def is_under(path: str, parent: str) -> bool:

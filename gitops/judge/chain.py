@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from functools import lru_cache, partial
 
 from gitops.catalog.operators import Operator
-from gitops.contracts.reasons import Effect, common
+from gitops.contracts.reasons import Effect, common, devices
+from gitops.contracts.reasons.registry import Reason
 from gitops.contracts.verdict import SEVERITY, Check, State
 from gitops.judge.context import Context
 from gitops.judge.results import LinkResult, conclude, inconclusive
@@ -14,19 +16,35 @@ from gitops.kube.units import format_duration
 
 #: A link's name, and how to judge it. One that gives None does not apply, and is not listed.
 Link = tuple[str, Callable[[], LinkResult | None]]
-#: The tracks that every chain opens with, and that can explain any other.
-OPERATORS, HOST = "Operators", "Host"
+
+
+class Role(IntEnum):
+    """What a track is for. A chain has them in this order, in which one can hold another up."""
+
+    OPERATORS = auto()
+    HOST = auto()
+    KERNEL_MODULE = auto()
+    #: A GPU driver's RDMA module loads on top of it.
+    NIC_DRIVER = auto()
+    NIC_PLUGIN = auto()
+    GPU = auto()
+    VIRTUAL_FUNCTIONS = auto()
+    OWN_PLUGIN = auto()
+    VM_DEVICE = auto()
+    LEFTOVERS = auto()
 
 
 @dataclass
 class Track:
     """The links that one component adds to a node's chain."""
 
-    name: str
+    role: Role
     links: list[Link]
     operators: tuple[Operator, ...] = ()
-    #: The tracks whose failure can explain this one's.
-    after: tuple[str, ...] = ()
+    #: Tells apart tracks of one role of which none can explain another.
+    name: str = ""
+    #: The tracks whose failure can explain this one's, beside the operators' and the host's.
+    after: tuple[Role, ...] = ()
     #: Whether this component advertises a resource on the node.
     provides: Callable[[str], bool] = lambda _: False
     #: The resources to want where no expectations name any.
@@ -35,6 +53,8 @@ class Track:
     plugin_pod: Callable[[], Obj | None] = lambda: None
     #: A cause of a wrong count that is known without that log.
     explain_count: Callable[[Obj], LinkResult | None] = lambda _: None
+    #: Why its plugin may advertise none at all.
+    empty_reason: Reason = devices.NOT_ADVERTISED
     #: The PCI ids that it puts on vfio-pci.
     vfio_ids: list[str] = field(default_factory=list)
     #: False in a mode whose GPUs are no extended resources that we can count.
@@ -42,6 +62,10 @@ class Track:
     counts: list[Link] = field(default_factory=list)
     #: The links that follow the resource counts.
     closing: list[Link] = field(default_factory=list)
+
+    def can_follow_from(self, other: "Track") -> bool:
+        is_own = (other.role, other.name) == (self.role, self.name)
+        return is_own or other.role in (Role.OPERATORS, Role.HOST, *self.after)
 
 
 @lru_cache(maxsize=1024)
@@ -98,26 +122,25 @@ def _is_tolerable(context: Context, finding: LinkResult) -> bool:
 
 def run_chain(context: Context, node: str, tracks: Iterable[Track]) -> list[Check]:
     checks: list[Check] = []
-    causes: list[tuple[str, Check]] = []
+    causes: list[tuple[Track, Check]] = []
     for track in tracks:
-        explaining = (OPERATORS, HOST, track.name, *track.after)
         # One count does not explain another, or what follows them.
         for links, are_causes in ((track.links, True), (track.counts + track.closing, False)):
             for link, judge_link in links:
                 if (finding := run_link(context, link, judge_link)) is None:
                     continue
+                upstream = [cause for other, cause in causes if track.can_follow_from(other)]
                 if finding.reason.effect is Effect.WARNING:
                     # A warning that follows from a broken link adds nothing to it.
-                    if not (finding.reason.is_symptom and any(n in explaining for n, _ in causes)):
+                    if not (finding.reason.is_symptom and upstream):
                         context.warn(finding.reason, finding.message, node, **finding.names)
                     continue
                 check = to_check(context, link, finding, node)
                 # Unknown explains nothing: proof that was read and falls short keeps its state.
                 if finding.falls_short:
-                    upstream = [cause for name, cause in causes if name in explaining]
                     if upstream and finding.reason.is_symptom:
                         check = fold(check, max(upstream, key=lambda c: SEVERITY[c.state]))
                     elif are_causes:
-                        causes.append((track.name, check))
+                        causes.append((track, check))
                 checks.append(check)
     return checks

@@ -9,8 +9,8 @@ from gitops.contracts.reasons import common
 from gitops.contracts.verdict import SEVERITY, Check, NodeVerdict, State
 from gitops.judge import olm, other_nodes, platform, timestamps
 from gitops.judge.applied import unapplied
-from gitops.judge.chain import HOST, OPERATORS, Link, fold, run_link, to_check
-from gitops.judge.components import networks
+from gitops.judge.chain import Link, fold, run_link, to_check
+from gitops.judge.components import CHECKS, networks
 from gitops.judge.components.host import pools
 from gitops.judge.context import Context
 from gitops.judge.results import LinkResult, conclude, found, naming, proved
@@ -20,16 +20,11 @@ from gitops.kube.fields import MalformedError, Obj, items, text
 from gitops.kube.objects import condition, holds, key_of, name_of
 from gitops.kube.quoting import some
 from gitops.kube.selectors import describe
+from gitops.stack.known_components import STACK_KINDS, UNJUDGED_KINDS
 from gitops.stack.misspelt_kinds import meant_kind
-from gitops.stack.scope import STACK_KINDS, UNJUDGED_KINDS
 
 _Suspect = Callable[[NodeVerdict], bool]
-#: The link that each policy's nodes have.
-_POLICY_LINKS = {
-    kinds.CLUSTER_POLICY: "Validator",
-    kinds.NVIDIA_DRIVER: "Validator",
-    kinds.NIC_CLUSTER_POLICY: "Nic",
-}
+_POLICY_LINKS = {kind: link for checks in CHECKS for kind, link in checks.policy_links.items()}
 _LATER_STAGES = ("Pool", "Discovery", "Policy", "Network")
 _UNSYNCED = (common.NOT_APPLIED.code, common.API_NOT_SERVED.code)
 
@@ -194,7 +189,7 @@ def _in_sync_order(checks: list[Check], nodes: list[NodeVerdict]) -> list[Check]
     """A syncer holds later stages back while an operator installs or a pool reboots."""
     firsts = filter(None, (node.first_broken for node in nodes if not node.excused))
     waits = (check for check in (*checks, *firsts) if check.state is State.PROGRESSING)
-    cause = next((check for check in waits if check.check in (OPERATORS, HOST)), None)
+    cause = next((check for check in waits if check.check in ("Operators", "Host")), None)
     return [
         fold(check, cause)
         if cause and check.check in _LATER_STAGES and check.reason in _UNSYNCED

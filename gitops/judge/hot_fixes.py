@@ -13,6 +13,7 @@ from gitops.kube.objects import Key, key_of, kind_of, name_of, namespace_of
 from gitops.kube.snapshot import Snapshot
 from gitops.stack.components import Stack
 from gitops.stack.desired import Desired
+from gitops.stack.known_components import read_stack
 
 
 def drifted_key(entry: Drift) -> Key:
@@ -65,7 +66,7 @@ def stack_in_force(desired: Desired, snapshot: Snapshot, drift: DriftReport) -> 
     """The expectations stay Git's: they are what a hot-fix is held to."""
     excused, unexcused = modified_paths(drift.ignored), modified_paths(drift.drift)
     if not excused:
-        return Stack(desired)
+        return read_stack(desired)
     objects = []
     for manifest in desired.objects:
         live = snapshot.peek(kind_of(manifest), name_of(manifest), namespace_of(manifest))
@@ -74,5 +75,5 @@ def stack_in_force(desired: Desired, snapshot: Snapshot, drift: DriftReport) -> 
         objects.append(manifest)
     # A live value that cannot be read is no fix.
     with suppress(BadInputError):
-        return Stack(Desired(objects, desired.name))
-    return Stack(desired)
+        return read_stack(Desired(objects, desired.name))
+    return read_stack(desired)

@@ -17,12 +17,12 @@ from gitops.kube import kinds
 from gitops.kube.fields import items, mapping, text
 from gitops.kube.selectors import Labels, describe, lacking
 from gitops.kube.snapshot import UnreadError
-from gitops.stack.scope import OPERATOR_KINDS
+from gitops.stack.known_components import BY_OPERATOR
 
 
 def _rules_clock(context: Context, edits_only: bool) -> datetime | None:
     objects = (
-        obj for kind in OPERATOR_KINDS[operators.NFD] for obj in context.snapshot.known(kind)
+        obj for kind in BY_OPERATOR[operators.NFD].kinds for obj in context.snapshot.known(kind)
     )
     return timestamps.latest(*map(timestamps.edited if edits_only else timestamps.changed, objects))
 
@@ -71,8 +71,10 @@ def missing_labels(
 
 def renamed_label(node: JudgedNode, vendor: str) -> str:
     """A change to NFD's deviceLabelFields renames the vendor's label, and blinds its operator."""
-    shape = re.compile(names.pci_label(rf"(0[23]\w\w_)?{vendor}(_\w+)?"))
-    return min(filter(shape.fullmatch, node.labels), default="")
+    devices = {key: names.labelled_device(key, vendor) for key in node.labels if vendor in key}
+    # NICs and displays. The vendor's bridges and audio functions are no sign of a card.
+    fitting = (key for key, d in devices.items() if d and d.pci_class[:2] in ("", "02", "03"))
+    return min(fitting, default="")
 
 
 def missing_vendor_label(

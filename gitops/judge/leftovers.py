@@ -2,24 +2,29 @@
 
 from datetime import datetime
 
-from gitops.catalog import amd, cards, kmm, nvidia, openshift, operators
+from gitops.catalog import cards, openshift, operators
+from gitops.catalog.vendors import GPU_VENDORS
 from gitops.contracts.reasons import devices as reasons
 from gitops.judge import nfd, timestamps
-from gitops.judge.applied import unapplied
+from gitops.judge.components import CHECKS
 from gitops.judge.components.host import pools
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
-from gitops.judge.operands.pods import pod_failure, pod_names
+from gitops.judge.operands.pods import holds_driver
 from gitops.judge.results import LinkResult, found, proved
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, text, text_map
-from gitops.kube.objects import annotation, is_terminating, key_of, labels_of, name_of, namespace_of
+from gitops.kube.objects import annotation, key_of, name_of
 from gitops.kube.selectors import has_labels
 from gitops.kube.snapshot import UnreadError
-from gitops.stack import nvidia as nvidia_meaning
+from gitops.stack.known_components import COMPONENTS, GPU_COMPONENTS, MODULE_OWNERS
 
-_LOADERS = (kinds.DEVICE_CONFIG, kinds.MODULE)
-_DRIVER_KINDS = (*_LOADERS, kinds.NVIDIA_DRIVER)
+#: The vendors' operators that make a KMM Module for each group's driver, in their own namespace.
+_MODULE_MAKERS = [
+    c.operator
+    for c in GPU_COMPONENTS
+    if c.loads_through_kmm and c.operator not in (None, operators.KMM)
+]
 
 
 def _our_namespaces(context: Context) -> set[str]:
@@ -39,21 +44,22 @@ def _were_listed(context: Context, namespace: str) -> bool:
 
 
 def _is_retired(context: Context, node: JudgedNode, namespace: str, name: str) -> bool:
-    """Whether a Module or DeviceConfig of this name was ours, and should have left the node."""
+    """Whether a Module of this name, or what made one, was ours, and should have left the node."""
     if in_git := next(
-        filter(None, (context.desired.get(k, name, namespace) for k in _LOADERS)), None
+        filter(None, (context.desired.get(k, name, namespace) for k in MODULE_OWNERS)), None
     ):
         return not has_labels(text_map(in_git, "spec", "selector"), node.meant_labels)
-    live = next(filter(None, (context.snapshot.peek(k, name, namespace) for k in _LOADERS)), None)
+    live = next(
+        filter(None, (context.snapshot.peek(k, name, namespace) for k in MODULE_OWNERS)), None
+    )
     if live is None:
-        is_groups_driver = node.group_name and namespace == context.stack.namespace_of(
-            operators.AMD_GPU
-        )
+        homes = (context.stack.namespace_of(operator) for operator in _MODULE_MAKERS if operator)
+        is_groups_driver = node.group_name and namespace in homes
         is_gone = (
             is_groups_driver or node.group.state == "absent" or _were_listed(context, namespace)
         )
         return bool(is_gone) and namespace in context.once(_our_namespaces)
-    is_unwanted_driver = node.group.state == "absent" and key_of(live).is_a(kinds.DEVICE_CONFIG)
+    is_unwanted_driver = node.group.state == "absent" and not key_of(live).is_a(kinds.MODULE)
     return is_unwanted_driver or key_of(live) in context.orphans
 
 
@@ -67,19 +73,23 @@ def _modules(context: Context, node: JudgedNode) -> list[str]:
 def _labels(context: Context, node: JudgedNode) -> list[str]:
     """Only the labels that claim readiness. Those that state an intent are never taken off."""
     ready = sorted(key for key in node.labels if key.endswith(".ready"))
-    owners = ((key, kmm.owner_of_label(key) or amd.owner_of_label(key)) for key in ready)
+    owners = ((key, c.ready_label_owner(key)) for key in ready for c in COMPONENTS)
     return [f"label {key}" for key, owner in owners if owner and _is_retired(context, node, *owner)]
 
 
 def _retired_objects(context: Context, node: JudgedNode) -> list[Obj]:
+    """The live objects that have left Git, and still give the node a driver."""
+    # An operator that runs the driver in pods of its own keeps to the nodes with its cards.
+    present = {vendor.operator for vendor in GPU_VENDORS if vendor.is_labelled(node.labels)}
     return [
         obj
-        for kind in (_DRIVER_KINDS if nvidia_meaning.runs_operands(node.labels) else _LOADERS)
+        for component in COMPONENTS
+        if (kind := component.driver_kind)
+        if component.loads_through_kmm or component.operator in present
         for obj in context.snapshot.known(kind)
         if key_of(obj) in context.orphans
-        and has_labels(
-            text_map(obj, "spec", "selector" if kind in _LOADERS else "nodeSelector"), node.labels
-        )
+        and (placement := component.readers[kind](obj))
+        and placement.reaches(node.name, node.labels)
     ]
 
 
@@ -104,40 +114,10 @@ def _since(context: Context, objects: list[Obj]) -> datetime | None:
     )
 
 
-def _stuck_removal(context: Context, node: JudgedNode, objects: list[Obj]) -> LinkResult | None:
-    for config in (obj for obj in objects if key_of(obj).is_a(kinds.DEVICE_CONFIG)):
-        name = amd.vfio_worker_pod(name_of(config), node.name)
-        worker = context.snapshot.peek(kinds.POD, name, namespace_of(config))
-        if worker and is_terminating(config) and (failure := pod_failure(worker, name)):
-            message = f"{key_of(config)} is not removed; {failure.message}"
-            return found(reasons.REMOVAL_STUCK, message, None, **pod_names(worker))
-    return None
-
-
-def _unmanaged_module(context: Context, node: JudgedNode) -> LinkResult | None:
-    """The Module of a DeviceConfig that is still in Git, and no longer wants one."""
-    unmanaged = {
-        config.name: config
-        for config in context.stack.device_configs
-        if not config.kernel_module and not context.desired.get(kinds.MODULE, config.name)
-    }
-    record = context.snapshot.peek(kinds.NODE_MODULES_CONFIG, node.name) if unmanaged else None
-    for entry in items(record, "spec", "modules") + items(record, "status", "modules"):
-        namespace, name = text(entry, "namespace"), text(entry, "name")
-        if (config := unmanaged.get(name)) and config.namespace in ("", namespace):
-            message = f"Module {namespace}/{name} still loads a driver that Git no longer asks for"
-            module = context.snapshot.get(kinds.MODULE, name, namespace)
-            if module is None or is_terminating(module):
-                since = timestamps.latest(timestamps.deleted(module), timestamps.changed(record))
-                return found(reasons.LEFTOVERS, message, since)
-            left = found(reasons.MODULE_LEFT_BEHIND, message, namespace=namespace, name=name)
-            return unapplied(context, config.manifest, "spec.driver") or left
-    return None
-
-
 def check_leftovers(context: Context, node: JudgedNode) -> LinkResult | None:
     objects = _retired_objects(context, node)
-    if problem := _stuck_removal(context, node, objects) or _unmanaged_module(context, node):
+    kept = (checks.left_behind(context, node) for checks in CHECKS)
+    if problem := _stuck_removal(context, node, objects) or next(filter(None, kept), None):
         return problem
     left = list(
         dict.fromkeys(
@@ -192,7 +172,7 @@ def check_removal(context: Context, node: JudgedNode) -> LinkResult:
         *(str(key_of(obj)) for obj in objects),
         *_modules(context, node),
         *_labels(context, node),
-        *(f"pod {name_of(p)}" for p in pods if has_labels(nvidia.DRIVER_COMPONENT, labels_of(p))),
+        *(f"pod {name_of(p)}" for p in pods if holds_driver(p, GPU_COMPONENTS)),
         *_virtual_functions(context, node),
         *(f"{node.allocatable[name]} {name}" for name in devices),
         *(_pool(context, node) or _shared_settings(context, node)),
@@ -202,3 +182,7 @@ def check_removal(context: Context, node: JudgedNode) -> LinkResult:
     return found(
         reasons.LEFTOVERS, f"still has {', '.join(dict.fromkeys(left))}", _since(context, objects)
     )
+
+
+def _stuck_removal(context: Context, node: JudgedNode, retired: list[Obj]) -> LinkResult | None:
+    return next(filter(None, (c.stuck_removal(context, node, retired) for c in CHECKS)), None)

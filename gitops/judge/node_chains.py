@@ -4,11 +4,12 @@ from dataclasses import replace
 from functools import partial
 
 from gitops.catalog import operators
+from gitops.catalog.vendors import GPU_VENDORS
 from gitops.contracts.reasons import common
 from gitops.contracts.verdict import Check
 from gitops.judge import labels, nfd
-from gitops.judge.chain import HOST, OPERATORS, Link, Track, run_chain
-from gitops.judge.components import amd, kmm, kubevirt, networks, nvidia, own_plugins, rdma, sriov
+from gitops.judge.chain import Link, Role, Track, run_chain
+from gitops.judge.components import CHECKS, networks
 from gitops.judge.components.host import pools
 from gitops.judge.components.host.health import blind_monitor
 from gitops.judge.components.host.state import check_host
@@ -19,36 +20,31 @@ from gitops.judge.olm import check_operators
 from gitops.judge.resources import add_counts
 from gitops.judge.results import inconclusive
 from gitops.judge.selection import awaited_labels
-from gitops.judge.stale_resources import check_abandoned
+from gitops.judge.stale_resources import check_stale_resources
 from gitops.kube.fields import MalformedError
 from gitops.kube.snapshot import UnreadError
 
-# In the order in which one can hold another up: nvidia-peermem loads on the DOCA driver.
-_COMPONENTS = (kmm, rdma, amd, nvidia, sriov)
-_DEVICE_OPERATORS = {
-    operators.KMM,
-    operators.AMD_GPU,
-    operators.NVIDIA_GPU,
-    operators.VIRTUALIZATION,
-}
+_DEVICE_OPERATORS = {operators.KMM, operators.VIRTUALIZATION, *(v.operator for v in GPU_VENDORS)}
 
 
 def _component_tracks(context: Context, node: JudgedNode) -> list[Track]:
-    tracks: list[Track] = [track for part in _COMPONENTS for track in part.tracks(context, node)]
-    tracks += own_plugins.tracks(context, node, tracks)
-    return tracks + kubevirt.tracks(context, node, tracks)
+    tracks: list[Track] = []
+    for checks in CHECKS:
+        tracks += checks.tracks(context, node, tracks)
+    return sorted(tracks, key=lambda track: track.role)
 
 
-def _residue(context: Context, node: JudgedNode) -> list[Link]:
+def _leftovers(context: Context, node: JudgedNode) -> list[Link]:
     """Manifests that say nothing of devices imply nothing about those on a node."""
     if not (
         context.expectations.node_groups or _DEVICE_OPERATORS.intersection(context.stack.operators)
     ):
         return []
-    abandoned: list[Link] = [("Resource", partial(check_abandoned, context, node))]
+    stale: list[Link] = [("Resource", partial(check_stale_resources, context, node))]
+    # A group's own counts find a stale name.
     return [
         ("Leftovers", partial(check_leftovers, context, node)),
-        *abandoned * (not node.group_name),
+        *([] if node.group_name else stale),
     ]
 
 
@@ -58,17 +54,17 @@ def _has_host_settings(context: Context, node: JudgedNode) -> bool:
 
 
 def _tracks(context: Context, node: JudgedNode) -> list[Track]:
-    host = Track(HOST, [("Host", partial(check_host, context, node))])
+    host = Track(Role.HOST, [("Host", partial(check_host, context, node))])
     if node.group.state == "absent":
-        return [host, Track("Removal", [("Leftovers", partial(check_removal, context, node))])]
+        return [host, Track(Role.LEFTOVERS, [("Leftovers", partial(check_removal, context, node))])]
     if context.expectations.node_groups and not node.group_name:
-        return [Track("Residue", _residue(context, node))]
+        return [Track(Role.LEFTOVERS, _leftovers(context, node))]
     tracks = _component_tracks(context, node)
     if not tracks and (awaited := awaited_labels(context, node)):
         node = replace(node, group=node.group.model_copy(update={"labels": awaited}))
         tracks = _component_tracks(context, node)
     if not (node.group_name or tracks or _has_host_settings(context, node)):
-        return [Track("Residue", _residue(context, node))]
+        return [Track(Role.LEFTOVERS, _leftovers(context, node))]
     for track in tracks:
         track.closing += networks.links(context, node, track)
     strays = add_counts(context, node, tracks)
@@ -79,12 +75,10 @@ def _tracks(context: Context, node: JudgedNode) -> list[Track]:
     ]
     needed = tuple(dict.fromkeys(operator for track in tracks for operator in track.operators))
     return [
-        Track(OPERATORS, [("Operators", partial(context.once, check_operators, needed))]),
+        Track(Role.OPERATORS, [("Operators", partial(context.once, check_operators, needed))]),
         host,
         *tracks,
-        Track(
-            "Residue", _residue(context, node), after=tuple(t.name for t in tracks), counts=strays
-        ),
+        Track(Role.LEFTOVERS, _leftovers(context, node), after=tuple(Role), counts=strays),
     ]
 
 
@@ -98,7 +92,9 @@ def check_node(context: Context, node: JudgedNode) -> list[Check]:
     except (UnreadError, MalformedError) as error:
         finding = inconclusive(error)
         tracks = [
-            Track(HOST, [("Host", partial(check_host, context, node)), ("Host", lambda: finding)])
+            Track(
+                Role.HOST, [("Host", partial(check_host, context, node)), ("Host", lambda: finding)]
+            )
         ]
     return _each_gap_once(run_chain(context, node.name, tracks))
 

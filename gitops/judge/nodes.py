@@ -1,29 +1,19 @@
 """A node under judgement: its live object, and what its group expects of it."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from gitops.catalog import amd, nvidia
+from gitops.catalog.vendors import GPU_VENDORS, is_gpu_resource
 from gitops.contracts.expectations import GroupExpectation
 from gitops.judge import timestamps
 from gitops.kube.fields import MalformedError, Obj, items, mapping, text
 from gitops.kube.objects import holds, labels_of
 from gitops.kube.units import parse_quantity
-from gitops.stack import amd as amd_meaning
-from gitops.stack.nvidia import is_gpu_node
 
-# NVIDIA's network operator advertises NICs under the same prefix, by names that the site chooses.
-_NIC_NAME = re.compile(r"rdma|roce|host_?dev|sriov|ml[n]?x|mellanox|nic|rail|net|(\b|_)(ib|sf|vf)")
 #: Stands in for the group of a node that has none. It expects nothing.
 NO_GROUP = GroupExpectation(nodes=[])
-
-
-def is_gpu_resource(name: str) -> bool:
-    is_nvidias = name.startswith(nvidia.RESOURCE_PREFIX) and not _NIC_NAME.search(name)
-    return is_nvidias or amd_meaning.is_gpu_resource(name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,15 +80,11 @@ class JudgedNode:
     @cached_property
     def gpu_vendors(self) -> set[str]:
         """The PCI vendors whose GPUs its labels or its resources show."""
-        served = [name for name in self.capacity if is_gpu_resource(name)]
-        labelled = (amd.GPU_LABEL, amd.VF_LABEL, *amd.DEVICE_ID_LABELS)
-        signs = {
-            amd.VENDOR_ID: any(label in self.labels for label in labelled)
-            or any(map(amd_meaning.is_gpu_resource, served)),
-            nvidia.VENDOR_ID: is_gpu_node(self.labels)
-            or any(name.startswith(nvidia.RESOURCE_PREFIX) for name in served),
+        return {
+            vendor.pci_id
+            for vendor in GPU_VENDORS
+            if vendor.is_labelled(self.labels) or any(map(vendor.is_gpu_resource, self.capacity))
         }
-        return {vendor for vendor, shows in signs.items() if shows}
 
     def disturbed_by(self, obj: Obj | None) -> datetime | None:
         """The last write to an object that can explain why the node lacks something."""

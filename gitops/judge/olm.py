@@ -181,7 +181,7 @@ def check_operators(context: Context, needed: tuple[Operator, ...]) -> LinkResul
 
 
 def operand_namespace(context: Context, operator: Operator) -> str:
-    """NVIDIA's policies are cluster-scoped, and their operands run beside the operator."""
+    """For an operator whose objects are cluster-scoped, and whose operands run beside it."""
     subscriptions = context.snapshot.known(kinds.SUBSCRIPTION)
     installed = (namespace_of(s) for s in subscriptions if operator_of(s) is operator)
     return context.stack.namespace_of(operator) or next(installed, operator.namespace)

@@ -4,21 +4,20 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
-from gitops.catalog import nvidia, rdma, sriov
 from gitops.catalog.operators import VIRTUALIZATION
+from gitops.catalog.vendors import is_gpu_resource
 from gitops.contracts.reasons import common
 from gitops.contracts.reasons import devices as reasons
 from gitops.judge import timestamps
-from gitops.judge.chain import Link, Track
+from gitops.judge.chain import Link, Role, Track
 from gitops.judge.components import kubevirt
 from gitops.judge.components.kmm_modules import load_time
 from gitops.judge.context import Context
-from gitops.judge.nodes import JudgedNode, is_gpu_resource
+from gitops.judge.nodes import JudgedNode
 from gitops.judge.operands.pods import pod_names
 from gitops.judge.results import LinkResult, found, proved
+from gitops.stack.known_components import NIC_RESOURCE_PREFIXES
 
-# For any other name, the plugin is not ours to find, and the count is all there is to check.
-_STACK_PREFIXES = (nvidia.RESOURCE_PREFIX, f"{rdma.SHARED_PREFIX}/", sriov.RESOURCE_PREFIX)
 _VIRT_HANDLER = {"namespace": VIRTUALIZATION.namespace, "pod": "daemonset/virt-handler"}
 
 
@@ -47,7 +46,7 @@ def _count(
     if instead and not allocatable:
         message += f"; it has {', '.join(instead)}"
     pod = track.plugin_pod()
-    names = pod_names(pod) if pod else _VIRT_HANDLER if track.name.startswith("KubeVirt") else {}
+    names = pod_names(pod) if pod else _VIRT_HANDLER if track.role is Role.VM_DEVICE else {}
     if not names:
         return found(reasons.NO_PLUGIN_POD, message)
     if pod and capacity == allocatable and (cause := track.explain_count(pod)):
@@ -55,16 +54,15 @@ def _count(
     if allocatable:
         return found(reasons.COUNT_MISMATCH, message, None, **names)
     began = timestamps.transition(pod, "Ready") if pod else _kubevirt_clock(context, node, resource)
-    is_shared = resource.startswith(f"{rdma.SHARED_PREFIX}/")
-    reason = reasons.RDMA_EMPTY if is_shared else reasons.NOT_ADVERTISED
-    return found(reason, message, timestamps.latest(began, node.since), **names)
+    return found(track.empty_reason, message, timestamps.latest(began, node.since), **names)
 
 
 def _unprovided(
     context: Context, node: JudgedNode, resource: str, wanted: int | None
 ) -> LinkResult:
-    if not (is_gpu_resource(resource) or resource.startswith(_STACK_PREFIXES)):
-        return _count(context, node, resource, wanted, Track("", []))
+    # For any other name, the plugin is not ours to find, and the count is all there is to check.
+    if not (is_gpu_resource(resource) or resource.startswith(NIC_RESOURCE_PREFIXES)):
+        return _count(context, node, resource, wanted, Track(Role.LEFTOVERS, []))
     count = node.allocatable.get(resource, 0)
     message = f"{resource}: {count} allocatable, and no object in Git provides it here"
     return found(reasons.NOTHING_PROVIDES, message)
@@ -112,7 +110,7 @@ def add_counts(context: Context, node: JudgedNode, tracks: list[Track]) -> list[
             strays.append(("Resource", partial(_unprovided, context, node, resource, count)))
     if node.group_name and counts_gpus:
         strays.append(("Resource", partial(_undeclared, context, node, tracks, set(wanted))))
-    is_for_vms = any(track.name.startswith("KubeVirt") for track in tracks)
+    is_for_vms = any(track.role is Role.VM_DEVICE for track in tracks)
     if counts_gpus and not (is_for_vms or any(map(is_gpu_resource, wanted))):
         strays.append(("Resource", partial(_nothing_offered, node)))
     return strays

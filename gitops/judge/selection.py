@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple, Protocol, TypeVar
 
-from gitops.catalog import nvidia
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError
 from gitops.kube.objects import labels_of
 from gitops.kube.selectors import has_labels, lacking
+from gitops.stack.components import Scope
 
 
 class _Selecting(Protocol):
@@ -77,7 +77,9 @@ def awaited_labels(context: Context, node: JudgedNode) -> dict[str, str]:
     group, stack = node.group, context.stack
     if not node.group_name or group.labels or group.resources or group.devices or group.pool:
         return {}
-    candidates: list[_Selecting] = [*stack.device_configs, *stack.modules, *stack.sriov_policies]
-    candidates += [_Selector({nvidia.NFD_LABELS[0]: "true"}) for _ in stack.cluster_policies]
+    wanted = (
+        {**p.hardware_labels, **p.selector} for p in stack.operated if p.scope is not Scope.PART
+    )
+    candidates = [_Selector(labels) for labels in wanted if labels]
     meant = meant_for_group(context, node, candidates) or unreached(context, candidates)
     return next((candidate.selector for candidate in nearest(node, meant)), {})

@@ -1,31 +1,24 @@
 """Devices that a node still advertises after whatever served them has gone."""
 
-from gitops.catalog import amd, nvidia
+from gitops.catalog import operators, vendors
 from gitops.contracts.reasons import devices as reasons
-from gitops.judge.components import kubevirt
-from gitops.judge.components.amd import as_run
+from gitops.judge.components import CHECKS, kubevirt
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.results import LinkResult, found
-from gitops.kube import kinds
-from gitops.kube.selectors import has_labels
 from gitops.kube.snapshot import UnreadError
-from gitops.stack import nvidia as nvidia_meaning
-from gitops.stack.amd import read_device_config
-from gitops.stack.kmm import read_module
+from gitops.stack.components import Placement
+from gitops.stack.device_plugins import OwnPlugin
+from gitops.stack.known_components import BY_OPERATOR
 from gitops.stack.kubevirt import host_devices
-from gitops.stack.rdma import read_nic_policy
 
 
 def _was_read(context: Context, resource: str) -> bool:
     """Whether the kind that would provide a name was read, so that the name can be called stale."""
-    kind = kinds.HYPER_CONVERGED
-    if nvidia_meaning.is_container_resource(resource):
-        kind = kinds.CLUSTER_POLICY
-    elif resource.startswith(amd.RESOURCE_PREFIX):
-        kind = kinds.DEVICE_CONFIG
+    vendor = vendors.plugin_vendor(resource)
+    kind = BY_OPERATOR[vendor.operator if vendor else operators.VIRTUALIZATION].kinds[0]
     # Where the operator never was, the name is from somebody's own plugin.
-    if kind is not kinds.HYPER_CONVERGED and not context.snapshot.serves(kind):
+    if vendor and not context.snapshot.serves(kind):
         return False
     try:
         # These kinds live in one namespace, so a dump that holds one object has listed them.
@@ -36,36 +29,28 @@ def _was_read(context: Context, resource: str) -> bool:
         return False
 
 
-def _is_provided(context: Context, node: JudgedNode, resource: str) -> bool:
-    known = context.snapshot.known
-    configs = (as_run(context, read_device_config(obj)) for obj in known(kinds.DEVICE_CONFIG))
-    modules = map(read_module, known(kinds.MODULE))
-    permitted = (device for obj in kubevirt.allowlists(context) for device in host_devices(obj))
-    workloads = [
-        nvidia_meaning.read_cluster_policy(p).workload(node.labels)
-        for p in known(kinds.CLUSTER_POLICY)
+def _live_providers(context: Context) -> list[Placement]:
+    """Of each operator, the objects of its main kind that the cluster has."""
+    return [
+        checks.as_run(context, placement)
+        for checks in CHECKS
+        for kind in checks.component.kinds[:1]
+        if (reader := checks.component.readers.get(kind))
+        for placement in filter(None, map(reader, context.snapshot.known(kind)))
     ]
-    by_nvidia = resource.startswith(nvidia.RESOURCE_PREFIX) and any(
-        nvidia_meaning.is_container_resource(resource) == (workload == nvidia.CONTAINER)
-        for workload in workloads
-    )
+
+
+def _is_provided(context: Context, node: JudgedNode, resource: str) -> bool:
+    stack, live = context.stack, context.once(_live_providers)
+    permitted = (device for obj in kubevirt.allowlists(context) for device in host_devices(obj))
     return (
-        by_nvidia
-        or any(plugin.advertises(resource) for plugin in context.stack.own_plugins)
-        or any(module.has_plugin and has_labels(module.selector, node.labels) for module in modules)
+        any(placement.may_advertise(stack, resource, node.labels) for placement in live)
+        or any(plugin.advertises(resource) for plugin in stack.of(OwnPlugin))
         or any(device.resource == resource for device in permitted)
-        or any(
-            config.advertises(resource) and has_labels(config.selector, node.labels)
-            for config in configs
-        )
-        or any(
-            resource in read_nic_policy(policy).resources
-            for policy in known(kinds.NIC_CLUSTER_POLICY)
-        )
     )
 
 
-def check_abandoned(context: Context, node: JudgedNode) -> LinkResult | None:
+def check_stale_resources(context: Context, node: JudgedNode) -> LinkResult | None:
     """For a node in no group: devices that no live object permits or provides."""
     stale = [
         f"{resource}: {node.allocatable[resource]} allocatable"

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 
+from gitops.catalog.vendors import DEVICE_KIND_WORDS
 from gitops.contracts.reasons import common
 from gitops.judge.context import Context
 from gitops.judge.results import naming
@@ -10,17 +11,13 @@ from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, items, text
 from gitops.kube.objects import Key, key_of
 from gitops.kube.quoting import some
-from gitops.stack.scope import STACK_KINDS, UNJUDGED_KINDS
+from gitops.stack.known_components import STACK_KINDS, UNJUDGED_KINDS
 
 _JUDGED = (*STACK_KINDS, kinds.SUBSCRIPTION, kinds.MACHINE_CONFIG_POOL, kinds.REGISTRY_CONFIG)
 _GOOD = re.compile(
     r"(?!\w*(Not|Un[a-z]))\w*(Ready|Available|Healthy|Reconciled|Succeeded|Success|Established)"
 )
 _BAD = re.compile(r"\w*(Degraded|Failed|Failing|Failure|Error|Stalled|Unhealthy|NotReady)")
-_DEVICE_WORDS = re.compile(
-    r"gpu|device|accelerat|fpga|rdma|sriov|nvidia|mellanox|amd\.com|intel\.com|habana|neuron"
-    r"|kmm\.|resource\.k8s\.io"
-)
 _KINDS_SHOWN = 10
 
 
@@ -40,7 +37,7 @@ def _warn_if_failing(context: Context, live: Obj) -> None:
 
 def _is_of_devices(key: Key) -> bool:
     is_unknown = (key.group, key.kind) not in UNJUDGED_KINDS
-    return is_unknown and bool(_DEVICE_WORDS.search(f"{key.kind}.{key.group}".lower()))
+    return is_unknown and bool(DEVICE_KIND_WORDS.search(f"{key.kind}.{key.group}".lower()))
 
 
 def note_unjudged(context: Context) -> None:

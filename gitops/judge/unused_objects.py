@@ -1,6 +1,6 @@
 """Objects in Git that reach no node. Operators report such objects as ready."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from gitops.contracts.reasons import common, host
@@ -15,41 +15,18 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.objects import key_of, labels_of, name_of
 from gitops.kube.selectors import has_labels
-from gitops.stack.nvidia import runs_operands
+from gitops.stack.components import Placement, Scope
 
 
-def _by_labels(selector: dict[str, str], node: Obj) -> bool:
-    return has_labels(selector, labels_of(node))
-
-
-def _selectors(context: Context) -> Iterator[tuple[Obj, Callable[[Obj], bool]]]:
-    stack = context.stack
-    for config in stack.device_configs:
-        yield config.manifest, partial(_by_labels, config.selector)
-    for module in stack.modules:
-        yield module.manifest, partial(_by_labels, module.selector)
-    for driver in stack.nvidia_drivers:
-        yield driver.manifest, partial(_by_labels, driver.selector)
-    for policy in stack.sriov_policies:
-        yield policy.manifest, partial(_by_labels, policy.selector)
-    # Beside groups, an operator's one policy may be configured ahead of its nodes.
-    if context.expectations.node_groups:
-        return
-    for gpus in stack.cluster_policies:
-        yield gpus.manifest, lambda node: runs_operands(labels_of(node))
-    for nics in stack.nic_policies[:1]:
-        yield (
-            nics.manifest,
-            lambda node: stack.nic_policies[0].selects(name_of(node), labels_of(node)),
-        )
-
-
-def _unreached(
-    context: Context, manifest: Obj, selects: Callable[[Obj], bool]
-) -> LinkResult | None:
-    if any(map(selects, context.snapshot.all(kinds.NODE))):
-        return None
-    return found(common.NO_NODES_SELECTED, f"{key_of(manifest)} selects no node")
+def _unreached(context: Context, placement: Placement) -> LinkResult | None:
+    for node in context.snapshot.all(kinds.NODE):
+        labels = labels_of(node)
+        # A part is judged by its own selector, whether or not its whole finds the node.
+        if placement.reaches(name_of(node), labels) or (
+            placement.scope is Scope.PART and has_labels(placement.selector, labels)
+        ):
+            return None
+    return found(common.NO_NODES_SELECTED, f"{key_of(placement.manifest)} selects no node")
 
 
 def _untaken(context: Context, manifest: Obj) -> LinkResult | None:
@@ -77,8 +54,11 @@ def _no_devices(context: Context, names: list[str]) -> LinkResult:
 
 def idle_objects(context: Context) -> Iterator[Link]:
     """Groups say for themselves how many nodes are enough, and that may be none."""
-    for manifest, selects in _selectors(context) if are_groups_filled(context) else ():
-        yield "Selection", partial(_unreached, context, manifest, selects)
+    placements = context.stack.operated if are_groups_filled(context) else []
+    for placement in sorted(placements, key=lambda p: p.scope is Scope.ONE_A_CLUSTER):
+        # Beside groups, an operator's one policy may be configured ahead of its nodes.
+        if not (placement.scope is Scope.ONE_A_CLUSTER and context.expectations.node_groups):
+            yield "Selection", partial(_unreached, context, placement)
 
 
 def unused_objects(context: Context, nodes: list[NodeVerdict]) -> Iterator[Link]:

@@ -1,19 +1,21 @@
 """Paths such as `status.conditions.type` or `metadata.labels[a.b/c]`. They go through lists."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 _STEP = re.compile(r"\[([^\]]+)\]|([^.\[]+)")
-_PLAIN = re.compile(r"[\w-]+", re.ASCII)
+_PLAIN = re.compile(r"[\w-]+")
 
 
 def steps_of(path: str) -> list[str]:
     return [quoted or bare for quoted, bare in _STEP.findall(path)]
 
 
-def path_of(steps: Sequence[str]) -> str:
-    return "".join(f".{s}" if _PLAIN.fullmatch(s) else f"[{s}]" for s in steps).removeprefix(".")
+def path_of(steps: Iterable[object]) -> str:
+    """What `steps_of` reads back. A step that is no plain key, such as an entry, is in brackets."""
+    parts = (f".{s}" if isinstance(s, str) and _PLAIN.fullmatch(s) else f"[{s}]" for s in steps)
+    return "".join(parts).removeprefix(".")
 
 
 def without(value: Any, steps: Sequence[str]) -> Any:
@@ -25,3 +27,12 @@ def without(value: Any, steps: Sequence[str]) -> Any:
     if len(steps) == 1:
         return {key: child for key, child in value.items() if key != steps[0]}
     return value | {steps[0]: without(value[steps[0]], steps[1:])}
+
+
+def dotted_path(steps: Iterable[str | int]) -> str:
+    """As a message names a field of a file: `a.b[0].c`, with each key as it is typed."""
+    return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in steps).removeprefix(".")
+
+
+def json_pointer(steps: Iterable[str | int]) -> str:
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in steps)

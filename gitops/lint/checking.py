@@ -1,7 +1,8 @@
 """Runs every rule that needs no schema."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+from gitops.catalog.releases import Version
 from gitops.kube.fields import MalformedError, Obj
 from gitops.kube.objects import Key
 from gitops.lint import rules
@@ -14,9 +15,14 @@ from gitops.stack.misspelt_kinds import meant_kind
 _EXPLANATIONS = (rules.scalars.NUMBER_FOR_TEXT.name, rules.ignition.BAD_IGNITION.name)
 
 
-def cross_check(objects: Iterable[Obj]) -> list[Finding]:
-    """Takes the objects of one cluster, or any part of them. Findings come in order of object."""
-    manifests = ManifestSet(objects)
+def cross_check(
+    objects: Iterable[Obj], releases: Mapping[str, Version] | None = None
+) -> list[Finding]:
+    """Takes the objects of one cluster, or any part of them. Findings come in order of object.
+
+    `releases` are the operators' own, by key, where the caller knows more than their channels tell.
+    """
+    manifests = ManifestSet(objects, releases or {})
     return [finding for key in sorted(manifests.by_key) for finding in _check(key, manifests)]
 
 

@@ -2,22 +2,15 @@
 
 from collections.abc import Iterator
 
-from gitops.catalog import amd
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, mapping, text
 from gitops.kube.objects import Key, key_of
 from gitops.stack.desired import Desired
 from gitops.stack.embedded import embedded, require_json
+from gitops.stack.known_components import COMPONENTS
 
 # What names it, the block of that object's spec, and the one key that is read, if not all are.
-_READERS = (
-    (kinds.CLUSTER_POLICY, "migManager", "config.yaml"),
-    (kinds.CLUSTER_POLICY, "vgpuDeviceManager", "config.yaml"),
-    (kinds.CLUSTER_POLICY, "devicePlugin", ""),
-    (kinds.DEVICE_CONFIG, "configManager", amd.PARTITION_CONFIG_KEY),
-    (kinds.DEVICE_CONFIG, "metricsExporter", "config.json"),
-    (kinds.DEVICE_CONFIG, "testRunner", "config.json"),
-)
+_READERS = [(c.kinds[0], block, key) for c in COMPONENTS for block, key in c.documents.items()]
 
 
 def _parse(config_map: Obj, only: str) -> None:

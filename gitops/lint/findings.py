@@ -1,6 +1,5 @@
 """A rule, what it finds, and the table of all rules."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -28,6 +27,8 @@ class Finding:
     #: Filled in by whoever read the files.
     file: str = ""
     line: int | None = None
+    #: What a predicate that the spec's checks use too has found. Empty for any other finding.
+    defect: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,11 @@ class Rule:
     meaning: str
     fix: str
 
-    def finding(self, key: Key, message: str, path: FieldPath = (), fix: str = "") -> Finding:
+    def finding(
+        self, key: Key, message: str, path: FieldPath = (), fix: str = "", defect: str = ""
+    ) -> Finding:
         message, fix = (one_line(words, _MESSAGE_LENGTH) for words in (message, fix or self.fix))
-        return Finding(self.name, self.severity, message, fix, key, path)
+        return Finding(self.name, self.severity, message, fix, key, path, defect=defect)
 
 
 RULES: dict[str, Rule] = {}
@@ -61,10 +64,6 @@ def error(name: str, meaning: str, fix: str) -> Rule:
 
 def warning(name: str, meaning: str, fix: str) -> Rule:
     return RULES.setdefault(name, Rule(name, Severity.WARNING, meaning, fix))
-
-
-def dotted(path: Iterable[str | int]) -> str:
-    return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in path).removeprefix(".")
 
 
 SCHEMA = error(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Concatenate, ParamSpec
 
-from gitops.catalog import cards, nfd, nvidia
+from gitops.catalog import cards, nfd, vendors
 from gitops.catalog.cards import Card
 from gitops.contracts.expectations import GroupExpectation
 from gitops.kube.selectors import Labels, has_labels
@@ -45,9 +45,9 @@ def _of_group(group: GroupExpectation, vendor_id: str) -> Iterator[CardNodes]:
 
 
 def _by_label(key: str, value: str, vendor_id: str, rules: list[LabelRule]) -> tuple[Card, ...]:
-    if by_id := re.search(rf"[-_]{vendor_id}_([0-9a-f]{{4}})\.present$", key):
-        return _cards_with(vendor_id, [by_id[1]])
-    if key == nvidia.PRODUCT_LABEL:
+    if (device := nfd.labelled_device(key, vendor_id)) and device.device_id:
+        return _cards_with(vendor_id, [device.device_id])
+    if key == vendors.BY_PCI_ID[vendor_id].product_label:
         return tuple(card for card in cards.named(value) if card.vendor_id == vendor_id)
     givers = [rule.pci_values.get("device", []) for rule in rules if rule.labels.get(key) == value]
     return _cards_with(vendor_id, sorted(set().union(*givers))) if all(givers) else ()

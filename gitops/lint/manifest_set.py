@@ -1,12 +1,12 @@
 """The objects of one cluster, or of a part of one, as the rules see them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from gitops.catalog import channels, marks, openshift
+from gitops.catalog import channels, marks, openshift, operators
 from gitops.catalog.operators import Operator
 from gitops.catalog.releases import Version
 from gitops.errors import BadInputError
@@ -18,23 +18,21 @@ from gitops.kube.selectors import Labels
 from gitops.kube.yaml.reader import FieldPath
 from gitops.lint import config_maps, hardware
 from gitops.lint.findings import Rule
-from gitops.stack.components import Stack
+from gitops.stack.components import Placement
 from gitops.stack.desired import Desired
+from gitops.stack.known_components import BY_OPERATOR, read_stack
 from gitops.stack.machine_configs import in_merge_order
 from gitops.stack.nfd import LabelRule, read_label_rules
 from gitops.stack.pools import read_pools
 
-NFD_KINDS = (
-    kinds.NODE_FEATURE_DISCOVERY,
-    kinds.NODE_FEATURE_RULE,
-    kinds.UPSTREAM_NODE_FEATURE_RULE,
-)
+NFD_KINDS = BY_OPERATOR[operators.NFD].kinds
 
 
 class ManifestSet:
     """An object that cannot be read is set aside, so that the rest is still checked."""
 
-    def __init__(self, objects: Iterable[Obj]) -> None:
+    def __init__(self, objects: Iterable[Obj], releases: Mapping[str, Version]) -> None:
+        self._releases = releases
         self.by_key = {key_of(obj): obj for obj in objects}
         self.unreadable: dict[Key, str] = {}
         self.label_rules: list[LabelRule] = []
@@ -43,12 +41,12 @@ class ManifestSet:
             self.unreadable.setdefault(key, str(fault))
         self.desired = self._read_desired()
         try:
-            self.stack = Stack(self.desired)
+            self.stack = read_stack(self.desired)
         except BadInputError as error:
             keys = {str(key): key for key in self.by_key}
             self.unreadable |= {keys[problem.file]: problem.message for problem in error.problems}
             self.desired = self._read_desired()
-            self.stack = Stack(self.desired)
+            self.stack = read_stack(self.desired)
         self.groups = self.desired.expectations.node_groups
         self.pools = read_pools(self.desired.of(kinds.MACHINE_CONFIG_POOL))
 
@@ -89,7 +87,8 @@ class ManifestSet:
     def release_of(self, operator: Operator) -> Version | None:
         """What its Subscription installs, where the manifests tell."""
         channel = text(self.desired.subscription(operator), "spec", "channel")
-        return channels.release_given(operator.key, channel, self.openshift)
+        stated = self._releases.get(operator.key)
+        return stated or channels.release_given(operator.key, channel, self.openshift)
 
     def nodes_under(self, selector: Labels, vendor_id: str) -> list[hardware.CardNodes]:
         return hardware.nodes_under(selector, vendor_id, self.groups.values(), self.label_rules)
@@ -107,12 +106,21 @@ class ManifestSet:
         others = self.desired.of(kind)
         return others[: next((i for i, other in enumerate(others) if other is obj), 0)]
 
+    @cached_property
+    def _placements(self) -> dict[Key, Placement]:
+        return {key_of(placement.manifest): placement for placement in self.stack.placements}
+
+    def placement(self, obj: Obj) -> Placement | None:
+        """None for an object that acts on no node, or that was set aside."""
+        return self._placements.get(key_of(obj))
+
 
 class Fault(NamedTuple):
     message: str
     path: FieldPath = ()
     #: Where there is better advice than the rule's own.
     fix: str = ""
+    defect: str = ""
 
 
 Faults = Iterator[Fault]

@@ -11,8 +11,9 @@ from gitops.errors import BadInputError, did_you_mean
 from gitops.kube.fields import Obj, flag, items, mapping, text
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import Key, key_of, kind_of
+from gitops.kube.paths import dotted_path
 from gitops.kube.yaml.reader import FieldPath
-from gitops.lint.findings import SCHEMA, UNKNOWN_FIELD, Finding, dotted
+from gitops.lint.findings import SCHEMA, UNKNOWN_FIELD, Finding
 from gitops.stack.desired import is_partial
 
 _CONSTRAINTS = (
@@ -120,11 +121,11 @@ def _findings(key: Key, schema: Obj, error: Any) -> Iterator[Finding]:
     *steps, keyword = error.schema_path
     for step in steps:
         schema = schema[step]
-    place = dotted(path) or "the object"
+    place = dotted_path(path) or "the object"
     if keyword == "additionalProperties":
         for name in error.instance.keys() - schema["properties"].keys():
             hint = did_you_mean(name, schema["properties"])
-            message = f"{key.kind} has no field {dotted((*path, name))}"
+            message = f"{key.kind} has no field {dotted_path((*path, name))}"
             yield UNKNOWN_FIELD.finding(key, message, (*path, name), hint and f"Rename it: {hint}")
     elif keyword in ("type", "enum"):
         # The last choice is the null that the conversion added.

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from gitops.kube.fields import Obj
-from gitops.kube.paths import without
+from gitops.kube.paths import json_pointer, without
 
 Steps = tuple[str, ...]
 #: Stands for a field that the wanted object lacks, since null is a value.
@@ -74,7 +74,7 @@ def merge_patch(rendered: Obj, wanted: Obj) -> Obj | None:
 def json_patch(rendered: Obj, wanted: Obj) -> list[Obj]:
     operations: list[Obj] = []
     for steps, old, new in changes(rendered, wanted):
-        path = "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in steps)
+        path = json_pointer(steps)
         if new is _ABSENT:
             operations.append({"op": "remove", "path": path})
         else:

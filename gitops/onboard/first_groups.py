@@ -1,6 +1,7 @@
 """A group of like nodes as a spec says it, with a comment for all that cannot be known."""
 
 from gitops.catalog import amd, cards, nvidia, openshift
+from gitops.catalog.modes import Mode
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, mapping
 from gitops.kube.objects import labels_of, name_of
@@ -44,14 +45,14 @@ def _nvidia_use(snapshot: Snapshot, node: Obj, found: Cards) -> Obj:
         is_there = advertised.get(device.resource, "0") != "0"
         if is_there and device.pci_id == f"{found.vendor_id}:{found.device_id}":
             plugin = {"devicePlugin": {"enabled": device.external}}
-            return {"mode": amd.PF_PASSTHROUGH, "resourceName": device.resource} | plugin
+            return {"mode": Mode.PF_PASSTHROUGH, "resourceName": device.resource} | plugin
     for policy in map(read_cluster_policy, snapshot.known(kinds.CLUSTER_POLICY)):
         separate = drivers_for(labels, map(read_driver, snapshot.known(kinds.NVIDIA_DRIVER)))
         driver = separate[0] if separate and policy.uses_driver_objects else policy.driver
         layout = labels.get(nvidia.MIG_CONFIG_LABEL, nvidia.MIG_DISABLED)
         mig = given(profile=layout, strategy=policy.mig_strategy)
         return given(
-            mode=amd.CONTAINER,
+            mode=Mode.CONTAINER,
             driver=given(version=mapping(driver.manifest, *driver.path).get("version")),
             mig=None if layout == nvidia.MIG_DISABLED else mig,
         )
@@ -72,7 +73,7 @@ def first_group(snapshot: Snapshot, like: LikeNodes) -> tuple[Obj, list[str]]:
     mode = use.get("mode")
     if mode is None:
         open_points.append("The cards go to pods. For VMs, set gpu.mode.")
-    elif mode != amd.CONTAINER and not hardware.cpu:
+    elif mode != Mode.CONTAINER and not hardware.cpu:
         open_points.append(f"The cards are in {mode} now. Set gpu.mode, which needs cpu.")
         use = {}
     if not hardware.cpu:

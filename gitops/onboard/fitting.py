@@ -15,7 +15,7 @@ from gitops.onboard.marking import ADDED, has_own_order, marked_like, with_marks
 from gitops.onboard.trimming import accepted
 from gitops.render.parts import given
 from gitops.render.rendering import Manifest, Rendering
-from gitops.spec import usage
+from gitops.spec import installation, usage
 
 # Their default name is not the one in their key.
 _NAMED_OTHERWISE = (kinds.SUBSCRIPTION, kinds.OPERATOR_GROUP)
@@ -107,7 +107,8 @@ def fit(draft: Draft) -> Fit:
     while implied := [
         operator
         for operator in usage.used_operators(rendering.spec)
-        if usage.installs(rendering.spec, operator) and operator.key not in data["operators"]
+        if installation.is_installed(rendering.spec, operator)
+        and operator.key not in data["operators"]
     ]:
         elsewhere = {operator.key: {"install": False} for operator in implied}
         data, rendering = accepted(data | {"operators": data["operators"] | elsewhere}, objects)

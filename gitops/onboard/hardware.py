@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from gitops.catalog import amd, cards, nfd, nvidia, openshift, rdma
+from gitops.catalog import amd, cards, nfd, nvidia, openshift, rdma, vendors
 from gitops.kube.fields import Obj
 from gitops.kube.selectors import Labels, describe_taint
 from gitops.onboard.readers.parts import block, blocks, word, words
@@ -48,7 +48,7 @@ def card_fields(vendor_id: str, device_ids: list[str]) -> Obj:
     found = cards.with_device(vendor_id, device_ids[0])
     fitting = [c for c in found if set(device_ids) <= {*c.ids, c.vf_id}]
     if not fitting:
-        vendor = next(name for name, id_ in cards.VENDOR_IDS.items() if id_ == vendor_id)
+        vendor = vendors.BY_PCI_ID[vendor_id].name
         return {"vendor": vendor, "deviceIds": device_ids}
     card = min(fitting, key=lambda card: len(card.ids))
     return {"model": card.name} | ({"guest": True} if device_ids == [card.vf_id] else {})
@@ -137,7 +137,7 @@ def read_hardware(
 ) -> Hardware:
     labels, features = block(node, "metadata", "labels"), block(node_feature, "spec", "features")
     if block(features, "instances", nfd.PCI_FEATURE):
-        gpus = _from_features(features, tuple(cards.VENDOR_IDS.values()), _GPU_CLASSES)
+        gpus = _from_features(features, tuple(vendors.BY_PCI_ID), _GPU_CLASSES)
         nics = _from_features(features, (rdma.VENDOR_ID,), rdma.PCI_CLASSES)
     else:
         gpus = _passed_through(node, permitted) or _from_labels(labels)

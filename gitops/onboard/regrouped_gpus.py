@@ -2,7 +2,8 @@
 
 import re
 
-from gitops.catalog import amd, cards, marks, nvidia, operators
+from gitops.catalog import amd, marks, nvidia, operators, vendors
+from gitops.catalog.modes import Mode
 from gitops.contracts.expectations import GroupExpectation
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
@@ -51,7 +52,7 @@ def _amd(draft: Draft, name: str, expected: GroupExpectation, card: Obj) -> Obj:
         _config_map(draft, f"{name}-partitions", profiles, draft.namespace_of(operators.AMD_GPU))
     for passed in words(obj, "spec", "driver", "vfioConfig", "deviceIDs"):
         gpu |= given(resourceName=word(_permit(draft, f"{amd.VENDOR_ID}:{passed}"), "resourceName"))
-        if "deviceIds" in card and gpu["mode"] == amd.VF_PASSTHROUGH:
+        if "deviceIds" in card and gpu["mode"] == Mode.VF_PASSTHROUGH:
             gpu["vfDeviceId"] = passed
     return fields
 
@@ -91,7 +92,7 @@ def _nvidia(draft: Draft, name: str, expected: GroupExpectation, driver: Obj, pc
     permit = _permit(draft, pci_id)
     if word(permit, "resourceName") in expected.resources:
         plugin = {"enabled": bool(permit.get("externalResourceProvider"))}
-        passed = {"mode": amd.PF_PASSTHROUGH, "devicePlugin": plugin}
+        passed = {"mode": Mode.PF_PASSTHROUGH, "devicePlugin": plugin}
         return {"gpu": passed | {"resourceName": permit["resourceName"]}}
     obj = _own(draft, kinds.NVIDIA_DRIVER, "nodeSelector", name, expected)
     fields = read_nvidia_driver(draft, name, obj) if obj else {"gpu": driver}
@@ -109,7 +110,7 @@ def read_devices(draft: Draft, name: str, expected: GroupExpectation, driver: Ob
     for devices, count in expected.devices.items():
         pci_ids = devices.split("|")
         vendor_id = pci_ids[0].partition(":")[0]
-        if "gpu" in fields or vendor_id not in cards.VENDOR_IDS.values():
+        if "gpu" in fields or vendor_id not in vendors.BY_PCI_ID:
             resource = word(_permit(draft, devices), "resourceName")
             fields.setdefault("hostDevices", {})[resource] = given(id=devices, count=count)
             continue

@@ -12,8 +12,7 @@ from gitops.onboard.draft import Draft
 from gitops.onboard.readers.host import keep_verbatim, role_of
 from gitops.onboard.readers.parts import blocks, words
 from gitops.render.parts import given
-from gitops.spec.host_content import derived_content
-from gitops.spec.hosts import HostNeeds, host_needs
+from gitops.spec.hosts import HostNeeds, derived_content, host_needs
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.models.groups import NodeGroup
 

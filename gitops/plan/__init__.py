@@ -4,18 +4,23 @@ from collections.abc import Iterable
 
 from gitops.kube.fields import Obj
 from gitops.kube.snapshot import Snapshot
-from gitops.plan import groups, ignored_drift, olm, other_objects, removals, resources, workloads
+from gitops.plan import (
+    components,
+    groups,
+    ignored_drift,
+    olm,
+    other_objects,
+    removals,
+    resources,
+    workloads,
+)
 from gitops.plan.comparison import Comparison
-from gitops.plan.components import amd, host, kmm, nvidia, rdma, sriov
 from gitops.plan.model import ClusterPlan
 
 __all__ = ["plan"]
 
-# The hosts come first: other rules ask which nodes reboot.
-_RULES = (
-    *(host, amd, nvidia, rdma, sriov, kmm, resources, olm, groups),
-    *(removals, ignored_drift, other_objects),
-)
+#: Each has `forecast(change: Comparison) -> None`.
+_RULES = (*components.RULES, resources, olm, groups, removals, ignored_drift, other_objects)
 
 
 def plan(

@@ -11,9 +11,10 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, items, text
 from gitops.kube.objects import Key, key_of
 from gitops.kube.quoting import some
-from gitops.plan.known_fields import Effect, effect_of, fields_with, spells_out_a_default
+from gitops.plan.known_fields import effect_of, fields_with, spells_out_a_default
 from gitops.plan.model import ChangedObject, FieldChange
 from gitops.plan.revision import is_expectations
+from gitops.stack.field_effects import FieldEffect
 
 _OWN_MARKS = (f"{marks.NAMESPACE}/", marks.ARGO_PREFIX, marks.FLUX_PREFIX)
 _FILES = ("spec", "config", "storage", "files")
@@ -32,7 +33,7 @@ class RewrittenList(Change):
 
 def _rewritten(key: Key, old: Obj, new: Obj) -> Iterator[Change]:
     """What means the same, and is acted on all the same: the operator compares it as written."""
-    lists = fields_with(key, Effect.DRIVER) + fields_with(key, Effect.DRIVER_POD)
+    lists = fields_with(key, FieldEffect.DRIVER) + fields_with(key, FieldEffect.DRIVER_POD)
     if key.is_a(kinds.MACHINE_CONFIG):
         lists = [("spec", "kernelArguments"), ("spec", "extensions")]
         earlier = {text(file, "path"): file for file in items(old, *_FILES)}
@@ -70,7 +71,7 @@ class Edits:
             if self._old.get(key, obj) != obj and (changes := _changes(key, self._old[key], obj))
         }
 
-    def with_effect(self, obj: Obj, effect: Effect, *under: str) -> list[Change]:
+    def with_effect(self, obj: Obj, effect: FieldEffect, *under: str) -> list[Change]:
         """The changes of one effect in an object, or only those below some keys of its spec."""
         key = key_of(obj)
         return [
@@ -81,7 +82,7 @@ class Edits:
             and not spells_out_a_default(key, change)
         ]
 
-    def cause(self, obj: Obj, effect: Effect, *under: str) -> str:
+    def cause(self, obj: Obj, effect: FieldEffect, *under: str) -> str:
         """Those changes in words, or nothing if there are none."""
         changes = self.with_effect(obj, effect, *under)
         return in_words(key_of(obj), changes) if changes else ""

@@ -9,15 +9,11 @@ from gitops.kube.objects import key_of
 from gitops.kube.selectors import describe
 from gitops.plan import olm, versions
 from gitops.plan.comparison import Comparison
-from gitops.plan.components.amd import config_for
-from gitops.plan.components.kmm import modules_for
-from gitops.plan.components.nvidia.setup import setup_for
-from gitops.plan.components.rdma import policy_for
 from gitops.plan.forecast import Impact
-from gitops.plan.known_fields import Effect
 from gitops.plan.model import Action, NoteReason
 from gitops.plan.nodes.node import PlannedNode
 from gitops.plan.revision import Revision
+from gitops.stack.field_effects import FieldEffect
 
 
 def forecast(change: Comparison) -> None:
@@ -33,10 +29,8 @@ def forecast(change: Comparison) -> None:
 
 
 def _has_driver(revision: Revision, node: PlannedNode) -> bool:
-    config, setup = config_for(revision, node.after), setup_for(revision, node.after)
-    nics = policy_for(revision, node, node.after)
-    loaded = (config and config.kernel_module, setup and setup.driver, nics and nics.driver)
-    return any(loaded) or bool(modules_for(revision, node.after))
+    placements = revision.reaching(node.name, node.after)
+    return any(placement.has_driver_on(revision, node.after) for placement in placements)
 
 
 def _unsupported(revision: Revision, operator: Operator, openshift: releases.Version) -> str:
@@ -73,7 +67,7 @@ def _restart_of_nfd(change: Comparison) -> None:
     if version is None or version >= releases.OPENSHIFT_NFD_KEEPS_LABELS:
         return
     instances = change.after.desired.of(kinds.NODE_FEATURE_DISCOVERY)
-    edited = [key_of(i) for i in instances if change.edits.with_effect(i, Effect.PODS)]
+    edited = [key_of(i) for i in instances if change.edits.with_effect(i, FieldEffect.PODS)]
     upgrade = olm.upgrade_of(change, operators.NFD)
     if edited or upgrade:
         cause = f"NFD's workers restart, which drops their labels on {releases.dotted(version)}"

@@ -9,10 +9,10 @@ from gitops.kube.fields import text
 from gitops.kube.objects import key_of
 from gitops.plan.comparison import Comparison
 from gitops.plan.forecast import Impact
-from gitops.plan.known_fields import Effect
 from gitops.plan.model import Action, NoteReason
 from gitops.plan.versions import channel_release, installed_release, is_manual, openshift_version
 from gitops.stack.desired import operator_of
+from gitops.stack.field_effects import FieldEffect
 
 VIA_ABSENT = "Merge `state: absent` for the group first, and wait until its verdict is Ready"
 _APPROVAL = "its InstallPlan to be approved"
@@ -63,6 +63,6 @@ def forecast(change: Comparison) -> None:
         is_due = key in change.edits.added or (known and upgrade_of(change, known))
         if is_due and is_manual(subscription):
             change.forecast.note(NoteReason.MANUAL_STEP, f"approve the InstallPlan of {key}")
-        if change.edits.with_effect(subscription, Effect.NONE):
+        if change.edits.with_effect(subscription, FieldEffect.NONE):
             message = f"{key}: startingCSV counts only before the first install"
             change.forecast.note(NoteReason.NOT_AUTOMATIC, message)

@@ -6,14 +6,14 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, mapping, text
 from gitops.kube.objects import Key, key_of, labels_of, name_of
 from gitops.kube.selectors import selects
-from gitops.plan import config_maps
 from gitops.plan.comparison import Comparison
 from gitops.plan.edits import contents, in_words, is_mark
 from gitops.plan.forecast import Impact
-from gitops.plan.known_fields import NFD_RULE_FIELDS, Effect, effect_of, knows, spells_out_a_default
+from gitops.plan.known_fields import NFD_RULE_FIELDS, effect_of, knows, spells_out_a_default
 from gitops.plan.model import Action, NoteReason
 from gitops.plan.revision import is_expectations
 from gitops.stack.desired import operator_of
+from gitops.stack.field_effects import FieldEffect
 
 # A pod outlives a grant that is revoked, and monitoring only looks on.
 _HARMLESS = (
@@ -32,7 +32,8 @@ _CLUSTER_WIDE = (
 
 def _is_followed(change: Comparison, obj: Obj) -> bool:
     """Whether it is a ConfigMap whose data other rules read."""
-    in_use = (*config_maps.in_use(change.before), *config_maps.in_use(change.after))
+    placements = (*change.before.placements, *change.after.placements)
+    in_use = (name for placement in placements for name in placement.config_maps())
     return is_expectations(obj) or (key_of(obj).is_a(kinds.CONFIG_MAP) and name_of(obj) in in_use)
 
 
@@ -101,11 +102,11 @@ def forecast(change: Comparison) -> None:
 
 def _restarts(change: Comparison, obj: Obj, changes: list[Change]) -> None:
     key = key_of(obj)
-    if key.is_a(*_CLUSTER_WIDE) and (cause := change.edits.cause(obj, Effect.PODS)):
-        if change.edits.with_effect(obj, Effect.PODS, "storage", "managementState"):
+    if key.is_a(*_CLUSTER_WIDE) and (cause := change.edits.cause(obj, FieldEffect.PODS)):
+        if change.edits.with_effect(obj, FieldEffect.PODS, "storage", "managementState"):
             cause += ", and the drivers that were built into the registry may be lost"
         change.forecast.add(Impact(Action.POD_RESTART, cause))
-    if cause := change.edits.cause(obj, Effect.NEW_PODS):
+    if cause := change.edits.cause(obj, FieldEffect.NEW_PODS):
         change.forecast.note(NoteReason.NOT_AUTOMATIC, f"{cause}, for new pods only")
     is_ours = marks.STAGE_LABEL in labels_of(obj)
     if key.is_a(kinds.CONFIG_MAP) and is_ours and not _is_followed(change, obj):

@@ -8,16 +8,13 @@ from gitops.plan.comparison import Comparison
 from gitops.plan.model import NoteReason
 from gitops.plan.olm import VIA_ABSENT
 from gitops.stack.desired import operator_of
+from gitops.stack.known_components import BY_OPERATOR, MODULE_OWNERS
 from gitops.stack.kubevirt import host_devices
 from gitops.stack.pools import pools_of, read_pools
 
-# The kinds that only a running operator lets go of.
-_FINALIZED = {
-    operators.AMD_GPU: (kinds.DEVICE_CONFIG,),
-    operators.KMM: (kinds.MODULE, kinds.DEVICE_CONFIG),
-    operators.SRIOV: (kinds.SRIOV_NETWORK, kinds.SRIOV_IB_NETWORK, kinds.SRIOV_OPERATOR_CONFIG),
-    operators.NVIDIA_NETWORK: (kinds.NIC_CLUSTER_POLICY,),
-    operators.NFD: (kinds.NODE_FEATURE_DISCOVERY,),
+#: The kinds that only a running operator lets go of.
+_FINALIZED = {operator: c.finalized_kinds for operator, c in BY_OPERATOR.items()} | {
+    operators.KMM: MODULE_OWNERS
 }
 
 

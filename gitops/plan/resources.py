@@ -6,14 +6,13 @@ from gitops.plan.forecast import Impact
 from gitops.plan.model import Action
 from gitops.plan.nodes.node import PlannedNode
 from gitops.plan.revision import Revision
-from gitops.stack.resources import offers_on
 
 
 def _provided(revision: Revision, node: PlannedNode, labels: Labels) -> set[str]:
     """By the operators' own objects, so that a patch counts as much as the spec."""
     devices = [":".join(device) for device in node.hardware.devices]
     return {
-        name for offer in offers_on(revision, node.name, labels, devices) for name in offer.names
+        name for offer in revision.offers_on(node.name, labels, devices) for name in offer.names
     }
 
 

@@ -10,6 +10,7 @@ from gitops.kube.objects import annotation, key_of, labels_of
 from gitops.kube.snapshot import Snapshot
 from gitops.stack.components import Stack
 from gitops.stack.desired import Desired
+from gitops.stack.known_components import COMPONENTS
 from gitops.stack.nfd import LabelRule, Worker, read_label_rules
 from gitops.stack.pools import Pool, read_pools
 
@@ -30,7 +31,7 @@ def is_expectations(obj: Obj) -> bool:
 
 class Revision(Stack):
     def __init__(self, objects: Iterable[Obj]) -> None:
-        super().__init__(Desired(objects))
+        super().__init__(Desired(objects), COMPONENTS)
         self.groups = self.desired.expectations.node_groups
         self.has_expectations = any(map(is_expectations, self.desired.of(kinds.CONFIG_MAP)))
         self.label_rules: list[LabelRule] = [

@@ -1,6 +1,7 @@
 """The GPU pods and virtual machines that each disruption stops."""
 
-from gitops.catalog import amd, kubevirt, marks, nvidia, openshift, rdma, sriov
+from gitops.catalog import kubevirt, marks, openshift
+from gitops.catalog.vendors import GPU_VENDORS
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, mapping, text
 from gitops.kube.needs import Need
@@ -10,6 +11,7 @@ from gitops.kube.snapshot import Snapshot, UnreadError
 from gitops.kube.units import parse_quantity
 from gitops.plan.comparison import Comparison
 from gitops.plan.model import Action, Disruption, NoteReason, Workload
+from gitops.stack.known_components import NIC_RESOURCE_PREFIXES
 
 _POD_FIELDS = (
     *("metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels"),
@@ -32,10 +34,7 @@ NEEDS = (
     Need(kinds.SUBSCRIPTION, fields=(*_IDENTITY, "spec.name", "status.installedCSV")),
     *(Need(kind, fields=(*_IDENTITY, "spec")) for kind in (kinds.MACHINE_OS_CONFIG, *_SRIOV_KINDS)),
 )
-_DEVICES = (
-    *(amd.RESOURCE_PREFIX, nvidia.RESOURCE_PREFIX),
-    *(f"{rdma.SHARED_PREFIX}/", sriov.RESOURCE_PREFIX),
-)
+_DEVICES = (*(vendor.resource_prefix for vendor in GPU_VENDORS), *NIC_RESOURCE_PREFIXES)
 _EMPTY_THE_NODE = (Action.REBOOT, Action.DRAIN)
 
 

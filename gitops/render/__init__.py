@@ -6,6 +6,7 @@ from gitops.kube.fields import Obj
 from gitops.render import (
     amd,
     delivery,
+    driver_objects,
     expectations,
     host,
     kmm,
@@ -24,7 +25,10 @@ from gitops.spec.findings import SpecError
 from gitops.spec.models.cluster import Cluster
 
 #: Each has `render(out: Rendering) -> None`, and sees what those before it added.
-_COMPONENTS = (expectations, olm, host, nfd, kmm, amd, nvidia, rdma, sriov, kubevirt, networks)
+_RENDERERS = (
+    *(expectations, olm, host, nfd, kmm, amd, nvidia, driver_objects),
+    *(rdma, sriov, kubevirt, networks, reconciler, delivery),
+)
 
 
 def render(
@@ -33,10 +37,8 @@ def render(
     """Raises SpecError, with every mistake, for a spec that cannot work."""
     out = Rendering(spec, check(spec), overlay, inputs)
     if not out.mistakes:
-        for component in _COMPONENTS:
-            component.render(out)
-        reconciler.render(out)
-        delivery.render(out)
+        for renderer in _RENDERERS:
+            renderer.render(out)
         out.check_object_changes()
     if out.mistakes:
         raise SpecError(out.mistakes)

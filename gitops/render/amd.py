@@ -3,6 +3,7 @@
 import json
 
 from gitops.catalog import amd, operators, releases
+from gitops.catalog.modes import Mode
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.render import scc
@@ -16,18 +17,18 @@ from gitops.render.parts import (
 )
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
-from gitops.spec import usage
-from gitops.spec.driver_choices import rollout_of
+from gitops.spec import installation
 from gitops.spec.labels import labelling
 from gitops.spec.models.drivers import Driver
 from gitops.spec.models.gpu import Gpu
 from gitops.spec.models.operators import AmdGpu, AmdOperand
+from gitops.spec.vendors.amd import VENDOR, has_module
 
 
 def _image(out: Rendering, operand: AmdOperand) -> str | None:
     """Only where the operator's own default will not do."""
     stated = (out.spec.operators.amd_gpu or AmdGpu()).images.get(operand)
-    image = stated or usage.release_of(out.spec, operators.AMD_GPU).images[operand]
+    image = stated or installation.release_of(out.spec, operators.AMD_GPU).images[operand]
     used = out.images.use(image)
     # Release 1.5.0 defaults the config manager to an image that is too old.
     return used if stated or out.spec.disconnected or operand == "configManager" else None
@@ -49,7 +50,7 @@ def _module(out: Rendering, gpu: Gpu, taints: list[str]) -> Obj:
     driver, images = gpu.driver, out.images
     version = driver.version or out.spec.edition.amd_drivers[gpu.mode]
     from_source = None
-    if gpu.mode == amd.CONTAINER and driver.source == "build":
+    if not gpu.mode.for_vms and driver.source == "build":
         from_source = driver.use_source_image
     build = {}
     if from_source:
@@ -60,7 +61,7 @@ def _module(out: Rendering, gpu: Gpu, taints: list[str]) -> Obj:
     if driver.source == "prebuilt":
         images.note(f"{driver.image}:${{TAG}}")
     else:
-        images.note(usage.release_of(out.spec, operators.AMD_GPU).images["buildBase"])
+        images.note(installation.release_of(out.spec, operators.AMD_GPU).images["buildBase"])
     vfs = [f"{amd.VF_COUNT_PARAMETER}={gpu.vfs}"] if gpu.vfs > 1 else []
     return given(
         version=version,
@@ -71,12 +72,12 @@ def _module(out: Rendering, gpu: Gpu, taints: list[str]) -> Obj:
         imageSign=signing(driver.sign),
         kernelModuleConfig=given(parameters=[*vfs, *driver.parameters]),
         tolerations=module_tolerations(taints),
-        upgradePolicy=_upgrade_policy(driver, rollout_of(out.spec, gpu)),
+        upgradePolicy=_upgrade_policy(driver, VENDOR.rollout(out.spec, gpu)),
     )
 
 
 def _device_plugin(out: Rendering, gpu: Gpu, taints: list[str]) -> Obj:
-    plugin, release = gpu.device_plugin, usage.release_of(out.spec, operators.AMD_GPU)
+    plugin, release = gpu.device_plugin, installation.release_of(out.spec, operators.AMD_GPU)
     # Always explicit: with no `devicePlugin` block, the CRD's defaults do not apply.
     fields = given(
         enableDevicePlugin=plugin.enabled
@@ -112,7 +113,7 @@ def _config_manager(out: Rendering, name: str, partition: str, taints: list[str]
                 amd.PARTITION_CONFIG_KEY: json.dumps({"gpu-config-profiles": profiles}, indent=2)
             }
         },
-        namespace=usage.namespace_of(out.spec, operators.AMD_GPU),
+        namespace=installation.namespace_of(out.spec, operators.AMD_GPU),
     )
     return given(
         enable=True,
@@ -126,7 +127,7 @@ def _device_config(out: Rendering, name: str, gpu: Gpu) -> Obj:
     taints = out.spec.node_groups[name].tolerate_taints
     managed = gpu.driver.source != "inbox"
     driver = given(
-        enable=managed, driverType=gpu.mode, vfioConfig=given(deviceIDs=list(gpu.passed_ids))
+        enable=managed, driverType=gpu.mode.value, vfioConfig=given(deviceIDs=list(gpu.passed_ids))
     )
     metrics = {}
     if gpu.metrics:
@@ -140,7 +141,7 @@ def _device_config(out: Rendering, name: str, gpu: Gpu) -> Obj:
     utils = given(image=_image(out, "utils"))
     return given(
         selector=labelling(out.spec, name).driver_selector,
-        driver=driver | (_module(out, gpu, taints) if gpu.has_amd_module else {}),
+        driver=driver | (_module(out, gpu, taints) if has_module(gpu) else {}),
         devicePlugin=_device_plugin(out, gpu, taints),
         metricsExporter=metrics,
         configManager=gpu.partition and _config_manager(out, name, gpu.partition, taints),
@@ -149,19 +150,19 @@ def _device_config(out: Rendering, name: str, gpu: Gpu) -> Obj:
 
 
 def render(out: Rendering) -> None:
-    namespace = usage.namespace_of(out.spec, operators.AMD_GPU)
-    gpus = [g.gpu for g in usage.groups_using(out.spec, operators.AMD_GPU).values() if g.gpu]
-    loaded = {gpu.mode for gpu in gpus if gpu.has_amd_module}
+    namespace = installation.namespace_of(out.spec, operators.AMD_GPU)
+    gpus = [g.gpu for g in VENDOR.groups(out.spec).values() if g.gpu]
+    loaded = {gpu.mode for gpu in gpus if has_module(gpu)}
     # Only amdgpu brings firmware, for which a KMM worker must be privileged.
     for operand, account, wanted, privileged in (
-        ("module loader", amd.LOADER_ACCOUNT, bool(loaded), amd.CONTAINER in loaded),
+        ("module loader", amd.LOADER_ACCOUNT, bool(loaded), Mode.CONTAINER in loaded),
         ("device plugin", amd.PLUGIN_ACCOUNT, any(g.device_plugin.enabled for g in gpus), True),
         ("node labeller", amd.LABELLER_ACCOUNT, any(gpu.labeller for gpu in gpus), True),
     ):
         if wanted:
             identity = "amd-" + operand.replace(" ", "-")
             scc.grant(out, identity, f"AMD's {operand}", namespace, account, privileged=privileged)
-    for name, gpu in usage.gpus_under(out.spec, operators.AMD_GPU).items():
+    for name, gpu in VENDOR.gpus(out.spec).items():
         why = f"Has the AMD operator run the {gpu.card.name} of group {name} in {gpu.mode} mode."
         body = {"spec": _device_config(out, name, gpu)}
         out.add(kinds.DEVICE_CONFIG, name, Wave.DRIVERS, why, body, namespace=namespace)

@@ -7,11 +7,11 @@ from gitops.kube.yaml.writer import write_yaml
 from gitops.render.parts import given
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
-from gitops.spec import hosts, usage
-from gitops.spec.driver_choices import rollout_of
+from gitops.spec import hosts, installation, usage
 from gitops.spec.labels import labelling
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.resources import devices_of, resources_of
+from gitops.spec.vendors import vendor_of
 
 
 def _group(spec: Cluster, name: str) -> Obj:
@@ -24,7 +24,7 @@ def _group(spec: Cluster, name: str) -> Obj:
         pool = hosts.pool_of(spec, name) if hosts.has_own_pool(spec, group) else None
         return members | given(state=group.state, resources=dict.fromkeys(resources, 0), pool=pool)
     doca = group.rdma.driver
-    rollouts = (group.gpu and rollout_of(spec, group.gpu), doca and doca.rollout)
+    rollouts = (group.gpu and vendor_of(group.gpu).rollout(spec, group.gpu), doca and doca.rollout)
     return members | given(
         resources=resources,
         devices=devices_of(group),
@@ -36,9 +36,10 @@ def _group(spec: Cluster, name: str) -> Obj:
 
 def _document(spec: Cluster) -> Obj:
     elsewhere = {
-        operator.key: usage.namespace_of(spec, operator)
+        operator.key: installation.namespace_of(spec, operator)
         for operator in usage.used_operators(spec)
-        if not usage.installs(spec, operator) or spec.omits(kinds.SUBSCRIPTION, operator.key)
+        if not installation.is_installed(spec, operator)
+        or spec.omits(kinds.SUBSCRIPTION, operator.key)
     }
     return given(
         apiVersion=marks.API_VERSION,

@@ -12,8 +12,7 @@ from gitops.render.parts import given, one_of
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import hosts
-from gitops.spec.host_content import content_of
-from gitops.spec.hosts import HostNeeds
+from gitops.spec.hosts import HostNeeds, content_of
 
 
 def _machine_configs(out: Rendering, identity: str, pool: str, needs: list[HostNeeds]) -> None:

@@ -9,8 +9,9 @@ from gitops.render import scc
 from gitops.render.parts import given, module_tolerations, named, signing
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
-from gitops.spec import dockerfiles, usage
-from gitops.spec.labels import fingerprint, labelling
+from gitops.spec import dockerfiles, installation
+from gitops.spec.fingerprints import fingerprint
+from gitops.spec.labels import labelling
 from gitops.spec.models.drivers import Build, KernelModule
 
 _KERNEL = "${KERNEL_FULL_VERSION}"
@@ -71,8 +72,8 @@ def _kernel_mapping(out: Rendering, identity: str, module: KernelModule, namespa
 
 def _module(out: Rendering, group_name: str, entry: str, module: KernelModule) -> None:
     group, identity = out.spec.node_groups[group_name], f"{group_name}-{entry}"
-    namespace = module.namespace or usage.namespace_of(out.spec, operators.KMM)
-    if namespace != usage.namespace_of(out.spec, operators.KMM):
+    namespace = module.namespace or installation.namespace_of(out.spec, operators.KMM)
+    if namespace != installation.namespace_of(out.spec, operators.KMM):
         out.add_namespace(namespace, f"modules-{namespace}", "Holds kernel modules' objects.")
     # KMM unloads with this account, so an absent group keeps it.
     why = f"KMM's workers load and unload {identity} as this account."

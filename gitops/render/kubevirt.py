@@ -6,7 +6,7 @@ from gitops.kube.fields import Obj
 from gitops.render.parts import tolerations
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
-from gitops.spec import hosts, usage
+from gitops.spec import hosts, installation, usage
 from gitops.spec.resources import permits_of
 
 
@@ -33,6 +33,6 @@ def render(out: Rendering) -> None:
         Wave.CONSUMERS,
         "Lets VMs request these PCI devices. Only these entries are ours.",
         {"spec": fields},
-        namespace=usage.namespace_of(spec, operators.VIRTUALIZATION),
+        namespace=installation.namespace_of(spec, operators.VIRTUALIZATION),
         fixed_name=True,
     )

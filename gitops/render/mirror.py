@@ -8,7 +8,7 @@ from gitops.kube.fields import Obj
 from gitops.kube.yaml.writer import write_yaml
 from gitops.render.parts import given
 from gitops.render.rendering import Rendering
-from gitops.spec import usage
+from gitops.spec import installation, usage
 
 Channels = dict[str, dict[str, set[str]]]
 
@@ -18,11 +18,11 @@ def _channels(renderings: Sequence[Rendering]) -> Channels:
     found: Channels = defaultdict(lambda: defaultdict(set))
     for spec in (rendering.spec for rendering in renderings):
         for operator in usage.used_operators(spec):
-            if usage.installs(spec, operator):
-                stated = usage.settings_of(spec, operator).catalog or ""
+            if installation.is_installed(spec, operator):
+                stated = installation.settings_of(spec, operator).catalog or ""
                 index = operators.INDEX_IMAGES.get(stated, operators.INDEX_IMAGES[operator.catalog])
                 packages = found[f"{index}:v{spec.openshift.version}"]
-                packages[operator.package].add(usage.channel_of(spec, operator))
+                packages[operator.package].add(installation.channel_of(spec, operator))
     return found
 
 

@@ -8,7 +8,7 @@ from gitops.kube import kinds
 from gitops.render.parts import given
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
-from gitops.spec import usage
+from gitops.spec import installation
 from gitops.spec.models.networks import Network
 
 KINDS = {
@@ -29,7 +29,7 @@ def _ip_pool(out: Rendering, name: str, network: Network) -> str:
         exclusions=[{"startIP": str(part[0]), "endIP": str(part[-1])} for part in excluded],
     )
     why = f"The addresses of network {name}, of which NV-IPAM gives each node a block."
-    namespace = usage.namespace_of(out.spec, operators.NVIDIA_NETWORK)
+    namespace = installation.namespace_of(out.spec, operators.NVIDIA_NETWORK)
     return out.add(kinds.IP_POOL, name, Wave.CONSUMERS, why, {"spec": spec}, namespace=namespace)
 
 
@@ -57,5 +57,5 @@ def render(out: Rendering) -> None:
             ipam=_ipam(out, name, network),
         )
         why = f"The {network.type} network that pods in {network.namespace} can attach to."
-        namespace = usage.namespace_of(out.spec, operators.SRIOV) if network.is_sriov else ""
+        namespace = installation.namespace_of(out.spec, operators.SRIOV) if network.is_sriov else ""
         out.add(KINDS[network.type], name, Wave.CONSUMERS, why, {"spec": spec}, namespace=namespace)

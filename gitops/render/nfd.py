@@ -1,18 +1,19 @@
-"""One NFD configuration for both vendors, and the rules that label nodes."""
+"""One NFD configuration for all vendors, and the rules that label nodes."""
 
 from collections.abc import Iterable
 
-from gitops.catalog import amd, cards, marks, nfd, nvidia, operators, rdma, releases
+from gitops.catalog import marks, nfd, operators, rdma, releases
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.yaml.writer import write_yaml
 from gitops.render.parts import given, tolerations
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
-from gitops.spec import usage
-from gitops.spec.labels import driver_owners, labelling
+from gitops.spec import installation, usage
+from gitops.spec.labels import labelling
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.models.operators import Nfd
+from gitops.spec.vendors import VENDORS, vendor_of
 
 # NVIDIA's two operators know a node only by labels of the `vendor` form. The classes are NICs,
 # displays and accelerators. AMD's labels come from rules, which see every device regardless.
@@ -35,21 +36,10 @@ def _rule(name: str, labels: dict[str, str], *features: Obj) -> Obj:
 
 def _hardware_rules(spec: Cluster) -> list[Obj]:
     """These hold whatever the worker's configuration, which may be somebody else's."""
-    used = usage.used_operators(spec)
     matches: dict[str, dict[str, list[str]]] = {}
-    if operators.AMD_GPU in used:
-        in_use = [g.gpu.card for g in usage.groups_using(spec, operators.AMD_GPU).values() if g.gpu]
-        known = in_use or [card for card in cards.CARDS if card.vendor == "amd"]
-        for label, ids in (
-            (amd.GPU_LABEL, [id_ for card in known for id_ in card.ids]),
-            (amd.VF_LABEL, [card.vf_id for card in known if card.vf_id]),
-        ):
-            if ids:
-                matches[label] = {"vendor": [amd.VENDOR_ID], "device": ids}
-    if operators.NVIDIA_GPU in used:
-        gpus = {"vendor": [nvidia.VENDOR_ID], "class": list(nvidia.PCI_CLASSES)}
-        matches[nfd.pci_label(nvidia.VENDOR_ID)] = gpus
-    if operators.NVIDIA_NETWORK in used:
+    for vendor in VENDORS:
+        matches |= vendor.hardware_rules(spec) if vendor.is_used(spec) else {}
+    if operators.NVIDIA_NETWORK in usage.used_operators(spec):
         matches[rdma.NFD_LABEL] = {"vendor": [rdma.VENDOR_ID], "class": list(rdma.PCI_CLASSES)}
     return [
         _rule(
@@ -63,9 +53,10 @@ def _hardware_rules(spec: Cluster) -> list[Obj]:
 
 def _group_rules(spec: Cluster) -> list[Obj]:
     listed = [node for group in spec.groups.values() for node in group.nodes or ()]
-    rules, owners = [], driver_owners(spec)
+    unchecked = {n: labels for v in VENDORS for n, labels in v.unchecked_labels(spec).items()}
+    rules = []
     for name, group in spec.groups.items():
-        labels = labelling(spec, name).by_rule | owners.get(name, {})
+        labels = labelling(spec, name).by_rule | unchecked.get(name, {})
         if labels and group.nodes:
             rules.append(_rule(name, labels, _feature(nfd.NAME_FEATURE, nodename=group.nodes)))
         elif labels and group.gpu:
@@ -83,8 +74,10 @@ def _operand(out: Rendering, settings: Nfd) -> Obj:
         image = releases.nfd_image(spec.platform)
     taints = [taint for group in spec.groups.values() for taint in group.tolerate_taints]
     tolerated = tolerations([*taints, *settings.tolerate_taints])
-    if any(group.gpu and group.gpu.partition for group in spec.groups.values()):
-        tolerated.append({**amd.PARTITION_TAINT, "operator": "Equal"})
+    for gpu in (group.gpu for group in spec.groups.values() if group.gpu):
+        taint = vendor_of(gpu).eviction_taint(gpu)
+        if taint and (toleration := taint | {"operator": "Equal"}) not in tolerated:
+            tolerated.append(toleration)
     can_tolerate = spec.platform >= releases.OPENSHIFT_NFD_TOLERATIONS
     return given(
         image=image and out.images.use(image), workerTolerations=tolerated if can_tolerate else None
@@ -96,7 +89,7 @@ def render(out: Rendering) -> None:
     if operators.NFD not in usage.used_operators(spec):
         return
     settings = spec.operators.nfd or Nfd()
-    namespace = usage.namespace_of(spec, operators.NFD)
+    namespace = installation.namespace_of(spec, operators.NFD)
     if settings.install if settings.instance is None else settings.instance:
         worker = {"configData": settings.worker_config or write_yaml(_WORKER_CONFIG)}
         out.add(

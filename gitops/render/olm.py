@@ -6,7 +6,7 @@ from gitops.kube import kinds
 from gitops.render.parts import given
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
-from gitops.spec import usage
+from gitops.spec import installation, usage
 
 _MONITORED = {"openshift.io/cluster-monitoring": "true"}
 
@@ -25,11 +25,11 @@ def _operator_group(out: Rendering, operator: Operator, namespace: str) -> None:
 
 
 def _subscription(out: Rendering, operator: Operator, namespace: str) -> None:
-    settings = usage.settings_of(out.spec, operator)
+    settings = installation.settings_of(out.spec, operator)
     spec = given(
         name=operator.package,
-        channel=usage.channel_of(out.spec, operator),
-        source=usage.catalog_of(out.spec, operator),
+        channel=installation.channel_of(out.spec, operator),
+        source=installation.catalog_of(out.spec, operator),
         sourceNamespace=settings.catalog_namespace,
         installPlanApproval=settings.approval,
         startingCSV=settings.starting_csv,
@@ -48,7 +48,7 @@ def _subscription(out: Rendering, operator: Operator, namespace: str) -> None:
 
 def _config_maps(out: Rendering, operator: Operator, namespace: str) -> None:
     why = f"Settings for {operator.title}, which the spec gives verbatim."
-    for name, data in sorted(usage.settings_of(out.spec, operator).config_maps.items()):
+    for name, data in sorted(installation.settings_of(out.spec, operator).config_maps.items()):
         body = {"data": dict(data)}
         out.add(kinds.CONFIG_MAP, name, Wave.DRIVER_INPUTS, why, body, namespace=namespace)
 
@@ -56,9 +56,9 @@ def _config_maps(out: Rendering, operator: Operator, namespace: str) -> None:
 def render(out: Rendering) -> None:
     grouped = {operators.SHARED_NAMESPACE}
     for operator in usage.used_operators(out.spec):
-        namespace = usage.namespace_of(out.spec, operator)
+        namespace = installation.namespace_of(out.spec, operator)
         _config_maps(out, operator, namespace)
-        if not usage.installs(out.spec, operator):
+        if not installation.is_installed(out.spec, operator):
             continue
         out.add_namespace(namespace, operator.key, f"Holds {operator.title}.", **_MONITORED)
         if namespace not in grouped:

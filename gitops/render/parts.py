@@ -5,6 +5,7 @@ from typing import Any
 
 from gitops.catalog import kmm
 from gitops.kube.fields import Obj
+from gitops.kube.kinds import Kind
 from gitops.spec.models.drivers import Signing
 
 
@@ -49,3 +50,8 @@ def module_tolerations(taints: Iterable[str]) -> list[Obj]:
 
 def one_of(key: str, values: Iterable[str]) -> Obj:
     return {"key": key, "operator": "In", "values": sorted(values)}
+
+
+def manifest(kind: Kind, name: str, namespace: str, body: Obj, **metadata: Obj) -> Obj:
+    head = {"apiVersion": kind.api_version, "kind": kind.name}
+    return head | {"metadata": given(name=name, namespace=namespace or None, **metadata)} | body

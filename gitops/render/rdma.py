@@ -9,18 +9,17 @@ from gitops.kube.fields import Obj
 from gitops.render.parts import env_list, given, one_of, tolerations
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
-from gitops.spec import usage
-from gitops.spec.driver_choices import doca_driver
-from gitops.spec.labels import on_rdma_nodes
+from gitops.spec import installation, usage
 from gitops.spec.models.drivers import DocaDriver
 from gitops.spec.models.groups import NodeGroup
 from gitops.spec.models.networks import WholeDevices
 from gitops.spec.models.operators import NetworkOperand, NvidiaNetwork
+from gitops.spec.nics import doca_driver, on_rdma_nodes
 
 
 def _component(out: Rendering, name: NetworkOperand, config: Obj | None = None) -> Obj:
     stated = (out.spec.operators.nvidia_network or NvidiaNetwork()).images.get(name)
-    image = stated or usage.release_of(out.spec, operators.NVIDIA_NETWORK).images[name]
+    image = stated or installation.release_of(out.spec, operators.NVIDIA_NETWORK).images[name]
     return {
         name: out.images.in_parts(image) | given(config=config and json.dumps(config, indent=2))
     }
@@ -29,7 +28,7 @@ def _component(out: Rendering, name: NetworkOperand, config: Obj | None = None) 
 def _driver(out: Rendering, driver: DocaDriver) -> Obj:
     spec, upgrade = out.spec, driver.upgrade
     repository, _, tag = (
-        usage.release_of(spec, operators.NVIDIA_NETWORK).images["driver"].rpartition(":")
+        installation.release_of(spec, operators.NVIDIA_NETWORK).images["driver"].rpartition(":")
     )
     image = f"{driver.image or repository}:{driver.version or tag}"
     # On a single node, a drain would evict the operator that runs it.

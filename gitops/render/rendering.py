@@ -12,6 +12,7 @@ from gitops.kube.objects import Key
 from gitops.kube.paths import steps_of, without
 from gitops.kube.yaml.reader import FieldPath
 from gitops.render.images import Images
+from gitops.render.parts import manifest
 from gitops.render.waves import Wave
 from gitops.spec.findings import SpecFinding
 from gitops.spec.models.cluster import Cluster, ObjectChange, object_key
@@ -66,7 +67,9 @@ class Rendering:
     manifests: dict[str, Manifest] = field(default_factory=dict)
     #: YAML that lies beside the stages, outside the build, by path.
     side_files: dict[str, str] = field(default_factory=dict)
-    #: Omitted objects' too.
+    #: What the spec omits, as it would have been.
+    omitted: list[Obj] = field(default_factory=list)
+    #: The key of every object, omitted or not.
     keys: set[str] = field(default_factory=set)
     _owners: dict[Key, str] = field(default_factory=dict)
 
@@ -75,7 +78,7 @@ class Rendering:
 
     @property
     def objects(self) -> list[Obj]:
-        return [manifest.obj for manifest in self.manifests.values()]
+        return [each.obj for each in self.manifests.values()]
 
     @property
     def mistakes(self) -> list[SpecFinding]:
@@ -114,6 +117,7 @@ class Rendering:
             self.findings.append(SpecFinding(origin_of(self.spec, key), message, hint))
         self.keys.add(key)
         if change.omit:
+            self.omitted.append(manifest(kind, final, namespace, body))
             return final
         api_version = change.api_version or kind.api_version
         namespace = namespace if change.namespace is None else change.namespace

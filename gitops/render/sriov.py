@@ -6,10 +6,10 @@ from gitops.kube.fields import Obj
 from gitops.render.parts import given
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
-from gitops.spec import usage
-from gitops.spec.driver_choices import sriov_waits_for_doca
+from gitops.spec import installation, usage
 from gitops.spec.labels import labelling
 from gitops.spec.models.cluster import Cluster
+from gitops.spec.nics import sriov_waits_for_doca
 from gitops.spec.origins import entry_identity
 
 
@@ -28,8 +28,8 @@ def render(out: Rendering) -> None:
     spec = out.spec
     if operators.SRIOV not in usage.used_operators(spec):
         return
-    namespace = usage.namespace_of(spec, operators.SRIOV)
-    if usage.renders_sriov_config(spec):
+    namespace = installation.namespace_of(spec, operators.SRIOV)
+    if installation.renders_sriov_config(spec):
         out.add(
             kinds.SRIOV_OPERATOR_CONFIG,
             sriov.CONFIG_NAME,
@@ -39,7 +39,7 @@ def render(out: Rendering) -> None:
             namespace=namespace,
             fixed_name=True,
             # Pruning it would stop SR-IOV for everyone who shares the operator.
-            outlives_git=not usage.installs(spec, operators.SRIOV),
+            outlives_git=not installation.is_installed(spec, operators.SRIOV),
         )
     for name, group in spec.present_groups.items():
         for resource, functions in sorted(group.rdma.sriov.items()):

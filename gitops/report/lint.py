@@ -6,9 +6,9 @@ import click
 import orjson
 
 from gitops.catalog import marks
+from gitops.kube.paths import dotted_path
 from gitops.kube.quoting import one_line
 from gitops.lint import Finding, Report, Severity
-from gitops.lint.findings import dotted
 from gitops.report import markup
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
@@ -57,7 +57,7 @@ def as_json(report: Report) -> str:
             "kind": finding.object.kind,
             "namespace": finding.object.namespace,
             "name": finding.object.name,
-            "path": dotted(finding.path),
+            "path": dotted_path(finding.path),
             "message": finding.message,
             "fix": finding.fix,
         }

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from gitops.errors import BadInputError, Problem
+from gitops.kube.paths import dotted_path
 from gitops.kube.quoting import one_line
 from gitops.kube.yaml.reader import FieldPath
 
@@ -18,16 +19,17 @@ class SpecFinding:
     hint: str = ""
     #: A warning still renders.
     warning: bool = False
+    #: What a predicate that lint uses too has found, so that it is reported once.
+    defect: str = ""
 
     def problem(self, file: str = "", line: int | None = None) -> Problem:
-        steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
-        field = one_line("".join(steps).removeprefix("."), 200)
+        field = one_line(dotted_path(self.path), 200)
         cause = one_line(_CREDENTIALS.sub("", self.message), 400)
         return Problem(f"{field}: {cause}" if field else cause, file, line, one_line(self.hint))
 
 
-def warning(path: FieldPath, message: str, hint: str = "") -> SpecFinding:
-    return SpecFinding(path, message, hint, warning=True)
+def warning(path: FieldPath, message: str, hint: str = "", defect: str = "") -> SpecFinding:
+    return SpecFinding(path, message, hint, True, defect)
 
 
 def in_group(name: str, *path: str | int) -> FieldPath:

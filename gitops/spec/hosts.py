@@ -1,11 +1,20 @@
-"""What a group needs from its hosts, and the pool through which it gets that."""
+"""What a group needs from its hosts, the files and arguments that this comes to, and its pool.
+
+The files and arguments are frozen: a change reboots fleets.
+"""
 
 from dataclasses import dataclass
 
-from gitops.catalog import amd, nvidia, openshift
+from gitops.catalog import openshift, rdma
 from gitops.kube import kinds
+from gitops.kube.ignition import DEFAULT_MODE
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.models.groups import Host, NodeGroup
+from gitops.spec.vendors import vendor_of
+from gitops.spec.vendors.vendor import GpuHostNeeds
+
+VFIO_FILE = "/etc/modprobe.d/vfio.conf"
+_VFIO_MODULE = "vfio-pci"
 
 
 @dataclass(frozen=True)
@@ -18,6 +27,8 @@ class HostNeeds:
     blacklist: frozenset[str]
     vfio_ids: frozenset[str]
     vfio_options: frozenset[str] = frozenset()
+    #: The modules that must load at boot.
+    must_load: frozenset[str] = frozenset()
 
     def __bool__(self) -> bool:
         host = self.host
@@ -29,32 +40,19 @@ def passes_through(group: NodeGroup) -> bool:
     return bool(group.host_devices or (group.gpu and group.gpu.passed_ids))
 
 
-def can_bind_amd_at_boot(spec: Cluster, group: NodeGroup) -> bool:
-    """A whole card's id would also take the cards of other nodes in a shared pool."""
-    gpu, topology = group.gpu, spec.openshift.topology
-    if not (gpu and gpu.bound_by_amd):
-        return False
-    is_alone = topology == "single-node" or (topology == "standard" and not group.pool)
-    return is_alone or gpu.mode == amd.VF_PASSTHROUGH
-
-
 def host_needs(spec: Cluster, group: NodeGroup) -> HostNeeds:
-    gpu = group.gpu
-    blacklist = set(group.host.blacklist_modules)
-    vfio_ids = {device.id for device in group.host_devices.values()}
-    if gpu and gpu.bound_by_host:
-        blacklist.add(nvidia.INBOX_MODULE)
-        vfio_ids |= {f"{gpu.card.vendor_id}:{device}" for device in gpu.passed_ids}
-    elif gpu and gpu.card.vendor == "amd" and (gpu.has_amd_module or gpu.passed_ids):
-        blacklist.add(amd.DRIVER_MODULES[amd.CONTAINER])
-    options = set()
-    if gpu and spec.edition.binds_amd_at_boot and can_bind_amd_at_boot(spec, group):
-        # The operator's worker binds by address, and misses a GIM reload or its own restart.
-        vfio_ids |= {f"{amd.VENDOR_ID}:{device}" for device in gpu.passed_ids if device}
-        options.add(amd.VFIO_OPTION)
-    iommu = group.cpu if passes_through(group) or group.rdma.sriov else None
+    of_gpus = (
+        vendor_of(group.gpu).host_needs(spec, group, group.gpu) if group.gpu else GpuHostNeeds()
+    )
+    # KMM names the module to modprobe, which a blacklist does not stop.
+    by_kmm = {name for module in group.kernel_modules.values() for name in module.modules}
     return HostNeeds(
-        group.host, iommu, frozenset(blacklist), frozenset(vfio_ids), frozenset(options)
+        group.host,
+        group.cpu if passes_through(group) or group.rdma.sriov else None,
+        of_gpus.blacklist.union(group.host.blacklist_modules),
+        of_gpus.vfio_ids.union(device.id for device in group.host_devices.values()),
+        of_gpus.vfio_options,
+        (of_gpus.inbox_modules - by_kmm).union(group.host.load_modules),
     )
 
 
@@ -87,3 +85,46 @@ def virt_handler_taints(spec: Cluster) -> set[str]:
     follows = settings.install and spec.edition.places_virt_handler
     groups = [group for group in spec.present_groups.values() if follows and passes_through(group)]
     return set(settings.tolerate_taints).union(*(group.tolerate_taints for group in groups))
+
+
+@dataclass(frozen=True)
+class HostContent:
+    arguments: list[str]
+    #: Text and mode, by path.
+    files: dict[str, tuple[str, int]]
+
+
+def derived_content(needs: list[HostNeeds]) -> HostContent:
+    """All but the arguments and files that the groups give verbatim."""
+    vendors = sorted({need.iommu for need in needs if need.iommu})
+    blacklist = sorted({module for need in needs for module in need.blacklist})
+    vfio_ids = sorted({pci_id for need in needs for pci_id in need.vfio_ids})
+    loaded = {module for need in needs for module in need.host.load_modules}
+
+    arguments = [openshift.IOMMU_ARGUMENTS[vendor] for vendor in vendors]
+    if vendors:
+        arguments.append("iommu=pt")
+    # A file alone does not stop a module that the initramfs loads.
+    arguments += [f"modprobe.blacklist={module}" for module in blacklist]
+    if rdma.CONFLICTING_MODULE in blacklist:
+        # This form bars every module of the name, so it is no use against an inbox amdgpu.
+        arguments.append(f"module_blacklist={rdma.CONFLICTING_MODULE}")
+
+    texts = {f"/etc/modprobe.d/{m}-blacklist.conf": f"blacklist {m}\n" for m in blacklist}
+    if vfio_ids:
+        options = [f"ids={','.join(vfio_ids)}", *sorted({o for n in needs for o in n.vfio_options})]
+        texts[VFIO_FILE] = f"options {_VFIO_MODULE} {' '.join(options)}\n"
+        loaded.add(_VFIO_MODULE)
+    texts |= {f"/etc/modules-load.d/{module}.conf": f"{module}\n" for module in loaded}
+    return HostContent(arguments, {path: (text, DEFAULT_MODE) for path, text in texts.items()})
+
+
+def content_of(needs: list[HostNeeds]) -> HostContent:
+    """What the groups of one pool need, together."""
+    content = derived_content(needs)
+    for need in needs:
+        # A group's own order and repeats stay: `hugepages=` belongs to the size before it.
+        earlier = set(content.arguments)
+        content.arguments.extend(a for a in need.host.kernel_arguments if a not in earlier)
+        content.files.update({p: (f.content, int(f.mode, 8)) for p, f in need.host.files.items()})
+    return content

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from gitops.catalog import amd, nvidia, rdma, sriov
+from gitops.catalog import rdma, sriov
 from gitops.spec.models.gpu import Gpu
 from gitops.spec.models.groups import NodeGroup
+from gitops.spec.vendors import vendor_of
 
 #: None is any number above zero.
 Counts = dict[str, int | None]
@@ -20,44 +21,15 @@ class Permit(NamedTuple):
 
 
 def passthrough_name(gpu: Gpu) -> str:
-    """Empty for an NVIDIA card whose name neither the spec nor the catalogue gives."""
-    if gpu.resource_name:
-        return gpu.resource_name
-    if gpu.card.vendor == "amd":
-        return amd.resource_name(gpu.mode, gpu.device_plugin.naming or "")
-    # KubeVirt advertises any name. NVIDIA's plugin has its own.
-    name = gpu.card.sandbox_name or (gpu.model if gpu.bound_by_host else None)
-    return nvidia.RESOURCE_PREFIX + name if name else ""
-
-
-def unshared_nvidia_resources(gpu: Gpu) -> dict[str, int]:
-    """What the device plugin finds on one node, before time slicing."""
-    instances, whole = gpu.mig_instances()
-    if gpu.mig and gpu.mig.naming == "single":
-        return {nvidia.GPU_RESOURCE: instances.total()}
-    found = {nvidia.mig_resource(profile): count for profile, count in sorted(instances.items())}
-    return found | ({nvidia.GPU_RESOURCE: whole} if whole else {})
+    """Empty for a card whose name neither the spec nor the catalogue gives."""
+    return gpu.resource_name or vendor_of(gpu).passthrough_name(gpu)
 
 
 def _gpu_resources(gpu: Gpu) -> Counts:
-    cards = gpu.count or 1
     if gpu.passed_ids:
-        counts = {passthrough_name(gpu): cards * gpu.vfs}
-    elif gpu.card.vendor == "nvidia":
-        slicing = gpu.time_slicing
-        suffix = nvidia.SHARED_SUFFIX if slicing and slicing.rename else ""
-        counts = {
-            name + suffix: count * (slicing.replicas if slicing else 1)
-            for name, count in unshared_nvidia_resources(gpu).items()
-        }
-    elif gpu.device_plugin.enabled:
-        # A card that can be split reports its partition even while it is whole.
-        splits = {} if gpu.guest else gpu.card.partitions
-        partition = gpu.partition or next(iter(splits), "")
-        name = amd.resource_name(gpu.mode, gpu.device_plugin.naming or "", partition)
-        counts = {name: cards * splits.get(partition, 1)}
+        counts = {passthrough_name(gpu): (gpu.count or 1) * gpu.vfs}
     else:
-        counts = {}
+        counts = vendor_of(gpu).container_resources(gpu)
     return {name: count if gpu.count else None for name, count in counts.items()}
 
 

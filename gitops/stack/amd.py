@@ -1,23 +1,25 @@
 """What a DeviceConfig asks of the AMD GPU operator."""
 
-import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from gitops.catalog import amd, openshift
-from gitops.kube.fields import Obj, dig, flag, mapping, strings, text, text_map
+from gitops.catalog import amd, cards, openshift, operators
+from gitops.catalog.modes import Mode
+from gitops.kube import kinds
+from gitops.kube.fields import Obj, dig, flag, items, mapping, strings, text, text_map
 from gitops.kube.objects import name_of, namespace_of
+from gitops.kube.selectors import Labels, has_labels
+from gitops.stack.components import Component, Placement, RolloutSigns, Scope, Stack
 from gitops.stack.desired import Desired
-
-# AMD's network operator advertises `amd.com/nic` and `amd.com/vnic` beside these.
-_GPU_RESOURCE = re.compile(re.escape(amd.RESOURCE_PREFIX) + r"(gpu.*|[a-z]px_nps\d+)")
-
-
-def is_gpu_resource(resource: str) -> bool:
-    return _GPU_RESOURCE.fullmatch(resource) is not None
+from gitops.stack.field_effects import fields_under
+from gitops.stack.listings import Listing, module_listings, operand_listings
+from gitops.stack.resources import Offer
 
 
 @dataclass(frozen=True)
-class DeviceConfig:
+class DeviceConfig(Placement):
+    scope = Scope.ONE_A_NODE
+
     manifest: Obj
     name: str
     namespace: str
@@ -45,7 +47,7 @@ class DeviceConfig:
 
     @property
     def is_passthrough(self) -> bool:
-        return self.driver_type != amd.CONTAINER
+        return self.driver_type != Mode.CONTAINER
 
     @property
     def kernel_module(self) -> str:
@@ -60,13 +62,46 @@ class DeviceConfig:
     def advertises(self, resource: str) -> bool:
         by_partition = not self.is_passthrough and self.naming == "mixed"
         return self.plugin and (
-            is_gpu_resource(resource) if by_partition else resource == self.resource
+            amd.is_gpu_resource(resource) if by_partition else resource == self.resource
         )
+
+    def config_map_of(self, operand: str) -> str:
+        """By the operand's key in the spec. Empty where it names none."""
+        return text(self.manifest, "spec", operand, "config", "name")
+
+    def profiles(self, stack: Stack) -> Iterator[tuple[dict[str, str], object]]:
+        for name, profile in partition_profiles(stack.desired, self).items():
+            yield self.selector | {amd.PARTITION_LABEL: name}, profile
+
+    def offer(self, stack: Stack, labels: Labels | None, pci_ids: Iterable[str] = ()) -> Offer:
+        if self.dra or not self.plugin:
+            return Offer()
+        if self.is_passthrough or self.naming != "mixed":
+            return Offer(frozenset({self.resource}))
+        return _offer_by_partition(stack, self, labels or {}, pci_ids)
+
+    def may_advertise(self, stack: Stack, resource: str, labels: Labels) -> bool:
+        return self.advertises(resource) and has_labels(self.selector, labels)
+
+    def coins(self, resource: str) -> bool:
+        return amd.is_gpu_resource(resource)
+
+    def bound_ids(self) -> list[str] | None:
+        return self.vfio_ids if self.is_passthrough else None
+
+    def loads(self, stack: Stack) -> Sequence[str]:
+        return [self.kernel_module] if self.kernel_module else []
+
+    def kmm_images(self) -> Sequence[str]:
+        return [self.driver_image] if self.kernel_module else []
+
+    def config_maps(self) -> Iterable[str]:
+        return map(self.config_map_of, ("configManager", "metricsExporter"))
 
 
 def partition_profiles(desired: Desired, config: DeviceConfig) -> Obj:
     """By the value of the node label that picks one. Empty where Git does not hold them."""
-    name = text(config.manifest, "spec", "configManager", "config", "name")
+    name = config.config_map_of("configManager")
     document = desired.document(name, amd.PARTITION_CONFIG_KEY) if config.partitions else {}
     return mapping(document, "gpu-config-profiles")
 
@@ -83,7 +118,7 @@ def read_device_config(manifest: Obj) -> DeviceConfig:
         name=name_of(manifest),
         namespace=namespace_of(manifest),
         selector=text_map(spec, "selector"),
-        driver_type=text(driver, "driverType") or amd.CONTAINER,
+        driver_type=text(driver, "driverType") or Mode.CONTAINER,
         manages_driver=flag(driver, "enable", default=has_driver),
         driver_version=text(driver, "version") or amd.FALLBACK_DRIVER_VERSION,
         driver_image=text(driver, "image")
@@ -102,3 +137,120 @@ def read_device_config(manifest: Obj) -> DeviceConfig:
         partitions=flag(spec, "configManager", "enable"),
         dra=flag(spec, "draDriver", "enable"),
     )
+
+
+def _is_container_resource(resource: str) -> bool:
+    return amd.is_gpu_resource(resource) and not resource.startswith(f"{amd.GPU_RESOURCE}_")
+
+
+def _partition_name(entry: Obj) -> str:
+    compute, memory = text(entry, "computePartition"), text(entry, "memoryPartition")
+    return amd.resource_name(Mode.CONTAINER, "mixed", f"{compute}-{memory}" if memory else "")
+
+
+def _offer_by_partition(
+    stack: Stack, config: DeviceConfig, labels: Labels, pci_ids: Iterable[str]
+) -> Offer:
+    profile = mapping(
+        partition_profiles(stack.desired, config), labels.get(amd.PARTITION_LABEL, "")
+    )
+    names = frozenset(map(_partition_name, items(profile, "profiles")))
+    if names and amd.GPU_RESOURCE not in names:
+        return Offer(names)
+    devices = {labels.get(label, "") for label in amd.DEVICE_ID_LABELS}
+    devices |= {pci_id.removeprefix(f"{amd.VENDOR_ID}:") for pci_id in pci_ids}
+    # A card that can be split reports its partition even while it is whole, and keeps the last.
+    whole = (
+        next(iter(card.partitions), "")
+        for card in cards.CARDS
+        if card.vendor_id == amd.VENDOR_ID and devices.intersection(card.ids)
+    )
+    name = amd.resource_name(Mode.CONTAINER, "mixed", next(whole, ""))
+    return Offer(frozenset({name}), _is_container_resource)
+
+
+def default_plugin_defect(mode: str, plugin_image: str | None) -> str:
+    """For a plugin that is on. Empty if its image can serve the mode."""
+    is_unfit = mode != Mode.CONTAINER and not plugin_image
+    return f"AMD's default plugin image cannot advertise devices in {mode}" if is_unfit else ""
+
+
+def reboot_pod_defect(taint_key: str, effect: str) -> str:
+    """For a taint of the nodes. Empty if an upgrade's reboot gets past it."""
+    is_lasting = taint_key and not taint_key.startswith(("node.kubernetes.io/", "amd-"))
+    if not is_lasting or effect == "PreferNoSchedule":
+        return ""
+    return f"the reboot pod cannot tolerate {taint_key}, so an upgrade reboots no node that has it"
+
+
+def _listings(component: Component, stack: Stack) -> Iterator[Listing]:
+    for config in stack.of(DeviceConfig):
+        yield from operand_listings(config.namespace)
+        yield from module_listings(config.namespace)
+    if operators.AMD_GPU in stack.operators and (home := stack.namespace_of(operators.AMD_GPU)):
+        # A DeviceConfig that has left Git can be held up by a pod of its own.
+        yield Listing(kinds.POD, home)
+
+
+def _vfio_labels(stack: Stack) -> list[str]:
+    configs = (c for c in stack.of(DeviceConfig) if c.is_passthrough and c.manages_driver)
+    home = stack.namespace_of(operators.AMD_GPU) or operators.AMD_GPU.namespace
+    return [amd.vfio_ready_label(c.namespace or home, c.name) for c in configs]
+
+
+_OPERANDS = "devicePlugin metricsExporter configManager draDriver"
+_EFFECTS = (
+    fields_under("", pods="selector")
+    | fields_under(
+        "driver",
+        read="enable driverType version upgradePolicy vfioConfig tolerations",
+        driver="image imageRegistryTLS kernelModuleConfig",
+        new_images="imageSign imageBuild useSourceImage amdgpuInstallerRepoURL",
+        none="imageRegistrySecret",
+    )
+    | fields_under(
+        "devicePlugin",
+        pods="enableDevicePlugin devicePluginImage devicePluginImagePullPolicy"
+        " devicePluginArguments devicePluginTolerations enableNodeLabeller nodeLabellerImage"
+        " nodeLabellerImagePullPolicy nodeLabellerArguments nodeLabellerTolerations"
+        " kubeletSocketPath hostNetwork",
+    )
+    | fields_under(_OPERANDS, pods="imageRegistrySecret", read="upgradePolicy")
+    | fields_under("metricsExporter configManager", pods="config")
+    | fields_under(
+        "metricsExporter configManager draDriver", pods="enable image imagePullPolicy selector"
+    )
+    | fields_under(
+        "metricsExporter",
+        pods="port tolerations rbacConfig resource podAnnotations podResourceAPISocketPath"
+        " hostNetwork",
+        none="prometheus serviceType nodePort serviceAnnotations",
+    )
+    | fields_under("configManager", pods="configManagerTolerations")
+    | fields_under("draDriver", pods="tolerations cmdLineArguments")
+    | fields_under(
+        "commonConfig", pods="initContainerImage imageRegistrySecrets", none="utilsContainer"
+    )
+)
+_TLS_DEFAULTS = dict.fromkeys(("insecure", "insecureSkipTLSVerify"), False)
+
+COMPONENT = Component(
+    operator=operators.AMD_GPU,
+    kinds=(kinds.DEVICE_CONFIG,),
+    readers={kinds.DEVICE_CONFIG: read_device_config},
+    listings=_listings,
+    dated_labels=_vfio_labels,
+    rollout=RolloutSigns(taint=amd.UPGRADE_TAINT_KEY),
+    effects={kinds.DEVICE_CONFIG: _EFFECTS},
+    field_defaults={kinds.DEVICE_CONFIG: _TLS_DEFAULTS},
+    driver_kind=kinds.DEVICE_CONFIG,
+    loads_through_kmm=True,
+    ready_label_owner=amd.owner_of_label,
+    finalized_kinds=(kinds.DEVICE_CONFIG,),
+    kept_beside=(kinds.DEVICE_CONFIG,),
+    documents={
+        "configManager": amd.PARTITION_CONFIG_KEY,
+        "metricsExporter": "config.json",
+        "testRunner": "config.json",
+    },
+)

@@ -1,8 +1,14 @@
-"""Every part of the GPU stack that a cluster's manifests hold, each read once."""
+"""A component is one part of the GPU stack, such as an operator with its kinds.
 
-from collections.abc import Callable
+The judge, the plan and the linter learn what manifests mean through these classes alone, so they
+cannot disagree. `known_components.py` lists the components.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cached_property
-from typing import TypeVar
+from typing import ClassVar, NamedTuple, TypeVar, cast
 
 from gitops.catalog import openshift, operators
 from gitops.catalog.operators import Operator
@@ -11,36 +17,194 @@ from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import key_of, namespace_of
-from gitops.stack.amd import read_device_config
+from gitops.kube.selectors import Labels, has_labels
 from gitops.stack.desired import Desired
-from gitops.stack.device_plugins import read_own_plugin
-from gitops.stack.kmm import read_module
+from gitops.stack.field_effects import FieldEffect, Steps
 from gitops.stack.kubevirt import host_devices
+from gitops.stack.listings import Listing, operand_listings
 from gitops.stack.machine_configs import host_config
 from gitops.stack.networks import NETWORK_KINDS, read_network
-from gitops.stack.nvidia import read_cluster_policy, read_driver
+from gitops.stack.pod_settings import PodSettings
 from gitops.stack.pools import read_pools
-from gitops.stack.rdma import read_nic_policy
-from gitops.stack.scope import OPERATOR_KINDS
-from gitops.stack.sriov import read_sriov_policy
+from gitops.stack.resources import Offer
 
 _T = TypeVar("_T")
+_P = TypeVar("_P", bound="Placement")
+
+
+class Scope(Enum):
+    """How many placements of one type can act on a node."""
+
+    #: All that select it.
+    ANY_NUMBER = auto()
+    ONE_A_NODE = auto()
+    #: One for the whole cluster, which finds its nodes by their hardware.
+    ONE_A_CLUSTER = auto()
+    #: None by itself: it is a part of another placement, which answers for it.
+    PART = auto()
+
+
+class NodePod(NamedTuple):
+    """A DaemonSet that an operator makes for a placement, in that object's namespace."""
+
+    daemon_set: str
+    settings: PodSettings
+    holds_driver: bool = False
+
+
+class Placement:
+    """An object in the manifests that puts a driver or a device plugin on nodes."""
+
+    scope: ClassVar[Scope] = Scope.ANY_NUMBER
+    #: What its operator wants of a node beside the selector.
+    hardware_labels: ClassVar[Labels] = {}
+    manifest: Obj
+    #: Empty where it has none, which takes every node.
+    selector: dict[str, str]
+
+    def reaches(self, node: str, labels: Labels) -> bool:
+        return has_labels(self.selector, labels)
+
+    def example_labels(self) -> Iterator[dict[str, str]]:
+        """The labels of each kind of node that it reaches."""
+        yield {**self.hardware_labels, **self.selector}
+
+    def profiles(self, stack: "Stack") -> Iterator[tuple[dict[str, str], object]]:
+        """Each setting that a node picks by a label, with all the labels of such a node."""
+        yield from ()
+
+    def offer(self, stack: "Stack", labels: Labels | None, pci_ids: Iterable[str] = ()) -> Offer:
+        """What it advertises on a node that it reaches. With no labels, on any node.
+
+        `pci_ids` are the node's devices, as `vendor:device`, where something states them.
+        """
+        return Offer()
+
+    def may_advertise(self, stack: "Stack", resource: str, labels: Labels) -> bool:
+        """Whether it accounts for a name that a node with these labels shows."""
+        return self.reaches("", labels) and self.offer(stack, labels).allows(resource)
+
+    def coins(self, resource: str) -> bool:
+        """Whether the name is of the form that only its plugin gives, whatever its settings."""
+        return False
+
+    def bound_ids(self) -> list[str] | None:
+        """The `vendor:device` ids that it puts on vfio-pci. None if it passes nothing through."""
+        return None
+
+    def loads(self, stack: "Stack") -> Sequence[str]:
+        """The kernel modules that it loads."""
+        return ()
+
+    def has_driver_on(self, stack: "Stack", labels: Labels) -> bool:
+        """For a node that it reaches."""
+        return bool(self.loads(stack))
+
+    def kmm_images(self) -> Sequence[str]:
+        """The images from which KMM loads its modules, with variables left in."""
+        return ()
+
+    def config_maps(self) -> Iterable[str]:
+        """The names of those whose data counts as part of it."""
+        return ()
+
+    def node_pods(self) -> Sequence[NodePod]:
+        """The pods that it runs on each node, in the order in which they come up.
+
+        Only for a component that `is_told_by_pods`. The last one advertises the devices.
+        """
+        return ()
+
+
+@dataclass(frozen=True)
+class RolloutSigns:
+    """How a node shows that a component is changing its driver."""
+
+    #: As messages call the driver.
+    title: str = ""
+    #: The labels of the pod that holds the driver.
+    pod_labels: Labels = field(default_factory=dict)
+    #: The node label that has the state of an upgrade.
+    state_label: str = ""
+    #: The key of a taint that it uses as a cordon.
+    taint: str = ""
+    #: How the labels start by which it pauses an operand on one node.
+    switch_prefix: str = ""
+
+
+def operands_beside_operator(component: "Component", stack: "Stack") -> Iterable[Listing]:
+    operator = component.operator
+    is_used = operator in stack.operators
+    return operand_listings(stack.namespace_of(operator)) if operator and is_used else ()
+
+
+def operands_beside_objects(component: "Component", stack: "Stack") -> Iterable[Listing]:
+    for placement in stack.of_component(component):
+        yield from operand_listings(namespace_of(placement.manifest))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Component:
+    operator: Operator | None
+    #: The kinds by which it is configured, the main one first.
+    kinds: tuple[Kind, ...] = ()
+    #: For each kind that acts on nodes. A reader gives None for an object that does not.
+    readers: Mapping[Kind, Callable[[Obj], Placement | None]] = field(default_factory=dict)
+    #: Groups and kinds that act on nodes in ways that have no chain, and so read Unknown.
+    unjudged_kinds: tuple[tuple[str, str], ...] = ()
+    #: How the names start under which it advertises NICs.
+    nic_resource_prefixes: tuple[str, ...] = ()
+
+    #: True where its placements' `node_pods` are all that the judge and the plan need. Otherwise
+    #: each of the two has a module for it.
+    is_told_by_pods: bool = False
+
+    #: What the judge must read of a cluster for it, beside its own kinds.
+    listings: Callable[["Component", "Stack"], Iterable[Listing]] = operands_beside_objects
+    #: The node labels of which the judge must know when they were written.
+    dated_labels: Callable[["Stack"], Iterable[str]] = lambda _: ()
+
+    rollout: RolloutSigns = RolloutSigns()
+    effects: Mapping[Kind, Mapping[Steps, FieldEffect]] = field(default_factory=dict)
+    #: By a field's own name: what its CRD or its operator takes it for where it is absent.
+    field_defaults: Mapping[Kind, Mapping[str, object]] = field(default_factory=dict)
+
+    #: The kind that gives some nodes a driver, which they keep until the object is gone.
+    driver_kind: Kind | None = None
+    #: Whether KMM loads that driver, as a Module with the object's name.
+    loads_through_kmm: bool = False
+    #: The namespace and name of the object whose work a node's label calls ready.
+    ready_label_owner: Callable[[str], tuple[str, str] | None] = lambda _: None
+    #: The kinds that can be deleted only while its operator runs.
+    finalized_kinds: tuple[Kind, ...] = ()
+    #: The kinds that count only in its operator's namespace, and those that a cluster has one of.
+    kept_beside: tuple[Kind, ...] = ()
+    singletons: tuple[Kind, ...] = ()
+    #: Where it reads YAML or JSON from a ConfigMap: the block of its main kind's spec that names
+    #: one, and the key that is read. An empty key stands for all.
+    documents: Mapping[str, str] = field(default_factory=dict)
 
 
 class Stack:
-    """Raises `BadInputError`, naming each object, if the manifests have fields of a wrong type."""
+    """All that a cluster's manifests hold of the GPU stack, each object read once.
 
-    def __init__(self, desired: Desired) -> None:
+    Raises `BadInputError`, naming each object, if the manifests have fields of a wrong type.
+    """
+
+    def __init__(self, desired: Desired, components: Sequence[Component]) -> None:
         self.desired = desired
         self._problems: list[Problem] = []
-        self.device_configs = self._read(read_device_config, kinds.DEVICE_CONFIG)
-        self.modules = self._read(read_module, kinds.MODULE)
-        self.cluster_policies = self._read(read_cluster_policy, kinds.CLUSTER_POLICY)
-        self.nvidia_drivers = self._read(read_driver, kinds.NVIDIA_DRIVER)
-        self.nic_policies = self._read(read_nic_policy, kinds.NIC_CLUSTER_POLICY)
-        self.sriov_policies = self._read(read_sriov_policy, kinds.SRIOV_NODE_POLICY)
+        self._by_component = {
+            c: [p for kind, reader in c.readers.items() for p in self._read(reader, kind) if p]
+            for c in components
+        }
+        self.placements = [p for found in self._by_component.values() for p in found]
+        #: Those that an operator acts on.
+        self.operated = [p for c, found in self._by_component.items() if c.operator for p in found]
+        self._by_type: dict[type, list[Placement]] = {}
+        for placement in self.placements:
+            self._by_type.setdefault(type(placement), []).append(placement)
         self.networks = self._read(read_network, *NETWORK_KINDS)
-        self.own_plugins = list(filter(None, self._read(read_own_plugin, kinds.DAEMON_SET)))
         permitted = self._read(host_devices, kinds.HYPER_CONVERGED, kinds.KUBEVIRT)
         self.host_devices = [device for devices in permitted for device in devices]
         self.machine_configs = desired.of(kinds.MACHINE_CONFIG)
@@ -58,17 +222,43 @@ class Stack:
                 self._problems.append(Problem(str(error), str(key_of(manifest))))
         return found
 
+    def of(self, type_: type[_P]) -> list[_P]:
+        return cast("list[_P]", self._by_type.get(type_, []))
+
+    def of_component(self, component: Component) -> list[Placement]:
+        return self._by_component[component]
+
+    def reaching(self, node: str, labels: Labels) -> list[Placement]:
+        """The operators' placements that act on a node. Of rivals, the first."""
+        found: list[Placement] = []
+        for placement in self.operated:
+            is_rival = placement.scope is not Scope.ANY_NUMBER and type(placement) in map(
+                type, found
+            )
+            if (
+                placement.scope is not Scope.PART
+                and not is_rival
+                and placement.reaches(node, labels)
+            ):
+                found.append(placement)
+        return found
+
+    def offers_on(self, node: str, labels: Labels, pci_ids: Iterable[str] = ()) -> list[Offer]:
+        """What each operator's plugin advertises on a node."""
+        return [placement.offer(self, labels, pci_ids) for placement in self.reaching(node, labels)]
+
+    def offers_anywhere(self) -> list[Offer]:
+        """What each plugin in the manifests advertises on some node, KubeVirt's own among them."""
+        served = Offer(frozenset(d.resource for d in self.host_devices if not d.external))
+        return [*(placement.offer(self, None) for placement in self.placements), served]
+
     @cached_property
     def operators(self) -> list[Operator]:
         """Those that the manifests install, or that must act on them."""
-        loads_amd_driver = any(config.kernel_module for config in self.device_configs)
-        return [
-            operator
-            for operator in operators.OPERATORS
-            if self.desired.subscription(operator)
-            or self.desired.of(*OPERATOR_KINDS[operator])
-            or (operator is operators.KMM and loads_amd_driver)
-        ]
+        acting = {c.operator for c in self._by_component if self.desired.of(*c.kinds)}
+        if any(placement.kmm_images() for placement in self.placements):
+            acting.add(operators.KMM)
+        return [o for o in operators.OPERATORS if o in acting or self.desired.subscription(o)]
 
     def namespace_of(self, operator: Operator) -> str:
         """Where the manifests say that an operator runs. Empty if they do not say."""
@@ -78,6 +268,5 @@ class Stack:
 
     @cached_property
     def uses_internal_registry(self) -> bool:
-        images = [config.driver_image for config in self.device_configs if config.kernel_module]
-        images += [image for module in self.modules for image in module.images]
+        images = (image for placement in self.placements for image in placement.kmm_images())
         return any(image.startswith(openshift.INTERNAL_REGISTRY) for image in images)

@@ -14,6 +14,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, text
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import Key, annotation, digest, key_of, name_of, namespace_of
+from gitops.kube.paths import dotted_path
 from gitops.kube.yaml.reader import read_value
 from gitops.kube.yaml.scalars import as_dumped
 from gitops.stack.embedded import embedded
@@ -75,7 +76,7 @@ class Desired:
         try:
             return Expectations.model_validate(content)
         except ValidationError as error:
-            causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            causes = (f"{dotted_path(e['loc'])}: {e['msg']}" for e in error.errors())
             raise BadInputError(*(Problem(c.lstrip(": "), place) for c in causes)) from error
 
 

@@ -1,25 +1,26 @@
 """Device plugins whose DaemonSet Git holds itself, where no operator runs them."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gitops.catalog import amd, nvidia
+from gitops.catalog import vendors
+from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, mapping, strings, text
 from gitops.kube.objects import name_of, namespace_of
 from gitops.kube.selectors import Labels, affinity_admits, has_labels
-from gitops.stack.amd import is_gpu_resource
-from gitops.stack.nvidia import is_container_resource
+from gitops.stack.components import Component, Placement, Stack
+from gitops.stack.resources import Offer
 
 _KUBELET_SOCKETS = "/var/lib/kubelet/device-plugins"
 _PLUGIN_IMAGE = re.compile(r"device-?plugin|-dp\b")
 # These run the plugin's image. Devices work without them.
 _SIDE_JOBS = re.compile(r"feature-discovery|labeller")
-_VENDORS = {nvidia.VENDOR_ID: ("nvidia", "nvcr.io"), amd.VENDOR_ID: ("amdgpu", "amd-gpu", "rocm")}
 _NOT_FOR_GPUS = re.compile(r"rdma|sriov|mellanox|network")
 
 
 @dataclass(frozen=True)
-class OwnPlugin:
+class OwnPlugin(Placement):
     manifest: Obj
     name: str
     namespace: str
@@ -28,16 +29,17 @@ class OwnPlugin:
     #: The PCI vendor of the GPUs that it serves. Empty where its names and images do not tell.
     vendor: str
 
-    def selects(self, node: str, labels: Labels) -> bool:
+    def reaches(self, node: str, labels: Labels) -> bool:
         return has_labels(self.selector, labels) and affinity_admits(self.affinity, node, labels)
 
     def advertises(self, resource: str) -> bool:
         """Whether it may: a DaemonSet does not say what its plugin registers."""
-        if self.vendor == nvidia.VENDOR_ID:
-            return resource.startswith(nvidia.RESOURCE_PREFIX)
-        if self.vendor == amd.VENDOR_ID:
-            return is_gpu_resource(resource)
-        return not (is_container_resource(resource) or is_gpu_resource(resource))
+        if self.vendor:
+            return vendors.BY_PCI_ID[self.vendor].is_gpu_resource(resource)
+        return vendors.plugin_vendor(resource) is None
+
+    def offer(self, stack: Stack, labels: Labels | None, pci_ids: Iterable[str] = ()) -> Offer:
+        return Offer(alternative=self.advertises)
 
 
 def read_own_plugin(daemon_set: Obj) -> OwnPlugin | None:
@@ -61,5 +63,10 @@ def read_own_plugin(daemon_set: Obj) -> OwnPlugin | None:
         namespace=namespace_of(daemon_set),
         selector=mapping(pod, "nodeSelector"),
         affinity=mapping(pod, "affinity", "nodeAffinity"),
-        vendor=next((v for v, signs in _VENDORS.items() if any(s in words for s in signs)), ""),
+        vendor=next(
+            (v.pci_id for v in vendors.GPU_VENDORS if any(w in words for w in v.plugin_words)), ""
+        ),
     )
+
+
+COMPONENT = Component(operator=None, readers={kinds.DAEMON_SET: read_own_plugin})

@@ -7,7 +7,7 @@ an object that trims to the same value wakes nobody.
 from gitops.catalog import marks, openshift, sriov
 from gitops.kube import kinds
 from gitops.kube.kinds import Kind
-from gitops.stack.scope import STACK_KINDS
+from gitops.stack.known_components import STACK_KINDS
 
 
 def _under(parent: str, *children: str) -> tuple[str, ...]:

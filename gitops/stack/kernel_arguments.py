@@ -69,3 +69,8 @@ def listed_values(command_line: Sequence[str], names: Iterable[str]) -> list[str
         if _split(argument)[0] in wanted and not winner_over(argument, command_line)
         for item in _split(argument)[1].split(",")
     ]
+
+
+def undone(argument: str) -> str:
+    """The defect of an argument that does not stay in force, whatever takes it away."""
+    return f"kernel argument {argument} is undone"

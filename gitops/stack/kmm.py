@@ -2,15 +2,35 @@
 
 import re
 import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from string import Template
 from typing import Any
 
+from gitops.catalog import kmm, operators
+from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, items, mapping, strings, text, text_map
 from gitops.kube.objects import name_of, namespace_of
 from gitops.kube.quoting import one_line
+from gitops.kube.selectors import Labels, has_labels
+from gitops.stack.components import Component, Placement, Stack
+from gitops.stack.field_effects import fields_under
+from gitops.stack.listings import Listing, module_listings, operand_listings
 from gitops.stack.machine_configs import module_name
+
+_MAX_REPEAT = 1000
+_TOKEN = re.compile(r"\\.|\[:\w+:\]|\(\?<?[=!]|\(\?<|\{[\d,]+\}", re.DOTALL)
+_IN_PYTHON = {
+    r"\z": r"\Z",
+    "(?<": "(?P<",
+    "[:digit:]": "0-9",
+    "[:lower:]": "a-z",
+    "[:upper:]": "A-Z",
+    "[:alpha:]": "A-Za-z",
+    "[:alnum:]": "0-9A-Za-z",
+    "[:word:]": r"\w",
+}
 
 
 def kernel_name(kernel: str) -> str:
@@ -24,7 +44,7 @@ def tag_kernel(kernel: str) -> str:
 
 
 @dataclass(frozen=True)
-class Module:
+class Module(Placement):
     manifest: Obj
     name: str
     namespace: str
@@ -75,6 +95,23 @@ class Module:
     def _image(self, entry: Obj) -> str:
         return text(entry, "containerImage") or text(self.container, "containerImage")
 
+    def may_advertise(self, stack: Stack, resource: str, labels: Labels) -> bool:
+        """Nothing in a Module says what its plugin advertises."""
+        return self.has_plugin and has_labels(self.selector, labels)
+
+    def loads(self, stack: Stack) -> Sequence[str]:
+        return self.kernel_modules
+
+    def has_driver_on(self, stack: Stack, labels: Labels) -> bool:
+        return bool(self.container)
+
+    def kmm_images(self) -> Sequence[str]:
+        return self.images
+
+    def config_maps(self) -> Iterable[str]:
+        entries = (self.container, *self.mappings)
+        return [text(entry, "build", "dockerfileConfigMap", "name") for entry in entries]
+
 
 def _maps(entry: Obj, kernel: str) -> bool:
     if literal := text(entry, "literal"):
@@ -99,20 +136,6 @@ def read_module(manifest: Obj) -> Module:
     )
 
 
-_MAX_REPEAT = 1000
-_TOKEN = re.compile(r"\\.|\[:\w+:\]|\(\?<?[=!]|\(\?<|\{[\d,]+\}", re.DOTALL)
-_IN_PYTHON = {
-    r"\z": r"\Z",
-    "(?<": "(?P<",
-    "[:digit:]": "0-9",
-    "[:lower:]": "a-z",
-    "[:upper:]": "A-Z",
-    "[:alpha:]": "A-Za-z",
-    "[:alnum:]": "0-9A-Za-z",
-    "[:word:]": r"\w",
-}
-
-
 def _translated(match: re.Match[str]) -> str:
     token = match[0]
     if token.startswith("{") and any(int(n or 0) > _MAX_REPEAT for n in token[1:-1].split(",")):
@@ -124,6 +147,7 @@ def _translated(match: re.Match[str]) -> str:
 
 @lru_cache(maxsize=256)
 def kernel_pattern(pattern: str) -> re.Pattern[str]:
+    """The regular expression of a kernel mapping, which KMM reads as Go does."""
     try:
         # Python warns of brackets that a later version may read otherwise.
         with warnings.catch_warnings(action="ignore"):
@@ -133,3 +157,34 @@ def kernel_pattern(pattern: str) -> re.Pattern[str]:
         raise MalformedError(
             f"kernel mapping {shown!r} is no regular expression: {error}"
         ) from error
+
+
+def _listings(component: Component, stack: Stack) -> Iterator[Listing]:
+    for module in stack.of(Module):
+        yield from module_listings(module.namespace)
+        if module.has_plugin:
+            yield from operand_listings(module.namespace)
+
+
+_EFFECTS = (
+    fields_under("", read="selector", pods="devicePlugin tolerations imageRepoSecret")
+    | fields_under("", none="imageRebuildTriggerGeneration moduleLoader.serviceAccountName")
+    | fields_under(
+        "moduleLoader.container",
+        driver="modprobe imagePullPolicy version",
+        read="kernelMappings containerImage inTreeModulesToRemove inTreeModuleToRemove registryTLS",
+        new_images="build sign kernelMappings.build kernelMappings.sign",
+    )
+)
+
+COMPONENT = Component(
+    operator=operators.KMM,
+    kinds=(kinds.MODULE,),
+    readers={kinds.MODULE: read_module},
+    listings=_listings,
+    effects={kinds.MODULE: _EFFECTS},
+    field_defaults={kinds.MODULE: {"dirName": "/opt", "imagePullPolicy": "IfNotPresent"}},
+    driver_kind=kinds.MODULE,
+    loads_through_kmm=True,
+    ready_label_owner=kmm.owner_of_label,
+)

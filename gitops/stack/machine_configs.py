@@ -1,6 +1,6 @@
 """What MachineConfigs put on a host, alone and merged as the machine config operator does."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from gitops.catalog import openshift
@@ -138,3 +138,16 @@ def merge(machine_configs: Iterable[Obj]) -> HostConfig:
         tuple(argument for part in parts for argument in part.kernel_arguments),
         {key: value for part in parts for key, value in part.settings.items()},
     )
+
+
+def driver_conflicts(
+    blacklisted: Iterable[str],
+    vfio_ids: Iterable[str],
+    must_load: Iterable[str],
+    driven: Iterable[str],
+) -> Iterator[str]:
+    """How host settings keep modules from loading, or the `driven` devices from their driver."""
+    for module in sorted(set(map(module_name, blacklisted)) & set(map(module_name, must_load))):
+        yield f"blacklists {module}, which must load"
+    for pci_id in sorted(set(vfio_ids) & set(driven)):
+        yield f"binds {pci_id} to vfio-pci, which keeps it from its driver"

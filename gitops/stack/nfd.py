@@ -1,19 +1,18 @@
 """The rules by which NFD labels nodes, from a NodeFeatureRule or from its worker's config."""
 
-import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from gitops.catalog import nfd
+from gitops.catalog import nfd, operators
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, items, mapping, text
 from gitops.kube.objects import key_of
 from gitops.kube.yaml.reader import FieldPath
+from gitops.stack.components import Component
 from gitops.stack.embedded import embedded
 
 WORKER_CONFIG = ("spec", "workerConfig", "configData")
 DEFAULT_LABEL_FIELDS = ["class", "vendor"]
-PCI_LABEL = re.compile(re.escape(nfd.LABEL_PREFIX) + r"pci-(\w+)\.(?:present|sriov\.capable)")
 _DEFAULT_CLASSES = ["03", "0b40", "12"]
 
 
@@ -96,3 +95,12 @@ def wanted_values(expression: object) -> list[str]:
         expression = expression.get("value") if expression.get("op") == "In" else None
     values = expression if isinstance(expression, list) else [expression]
     return [str(value) for value in values if value is not None]
+
+
+COMPONENT = Component(
+    operator=operators.NFD,
+    kinds=(kinds.NODE_FEATURE_DISCOVERY, kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE),
+    finalized_kinds=(kinds.NODE_FEATURE_DISCOVERY,),
+    kept_beside=(kinds.NODE_FEATURE_DISCOVERY,),
+    singletons=(kinds.NODE_FEATURE_DISCOVERY,),
+)

@@ -1,15 +1,26 @@
 """What a ClusterPolicy and its NVIDIADrivers ask of the NVIDIA GPU operator."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from gitops.catalog import nvidia, releases
+from gitops.catalog import nvidia, operators, releases, vendors
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, dig, flag, mapping, strings, text, text_map
+from gitops.kube.fields import Obj, dig, flag, items, mapping, strings, text, text_map
 from gitops.kube.selectors import Labels, has_labels
+from gitops.stack.components import (
+    Component,
+    Placement,
+    RolloutSigns,
+    Scope,
+    Stack,
+    operands_beside_operator,
+)
 from gitops.stack.desired import Desired
+from gitops.stack.field_effects import IMAGE_FIELDS, PROBE_FIELDS, fields_under
 from gitops.stack.pod_settings import ImageSpec, PodSettings, read_image, stated_env
+from gitops.stack.rdma import NicPolicy
+from gitops.stack.resources import Offer
 
 MODULE_TYPE_VARIABLE = "KERNEL_MODULE_TYPE"
 _ON_BY_DEFAULT = ("driver", "toolkit", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "migManager")
@@ -20,11 +31,19 @@ _OPERATORS_ENV = re.compile(
     r"CDI_|CONTAINERD_|CRIO_|DEVICE_LIST_STRATEGY|DOCKER_|MIG_STRATEGY|NVIDIA_|RUNTIME|CONFIG_FILE"
 )
 _WORKLOADS = (nvidia.CONTAINER, nvidia.VM_PASSTHROUGH, nvidia.VM_VGPU)
+_GPU_NODE = {nvidia.NFD_LABELS[0]: "true"}
+_DRIVER_CONFIG_MAPS = ("kernelModuleConfig", "repoConfig", "certConfig", "licensingConfig")
+#: What `upgrades_itself` says of a ClusterPolicy's own driver beside sandbox workloads.
+SANDBOX_DEFECT = "the operator rolls no new driver out by itself while sandboxWorkloads is on"
+_UNIFORM_LAYOUT = re.compile(r"all-(\d+g\.\d+gb(?:\.me)?)")
 
 
 @dataclass(frozen=True)
-class GpuDriver:
+class GpuDriver(Placement):
     """The driver of a ClusterPolicy, or of one NVIDIADriver."""
+
+    scope = Scope.PART
+    hardware_labels = _GPU_NODE
 
     manifest: Obj
     #: Where in the manifest the driver's settings stand.
@@ -44,10 +63,26 @@ class GpuDriver:
     #: None where it has no upgrade policy of its own.
     upgrades_itself: bool | None
 
+    def reaches(self, node: str, labels: Labels) -> bool:
+        return runs_operands(labels) and has_labels(self.selector, labels)
+
+    def loads(self, stack: Stack) -> Sequence[str]:
+        policies = stack.of(ClusterPolicy)
+        is_in_force = any("driver" in p.enabled and p.uses_driver_objects for p in policies)
+        return [nvidia.DRIVER_MODULE] if is_in_force else []
+
+    def config_maps(self) -> Iterable[str]:
+        blocks = (mapping(self.manifest, *self.path, name) for name in _DRIVER_CONFIG_MAPS)
+        return [text(block, "name") or text(block, "configMapName") for block in blocks]
+
 
 @dataclass(frozen=True)
-class ClusterPolicy:
+class ClusterPolicy(Placement):
+    scope = Scope.ONE_A_CLUSTER
+    hardware_labels = _GPU_NODE
+
     manifest: Obj
+    selector: dict[str, str]
     #: The components that are on, by their key in the spec.
     enabled: frozenset[str]
     driver: GpuDriver
@@ -74,7 +109,7 @@ class ClusterPolicy:
         if component == "devicePlugin" and self.mig_strategy in ("single", "mixed"):
             env["MIG_STRATEGY"] = self.mig_strategy
             paths.append("spec.mig")
-        mounted = text(settings, "config", "name") if component in _CONFIGURED else ""
+        mounted = self.config_map_of(component) if component in _CONFIGURED else ""
         return PodSettings(
             tuple(paths),
             read_image(settings),
@@ -97,12 +132,78 @@ class ClusterPolicy:
             config.get("default", nvidia.MIG_DISABLED)
         )
 
+    def config_map_of(self, operand: str) -> str:
+        """By the operand's key in the spec. Empty where it names none."""
+        return text(self.manifest, "spec", operand, "config", "name")
+
+    def wants_driver(self, labels: Labels) -> bool:
+        return "driver" in self.enabled and self.workload(labels) == nvidia.CONTAINER
+
+    def driver_on(self, stack: Stack, labels: Labels) -> GpuDriver | None:
+        is_off = labels.get(nvidia.DEPLOY_LABEL_PREFIX + "driver") == "false"
+        if is_off or not self.wants_driver(labels):
+            return None
+        if not self.uses_driver_objects:
+            return self.driver
+        return next(iter(drivers_for(labels, stack.of(GpuDriver))), None)
+
+    def plugin_offer(self, stack: Stack, labels: Labels) -> Offer:
+        """What the plugin of a node's workload advertises, once the node has a driver."""
+        if self.workload(labels) == nvidia.CONTAINER:
+            return _container_offer(stack, self, labels)
+        return _sandbox_offer(stack, self)
+
+    def reaches(self, node: str, labels: Labels) -> bool:
+        return runs_operands(labels)
+
+    def profiles(self, stack: Stack) -> Iterator[tuple[dict[str, str], object]]:
+        for label, choices in (
+            (nvidia.MIG_CONFIG_LABEL, mig_layouts(stack.desired, self)),
+            (nvidia.PLUGIN_CONFIG_LABEL, plugin_configs(stack.desired, self)),
+        ):
+            yield from ((_GPU_NODE | {label: name}, choice) for name, choice in choices.items())
+        for_vms = _GPU_NODE | {nvidia.WORKLOAD_LABEL: nvidia.VM_PASSTHROUGH}
+        yield for_vms, self.workload(for_vms)
+
+    def offer(self, stack: Stack, labels: Labels | None, pci_ids: Iterable[str] = ()) -> Offer:
+        if labels is None:
+            containers, vms = _container_offer(stack, self, None), _sandbox_offer(stack, self)
+            return Offer(containers.names, lambda name: containers.allows(name) or vms.allows(name))
+        # The plugin waits for a driver, and perhaps none of Git's NVIDIADrivers takes the node.
+        is_per_group = self.wants_driver(labels) and self.uses_driver_objects
+        if is_per_group and not drivers_for(labels, stack.of(GpuDriver)):
+            return Offer()
+        return self.plugin_offer(stack, labels)
+
+    def may_advertise(self, stack: Stack, resource: str, labels: Labels) -> bool:
+        is_for_pods = self.workload(labels) == nvidia.CONTAINER
+        is_vendors = resource.startswith(nvidia.RESOURCE_PREFIX)
+        return is_vendors and nvidia.is_container_resource(resource) == is_for_pods
+
+    def coins(self, resource: str) -> bool:
+        return "devicePlugin" in self.enabled and nvidia.is_container_resource(resource)
+
+    def loads(self, stack: Stack) -> Sequence[str]:
+        has_own = "driver" in self.enabled and not self.uses_driver_objects
+        return [nvidia.DRIVER_MODULE] if has_own else []
+
+    def has_driver_on(self, stack: Stack, labels: Labels) -> bool:
+        return self.driver_on(stack, labels) is not None
+
+    def config_maps(self) -> Iterable[str]:
+        return [*map(self.config_map_of, _CONFIGURED), *self.driver.config_maps()]
+
 
 def upgrades_itself(policy: ClusterPolicy, driver: GpuDriver, release: releases.Version) -> bool:
     """Whether that release of the operator replaces the driver's outdated pods."""
     if policy.uses_driver_objects and release >= releases.NVIDIA_DRIVER_UPGRADE_POLICY:
         return driver.upgrades_itself is not False
     return policy.upgrades_itself and "sandboxWorkloads" not in policy.enabled
+
+
+def operand_off_defect(operand: str) -> str:
+    """Of an operand that a group's resources depend on, by its key in the spec."""
+    return f"{operand} is off"
 
 
 def plugin_configs(desired: Desired, policy: ClusterPolicy) -> Obj:
@@ -113,21 +214,12 @@ def plugin_configs(desired: Desired, policy: ClusterPolicy) -> Obj:
 
 def mig_layouts(desired: Desired, policy: ClusterPolicy) -> Obj:
     """By the value of the node label that picks one. Empty where the operator's own apply."""
-    name = text(policy.manifest, "spec", "migManager", "config", "name")
+    name = policy.config_map_of("migManager")
     return mapping(desired.document(name, "config.yaml"), "mig-configs")
 
 
-def is_gpu_node(labels: Labels) -> bool:
-    return any(labels.get(key) == "true" for key in (*nvidia.NFD_LABELS, nvidia.PRESENT_LABEL))
-
-
 def runs_operands(labels: Labels) -> bool:
-    return is_gpu_node(labels) and labels.get(nvidia.OPERANDS_LABEL) != "false"
-
-
-def is_container_resource(resource: str) -> bool:
-    whole = resource.removesuffix(".shared") == nvidia.GPU_RESOURCE
-    return whole or resource.startswith(nvidia.MIG_RESOURCE_PREFIX)
+    return vendors.NVIDIA.is_labelled(labels) and labels.get(nvidia.OPERANDS_LABEL) != "false"
 
 
 def _read_driver(manifest: Obj, *path: str) -> GpuDriver:
@@ -172,6 +264,7 @@ def read_cluster_policy(manifest: Obj) -> ClusterPolicy:
     spec = mapping(manifest, "spec")
     return ClusterPolicy(
         manifest=manifest,
+        selector={},
         enabled=frozenset(
             component
             for component in _ON_BY_DEFAULT + _OFF_BY_DEFAULT
@@ -185,3 +278,141 @@ def read_cluster_policy(manifest: Obj) -> ClusterPolicy:
         is_for_kata=text(spec, "sandboxWorkloads", "mode") == "kata",
         plugin_config=text(spec, "devicePlugin", "config", "name"),
     )
+
+
+def _unshared(stack: Stack, policy: ClusterPolicy, labels: Labels | None) -> Offer:
+    whole = frozenset({nvidia.GPU_RESOURCE})
+    if policy.mig_strategy != "mixed":
+        return Offer(whole)
+    layout = policy.mig_layout(labels or {})
+    is_labelled = nvidia.MIG_CONFIG_LABEL in (labels or {}) and "migManager" in policy.enabled
+    own = items(mig_layouts(stack.desired, policy), layout)
+    if own:
+        profiles = [name for entry in own for name in mapping(entry, "mig-devices")]
+        has_whole = not all(flag(entry, "mig-enabled") for entry in own)
+        names = frozenset(map(nvidia.mig_resource, profiles)) | (whole if has_whole else set())
+        # An entry for other cards than the node's gives it nothing.
+        is_settled = len(own) == 1 and "device-filter" not in own[0]
+    elif uniform := _UNIFORM_LAYOUT.fullmatch(layout):
+        names, is_settled = frozenset({nvidia.mig_resource(uniform[1])}), True
+    else:
+        is_settled = layout in ("", nvidia.MIG_DISABLED)
+        names = whole if is_settled else frozenset()
+    return Offer(names, None if is_settled and is_labelled else nvidia.is_container_resource)
+
+
+def _shared(offer: Offer, plugin_config: Obj) -> Offer:
+    """Sharing may add a suffix to the names that it lists."""
+    methods = (mapping(plugin_config, "sharing", method) for method in ("timeSlicing", "mps"))
+    renamed = {
+        nvidia.RESOURCE_PREFIX + text(entry, "name").removeprefix(nvidia.RESOURCE_PREFIX)
+        for method in methods
+        if flag(method, "renameByDefault")
+        for entry in items(method, "resources")
+    }
+    names = frozenset(name + nvidia.SHARED_SUFFIX * (name in renamed) for name in offer.names)
+    return Offer(names, offer.alternative)
+
+
+def _container_offer(stack: Stack, policy: ClusterPolicy, labels: Labels | None) -> Offer:
+    if "devicePlugin" not in policy.enabled:
+        return Offer()
+    offer = _unshared(stack, policy, labels)
+    if not policy.plugin_config:
+        return offer
+    configs = plugin_configs(stack.desired, policy)
+    key = policy.plugin_config_key(labels or {})
+    if labels is not None and key in configs:
+        return _shared(offer, configs[key])
+    return Offer(offer.names, lambda name: offer.allows(name.removesuffix(nvidia.SHARED_SUFFIX)))
+
+
+def _sandbox_offer(stack: Stack, policy: ClusterPolicy) -> Offer:
+    """The name follows the pci.ids in the plugin's image, so no manifest states it."""
+    if not {"sandboxWorkloads", "sandboxDevicePlugin"} <= policy.enabled:
+        return Offer()
+    return Offer(alternative=lambda name: _is_sandbox_resource(stack, name))
+
+
+def _is_sandbox_resource(stack: Stack, resource: str) -> bool:
+    """Whether it is a name of NVIDIA's that stands for no container's GPU and no NIC."""
+    is_a_nic = any(resource in nics.resources for nics in stack.of(NicPolicy))
+    is_vendors = resource.startswith(nvidia.RESOURCE_PREFIX)
+    return is_vendors and not (is_a_nic or nvidia.is_container_resource(resource))
+
+
+_CONTAINER_FIELDS = f"{IMAGE_FIELDS} env args resources"
+# The first are those of the digest by which the operator decides on a new install.
+_DRIVER_EFFECTS = {
+    "driver": "repository image version env args kernelModuleType useOpenKernelModules rdma manager"
+    " kernelModuleConfig licensingConfig repoConfig certConfig virtualTopology"
+    " virtualTopologyConfig secretEnv",
+    "driver_pod": f"imagePullPolicy imagePullSecrets resources hostNetwork {PROBE_FIELDS}"
+    " manager.imagePullPolicy manager.imagePullSecrets",
+    "read": "usePrecompiled upgradePolicy",
+}
+_SIDECAR_EFFECTS = fields_under(
+    "gds gdrcopy",
+    driver="enabled repository image version env",
+    driver_pod="imagePullPolicy imagePullSecrets args",
+)
+_POD_FIELDS = "tolerations priorityClassName labels annotations podSecurityContext"
+_OPERANDS = (
+    "toolkit devicePlugin gfd dcgm dcgmExporter nodeStatusExporter validator migManager"
+    " vfioManager sandboxDevicePlugin"
+)
+_POLICY_EFFECTS = (
+    fields_under("operator", read="use_ocp_driver_toolkit", none="defaultRuntime metrics")
+    | fields_under("operator", pods="runtimeClass initContainer")
+    | fields_under("daemonsets", driver_pod=_POD_FIELDS, read="updateStrategy rollingUpdate")
+    | fields_under("driver", **_DRIVER_EFFECTS)
+    | fields_under("driver", read="enabled useNvidiaDriverCRD")
+    | _SIDECAR_EFFECTS
+    | fields_under(_OPERANDS, pods=f"enabled hostNetwork {_CONTAINER_FIELDS}")
+    | fields_under("devicePlugin dcgmExporter migManager", pods="config")
+    | fields_under(
+        "dcgmExporter",
+        pods="annotations hostPID hpcJobMapping enablePodLabels enablePodUID"
+        " podLabelAllowlistRegex",
+        none="serviceMonitor service",
+    )
+    | fields_under("migManager", pods="gpuClientsConfig")
+    | fields_under("vfioManager", pods="driverManager")
+    | fields_under("validator", pods="plugin cuda driver toolkit vfioPCI")
+    | fields_under("toolkit", pods="installDir")
+    | fields_under("mig", pods="strategy")
+    | fields_under("cdi", pods="enabled", none="default")
+    | fields_under("sandboxWorkloads", read="enabled defaultWorkload")
+)
+_DEFAULTS = {
+    "kernelModuleType": "auto",
+    "imagePullPolicy": "IfNotPresent",
+    "installDir": "/usr/local/nvidia",
+    "runtimeClass": "nvidia",
+    "mode": "kubevirt",
+    **dict.fromkeys(("hostNetwork", "useHostMofed", "useOpenKernelModules"), False),
+}
+
+COMPONENT = Component(
+    operator=operators.NVIDIA_GPU,
+    kinds=(kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER),
+    readers={kinds.CLUSTER_POLICY: read_cluster_policy, kinds.NVIDIA_DRIVER: read_driver},
+    unjudged_kinds=(("nvidia.com", "GPUCluster"),),
+    listings=operands_beside_operator,
+    rollout=RolloutSigns(
+        title="the NVIDIA driver",
+        pod_labels=nvidia.DRIVER_COMPONENT,
+        state_label=nvidia.UPGRADE_STATE_LABEL,
+        switch_prefix=nvidia.DEPLOY_LABEL_PREFIX,
+    ),
+    effects={
+        kinds.CLUSTER_POLICY: _POLICY_EFFECTS,
+        kinds.NVIDIA_DRIVER: fields_under("", **_DRIVER_EFFECTS)
+        | fields_under("", driver_pod=f"{_POD_FIELDS} nodeSelector", read="default driverType")
+        | _SIDECAR_EFFECTS,
+    },
+    field_defaults={kinds.CLUSTER_POLICY: _DEFAULTS, kinds.NVIDIA_DRIVER: _DEFAULTS},
+    driver_kind=kinds.NVIDIA_DRIVER,
+    singletons=(kinds.CLUSTER_POLICY,),
+    documents={"migManager": "config.yaml", "vgpuDeviceManager": "config.yaml", "devicePlugin": ""},
+)

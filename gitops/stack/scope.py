@@ -4,51 +4,16 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gitops.catalog import marks, openshift, operators
-from gitops.catalog.operators import Operator
+from gitops.catalog.vendors import HOST_DEVICE_WORDS
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
-from gitops.kube.kinds import Kind
 from gitops.kube.objects import key_of, labels_of, name_of, namespace_of
 from gitops.stack.desired import operator_of
 from gitops.stack.device_plugins import read_own_plugin
+from gitops.stack.known_components import STACK_KINDS, UNJUDGED_KINDS
 from gitops.stack.machine_configs import host_config, is_modprobe_file
 from gitops.stack.misspelt_kinds import meant_kind
 from gitops.stack.pools import read_pools
-
-#: The kinds by which each operator is configured.
-OPERATOR_KINDS: dict[Operator, tuple[Kind, ...]] = {
-    operators.NFD: (
-        kinds.NODE_FEATURE_DISCOVERY,
-        kinds.NODE_FEATURE_RULE,
-        kinds.UPSTREAM_NODE_FEATURE_RULE,
-    ),
-    operators.KMM: (kinds.MODULE,),
-    operators.AMD_GPU: (kinds.DEVICE_CONFIG,),
-    operators.NVIDIA_GPU: (kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER),
-    operators.NVIDIA_NETWORK: (
-        kinds.NIC_CLUSTER_POLICY,
-        kinds.MACVLAN_NETWORK,
-        kinds.IPOIB_NETWORK,
-        kinds.HOST_DEVICE_NETWORK,
-        kinds.IP_POOL,
-    ),
-    operators.SRIOV: (
-        kinds.SRIOV_OPERATOR_CONFIG,
-        kinds.SRIOV_NODE_POLICY,
-        kinds.SRIOV_NETWORK,
-        kinds.SRIOV_IB_NETWORK,
-    ),
-    operators.VIRTUALIZATION: (kinds.HYPER_CONVERGED, kinds.KUBEVIRT),
-}
-STACK_KINDS = tuple(kind for group in OPERATOR_KINDS.values() for kind in group)
-#: They bring drivers and plugins to nodes in ways that have no chain, so they read Unknown.
-UNJUDGED_KINDS = (("nvidia.com", "GPUCluster"), ("mellanox.com", "NicNodePolicy"))
-
-# A MachineConfig has no kind of its own to go by, so its name and content must tell.
-_DEVICE_WORDS = (
-    *("gpu", "nvidia", "nouveau", "vfio", "iommu", "passthrough", "pci="),
-    *("rdma", "roce", "mlx", "mellanox", "infiniband", "sriov"),
-)
 
 
 def _concerns_devices(machine_config: Obj) -> bool:
@@ -62,7 +27,7 @@ def _concerns_devices(machine_config: Obj) -> bool:
         *((file.content or b"").decode(errors="replace") for file in module_files),
     ]
     haystack = " ".join(words).lower()
-    return any(word in haystack for word in _DEVICE_WORDS)
+    return any(word in haystack for word in HOST_DEVICE_WORDS)
 
 
 def _is_core(obj: Obj) -> bool:

@@ -1,14 +1,20 @@
 """What a SriovNetworkNodePolicy asks of the SR-IOV operator."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
 
 from gitops.catalog import operators, rdma, releases, sriov
 from gitops.catalog.releases import Version
+from gitops.kube import kinds
 from gitops.kube.fields import Obj, mapping, number, strings, text, text_map
 from gitops.kube.objects import name_of, namespace_of
+from gitops.kube.selectors import Labels
+from gitops.stack.components import Component, Placement, Stack
+from gitops.stack.field_effects import fields_under
+from gitops.stack.listings import Listing, operand_listings
+from gitops.stack.resources import Offer
 
 _VF_RANGE = re.compile(r"(\d{1,5})-(\d{1,5})")
 
@@ -49,7 +55,7 @@ def count_fault(vendor: str, vfs: int) -> str:
 
 
 @dataclass(frozen=True)
-class SriovPolicy:
+class SriovPolicy(Placement):
     manifest: Obj
     name: str
     namespace: str
@@ -100,6 +106,12 @@ class SriovPolicy:
             and (not addresses or text(interface, "pciAddress") in addresses)
         )
 
+    def offer(self, stack: Stack, labels: Labels | None, pci_ids: Iterable[str] = ()) -> Offer:
+        return Offer(frozenset({self.resource} if self.vfs else ()))
+
+    def coins(self, resource: str) -> bool:
+        return resource.startswith(sriov.RESOURCE_PREFIX)
+
 
 def read_sriov_policy(manifest: Obj) -> SriovPolicy:
     spec = mapping(manifest, "spec")
@@ -115,3 +127,38 @@ def read_sriov_policy(manifest: Obj) -> SriovPolicy:
         link_type=text(spec, "linkType").lower(),
         nic_selector=mapping(spec, "nicSelector"),
     )
+
+
+def _listings(component: Component, stack: Stack) -> Iterator[Listing]:
+    for policy in stack.of(SriovPolicy):
+        yield from operand_listings(policy.namespace)
+    if operators.SRIOV in stack.operators:
+        yield Listing(kinds.SRIOV_NODE_STATE)
+
+
+COMPONENT = Component(
+    operator=operators.SRIOV,
+    kinds=(
+        *(kinds.SRIOV_OPERATOR_CONFIG, kinds.SRIOV_NODE_POLICY),
+        *(kinds.SRIOV_NETWORK, kinds.SRIOV_IB_NETWORK),
+    ),
+    readers={kinds.SRIOV_NODE_POLICY: read_sriov_policy},
+    nic_resource_prefixes=(sriov.RESOURCE_PREFIX,),
+    listings=_listings,
+    effects={
+        kinds.SRIOV_NODE_POLICY: fields_under(
+            "",
+            read="nodeSelector nicSelector numVfs linkType deviceType isRdma mtu eSwitchMode"
+            " priority needVhostNet externallyManaged",
+            pods="resourceName excludeTopology",
+        ),
+        kinds.SRIOV_OPERATOR_CONFIG: fields_under(
+            "",
+            read="configDaemonNodeSelector disableDrain",
+            none="enableInjector enableOperatorWebhook logLevel",
+        ),
+        kinds.SRIOV_POOL_CONFIG: fields_under("", read="nodeSelector maxUnavailable rdmaMode"),
+    },
+    finalized_kinds=(kinds.SRIOV_NETWORK, kinds.SRIOV_IB_NETWORK, kinds.SRIOV_OPERATOR_CONFIG),
+    kept_beside=(kinds.SRIOV_NODE_POLICY,),
+)

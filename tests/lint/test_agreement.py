@@ -7,14 +7,13 @@ from hypothesis import given, settings
 
 from gitops.lint import Severity, cross_check
 from gitops.plan import plan
-from gitops.render import _COMPONENTS, render
+from gitops.render import _RENDERERS, render
 from gitops.render.rendering import Rendering
 from gitops.spec.checks import check
 from gitops.spec.loading.loader import parse_spec
 from gitops.spec.models.cluster import Cluster
-from gitops.stack.components import Stack
 from gitops.stack.desired import Desired
-from gitops.stack.resources import offers_on
+from gitops.stack.known_components import read_stack
 from tests.constructed import changes
 from tests.constructed.parts import add_node, host_spec, openshift
 from tests.constructed.world import node_of
@@ -53,8 +52,8 @@ SHOWN = sorted(CASES.keys() - set(itertools.chain(*NOT_IN_MANIFESTS.values())))
 
 def rendered_anyway(spec):
     out = Rendering(spec, [])
-    for component in _COMPONENTS:
-        component.render(out)
+    for renderer in _RENDERERS:
+        renderer.render(out)
     return out.objects
 
 
@@ -92,11 +91,11 @@ def test_all_agree_on_what_a_group_advertises(values):
     objects = render(Cluster.model_validate(values)).objects
     assert [f for f in cross_check(objects) if f.severity is Severity.ERROR] == []
 
-    stack = Stack(Desired(objects))
+    stack = read_stack(Desired(objects))
     expected = stack.desired.expectations.node_groups
     by_kubevirt = {device.resource for device in stack.host_devices if not device.external}
     for name, group in expected.items():
-        offers = offers_on(stack, f"{name}-0", labels_of_a_node(group))
+        offers = stack.offers_on(f"{name}-0", labels_of_a_node(group))
         for resource in group.resources.keys() - by_kubevirt:
             assert any(offer.allows(resource) for offer in offers)
 

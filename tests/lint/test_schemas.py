@@ -3,7 +3,7 @@
 import pytest
 
 from gitops.kube import kinds
-from gitops.lint.findings import dotted
+from gitops.kube.paths import dotted_path
 from gitops.lint.schemas import Schemas
 from gitops.sources import crds
 from tests.support import upstream
@@ -48,7 +48,7 @@ def widget(spec, version="v1", **metadata):
 
 
 def found(obj):
-    return [(finding.rule, dotted(finding.path)) for finding in Schemas([CRD]).validate(obj)]
+    return [(finding.rule, dotted_path(finding.path)) for finding in Schemas([CRD]).validate(obj)]
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_a_misspelt_field_gets_the_nearest_name():
 
 def test_metadata_is_checked_with_no_crd():
     (finding,) = Schemas([]).validate(widget({"any": 1}, lables={}))
-    assert (finding.rule, dotted(finding.path)) == ("unknown-field", "metadata.lables")
+    assert (finding.rule, dotted_path(finding.path)) == ("unknown-field", "metadata.lables")
 
 
 def test_the_fix_names_what_is_allowed():

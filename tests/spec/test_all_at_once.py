@@ -1,4 +1,4 @@
-"""One run reports mistakes of form and of meaning, and none that only follows from another."""
+"""One run lists every mistake of shape, and once those are mended, every mistake of meaning."""
 
 import pytest
 
@@ -9,11 +9,24 @@ from gitops.spec.loading.loader import parse_spec
 from tests.lab.tools import CHECKOUT
 from tests.support.rendering import groups, refusals
 
-NO_MIG = groups(z="gpu: {model: L4, mig: 1g.5gb}")
+BAD_PROFILE = groups(z="gpu: {model: L4, mig: 1x}")
+MENDS = {
+    "inetl": "intel",
+    "modle": "model",
+    "many": "1",
+    "B_2": "b-2",
+    "m_0": "m-0",
+    "MI300Z": "MI300X",
+    "mtu: big, ": "",
+}
+
+
+def without_file(problems):
+    return [problem.removeprefix("cluster.yaml:") for problem in problems]
 
 
 def test_each_mistake_has_its_line_cause_and_suggestion():
-    problems = refusals("""
+    body = """
         nodeGroups:
           a:
             nodes: [n]
@@ -28,41 +41,45 @@ def test_each_mistake_has_its_line_cause_and_suggestion():
             gpu: {model: MI300Z}
         networks:
           lan: {type: ipoib, interface: i, mtu: big, range: 10.0.0.0/24, gateway: 10.0.1.1}
-    """)
+    """
     name = "is not a Kubernetes name: lower-case letters, digits and hyphens"
-    assert [problem.removeprefix("cluster.yaml:") for problem in problems] == [
+    assert without_file(refusals(body)) == [
         "8: nodeGroups.a.cpu: should be one of intel, amd (did you mean intel?)",
         "10: nodeGroups.a.gpu.modle: unknown key (did you mean model?)",
         "11: nodeGroups.a.gpu.count: should be a whole number"
         " (see `gpu-gitops explain nodeGroups.gpu.count`)",
-        "12: nodeGroups.a.gpu.mode: MI250X has no virtual functions"
-        " (use pf-passthrough or container)",
         f"14: nodeGroups.B_2: 'B_2' {name} (did you mean b-2?)",
         f"15: nodeGroups.B_2.nodes[0]: 'm_0' {name} (did you mean m-0?)",
-        "15: nodeGroups.B_2.nodes[1]: n is in group a too (a node is in one group)",
         "16: nodeGroups.B_2.gpu.model: 'MI300Z' is no card in the catalogue (did you mean MI300X?)",
+        "18: networks.lan.mtu: should be a whole number (see `gpu-gitops explain networks.mtu`)",
+    ]
+    for wrong, right in MENDS.items():
+        body = body.replace(wrong, right)
+    assert without_file(refusals(body)) == [
+        "12: nodeGroups.a.gpu.mode: MI250X has no virtual functions"
+        " (use pf-passthrough or container)",
+        "15: nodeGroups.b-2.nodes[1]: n is in group a too (a node is in one group)",
         "18: networks.lan.gateway: 10.0.1.1 is no host address in 10.0.0.0/24"
         " (see `gpu-gitops explain networks.gateway`)",
-        "18: networks.lan.mtu: should be a whole number (see `gpu-gitops explain networks.mtu`)",
     ]
 
 
 @pytest.mark.parametrize(
     ("openshift", "body"),
     [
-        ("{version: four}", NO_MIG),
-        ("{}", NO_MIG),
-        ("{version: 4.20, topology: sno}", NO_MIG),
-        ("{version: 4.20}", "operators: {nfd: {approval: never}}\n" + NO_MIG),
-        ("{version: 4.20}", "disconnected: {}\n" + NO_MIG),
-        ("{version: 4.20}", NO_MIG + "  y: {}"),
-        ("{version: 4.20}", NO_MIG + "  y: [n]"),
+        ("{version: four}", BAD_PROFILE),
+        ("{}", BAD_PROFILE),
+        ("{version: 4.20, topology: sno}", BAD_PROFILE),
+        ("{version: 4.20}", "operators: {nfd: {approval: never}}\n" + BAD_PROFILE),
+        ("{version: 4.20}", "disconnected: {}\n" + BAD_PROFILE),
+        ("{version: 4.20}", BAD_PROFILE + "  y: {}"),
+        ("{version: 4.20}", BAD_PROFILE + "  y: [n]"),
     ],
 )
-def test_a_malformed_part_hides_no_mistake_elsewhere(openshift, body):
+def test_a_malformed_part_hides_no_other_mistake_of_shape(openshift, body):
     problems = refusals(body, openshift)
     assert len(problems) == 2
-    assert any("L4 has no MIG" in problem for problem in problems)
+    assert any("is not a MIG profile" in problem for problem in problems)
 
 
 def test_a_mistake_under_an_anchor_is_reported_for_each_alias():

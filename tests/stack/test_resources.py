@@ -2,9 +2,8 @@ import json
 
 import pytest
 
-from gitops.stack.components import Stack
 from gitops.stack.desired import Desired
-from gitops.stack.resources import offers_anywhere, offers_on
+from gitops.stack.known_components import read_stack
 from tests.constructed.world import manifest
 
 NVIDIA_NODE = {"nvidia.com/gpu.present": "true"}
@@ -28,7 +27,7 @@ MIXED_MIG = {"mig": {"strategy": "mixed"}, "migManager": FROM_GIT}
 
 def stack_of(kind, spec):
     data = {key: json.dumps(document) for key, document in DOCUMENTS.items()}
-    return Stack(
+    return read_stack(
         Desired([manifest(kind, "a", spec=spec), manifest("ConfigMap", "maps", data=data)])
     )
 
@@ -53,13 +52,13 @@ def stack_of(kind, spec):
 )
 def test_what_a_node_advertises(kind, spec, labels, names, is_settled):
     stack = stack_of(kind, spec)
-    (offer,) = offers_on(stack, "gpu-0", NVIDIA_NODE | labels)
+    (offer,) = stack.offers_on("gpu-0", NVIDIA_NODE | labels)
     assert sorted(name.partition("/")[2] for name in offer.names) == names.split()
     assert (offer.alternative is None) == is_settled
     for name in offer.names:
-        assert any(anywhere.allows(name) for anywhere in offers_anywhere(stack))
+        assert any(anywhere.allows(name) for anywhere in stack.offers_anywhere())
 
 
 def test_a_nic_of_amds_is_no_partition():
-    offers = offers_anywhere(stack_of("DeviceConfig", MIXED_AMD))
+    offers = stack_of("DeviceConfig", MIXED_AMD).offers_anywhere()
     assert not any(offer.allows("amd.com/nic") for offer in offers)

@@ -8,7 +8,8 @@ from gitops.contracts.reasons import drivers as reasons
 from gitops.drift import diff
 from gitops.judge import labels, timestamps
 from gitops.judge.applied import unapplied
-from gitops.judge.chain import Link, Track
+from gitops.judge.chain import Link, Role, Track
+from gitops.judge.components.checks import ComponentChecks
 from gitops.judge.components.kmm_modules import (
     WantedModule,
     build_record,
@@ -25,7 +26,7 @@ from gitops.judge.selection import meant_for_group, selecting
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, mapping, strings, text
 from gitops.kube.objects import key_of, namespace_of
-from gitops.stack.kmm import Module, read_module
+from gitops.stack.kmm import COMPONENT, Module, read_module
 
 _IN_TREE = "inTreeModulesToRemove"
 
@@ -136,7 +137,7 @@ def _track(context: Context, node: JudgedNode, module: Module) -> Track:
     if module.container:
         links.append(("Image", partial(_plain_image, context, node, module, loader)))
         links.append(("Module", partial(check_module, context, node, loader)))
-    track = Track(f"Module {module.name}", links, (operators.KMM,))
+    track = Track(Role.KERNEL_MODULE, links, (operators.KMM,), module.name)
     if module.has_plugin:
         plugin = OperandRef(f"{module.name}'s device plugin", module.namespace, module.manifest)
         links.append(("Plugin", partial(check_operand, context, node, plugin)))
@@ -148,8 +149,11 @@ def _track(context: Context, node: JudgedNode, module: Module) -> Track:
     return track
 
 
-def tracks(context: Context, node: JudgedNode) -> list[Track]:
-    modules = selecting(node, context.stack.modules)
-    if not modules and not (node.group.labels or node.group.resources):
-        modules = meant_for_group(context, node, context.stack.modules)
-    return [_track(context, node, _placed(context, module)) for module in modules]
+class KmmChecks(ComponentChecks):
+    component = COMPONENT
+
+    def tracks(self, context: Context, node: JudgedNode, earlier: list[Track]) -> list[Track]:
+        modules = selecting(node, context.stack.of(Module))
+        if not modules and not (node.group.labels or node.group.resources):
+            modules = meant_for_group(context, node, context.stack.of(Module))
+        return [_track(context, node, _placed(context, module)) for module in modules]

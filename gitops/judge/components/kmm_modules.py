@@ -26,6 +26,7 @@ from gitops.kube.objects import labels_of
 from gitops.kube.quoting import shell_word
 from gitops.kube.selectors import has_labels, untolerated
 from gitops.stack.kmm import kernel_name, tag_kernel
+from gitops.stack.known_components import MODULE_OWNERS
 
 NOT_RESTORED = "KMM does not load an earlier version again once it has dropped it"
 _OWNER_LABEL, _PULL_LABEL, _ACTION_LABEL = (
@@ -150,8 +151,7 @@ def _other_key(context: Context, loader: WantedModule, image: str) -> LinkResult
     message = f"{image} is not signed by {loader.signing_key}"
     if key:
         return found(reasons.IMAGE_OUTDATED, message)
-    loaders = (kinds.MODULE, kinds.DEVICE_CONFIG)
-    asked = (context.snapshot.peek(kind, loader.name, loader.namespace) for kind in loaders)
+    asked = (context.snapshot.peek(kind, loader.name, loader.namespace) for kind in MODULE_OWNERS)
     since = timestamps.latest(*map(timestamps.changed, asked))
     return found(reasons.IMAGE_BUILDING, message, since, namespace=loader.namespace)
 

@@ -8,7 +8,8 @@ from gitops.catalog import operators
 from gitops.contracts.reasons import devices as reasons
 from gitops.judge import nfd, timestamps
 from gitops.judge.applied import unapplied
-from gitops.judge.chain import Link, Track
+from gitops.judge.chain import Link, Role, Track
+from gitops.judge.components.checks import ComponentChecks
 from gitops.judge.components.host import pools
 from gitops.judge.components.host.settings import check_host_settings
 from gitops.judge.context import Context
@@ -18,12 +19,11 @@ from gitops.judge.results import LinkResult, found, proved
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, text
 from gitops.kube.objects import condition, holds, key_of
+from gitops.stack.known_components import BY_OPERATOR
 from gitops.stack.kubevirt import PermittedDevice, host_devices
 
 _KINDS = (kinds.HYPER_CONVERGED, kinds.KUBEVIRT)
 _SCHEDULABLE_LABEL = "kubevirt.io/schedulable"
-#: The tracks that put a device on vfio-pci themselves.
-_BINDERS = ("AMD", "NVIDIA")
 
 
 def allowlists(context: Context) -> list[Obj]:
@@ -145,28 +145,32 @@ def _track(
         ("KubeVirt", partial(check_permission, context, node, resource, pci_ids, external=False))
     )
     return Track(
-        f"KubeVirt {resource}",
+        Role.VM_DEVICE,
         links,
         (operators.VIRTUALIZATION,),
-        after=_BINDERS,
+        name=resource,
+        after=(Role.GPU,),
         provides=resource.__eq__,
         implied=[resource],
     )
 
 
-def tracks(context: Context, node: JudgedNode, others: list[Track]) -> list[Track]:
-    """A name that a vendor's plugin serves too is that vendor's track to judge."""
-    by_resource: dict[str, list[str]] = {}
-    for device in context.stack.host_devices:
-        if not device.external and _is_meant(context, node, device, others):
-            by_resource.setdefault(device.resource, []).extend(filter(None, [device.pci_id]))
-    has_vfio_link = any(name == "Vfio" for track in others for name, _ in track.links)
-    result = []
-    for resource, pci_ids in by_resource.items():
-        rival = next((t for t in others if t.name in _BINDERS and resource in t.implied), None)
-        if rival is None:
-            result.append(_track(context, node, resource, pci_ids, has_vfio_link))
-        elif not rival.closing:
-            permit = partial(check_permission, context, node, resource, pci_ids, external=True)
-            rival.closing.append(("KubeVirt", permit))
-    return result
+class KubeVirtChecks(ComponentChecks):
+    component = BY_OPERATOR[operators.VIRTUALIZATION]
+
+    def tracks(self, context: Context, node: JudgedNode, earlier: list[Track]) -> list[Track]:
+        """A name that a vendor's plugin serves too is that vendor's track to judge."""
+        by_resource: dict[str, list[str]] = {}
+        for device in context.stack.host_devices:
+            if not device.external and _is_meant(context, node, device, earlier):
+                by_resource.setdefault(device.resource, []).extend(filter(None, [device.pci_id]))
+        has_vfio_link = any(name == "Vfio" for track in earlier for name, _ in track.links)
+        result = []
+        for resource, pci_ids in by_resource.items():
+            rival = next((t for t in earlier if t.role is Role.GPU and resource in t.implied), None)
+            if rival is None:
+                result.append(_track(context, node, resource, pci_ids, has_vfio_link))
+            elif not rival.closing:
+                permit = partial(check_permission, context, node, resource, pci_ids, external=True)
+                rival.closing.append(("KubeVirt", permit))
+        return result

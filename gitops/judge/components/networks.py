@@ -17,6 +17,7 @@ from gitops.kube.fields import Obj, items, strings, text
 from gitops.kube.objects import annotation, key_of
 from gitops.stack.embedded import embedded
 from gitops.stack.networks import SRIOV_KINDS, SecondaryNetwork
+from gitops.stack.rdma import NicPolicy
 
 
 def _attachment_fault(attachment: Obj | None, network: SecondaryNetwork) -> str:
@@ -68,7 +69,7 @@ def _on_node(context: Context, node: JudgedNode, index: int) -> LinkResult:
     network, finding = context.stack.networks[index], context.once(check_network, index)
     helpers = [rdma.IPOIB_CNI] * key_of(network.manifest).is_a(kinds.IPOIB_NETWORK)
     helpers += [rdma.IPAM_NODE] * bool(network.ip_pools)
-    for policy in context.stack.nic_policies[:1] if finding.is_proof else ():
+    for policy in context.stack.of(NicPolicy)[:1] if finding.is_proof else ():
         for name in helpers:
             if not (
                 helper := check_operand(context, node, operand(context, policy, name))
@@ -81,7 +82,7 @@ def _on_node(context: Context, node: JudgedNode, index: int) -> LinkResult:
 def _rides_on(context: Context, network: SecondaryNetwork, resource: str) -> bool:
     if network.resource:
         return network.resource == resource
-    plugins = (plugin for policy in context.stack.nic_policies for plugin in policy.plugins)
+    plugins = (plugin for policy in context.stack.of(NicPolicy) for plugin in policy.plugins)
     shared = next((p.resources for p in plugins if p.daemon_set == rdma.SHARED_PLUGIN), {})
     if resource not in shared:
         return False

@@ -2,25 +2,25 @@
 
 from functools import partial
 
-from gitops.catalog import amd, nvidia
+from gitops.catalog import vendors
+from gitops.catalog.vendors import is_gpu_resource
 from gitops.judge.applied import unapplied
-from gitops.judge.chain import Track
+from gitops.judge.chain import Role, Track
+from gitops.judge.components.checks import ComponentChecks
 from gitops.judge.context import Context
-from gitops.judge.nodes import JudgedNode, is_gpu_resource
+from gitops.judge.nodes import JudgedNode
 from gitops.judge.operands.daemon_sets import OperandRef, pod_of
 from gitops.judge.operands.running import check_operand
 from gitops.judge.results import LinkResult
 from gitops.kube.objects import namespace_of
-from gitops.stack.device_plugins import OwnPlugin
-
-_USUAL_RESOURCE = {nvidia.VENDOR_ID: nvidia.GPU_RESOURCE, amd.VENDOR_ID: amd.GPU_RESOURCE}
+from gitops.stack.device_plugins import COMPONENT, OwnPlugin
 
 
 def _is_meant(node: JudgedNode, plugin: OwnPlugin, others: list[Track]) -> bool:
     """The vendors' own manifests run the plugin on every node, and it idles where no card is."""
     unserved = (n for n in node.group.resources if not any(t.provides(n) for t in others))
     is_needed = node.expects(filter(plugin.advertises, unserved))
-    if not plugin.selects(node.name, node.meant_labels):
+    if not plugin.reaches(node.name, node.meant_labels):
         return False
     if plugin.vendor:
         return is_needed or plugin.vendor in node.gpu_vendors
@@ -39,15 +39,22 @@ def _track(context: Context, node: JudgedNode, plugin: OwnPlugin) -> Track:
     operand = OperandRef(plugin.name, namespace, None, plugin.name)
     advertised = [name for name in filter(is_gpu_resource, node.offered) if plugin.advertises(name)]
     return Track(
-        "Own plugin",
+        Role.OWN_PLUGIN,
         [("Plugin", partial(_running, context, node, plugin, operand))],
-        after=("AMD", "NVIDIA", "DOCA"),
+        after=(Role.GPU, Role.NIC_DRIVER),
         provides=plugin.advertises,
-        implied=(advertised or [_USUAL_RESOURCE[plugin.vendor]]) if plugin.vendor else [],
+        implied=(advertised or [vendors.BY_PCI_ID[plugin.vendor].gpu_resource])
+        if plugin.vendor
+        else [],
         plugin_pod=partial(pod_of, context, node, operand),
     )
 
 
-def tracks(context: Context, node: JudgedNode, others: list[Track]) -> list[Track]:
-    meant = (plugin for plugin in context.stack.own_plugins if _is_meant(node, plugin, others))
-    return [_track(context, node, plugin) for plugin in meant]
+class OwnPluginChecks(ComponentChecks):
+    component = COMPONENT
+
+    def tracks(self, context: Context, node: JudgedNode, earlier: list[Track]) -> list[Track]:
+        meant = (
+            plugin for plugin in context.stack.of(OwnPlugin) if _is_meant(node, plugin, earlier)
+        )
+        return [_track(context, node, plugin) for plugin in meant]

@@ -1,25 +1,28 @@
 """The chain of the NVIDIA network operator: the DOCA driver, and its device plugins."""
 
+from collections.abc import Iterable
 from functools import partial
+from typing import ClassVar
 
 from gitops.catalog import operators, rdma
-from gitops.contracts.reasons import networking
+from gitops.contracts.reasons import devices, networking
 from gitops.judge import labels, timestamps
 from gitops.judge.applied import not_reconciled, rejected, unapplied
-from gitops.judge.chain import Link, Track
-from gitops.judge.components import nvidia
-from gitops.judge.components.nvidia import driver as nvidia_driver
+from gitops.judge.chain import Link, Role, Track
+from gitops.judge.components.checks import ComponentChecks
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.olm import operand_namespace
 from gitops.judge.operands.daemon_sets import OperandRef, pod_of
 from gitops.judge.operands.drivers import PodDriver, check_driver
+from gitops.judge.operands.pods import holds_driver, is_working
 from gitops.judge.operands.running import check_operand
 from gitops.judge.results import LinkResult, proved
+from gitops.kube import kinds
 from gitops.kube.fields import items, text
 from gitops.kube.objects import key_of, name_of
 from gitops.stack.pod_settings import ImageSpec, PodSettings
-from gitops.stack.rdma import NicPlugin, NicPolicy
+from gitops.stack.rdma import COMPONENT, NicPlugin, NicPolicy
 
 _OPERATORS = (operators.NFD, operators.NVIDIA_NETWORK)
 
@@ -51,8 +54,9 @@ def _accepted(context: Context, policy: NicPolicy) -> LinkResult:
 def _driver(context: Context, node: JudgedNode, policy: NicPolicy, image: ImageSpec) -> LinkResult:
     """The wait label is false with no driver pod too, so it counts only after the pod."""
     namespace = context.once(operand_namespace, operators.NVIDIA_NETWORK)
+    rollout = COMPONENT.rollout
     driver = PodDriver(
-        OperandRef("the DOCA driver", namespace, policy.manifest, component=rdma.DRIVER_COMPONENT),
+        OperandRef(rollout.title, namespace, policy.manifest, component=rollout.pod_labels),
         policy.manifest,
         rdma.DRIVER_CONTAINER,
         (),
@@ -64,7 +68,7 @@ def _driver(context: Context, node: JudgedNode, policy: NicPolicy, image: ImageS
         ),
         {},
         (),
-        rdma.UPGRADE_STATE_LABEL,
+        rollout,
         policy.upgrades_itself,
         ("spec.ofedDriver.env",),
     )
@@ -96,39 +100,46 @@ def _plugin_track(
     context: Context, node: JudgedNode, policy: NicPolicy, plugin: NicPlugin
 ) -> Track:
     daemon_set = operand(context, policy, plugin.daemon_set)
+    is_shared = plugin.daemon_set == rdma.SHARED_PLUGIN
     return Track(
-        "RDMA",
+        Role.NIC_PLUGIN,
         [("RdmaPlugin", partial(_plugin, context, node, policy, plugin))],
-        after=("DOCA",),
+        after=(Role.NIC_DRIVER,),
         provides=plugin.resources.__contains__,
         implied=list(plugin.resources),
         plugin_pod=partial(pod_of, context, node, daemon_set),
+        empty_reason=devices.RDMA_EMPTY if is_shared else devices.NOT_ADVERTISED,
     )
 
 
-def _gpu_needs_doca(context: Context, node: JudgedNode) -> bool:
-    policy = nvidia.policy_for(context, node) if node.group_name else None
-    return bool(
-        policy and any(d.needs_doca for d in nvidia_driver.drivers_of(context, node, policy))
-    )
+class RdmaChecks(ComponentChecks):
+    component = COMPONENT
+    policy_links: ClassVar = {kinds.NIC_CLUSTER_POLICY: "Nic"}
 
+    def tracks(self, context: Context, node: JudgedNode, earlier: list[Track]) -> list[Track]:
+        if not context.stack.of(NicPolicy):
+            return []
+        policy = context.stack.of(NicPolicy)[0]
+        is_waited_for = node.group_name and any(Role.NIC_DRIVER in track.after for track in earlier)
+        is_needed = node.expects(policy.resources) or (policy.driver and is_waited_for)
+        if not (is_needed or policy.reaches(node.name, node.meant_labels)):
+            return []
+        links: list[Link] = [
+            ("Nic", partial(_hardware, context, node, policy)),
+            ("Accepted", partial(_accepted, context, policy)),
+        ]
+        if policy.driver:
+            links.append(("RdmaDriver", partial(_driver, context, node, policy, policy.driver)))
+        # The plugins run beside every such NIC, and matter where their resources are wanted.
+        plugins = [
+            p for p in policy.plugins if not node.group.resources or node.expects(p.resources)
+        ]
+        return [
+            Track(Role.NIC_DRIVER, links, _OPERATORS),
+            *(_plugin_track(context, node, policy, p) for p in plugins),
+        ]
 
-def tracks(context: Context, node: JudgedNode) -> list[Track]:
-    if not context.stack.nic_policies:
-        return []
-    policy = context.stack.nic_policies[0]
-    is_needed = node.expects(policy.resources) or (policy.driver and _gpu_needs_doca(context, node))
-    if not (is_needed or policy.selects(node.name, node.meant_labels)):
-        return []
-    links: list[Link] = [
-        ("Nic", partial(_hardware, context, node, policy)),
-        ("Accepted", partial(_accepted, context, policy)),
-    ]
-    if policy.driver:
-        links.append(("RdmaDriver", partial(_driver, context, node, policy, policy.driver)))
-    # The plugins run on every node with such a NIC, and matter where their resources are wanted.
-    plugins = [p for p in policy.plugins if not node.group.resources or node.expects(p.resources)]
-    return [
-        Track("DOCA", links, _OPERATORS),
-        *(_plugin_track(context, node, policy, p) for p in plugins),
-    ]
+    def why_down(self, context: Context, node: JudgedNode) -> Iterable[str]:
+        for pod in context.snapshot.pods_on(node.name):
+            if holds_driver(pod, [COMPONENT]) and not is_working(pod):
+                yield f"{name_of(pod)} may be the cause: its driver resets every ConnectX port"

@@ -7,7 +7,8 @@ from gitops.catalog import operators, rdma, sriov
 from gitops.contracts.reasons import networking as reasons
 from gitops.judge import labels, timestamps
 from gitops.judge.applied import unapplied
-from gitops.judge.chain import Link, Track
+from gitops.judge.chain import Link, Role, Track
+from gitops.judge.components.checks import ComponentChecks
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.operands.daemon_sets import OperandRef, pod_of
@@ -17,7 +18,7 @@ from gitops.judge.selection import nearest, selecting
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, number, text
 from gitops.kube.objects import annotation, holds, name_of
-from gitops.stack.sriov import SriovPolicy
+from gitops.stack.sriov import COMPONENT, SriovPolicy
 
 
 def _states_by_node(context: Context) -> dict[str, Obj]:
@@ -28,10 +29,6 @@ def _is_idle(state: Obj) -> bool:
     return all(
         annotation(state, key) in ("", "Idle") for key in (sriov.CURRENT_STATE, sriov.DESIRED_STATE)
     )
-
-
-def is_draining(context: Context, node: JudgedNode) -> bool:
-    return not _is_idle(context.once(_states_by_node).get(node.name, {}))
 
 
 def _last_return(context: Context) -> datetime | None:
@@ -146,7 +143,7 @@ def _virtual_functions(
 
 
 def _meant(context: Context, node: JudgedNode) -> list[SriovPolicy]:
-    policies = [policy for policy in context.stack.sriov_policies if policy.vfs]
+    policies = [policy for policy in context.stack.of(SriovPolicy) if policy.vfs]
     chosen = selecting(node, policies)
     for resource in sorted({p.resource for p in policies} - {p.resource for p in chosen}):
         if node.expects([resource]):
@@ -154,32 +151,38 @@ def _meant(context: Context, node: JudgedNode) -> list[SriovPolicy]:
     return chosen
 
 
-def tracks(context: Context, node: JudgedNode) -> list[Track]:
-    policies = _meant(context, node)
-    if not policies:
-        return []
-    daemon, plugin = (
-        OperandRef(name, policies[0].namespace, None, name)
-        for name in (sriov.CONFIG_DAEMON, sriov.DEVICE_PLUGIN)
-    )
-    wanted = {key: value for policy in policies for key, value in policy.selector.items()}
-    links: list[Link] = [
-        ("Nic", partial(labels.missing_labels, context, node, wanted)),
-        ("SriovDaemon", partial(check_operand, context, node, daemon)),
-        *(
-            ("VirtualFunctions", partial(_virtual_functions, context, node, p, policies))
-            for p in policies
-        ),
-        ("SriovPlugin", partial(check_operand, context, node, plugin)),
-    ]
-    resources = sorted({policy.resource for policy in policies})
-    track = Track(
-        "SR-IOV",
-        links,
-        (operators.SRIOV,),
-        after=("DOCA",),
-        provides=resources.__contains__,
-        implied=resources,
-        plugin_pod=partial(pod_of, context, node, plugin),
-    )
-    return [track]
+class SriovChecks(ComponentChecks):
+    component = COMPONENT
+
+    def tracks(self, context: Context, node: JudgedNode, earlier: list[Track]) -> list[Track]:
+        policies = _meant(context, node)
+        if not policies:
+            return []
+        daemon, plugin = (
+            OperandRef(name, policies[0].namespace, None, name)
+            for name in (sriov.CONFIG_DAEMON, sriov.DEVICE_PLUGIN)
+        )
+        wanted = {key: value for policy in policies for key, value in policy.selector.items()}
+        links: list[Link] = [
+            ("Nic", partial(labels.missing_labels, context, node, wanted)),
+            ("SriovDaemon", partial(check_operand, context, node, daemon)),
+            *(
+                ("VirtualFunctions", partial(_virtual_functions, context, node, p, policies))
+                for p in policies
+            ),
+            ("SriovPlugin", partial(check_operand, context, node, plugin)),
+        ]
+        resources = sorted({policy.resource for policy in policies})
+        track = Track(
+            Role.VIRTUAL_FUNCTIONS,
+            links,
+            (operators.SRIOV,),
+            after=(Role.NIC_DRIVER,),
+            provides=resources.__contains__,
+            implied=resources,
+            plugin_pod=partial(pod_of, context, node, plugin),
+        )
+        return [track]
+
+    def is_at_work(self, context: Context, node: JudgedNode) -> bool:
+        return not _is_idle(context.once(_states_by_node).get(node.name, {}))

@@ -28,11 +28,12 @@ from gitops.kube.objects import (
     uid_of,
 )
 from gitops.kube.selectors import (
+    Labels,
     has_labels,
 )
 from gitops.kube.snapshot import UnreadError
 from gitops.stack.kept_fields import TEMPLATE_GENERATION
-from gitops.stack.needs import OPERAND_PODS
+from gitops.stack.listings import OPERAND_PODS
 
 _REVISION_LABEL = "controller-revision-hash"
 _GENERATION_LABEL = "pod-template-generation"
@@ -46,7 +47,7 @@ class OperandRef:
     owner: Obj | None
     name: str = ""
     #: Where the name varies by kernel or OS: labels that its pods carry.
-    component: dict[str, str] = field(default_factory=dict)
+    component: Labels = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A driver that runs in an OnDelete DaemonSet, as NVIDIA's GPU and DOCA drivers do."""
+"""A driver that runs in an OnDelete DaemonSet, and that an upgrade's state label goes with."""
 
 from dataclasses import dataclass, replace
 
@@ -16,6 +16,7 @@ from gitops.kube.fields import Obj, mapping, text
 from gitops.kube.objects import labels_of, name_of, namespace_of
 from gitops.kube.quoting import shell_word
 from gitops.kube.selectors import has_labels
+from gitops.stack.components import RolloutSigns
 from gitops.stack.pod_settings import ImageSpec, PodSettings
 
 _DONE = "upgrade-done"
@@ -36,7 +37,7 @@ class PodDriver:
     sidecar_images: dict[str, ImageSpec]
     #: The sidecars that Git could ask for, and does not.
     unwanted: tuple[str, ...]
-    upgrade_label: str
+    rollout: RolloutSigns
     upgrades_itself: bool
     #: Paths in the manifest whose effect a dump may not show.
     hidden_settings: tuple[str, ...]
@@ -58,16 +59,15 @@ class PodDriver:
         )
 
 
-def is_upgrading(node: JudgedNode, upgrade_label: str) -> bool:
-    return node.labels.get(upgrade_label, "") not in (*_SETTLED, _QUEUED, _FAILED)
+def is_upgrading(node: JudgedNode, rollout: RolloutSigns) -> bool:
+    return node.labels.get(rollout.state_label, "") not in (*_SETTLED, _QUEUED, _FAILED)
 
 
-def failed_upgrade(node: JudgedNode, upgrade_label: str, title: str) -> LinkResult | None:
-    has_failed = node.labels.get(upgrade_label) == _FAILED
-    failure = found(
-        reasons.UPGRADE_FAILED, f"{title}: {_FAILED}", retry=f"{upgrade_label}={_QUEUED}"
-    )
-    return failure if has_failed else None
+def failed_upgrade(node: JudgedNode, rollout: RolloutSigns) -> LinkResult | None:
+    if node.labels.get(rollout.state_label) != _FAILED:
+        return None
+    retry = f"{rollout.state_label}={_QUEUED}"
+    return found(reasons.UPGRADE_FAILED, f"{rollout.title}: {_FAILED}", retry=retry)
 
 
 def hold_back(context: Context, node: JudgedNode, message: str) -> LinkResult:
@@ -113,18 +113,18 @@ def _behind(
         live = context.live(driver.manifest) or driver.manifest
         problem = unapplied(context, driver.manifest, *driver.settings.paths)
         return problem or not_reconciled(live, message)
-    if node.group.rollout == "manual" and not is_upgrading(node, driver.upgrade_label):
+    if node.group.rollout == "manual" and not is_upgrading(node, driver.rollout):
         return _gone_modules(context, node, driver, located.pod) or hold_back(
             context, node, by_hand
         )
-    if driver.upgrades_itself or is_upgrading(node, driver.upgrade_label):
+    if driver.upgrades_itself or is_upgrading(node, driver.rollout):
         return _upgrading(context, located, message)
     return found(reasons.DRIVER_OUTDATED, by_hand)
 
 
 def check_driver(context: Context, node: JudgedNode, driver: PodDriver) -> LinkResult:
-    title, upgrade = driver.operand.title, node.labels.get(driver.upgrade_label, "")
-    failed = failed_upgrade(node, driver.upgrade_label, title)
+    title, upgrade = driver.operand.title, node.labels.get(driver.rollout.state_label, "")
+    failed = failed_upgrade(node, driver.rollout)
     located = locate(context, node, driver.operand)
     if isinstance(located, LinkResult):
         return failed or located
@@ -141,7 +141,10 @@ def check_driver(context: Context, node: JudgedNode, driver: PodDriver) -> LinkR
     if difference or not located.is_current:
         return _behind(context, node, driver, located, difference or "is from an earlier revision")
     if upgrade == _QUEUED:
-        message, done = f"{title} is current, and {upgrade}", f"{driver.upgrade_label}={_DONE}"
+        message, done = (
+            f"{title} is current, and {upgrade}",
+            f"{driver.rollout.state_label}={_DONE}",
+        )
         context.warn(reasons.UPGRADE_QUEUED, message, node.name, done=done)
     elif upgrade not in _SETTLED:
         return _upgrading(context, located, f"{title}: {upgrade}")

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from gitops.catalog import amd, health, nvidia
+from gitops.catalog import health
 from gitops.contracts.reasons import Reason, host
 from gitops.contracts.reasons import pods as reasons
 from gitops.judge import timestamps
@@ -15,15 +15,17 @@ from gitops.kube.fields import Obj, items, mapping, text
 from gitops.kube.objects import name_of, namespace_of, uid_of
 from gitops.kube.selectors import affinity_admits, describe, describe_taint, lacking, untolerated
 from gitops.kube.units import parse_time
+from gitops.stack.known_components import COMPONENTS, UPGRADE_TAINTS
 
 # Kubernetes' own taints, and those that others use as a cordon. The Host link names their cause.
 _HOST_TAINTS = (
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
-    amd.UPGRADE_TAINT_KEY,
+    *UPGRADE_TAINTS,
     health.SCALE_DOWN_TAINT,
     health.REMEDIATION_TAINT,
 )
+_SWITCHES = tuple(c.rollout.switch_prefix for c in COMPONENTS if c.rollout.switch_prefix)
 
 
 def unselected(daemon_set: Obj, node: JudgedNode) -> str:
@@ -73,9 +75,9 @@ def _refusal(context: Context, daemon_set: Obj, title: str) -> LinkResult | None
 
 
 def _switched_off(node: JudgedNode, daemon_set: Obj, title: str) -> LinkResult | None:
-    """NVIDIA's operator pauses an operand with other words. Only a person writes false."""
+    """An operator pauses an operand with other words. Only a person writes false."""
     for key in mapping(template_of(daemon_set), "nodeSelector"):
-        if key.startswith(nvidia.DEPLOY_LABEL_PREFIX) and node.labels.get(key) == "false":
+        if key.startswith(_SWITCHES) and node.labels.get(key) == "false":
             return found(host.LABEL_MISSING, f"{key}=false keeps {title} off")
     return None
 

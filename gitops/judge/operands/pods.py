@@ -1,8 +1,8 @@
 """Why one pod is not working."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
-from gitops.catalog import nvidia, rdma
 from gitops.contracts.reasons import Reason
 from gitops.contracts.reasons import pods as reasons
 from gitops.judge import timestamps
@@ -11,6 +11,8 @@ from gitops.judge.results import LinkResult, found
 from gitops.kube.fields import Obj, flag, items, mapping, number, text
 from gitops.kube.objects import condition, holds, is_terminating, labels_of, name_of, namespace_of
 from gitops.kube.selectors import has_labels
+from gitops.stack.components import Component
+from gitops.stack.known_components import COMPONENTS
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _ON_THE_WAY = ("", "ContainerCreating", "PodInitializing")
@@ -60,19 +62,16 @@ def pod_failure(pod: Obj, title: str) -> LinkResult | None:
     return None
 
 
+def holds_driver(pod: Obj, components: Iterable[Component]) -> bool:
+    wanted = (component.rollout.pod_labels for component in components)
+    return any(labels and has_labels(labels, labels_of(pod)) for labels in wanted)
+
+
 def _drivers_came_up(context: Context, node: str) -> datetime | None:
     """Other operands wait for a driver, so their time starts when it is there."""
-    return timestamps.latest(
-        *(
-            timestamps.transition(pod, "Ready")
-            for pod in context.snapshot.unnoted.pods_on(node)
-            if holds(pod, "Ready")
-            and any(
-                has_labels(component, labels_of(pod))
-                for component in (nvidia.DRIVER_COMPONENT, rdma.DRIVER_COMPONENT)
-            )
-        )
-    )
+    pods = context.snapshot.unnoted.pods_on(node)
+    drivers = (pod for pod in pods if holds(pod, "Ready") and holds_driver(pod, COMPONENTS))
+    return timestamps.latest(*(timestamps.transition(pod, "Ready") for pod in drivers))
 
 
 def pod_problem(

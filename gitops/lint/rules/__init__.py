@@ -2,7 +2,6 @@
 
 from gitops.lint.rules import (
     amd,
-    cards,
     documents,
     expectations,
     hosts,
@@ -11,26 +10,24 @@ from gitops.lint.rules import (
     kubevirt,
     networks,
     nfd,
+    nvidia,
     operators,
     pools,
     rdma,
     scalars,
 )
-from gitops.lint.rules.nvidia import mig, policies
 
 __all__ = [
     "amd",
-    "cards",
     "documents",
     "expectations",
     "hosts",
     "ignition",
     "kmm",
     "kubevirt",
-    "mig",
     "networks",
     "nfd",
-    "policies",
+    "nvidia",
     "operators",
     "pools",
     "rdma",

@@ -3,34 +3,34 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from gitops.catalog import marks, nvidia, openshift, rdma, sriov
+from gitops.catalog import marks, openshift, vendors
 from gitops.contracts.expectations import GroupExpectation
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, strings
 from gitops.kube.objects import name_of
 from gitops.kube.selectors import has_labels
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
-from gitops.lint.rules.shared import NO_PLUGIN, OVERLAP, REFUSED, RESOURCE_MISMATCH
-from gitops.stack.amd import is_gpu_resource
-from gitops.stack.components import Stack
-from gitops.stack.nvidia import is_container_resource
-from gitops.stack.resources import Offer, nvidia_offer, offers_anywhere
+from gitops.lint.rules.shared import OVERLAP, REFUSED, RESOURCE_MISMATCH
+from gitops.stack.components import Scope, Stack
+from gitops.stack.device_plugins import OwnPlugin
+from gitops.stack.known_components import BY_OPERATOR
+from gitops.stack.resources import Offer
 
 
 def _offers_by_label(group: GroupExpectation, resource: str, stack: Stack) -> list[Offer]:
-    """None unless the group states the labels that choose among NVIDIA's names."""
-    chooses = not group.labels.keys().isdisjoint(
-        (nvidia.MIG_CONFIG_LABEL, nvidia.PLUGIN_CONFIG_LABEL)
-    )
-    if not (chooses and is_container_resource(resource)) or stack.own_plugins:
+    """Empty unless the group states the labels that choose among a cluster-wide plugin's names."""
+    vendor = vendors.plugin_vendor(resource)
+    if not vendor or group.labels.keys().isdisjoint(vendor.layout_labels) or stack.of(OwnPlugin):
         return []
-    return [nvidia_offer(stack, policy, group.labels) for policy in stack.cluster_policies]
+    placements = stack.of_component(BY_OPERATOR[vendor.operator])
+    labels = (group.selector or {}) | group.labels
+    return [p.offer(stack, labels) for p in placements if p.scope is Scope.ONE_A_CLUSTER]
 
 
-def _unadvertised(obj: Obj, manifests: ManifestSet) -> Iterator[tuple[str, Fault]]:
+def unadvertised(obj: Obj, manifests: ManifestSet) -> Iterator[tuple[str, Fault]]:
     if name_of(obj) != marks.EXPECTATIONS_NAME or manifests.unreadable:
         return
-    anywhere = offers_anywhere(manifests.stack)
+    anywhere = manifests.stack.offers_anywhere()
     for name, group in manifests.groups.items():
         for resource, count in group.resources.items():
             offers = _offers_by_label(group, resource, manifests.stack) or anywhere
@@ -40,31 +40,11 @@ def _unadvertised(obj: Obj, manifests: ManifestSet) -> Iterator[tuple[str, Fault
                 yield resource, Fault(message, ("data", marks.EXPECTATIONS_KEY))
 
 
-def _is_named_here(resource: str, stack: Stack) -> bool:
-    """Whether the manifests run the plugin that names such resources."""
-    if resource.startswith((nvidia.GPU_RESOURCE, nvidia.MIG_RESOURCE_PREFIX)):
-        return any("devicePlugin" in policy.enabled for policy in stack.cluster_policies)
-    if resource.startswith(f"{rdma.SHARED_PREFIX}/"):
-        return bool(stack.nic_policies)
-    if resource.startswith(sriov.RESOURCE_PREFIX):
-        return bool(stack.sriov_policies)
-    return is_gpu_resource(resource) and bool(stack.device_configs)
-
-
 @checks(RESOURCE_MISMATCH, kinds.CONFIG_MAP)
 def advertised_otherwise(obj: Obj, manifests: ManifestSet) -> Faults:
-    for resource, fault in _unadvertised(obj, manifests):
-        if _is_named_here(resource, manifests.stack):
+    for resource, fault in unadvertised(obj, manifests):
+        if any(placement.coins(resource) for placement in manifests.stack.placements):
             yield fault
-
-
-@checks(NO_PLUGIN, kinds.CONFIG_MAP)
-def plugin_turned_off(obj: Obj, manifests: ManifestSet) -> Faults:
-    stack = manifests.stack
-    for resource, fault in _unadvertised(obj, manifests):
-        is_off = stack.cluster_policies and not _is_named_here(resource, stack)
-        if is_off and is_container_resource(resource):
-            yield fault._replace(fix="Set devicePlugin.enabled: true in the ClusterPolicy")
 
 
 def _shared_nodes(one: GroupExpectation, other: GroupExpectation) -> str:

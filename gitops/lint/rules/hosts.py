@@ -1,18 +1,22 @@
 """Host settings that undo each other, or that keep a card from its driver."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 
-from gitops.catalog import amd, cards, marks, nvidia, openshift, operators, sriov
+from gitops.catalog import cards, marks, openshift, operators, sriov, vendors
 from gitops.contracts.expectations import GroupExpectation
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.objects import name_of
-from gitops.kube.selectors import has_labels
 from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
-from gitops.stack.kernel_arguments import winner_over
-from gitops.stack.machine_configs import HostConfig, host_config, merge, module_name
-from gitops.stack.nvidia import is_container_resource
+from gitops.stack.kernel_arguments import undone, winner_over
+from gitops.stack.machine_configs import (
+    HostConfig,
+    driver_conflicts,
+    host_config,
+    merge,
+    module_name,
+)
 
 HOST_CONFLICT = error(
     "host-conflict",
@@ -32,7 +36,6 @@ NO_IOMMU = warning(
     "Add intel_iommu=on or amd_iommu=on, and iommu=pt",
 )
 _ARGUMENTS = ("spec", "kernelArguments")
-_AMDGPU = amd.DRIVER_MODULES[amd.CONTAINER]
 
 
 def _loaded_at_boot(host: HostConfig) -> set[str]:
@@ -54,43 +57,6 @@ def _configs_of(group: GroupExpectation, manifests: ManifestSet) -> list[Obj]:
     return pool.takes(configs) if pool else [c for c in configs if manifests.role_of(c) in roles]
 
 
-def _harms(host: HostConfig, group: GroupExpectation, manifests: ManifestSet) -> Iterator[str]:
-    labels, stack = (group.selector or {}) | group.labels, manifests.stack
-    configs = [config for config in stack.device_configs if has_labels(config.selector, labels)]
-    own_loader = any(
-        _AMDGPU in module.kernel_modules and has_labels(module.selector, labels)
-        for module in stack.modules
-    )
-    driven = {amd.VENDOR_ID} if any(c.driver_type != amd.PF_PASSTHROUGH for c in configs) else set()
-    for_vms = {device.resource for device in stack.host_devices}
-    if any(map(is_container_resource, group.resources.keys() - for_vms)):
-        driven.add(nvidia.VENDOR_ID)
-    devices = {pci_id for ids in group.devices for pci_id in ids.lower().split("|")}
-    has_amd_card = any(pci_id.startswith(amd.VENDOR_ID) for pci_id in devices)
-    is_inbox = any(not (c.manages_driver or c.is_passthrough) for c in configs) and not own_loader
-    if has_amd_card and is_inbox and _AMDGPU in host.blacklisted_modules:
-        yield f"blacklists {_AMDGPU}, which must load"
-    for pci_id in sorted(host.vfio_ids & devices):
-        vendor, _, device = pci_id.partition(":")
-        if vendor in driven and cards.with_device(vendor, device):
-            yield f"binds {pci_id} to vfio-pci, which keeps it from its driver"
-
-
-@checks(HOST_CONFLICT, kinds.MACHINE_CONFIG)
-def against_a_driver(obj: Obj, manifests: ManifestSet) -> Faults:
-    host = host_config(obj)
-    if not (host.blacklisted_modules or host.vfio_ids):
-        return
-    for together in ([obj], *manifests.merged_together):
-        if any(config is obj for config in together):
-            for module in sorted(host.blacklisted_modules & _loaded_at_boot(merge(together))):
-                yield Fault(f"it blacklists {module}, which modules-load.d must load", ("spec",))
-    for name, group in manifests.groups.items():
-        if group.state == "present" and any(c is obj for c in _configs_of(group, manifests)):
-            for harm in _harms(host, group, manifests):
-                yield Fault(f"it {harm} on group {name}", ("spec",))
-
-
 @checks(ARGUMENT_UNDONE, kinds.MACHINE_CONFIG)
 def undone_arguments(obj: Obj, manifests: ManifestSet) -> Faults:
     arguments = host_config(obj).kernel_arguments
@@ -99,10 +65,56 @@ def undone_arguments(obj: Obj, manifests: ManifestSet) -> Faults:
     )
     for argument in arguments:
         if winner := winner_over(argument, arguments):
-            yield Fault(f"{winner} wins over {argument}", _ARGUMENTS)
+            yield Fault(f"{winner} wins over {argument}", _ARGUMENTS, defect=undone(argument))
         elif is_stripped and sriov.strips(argument):
             message = f"the SR-IOV daemon removes {argument}, and reboots the node"
-            yield Fault(message, _ARGUMENTS, f"Set rdmaMode in a {sriov.POOL_CONFIG_KIND} instead")
+            fix = f"Set rdmaMode in a {sriov.POOL_CONFIG_KIND} instead"
+            yield Fault(message, _ARGUMENTS, fix, undone(argument))
+
+
+def conflicts(
+    machine_config: Obj,
+    manifests: ManifestSet,
+    needs: Callable[[GroupExpectation], tuple[list[str], str]],
+) -> Faults:
+    """`needs` gives the modules that must load on a group, and whose cards a driver runs there."""
+    host = host_config(machine_config)
+    for name, group in (
+        manifests.groups.items() if host.blacklisted_modules or host.vfio_ids else ()
+    ):
+        if group.state == "present" and any(
+            c is machine_config for c in _configs_of(group, manifests)
+        ):
+            must_load, vendor_id = needs(group)
+            driven = [
+                f"{vendor_id}:{id_}"
+                for id_ in group_cards(group, vendor_id)
+                if cards.with_device(vendor_id, id_)
+            ]
+            for harm in driver_conflicts(
+                host.blacklisted_modules, host.vfio_ids, must_load, driven
+            ):
+                yield Fault(f"it {harm} on group {name}", ("spec",))
+
+
+def group_cards(group: GroupExpectation, vendor_id: str) -> list[str]:
+    """The device ids that a group states of one vendor."""
+    pairs = (pci_id.partition(":") for ids in group.devices for pci_id in ids.lower().split("|"))
+    return [device for vendor, _, device in pairs if vendor == vendor_id]
+
+
+@checks(HOST_CONFLICT, kinds.MACHINE_CONFIG)
+def blacklists_what_must_load(obj: Obj, manifests: ManifestSet) -> Faults:
+    blacklisted = host_config(obj).blacklisted_modules
+    for together in ([obj], *manifests.merged_together) if blacklisted else ():
+        if any(config is obj for config in together):
+            for module in sorted(blacklisted & _loaded_at_boot(merge(together))):
+                yield Fault(f"it blacklists {module}, which modules-load.d must load", ("spec",))
+
+
+def _may_be_for_pods(resource: str) -> bool:
+    vendor = vendors.plugin_vendor(resource)
+    return bool(vendor and resource not in vendor.passthrough_resources.values())
 
 
 @checks(NO_IOMMU, kinds.CONFIG_MAP)
@@ -112,7 +124,7 @@ def passthrough_without_iommu(obj: Obj, manifests: ManifestSet) -> Faults:
     for_vms = {device.resource for device in manifests.stack.host_devices if device.pci_id}
     for name, group in manifests.groups.items():
         passed = [r for r, count in group.resources.items() if r in for_vms and count != 0]
-        passed = [r for r in passed if r != amd.GPU_RESOURCE and not is_container_resource(r)]
+        passed = [resource for resource in passed if not _may_be_for_pods(resource)]
         configs = _configs_of(group, manifests) if group.pool else manifests.stack.machine_configs
         # With no devices stated, the expectations leave the hosts to somebody else.
         if passed and group.devices and not merge(configs).enables_iommu:

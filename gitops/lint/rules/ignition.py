@@ -5,8 +5,9 @@ import re
 from gitops.errors import did_you_mean
 from gitops.kube import ignition, kinds
 from gitops.kube.fields import MalformedError, Obj, items, mapping, number, text
+from gitops.kube.paths import dotted_path
 from gitops.kube.yaml.reader import FieldPath
-from gitops.lint.findings import dotted, error, warning
+from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 
 BAD_IGNITION = error(
@@ -79,7 +80,9 @@ def _unknown(found: Obj, place: FieldPath, known: tuple[str, ...]) -> Faults:
         if name not in known:
             hint = did_you_mean(name, known)
             fix = f"Rename it: {hint}" if hint else "Remove it, or run Butane on a Butane file"
-            yield Fault(f"Ignition has no field {dotted((*place, name)[2:])}", (*place, name), fix)
+            yield Fault(
+                f"Ignition has no field {dotted_path((*place, name)[2:])}", (*place, name), fix
+            )
 
 
 @checks(INSTALL_ONLY, kinds.MACHINE_CONFIG)

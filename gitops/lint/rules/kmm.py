@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from gitops.catalog import amd, kmm, nfd
+from gitops.catalog import kmm, nfd
+from gitops.catalog.vendors import GPU_VENDORS
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, mapping, text
 from gitops.kube.objects import key_of
@@ -12,8 +13,8 @@ from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.overlap import overlaps
 from gitops.lint.rules.shared import REFUSED, UNSUPPORTED
-from gitops.stack.amd import read_device_config
 from gitops.stack.kmm import Module, kernel_pattern, read_module
+from gitops.stack.known_components import MODULE_OWNERS
 
 SECOND_LOADER = error(
     "second-loader",
@@ -26,44 +27,38 @@ STALE_BUILD = warning(
     "A Module builds for many kernels into one tag, so that a new kernel gets the old build.",
     "Put ${KERNEL_FULL_VERSION} in the tag",
 )
-# Every node that has a use for AMD's driver has these, so they keep no two loaders apart.
-_ANY_AMD_GPU = (amd.GPU_LABEL, nfd.pci_label(amd.VENDOR_ID))
 
 
 @checks(SECOND_LOADER, kinds.MODULE)
 def loaded_twice(obj: Obj, manifests: ManifestSet) -> Faults:
-    module = read_module(obj)
-    for config in manifests.stack.device_configs:
-        if (config.namespace, config.name) == (module.namespace, module.name):
-            message = f"{key_of(config.manifest)} overwrites and deletes a Module of its own name"
+    module, stack = read_module(obj), manifests.stack
+    for other in stack.placements:
+        key = key_of(other.manifest)
+        if key.is_a(kinds.MODULE) and key >= key_of(obj):
+            continue
+        if key.is_a(*MODULE_OWNERS) and (key.namespace, key.name) == (
+            module.namespace,
+            module.name,
+        ):
+            message = f"{key} overwrites and deletes a Module of its own name"
             yield Fault(message, ("metadata", "name"), "Remove or rename the Module")
-    for loader, name, selector in _other_loaders(module, manifests):
-        if name in module.kernel_modules and _meet(module.selector, selector):
-            place = ("spec", "moduleLoader", "container", "modprobe")
-            yield Fault(f"{key_of(loader)} loads {name} on the same nodes", place)
+        for name in other.loads(stack):
+            if name in module.kernel_modules and _meet(name, module.selector, other.selector):
+                place = ("spec", "moduleLoader", "container", "modprobe")
+                yield Fault(f"{key} loads {name} on the same nodes", place)
 
 
-def _meet(*selectors: Labels) -> bool:
-    return overlaps(*({k: v for k, v in s.items() if k not in _ANY_AMD_GPU} for s in selectors))
+def _meet(kernel_module: str, *selectors: Labels) -> bool:
+    """Each node with a use for a vendor's driver has its label, which keeps no loaders apart."""
+    makers = [vendor for vendor in GPU_VENDORS if kernel_module in vendor.kernel_modules]
+    common = [key for v in makers for key in (v.nfd_labels[0], nfd.pci_label(v.pci_id))]
+    return overlaps(*({k: v for k, v in s.items() if k not in common} for s in selectors))
 
 
-def _other_loaders(module: Module, manifests: ManifestSet) -> Iterator[tuple[Obj, str, Labels]]:
-    stack = manifests.stack
-    for config in stack.device_configs:
-        yield config.manifest, config.kernel_module, config.selector
-    for other in map(read_module, manifests.before(module.manifest, kinds.MODULE)):
-        yield from ((other.manifest, name, other.selector) for name in other.kernel_modules)
-    for policy in stack.cluster_policies:
-        if "driver" in policy.enabled:
-            drivers = stack.nvidia_drivers if policy.uses_driver_objects else [policy.driver]
-            yield from ((driver.manifest, "nvidia", driver.selector) for driver in drivers)
-    yield from ((nic.manifest, "mlx5_core", {}) for nic in stack.nic_policies if nic.driver)
-
-
-def _length(obj: Obj) -> int:
+def _length(obj: Obj, manifests: ManifestSet) -> int:
     """Of the name and namespace that go into KMM's labels. 0 where there is no Module."""
-    key = key_of(obj)
-    has_module = key.is_a(kinds.MODULE) or read_device_config(obj).kernel_module
+    key, placement = key_of(obj), manifests.placement(obj)
+    has_module = key.is_a(kinds.MODULE) or (placement and placement.kmm_images())
     return len(key.name + key.namespace) if has_module else 0
 
 
@@ -72,18 +67,18 @@ def _too_long(length: int) -> Fault:
     return Fault(message, ("metadata", "name"), "Shorten the name")
 
 
-@checks(REFUSED, kinds.MODULE, kinds.DEVICE_CONFIG)
-def unusable_name(obj: Obj, _: ManifestSet) -> Faults:
-    if (length := _length(obj)) > kmm.MAX_NAME_LENGTH + 1:
+@checks(REFUSED, *MODULE_OWNERS)
+def unusable_name(obj: Obj, manifests: ManifestSet) -> Faults:
+    if (length := _length(obj, manifests)) > kmm.MAX_NAME_LENGTH + 1:
         yield _too_long(length)
     elif length and "." in key_of(obj).name:
         yield Fault("KMM's labels cannot hold a dot in the name", ("metadata", "name"), "Rename it")
 
 
-@checks(UNSUPPORTED, kinds.MODULE, kinds.DEVICE_CONFIG)
-def name_for_the_latest_releases(obj: Obj, _: ManifestSet) -> Faults:
+@checks(UNSUPPORTED, *MODULE_OWNERS)
+def name_for_the_latest_releases(obj: Obj, manifests: ManifestSet) -> Faults:
     """They allow one character more."""
-    if (length := _length(obj)) == kmm.MAX_NAME_LENGTH + 1:
+    if (length := _length(obj, manifests)) == kmm.MAX_NAME_LENGTH + 1:
         yield _too_long(length)
 
 

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, number, strings, text
 from gitops.kube.objects import key_of
-from gitops.lint.findings import dotted, error
+from gitops.kube.paths import dotted_path
+from gitops.lint.findings import error
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.rules.shared import REFUSED, RESOURCE_MISMATCH
 from gitops.stack.embedded import embedded
 from gitops.stack.networks import NETWORK_KINDS, SRIOV_KINDS, address_faults, read_network
+from gitops.stack.rdma import NicPolicy
+from gitops.stack.sriov import SriovPolicy
 
 BAD_ADDRESS = error(
     "bad-address",
@@ -22,9 +25,9 @@ BAD_ADDRESS = error(
 def network_resource(obj: Obj, manifests: ManifestSet) -> Faults:
     resource, stack = read_network(obj).resource, manifests.stack
     if key_of(obj).is_a(*SRIOV_KINDS):
-        offered = [policy.resource for policy in stack.sriov_policies]
+        offered = [policy.resource for policy in stack.of(SriovPolicy)]
     else:
-        offered = [name for policy in stack.nic_policies for name in policy.resources]
+        offered = [name for policy in stack.of(NicPolicy) for name in policy.resources]
     if resource and offered and resource not in offered:
         given = ", ".join(sorted(set(offered)))
         message = f"nothing advertises {resource}; the plugins give {given}"
@@ -35,7 +38,9 @@ def network_resource(obj: Obj, manifests: ManifestSet) -> Faults:
 def link_type(obj: Obj, manifests: ManifestSet) -> Faults:
     resource = read_network(obj).resource
     wrong = "ib" if key_of(obj).is_a(kinds.SRIOV_NETWORK) else "eth"
-    if any(p.resource == resource and p.link_type == wrong for p in manifests.stack.sriov_policies):
+    if any(
+        p.resource == resource and p.link_type == wrong for p in manifests.stack.of(SriovPolicy)
+    ):
         fix = "Use a SriovIBNetwork for InfiniBand, and a SriovNetwork for Ethernet"
         yield Fault(f"{resource} has linkType {wrong}", ("spec", "resourceName"), fix)
 
@@ -53,7 +58,7 @@ def _faults(
 ) -> Faults:
     try:
         for fault in address_faults(subnet, gateway, excluded, block_size):
-            yield Fault(f"{dotted(fault.place)}: {fault.message}", place)
+            yield Fault(f"{dotted_path(fault.place)}: {fault.message}", place)
     except ValueError as cause:
         yield Fault(str(cause), place)
 

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
-from gitops.catalog import cards, nfd, nvidia, operators, rdma
+from gitops.catalog import cards, nfd, operators, rdma
+from gitops.catalog.operators import Operator
+from gitops.catalog.vendors import BY_PCI_ID, GPU_VENDORS
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, mapping
+from gitops.kube.fields import MalformedError, Obj, mapping
 from gitops.kube.objects import key_of
 from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import NFD_KINDS, Fault, Faults, ManifestSet, checks
 from gitops.lint.rules.shared import PCI_ID_FORM, PCI_ID_MISMATCH
-from gitops.stack.nfd import DEFAULT_LABEL_FIELDS, PCI_LABEL, WORKER_CONFIG, Worker
+from gitops.stack.nfd import DEFAULT_LABEL_FIELDS, WORKER_CONFIG, Worker
+from gitops.stack.rdma import NicPolicy
 
 BLINDS = error(
     "nfd-blinds-operator",
@@ -28,23 +32,15 @@ NO_LABEL = warning(
     "A DeviceConfig selects on a label that only an NFD rule gives, and none here does.",
     "Add a NodeFeatureRule that gives the label for the card's PCI id",
 )
-_GPU_CLASSES, _ETHERNET, _INFINIBAND = ("0300", "0302"), "0200", "0207"
-_HEX_ATTRIBUTES = ("vendor", "device", "class", "subsystem_vendor", "subsystem_device")
+_INFINIBAND = "0207"
 #: NFD's prefix, and then no name of one of the worker's own sources.
-_FROM_A_RULE = re.compile(
+FROM_A_RULE = re.compile(
     re.escape(nfd.LABEL_PREFIX) + "(?!(cpu|custom|kernel|memory|network|pci|storage|system|usb)-)"
 )
-_VENDORS = (*cards.VENDOR_IDS.values(), rdma.VENDOR_ID)
-_SELECTORS = (
-    (kinds.DEVICE_CONFIG, "selector"),
-    (kinds.MODULE, "selector"),
-    (kinds.NVIDIA_DRIVER, "nodeSelector"),
-    (kinds.SRIOV_NODE_POLICY, "nodeSelector"),
-    (kinds.SRIOV_OPERATOR_CONFIG, "configDaemonNodeSelector"),
-)
+_VENDORS = (*BY_PCI_ID, rdma.VENDOR_ID)
 
 
-def _is_given(manifests: ManifestSet, *labels: str) -> bool:
+def is_given(manifests: ManifestSet, *labels: str) -> bool:
     """By a rule, or by an admin as the expectations say."""
     givers = [rule.labels for rule in manifests.label_rules]
     givers += [group.labels for group in manifests.groups.values()]
@@ -52,19 +48,26 @@ def _is_given(manifests: ManifestSet, *labels: str) -> bool:
     return may_be or any(label in given for given in givers for label in labels)
 
 
+def _finders() -> Iterator[tuple[Operator, tuple[str, ...], tuple[str, ...]]]:
+    """Each operator that finds nodes by the worker's PCI labels, with the labels and classes."""
+    for vendor in GPU_VENDORS:
+        if vendor.worker_labels and vendor.operator is not operators.KMM:
+            yield vendor.operator, vendor.nfd_labels, vendor.pci_classes
+    yield operators.NVIDIA_NETWORK, (rdma.NFD_LABEL,), rdma.PCI_CLASSES
+
+
 @checks(BLINDS, kinds.NODE_FEATURE_DISCOVERY)
 def blinds_an_operator(discovery: Obj, manifests: ManifestSet) -> Faults:
     worker = Worker(discovery)
-    for operator, labels, fields, classes in (
-        (operators.NVIDIA_GPU, nvidia.NFD_LABELS, [["vendor"], DEFAULT_LABEL_FIELDS], _GPU_CLASSES),
-        (operators.NVIDIA_NETWORK, (rdma.NFD_LABEL,), [["vendor"]], (_ETHERNET, _INFINIBAND)),
-    ):
-        is_needed = operator in manifests.stack.operators and not _is_given(manifests, *labels)
+    for operator, labels, classes in _finders():
+        # A label has the vendor alone, or the class and the vendor.
+        fields = [DEFAULT_LABEL_FIELDS[-len(nfd.pci_label_values(label)) :] for label in labels]
+        is_needed = operator in manifests.stack.operators and not is_given(manifests, *labels)
         if is_needed and (cause := worker.shortfall(fields, classes)):
             yield Fault(f"{cause}, so the {operator.title} never sees {labels[0]}", WORKER_CONFIG)
     for obj, label in _selected_labels(manifests):
-        match = PCI_LABEL.fullmatch(label)
-        if match and not _fits(match[1].split("_"), worker) and not _is_given(manifests, label):
+        values = nfd.pci_label_values(label)
+        if values and not _fits(values, worker) and not is_given(manifests, label):
             fields_now = ", ".join(worker.fields)
             message = f"deviceLabelFields is [{fields_now}], so {key_of(obj)} never sees {label}"
             yield Fault(message, WORKER_CONFIG)
@@ -79,16 +82,19 @@ def _fits(values: list[str], worker: Worker) -> bool:
 
 
 def _selected_labels(manifests: ManifestSet) -> Iterator[tuple[Obj, str]]:
-    for kind, field in _SELECTORS:
-        for obj in manifests.desired.of(kind):
-            selector = obj["spec"].get(field) if isinstance(obj.get("spec"), dict) else None
-            yield from ((obj, label) for label in (selector if isinstance(selector, dict) else ()))
+    for placement in manifests.stack.operated:
+        yield from ((placement.manifest, label) for label in placement.selector)
+    for config in manifests.desired.of(kinds.SRIOV_OPERATOR_CONFIG):
+        # The schema's rule reports one that is malformed.
+        with suppress(MalformedError):
+            selector = mapping(config, "spec", "configDaemonNodeSelector")
+            yield from ((config, label) for label in selector)
 
 
 @checks(NO_INFINIBAND, kinds.NODE_FEATURE_DISCOVERY)
 def misses_infiniband(discovery: Obj, manifests: ManifestSet) -> Faults:
-    policies, worker = manifests.stack.nic_policies, Worker(discovery)
-    if not policies or worker.covers(_INFINIBAND) or _is_given(manifests, rdma.NFD_LABEL):
+    policies, worker = manifests.stack.of(NicPolicy), Worker(discovery)
+    if not policies or worker.covers(_INFINIBAND) or is_given(manifests, rdma.NFD_LABEL):
         return
     plugins = (plugin for policy in policies for plugin in policy.plugins)
     selectors = [
@@ -99,19 +105,10 @@ def misses_infiniband(discovery: Obj, manifests: ManifestSet) -> Faults:
         yield Fault(f"a node with only InfiniBand ports never gets {rdma.NFD_LABEL}", WORKER_CONFIG)
 
 
-@checks(NO_LABEL, kinds.DEVICE_CONFIG)
-def nothing_gives_the_label(config: Obj, manifests: ManifestSet) -> Faults:
-    # With no NodeFeatureDiscovery here, NFD and its rules are kept elsewhere.
-    if manifests.desired.of(kinds.NODE_FEATURE_DISCOVERY):
-        for label in mapping(config, "spec", "selector"):
-            if _FROM_A_RULE.match(label) and not _is_given(manifests, label):
-                yield Fault(f"no NFD rule gives {label}", ("spec", "selector", label))
-
-
 @checks(PCI_ID_FORM, *NFD_KINDS)
 def unmatchable_ids(obj: Obj, manifests: ManifestSet) -> Faults:
     for rule in (rule for rule in manifests.label_rules if rule.manifest is obj):
-        for attribute in _HEX_ATTRIBUTES:
+        for attribute in nfd.PCI_LABEL_FIELDS:
             for value in rule.pci_values.get(attribute, ()):
                 if not re.fullmatch("[0-9a-f]{4}", value):
                     yield Fault(f"{attribute} {value} matches no PCI device", rule.path)
@@ -121,7 +118,7 @@ def unmatchable_ids(obj: Obj, manifests: ManifestSet) -> Faults:
 def device_of_another_vendor(obj: Obj, manifests: ManifestSet) -> Faults:
     for rule in (rule for rule in manifests.label_rules if rule.manifest is obj):
         vendors = rule.pci_values.get("vendor", [])
-        if not vendors or not set(vendors) <= set(cards.VENDOR_IDS.values()):
+        if not vendors or not set(vendors) <= set(BY_PCI_ID):
             continue
         for device in rule.pci_values.get("device", ()):
             known = [card for vendor in _VENDORS for card in cards.with_device(vendor, device)]

@@ -1,14 +1,16 @@
 """OLM's objects, and where and under what name each operator looks for its own."""
 
 from gitops.catalog import channels, kubevirt, operators, rdma, sriov
-from gitops.catalog.releases import dotted
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, mapping, number, strings, text
 from gitops.kube.objects import Key, key_of, kind_of, name_of, namespace_of
 from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
-from gitops.lint.rules.shared import REFUSED, UNSUPPORTED
+from gitops.lint.overlap import overlaps
+from gitops.lint.rules.shared import OVERLAP, REFUSED, UNSUPPORTED
+from gitops.stack.components import Scope
 from gitops.stack.desired import operator_of
+from gitops.stack.known_components import BY_OPERATOR, COMPONENTS
 
 _REGISTRY_NAMESPACE = "openshift-image-registry"
 TWO_GROUPS = error(
@@ -42,11 +44,7 @@ _ONLY_NAMES = {
     kinds.SRIOV_OPERATOR_CONFIG.name: sriov.CONFIG_NAME,
     kinds.HYPER_CONVERGED.name: kubevirt.HYPER_CONVERGED_NAME,
 }
-_KEPT_BESIDE = {
-    kinds.NODE_FEATURE_DISCOVERY: operators.NFD,
-    kinds.DEVICE_CONFIG: operators.AMD_GPU,
-    kinds.SRIOV_NODE_POLICY: operators.SRIOV,
-}
+_KEPT_BESIDE = {kind: operator for operator, c in BY_OPERATOR.items() for kind in c.kept_beside}
 
 
 def _neighbours(obj: Obj, candidates: list[Obj]) -> list[Obj]:
@@ -97,7 +95,7 @@ def in_shared_namespace(subscription: Obj, _: ManifestSet) -> Faults:
         yield Fault(message, ("metadata", "namespace"), f"Install it in {operator.namespace}")
 
 
-@checks(SINGLETON, kinds.NODE_FEATURE_DISCOVERY, kinds.CLUSTER_POLICY)
+@checks(SINGLETON, *(kind for component in COMPONENTS for kind in component.singletons))
 def second_of_its_kind(obj: Obj, manifests: ManifestSet) -> Faults:
     for other in manifests.before(obj, kind_of(obj))[:1]:
         yield Fault(f"a cluster takes one, and there is also {key_of(other)}")
@@ -126,8 +124,8 @@ def channel_not_in_the_catalog(subscription: Obj, manifests: ManifestSet) -> Fau
     if not (operator and is_public and channel and manifests.openshift):
         return
     if instead := channels.channel_instead(operator.key, channel, manifests.openshift):
-        message = f"the catalog of OpenShift {dotted(manifests.openshift)} has no channel {channel}"
-        yield Fault(message, ("spec", "channel"), f"Use {instead}")
+        defect = channels.lack_of(channel, manifests.openshift)
+        yield Fault(defect, ("spec", "channel"), f"Use {instead}", defect)
 
 
 @checks(REFUSED, kinds.REGISTRY_CONFIG)
@@ -141,3 +139,16 @@ def registry_claim(config: Obj, manifests: ManifestSet) -> Faults:
     if modes and "ReadWriteMany" not in modes and not runs_alone:
         fix = "Set rolloutStrategy: Recreate and replicas: 1"
         yield Fault(f"its claim {name} is not ReadWriteMany", ("spec", "storage"), fix)
+
+
+@checks(OVERLAP, *(kind for component in COMPONENTS for kind in component.readers))
+def two_for_one_node(obj: Obj, manifests: ManifestSet) -> Faults:
+    placement = manifests.placement(obj)
+    if not (placement and placement.scope is Scope.ONE_A_NODE):
+        return
+    for other in map(manifests.placement, manifests.before(obj, kind_of(obj))):
+        if other and overlaps(placement.selector, other.selector):
+            message = (
+                f"{obj['kind']} {name_of(other.manifest)} takes the same nodes, and only one may"
+            )
+            yield Fault(message, ("spec", "selector"))

@@ -2,8 +2,7 @@
 
 from itertools import dropwhile
 
-from gitops.catalog import openshift
-from gitops.catalog.fleeting_labels import is_fleeting
+from gitops.catalog import openshift, vendors
 from gitops.errors import did_you_mean
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, items, mapping, strings, text
@@ -46,7 +45,7 @@ def selected_by_nfd(pool: Obj, manifests: ManifestSet) -> Faults:
     requirements = items(selector, "matchExpressions")
     from_rules = {key for rule in manifests.label_rules for key in rule.labels}
     for key in (*mapping(selector, "matchLabels"), *(text(r, "key") for r in requirements)):
-        if is_fleeting(key) or key in from_rules:
+        if vendors.is_transient_label(key) or key in from_rules:
             yield Fault(f"the pool selects on {key}, which depends on NFD", _NODE_SELECTOR)
 
 

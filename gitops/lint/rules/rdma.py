@@ -19,8 +19,9 @@ from gitops.lint.rules.shared import (
     reported,
 )
 from gitops.stack.embedded import embedded
-from gitops.stack.rdma import read_nic_policy
+from gitops.stack.rdma import PORT_NAME_DEFECT, read_nic_policy, shared_plugin_defect
 from gitops.stack.sriov import (
+    SriovPolicy,
     count_fault,
     infiniband_fault,
     range_fault,
@@ -34,9 +35,10 @@ _RESOURCE_NAME = re.compile(r"[a-zA-Z0-9_]*")
 @checks(BAD_VERSION, kinds.NIC_CLUSTER_POLICY)
 def old_shared_plugin(policy: Obj, _: ManifestSet) -> Faults:
     place = ("spec", "rdmaSharedDevicePlugin", "version")
-    if rdma.drops_ethernet_ports(version := text(policy, *place)):
+    version = text(policy, *place)
+    if defect := shared_plugin_defect(version):
         message = f"plugin {version} drops Ethernet ports, so their resource stays at 0"
-        yield Fault(message, place, "Use v1.5.2 or later")
+        yield Fault(message, place, "Use v1.5.2 or later", defect)
 
 
 @checks(REPORTED_VERSION, kinds.NIC_CLUSTER_POLICY)
@@ -77,10 +79,10 @@ def _selectors(policy: Obj, component: str) -> Iterator[tuple[str, Obj]]:
 @checks(IGNORED_FIELD, kinds.NIC_CLUSTER_POLICY)
 def matches_no_nic(policy: Obj, manifests: ManifestSet) -> Faults:
     for resource, selector in _selectors(policy, "sriovDevicePlugin"):
-        if strings(selector, "pfNames") and not manifests.stack.sriov_policies:
+        if strings(selector, "pfNames") and not manifests.stack.of(SriovPolicy):
             message = f"pfNames matches only VFs, so {resource} gets no whole NIC"
             fix = "Select by pciAddresses, unless something else makes the VFs"
-            yield Fault(message, ("spec", "sriovDevicePlugin", "config"), fix)
+            yield Fault(message, ("spec", "sriovDevicePlugin", "config"), fix, PORT_NAME_DEFECT)
     for resource, selector in _selectors(policy, "rdmaSharedDevicePlugin"):
         if (vendors := strings(selector, "vendors")) and rdma.VENDOR_ID not in vendors:
             message = (
@@ -124,7 +126,7 @@ def refused_policy(obj: Obj, _: ManifestSet) -> Faults:
 def infiniband_for_vms(obj: Obj, manifests: ManifestSet) -> Faults:
     policy = read_sriov_policy(obj)
     if fault := infiniband_fault(policy.device_type, policy.link_type, manifests.openshift):
-        yield Fault(fault, ("spec", "deviceType"), "Use netdevice, or leave linkType out")
+        yield Fault(fault, ("spec", "deviceType"), "Use netdevice, or leave linkType out", fault)
 
 
 @checks(UNSUPPORTED, kinds.SRIOV_NODE_POLICY)

@@ -5,9 +5,10 @@ from typing import Any
 
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, text
+from gitops.kube.paths import dotted_path
 from gitops.kube.yaml.reader import FieldPath, read_documents
 from gitops.kube.yaml.scalars import as_kubectl
-from gitops.lint.findings import dotted, error
+from gitops.lint.findings import error
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.stack.nfd import WORKER_CONFIG
 
@@ -31,7 +32,7 @@ def typed_values(obj: Obj, _: ManifestSet) -> Faults:
     _collect({name: value for name, value in obj.items() if name != "status"}, (), found)
     for path, value in found:
         shown = f"the boolean {value}".lower() if type(value) is bool else f"the number {value}"
-        yield Fault(f"{dotted(path)} reads as {shown}, and should be text", path)
+        yield Fault(f"{dotted_path(path)} reads as {shown}, and should be text", path)
 
 
 def _collect(holder: Any, path: FieldPath, found: list[tuple[FieldPath, Any]]) -> None:

@@ -70,4 +70,9 @@ REFUSED = error(
 
 def reported(component: str, obj: Obj, *place: str) -> Faults:
     if failure := releases.FAILING.get((component, version := text(obj, *place))):
-        yield Fault(f"{component} {version} {failure.symptom}", place, f"Use {failure.way_out}")
+        yield Fault(
+            f"{component} {version} {failure.symptom}",
+            place,
+            f"Use {failure.way_out}",
+            failure.symptom,
+        )

@@ -1,6 +1,7 @@
 """A DeviceConfig, as a group's `gpu` and taints."""
 
 from gitops.catalog import amd, cards, operators
+from gitops.catalog.modes import Mode
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.onboard.draft import Draft
@@ -38,11 +39,11 @@ def card_of(device_config: Obj) -> Obj:
     driver = block(device_config, "spec", "driver")
     ids = [id_.lower() for id_ in words(driver, "vfioConfig", "deviceIDs")]
     mode = word(driver, "driverType")
-    if not ids or mode not in (amd.VF_PASSTHROUGH, amd.PF_PASSTHROUGH):
+    if not ids or mode not in (Mode.VF_PASSTHROUGH, Mode.PF_PASSTHROUGH):
         return {"vendor": "amd"}
     if len(found := cards.with_device(amd.VENDOR_ID, ids[0])) == 1:
         return {"model": found[0].name}
-    stated = {"vfDeviceId": ids[0]} if mode == amd.VF_PASSTHROUGH else {"deviceIds": ids}
+    stated = {"vfDeviceId": ids[0]} if mode == Mode.VF_PASSTHROUGH else {"deviceIds": ids}
     return {"vendor": "amd"} | stated
 
 
@@ -62,7 +63,7 @@ def _driver(driver: Obj, is_rendered: bool) -> Obj:
     parameters = words(driver, "kernelModuleConfig", "parameters")
     policy = block(driver, "upgradePolicy")
     # Only our own output tells a prebuilt image, by leaving out how to build one.
-    for_pods = driver.get("driverType") == amd.CONTAINER
+    for_pods = driver.get("driverType") == Mode.CONTAINER
     prebuilt = is_rendered and for_pods and "useSourceImage" not in driver
     return given(
         version=word(driver, "version"),
@@ -92,7 +93,7 @@ def read_device_config(draft: Draft, group: str, obj: Obj, card: Obj) -> Obj:
             settings.setdefault("images", {}).setdefault(operand, image)
     if peek(spec, "metricsExporter", "prometheus", "serviceMonitor", "enable") is False:
         settings["serviceMonitor"] = False
-    mode = word(driver, "driverType") or amd.CONTAINER
+    mode = word(driver, "driverType") or Mode.CONTAINER
     gpu = card | given(
         mode=mode,
         vfs=_vfs(driver),

@@ -9,8 +9,8 @@ from gitops.onboard.draft import Draft
 from gitops.onboard.readers import parts
 from gitops.onboard.readers.parts import block, peek, taints, word, words
 from gitops.render.parts import given
-from gitops.spec.driver_choices import parameters_identity
 from gitops.spec.models.operators import GpuOperand
+from gitops.spec.vendors.nvidia import parameters_identity
 
 
 def _taints(holder: Obj) -> list[str]:

@@ -12,7 +12,7 @@ from gitops.onboard.draft import Draft
 from gitops.onboard.readers.parts import block, word
 from gitops.render.parts import given
 from gitops.spec.models.cluster import version_of
-from gitops.stack.scope import OPERATOR_KINDS
+from gitops.stack.known_components import BY_OPERATOR
 
 
 def nearest_release(operator: Operator, version: str) -> str | None:
@@ -42,7 +42,7 @@ def _read_operator(draft: Draft, operator: Operator) -> None:
         (s for s in subscriptions if word(s, "spec", "name") == operator.package), None
     )
     # A Module may stand in any namespace, so it says nothing of KMM's.
-    telling = () if operator is operators.KMM else OPERATOR_KINDS[operator]
+    telling = () if operator is operators.KMM else BY_OPERATOR[operator].kinds
     own = [obj for obj in draft.given.of(*telling) if kind_of(obj).namespaced]
     homes = (namespace_of(obj) for obj in ([subscription] if subscription else own))
     home = next(filter(None, homes), operator.namespace)

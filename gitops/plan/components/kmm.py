@@ -5,27 +5,27 @@ from collections.abc import Iterator
 from gitops.kube.fields import Obj, flag, text
 from gitops.kube.objects import Key, key_of
 from gitops.kube.selectors import Labels, has_labels, untolerated
-from gitops.plan import config_maps, rollouts, tolerations
+from gitops.plan import rollouts, tolerations
 from gitops.plan.comparison import Comparison
 from gitops.plan.forecast import Impact
-from gitops.plan.known_fields import Effect
 from gitops.plan.model import Action, NoteReason
 from gitops.plan.nodes.node import PlannedNode
 from gitops.plan.revision import Revision
+from gitops.stack.field_effects import FieldEffect
 from gitops.stack.kmm import Module
 
 _IN_TREE = ("inTreeModulesToRemove", "inTreeModuleToRemove")
 
 
 def modules_for(revision: Revision, labels: Labels) -> dict[Key, Module]:
-    return {key_of(m.manifest): m for m in revision.modules if has_labels(m.selector, labels)}
+    return {key_of(m.manifest): m for m in revision.of(Module) if has_labels(m.selector, labels)}
 
 
 def forecast(change: Comparison) -> None:
     for node in change.nodes:
         for impact in _impacts(change, node):
             change.forecast.add(impact, node)
-    for module in change.after.modules:
+    for module in change.after.of(Module):
         _unbuilt_images(change, module)
 
 
@@ -59,21 +59,21 @@ def _impacts(change: Comparison, node: PlannedNode) -> Iterator[Impact]:
         elif cause:
             yield Impact(Action.POD_RESTART, f"{cause}, so its pods stop")
         has_plugin = key in old and key in new and old[key].has_plugin
-        if has_plugin and (cause := change.edits.cause(module.manifest, Effect.PODS)):
+        if has_plugin and (cause := change.edits.cause(module.manifest, FieldEffect.PODS)):
             yield rollouts.operand_pods(cause)
 
 
 def _reloads(change: Comparison, node: PlannedNode, old: Module, new: Module) -> Iterator[Impact]:
     key = key_of(new.manifest)
     yield from tolerations.no_longer_tolerated(node, key, old.tolerations, new.tolerations)
-    cause = change.edits.cause(new.manifest, Effect.DRIVER)
+    cause = change.edits.cause(new.manifest, FieldEffect.DRIVER)
     if old.version != new.version:
         step = "each node's version label to be set by hand"
         yield Impact(Action.DRIVER_RELOAD, cause, (1,), waits_for=step)
         note_held_nodes(change, node, key, new.tolerations)
     elif cause:
         yield Impact(Action.DRIVER_RELOAD, cause)
-    elif cause := change.edits.cause(new.manifest, Effect.READ, "moduleLoader"):
+    elif cause := change.edits.cause(new.manifest, FieldEffect.READ, "moduleLoader"):
         differs = list(_mappings_differ(node, old, new))
         if any(differs):
             yield Impact(Action.DRIVER_RELOAD, cause, may=not all(differs))
@@ -114,9 +114,11 @@ def _mappings_differ(node: PlannedNode, old: Module, new: Module) -> Iterator[bo
 
 def _unbuilt_images(change: Comparison, module: Module) -> None:
     key = key_of(module.manifest)
-    if any(key_of(m.manifest) == key and m.images == module.images for m in change.before.modules):
-        causes = [change.edits.cause(module.manifest, Effect.NEW_IMAGES)]
-        for holder in config_maps.of_module(module):
+    if any(
+        key_of(m.manifest) == key and m.images == module.images for m in change.before.of(Module)
+    ):
+        causes = [change.edits.cause(module.manifest, FieldEffect.NEW_IMAGES)]
+        for holder in module.config_maps():
             causes += change.edited_data(holder, module.namespace)
         for cause in filter(None, causes):
             message = f"{cause}, and KMM builds only a missing image: give {key} another tag"

@@ -9,10 +9,10 @@ from gitops.kube.selectors import Labels
 from gitops.plan import olm, rollouts
 from gitops.plan.comparison import Comparison
 from gitops.plan.forecast import Impact
-from gitops.plan.known_fields import Effect
 from gitops.plan.model import Action, NoteReason
 from gitops.plan.nodes.node import PlannedNode
 from gitops.plan.revision import Revision
+from gitops.stack.field_effects import FieldEffect
 from gitops.stack.rdma import NicPolicy
 
 _RESET = (
@@ -21,16 +21,16 @@ _RESET = (
 )
 
 
-def policy_for(revision: Revision, node: PlannedNode, labels: Labels) -> NicPolicy | None:
+def _policy_for(revision: Revision, node: PlannedNode, labels: Labels) -> NicPolicy | None:
     return next(
-        (policy for policy in revision.nic_policies if policy.selects(node.name, labels)), None
+        (policy for policy in revision.of(NicPolicy) if policy.reaches(node.name, labels)), None
     )
 
 
 def forecast(change: Comparison) -> None:
     for node in change.nodes:
-        old = policy_for(change.before, node, node.before)
-        new = policy_for(change.after, node, node.after)
+        old = _policy_for(change.before, node, node.before)
+        new = _policy_for(change.after, node, node.after)
         for impact in _driver(change, node, old, new):
             change.forecast.add(impact, node)
             change.forecast.note(NoteReason.PORTS_RESET, _RESET)
@@ -60,7 +60,7 @@ def _driver(
 ) -> Iterator[Impact]:
     if old and old.driver and new and new.driver:
         policy = _upgrade_policy(new)
-        if cause := change.edits.cause(new.manifest, Effect.DRIVER):
+        if cause := change.edits.cause(new.manifest, FieldEffect.DRIVER):
             yield _rollout(f"{cause}, which reloads DOCA", policy)
         elif new.upgrades_itself and not old.upgrades_itself:
             cause = f"{key_of(new.manifest)}: autoUpgrade is now on, and replaces any older DOCA"
@@ -83,8 +83,8 @@ def _plugins(
             cause = f"{_why_left(change, node, old)}, so its device plugins stop"
             yield Impact(Action.POD_RESTART, cause)
         return
-    placement = change.edits.cause(new.manifest, Effect.DRIVER, "nodeAffinity", "tolerations")
-    if cause := change.edits.cause(new.manifest, Effect.PODS) or placement:
+    placement = change.edits.cause(new.manifest, FieldEffect.DRIVER, "nodeAffinity", "tolerations")
+    if cause := change.edits.cause(new.manifest, FieldEffect.PODS) or placement:
         yield rollouts.operand_pods(cause)
     if upgrade := olm.upgrade_of(change, operators.NVIDIA_NETWORK):
         yield rollouts.operand_pods(upgrade.cause).after(upgrade.waits_for)

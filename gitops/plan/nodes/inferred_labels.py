@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from gitops.catalog import amd, marks, nfd, nvidia, openshift, rdma
+from gitops.catalog import marks, nfd, openshift, rdma
+from gitops.catalog.vendors import GPU_VENDORS
 from gitops.kube.fields import items, mapping
 from gitops.kube.objects import Key, key_of
-from gitops.kube.selectors import example_labels, lacking
+from gitops.kube.selectors import lacking
 from gitops.plan.nodes.node import PlannedNode
 from gitops.plan.revision import Revision
-from gitops.stack.amd import partition_profiles
 from gitops.stack.nfd import wanted_values
-from gitops.stack.nvidia import mig_layouts, plugin_configs
 
 # Any worker may hold a ConnectX card, so the worse case is that each does.
 ANY_WORKER = {
@@ -18,38 +17,18 @@ ANY_WORKER = {
     rdma.NFD_LABEL: "true",
     rdma.DRIVER_WAIT_LABEL: "false",
 }
-_NVIDIA_SETTINGS = (nvidia.MIG_RESOURCE_PREFIX, nvidia.MIG_CONFIG_LABEL, nvidia.PLUGIN_CONFIG_LABEL)
 Labels = dict[str, str]
 
 
 def operator_selectors(revision: Revision) -> Iterator[tuple[Key, Labels]]:
-    gpu = {nvidia.NFD_LABELS[0]: "true"}
-    for owners in (revision.device_configs, revision.modules, revision.sriov_policies):
-        yield from ((key_of(owner.manifest), owner.selector) for owner in owners)
-    yield from ((key_of(d.manifest), gpu | d.selector) for d in revision.nvidia_drivers)
-    yield from ((key_of(policy.manifest), gpu) for policy in revision.cluster_policies)
-    for nic in revision.nic_policies:
-        required = mapping(nic.affinity, "requiredDuringSchedulingIgnoredDuringExecution")
-        for term in items(required, "nodeSelectorTerms"):
-            yield from ((key_of(nic.manifest), labels) for labels in example_labels(term))
+    for placement in revision.operated:
+        yield from ((key_of(placement.manifest), each) for each in placement.example_labels())
 
 
 def _profiles(revision: Revision) -> dict[tuple[tuple[str, str], ...], object]:
     """What a node gets by a label of its own, by all the labels that such a node has."""
-    found: dict[tuple[tuple[str, str], ...], object] = {}
-    gpu = (nvidia.NFD_LABELS[0], "true")
-    for config in revision.device_configs:
-        for name, profile in partition_profiles(revision.desired, config).items():
-            found[*config.selector.items(), (amd.PARTITION_LABEL, name)] = profile
-    for policy in revision.cluster_policies:
-        for label, profiles in (
-            (nvidia.MIG_CONFIG_LABEL, mig_layouts(revision.desired, policy)),
-            (nvidia.PLUGIN_CONFIG_LABEL, plugin_configs(revision.desired, policy)),
-        ):
-            found |= {(gpu, (label, name)): profile for name, profile in profiles.items()}
-        passthrough = (nvidia.WORKLOAD_LABEL, nvidia.VM_PASSTHROUGH)
-        found[gpu, passthrough] = policy.workload(dict([passthrough]))
-    return found
+    found = (pair for placement in revision.placements for pair in placement.profiles(revision))
+    return {tuple(labels.items()): profile for labels, profile in found}
 
 
 def edited_profiles(before: Revision, after: Revision) -> list[Labels]:
@@ -75,10 +54,10 @@ def implied(
             revision.groups[node.group] for revision in revisions if node.group in revision.groups
         )
         names = [*node.before, *node.after, *(name for g in groups for name in g.resources)]
-        if any(name.startswith((nvidia.GPU_RESOURCE, *_NVIDIA_SETTINGS)) for name in names):
-            found[nvidia.NFD_LABELS[0]] = "true"
-        if any(name.startswith((amd.RESOURCE_PREFIX, amd.PARTITION_LABEL)) for name in names):
-            found[amd.GPU_LABEL] = "true"
+        for vendor in GPU_VENDORS:
+            signs = (vendor.gpu_resource, *vendor.layout_labels)
+            if any(name.startswith(signs) or vendor.is_plugin_resource(name) for name in names):
+                found[vendor.nfd_labels[0]] = "true"
     for _, selector in selectors if node.name else ():
         missing = lacking(selector, node.before)
         held = selector.keys() - missing.keys() - ANY_WORKER.keys()

@@ -6,17 +6,13 @@ A match is True, False, or None where only the node itself could tell.
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gitops.catalog import amd, nfd, nvidia, rdma
+from gitops.catalog import nfd, rdma
+from gitops.catalog.vendors import GPU_VENDORS
 from gitops.kube.fields import Obj, items, mapping
 from gitops.plan.revision import Revision
-from gitops.stack.nfd import PCI_LABEL, LabelRule, Worker, wanted_values
+from gitops.stack.nfd import LabelRule, Worker, wanted_values
 
-_LABEL_FIELDS = ("class", "vendor", "device", "subsystem_vendor", "subsystem_device")
-_CLASSES = {
-    nvidia.VENDOR_ID: nvidia.PCI_CLASSES,
-    rdma.VENDOR_ID: rdma.PCI_CLASSES,
-    amd.VENDOR_ID: amd.PCI_CLASSES,
-}
+_CLASSES = {v.pci_id: v.pci_classes for v in GPU_VENDORS} | {rdma.VENDOR_ID: rdma.PCI_CLASSES}
 
 
 @dataclass(frozen=True)
@@ -97,10 +93,9 @@ def certain_labels(revision: Revision, hardware: KnownHardware) -> dict[str, str
 
 
 def _worker_gives(workers: list[Worker], label: str) -> bool:
-    match = PCI_LABEL.fullmatch(label)
-    for worker in workers if match else ():
-        fields = [name for name in _LABEL_FIELDS if name in worker.fields]
-        values = match[1].split("_") if match else []
+    values = nfd.pci_label_values(label)
+    for worker in workers if values else ():
+        fields = [name for name in nfd.PCI_LABEL_FIELDS if name in worker.fields]
         device = dict(zip(fields, values, strict=False))
         if worker.is_on and len(fields) == len(values) and device.get("vendor") in _CLASSES:
             return worker.covers(*_CLASSES[device["vendor"]])
@@ -131,8 +126,8 @@ def labels_after(
         if not (givers or _worker_gives(before.workers, key)):
             return True
         heirs = [] if nfd_stops else [rule for rule in new if rule.labels.get(key) == value]
-        # NVIDIA's operator takes any of its labels for another.
-        forms = nvidia.NFD_LABELS if key in nvidia.NFD_LABELS else (key,)
+        # An operator takes any of its labels for another.
+        forms = next((v.nfd_labels for v in GPU_VENDORS if key in v.nfd_labels), (key,))
         if any(_worker_gives(after.workers, form) for form in forms):
             return True
         return bool(givers) and all(any(_is_as_wide(h, g) for h in heirs) for g in givers)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
-from gitops.catalog import nvidia, openshift, rdma
+from gitops.catalog import openshift, rdma, vendors
+from gitops.catalog.vendors import GPU_VENDORS
 from gitops.contracts.expectations import GroupExpectation
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, text
@@ -16,6 +17,7 @@ from gitops.plan.nodes.nfd_labels import (
     newly_discovered,
 )
 from gitops.plan.revision import Revision
+from gitops.stack.known_components import BY_OPERATOR
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +100,9 @@ def relabelled(node: PlannedNode, before: Revision, after: Revision) -> PlannedN
     first |= certain_labels(before, hardware)
     discovered = newly_discovered(_vendor_labels(hardware), before, after)
     last = labels_after(first, hardware, before, after) | discovered | by_admin
-    if _shows_nvidia(first) and not _shows_nvidia(last):
-        last.pop(nvidia.PRESENT_LABEL, None)
+    for vendor in GPU_VENDORS:
+        if vendor.is_discovered(first) and not vendor.is_discovered(last):
+            last.pop(vendor.present_label, None)
     return replace(
         node,
         before=_as_operator_marks(first, before),
@@ -111,16 +114,16 @@ def relabelled(node: PlannedNode, before: Revision, after: Revision) -> PlannedN
     )
 
 
-def _shows_nvidia(labels: dict[str, str]) -> bool:
-    return any(labels.get(label) == "true" for label in nvidia.NFD_LABELS)
-
-
 def _as_operator_marks(labels: dict[str, str], revision: Revision) -> dict[str, str]:
-    """NVIDIA's operator derives its own label from NFD's, and takes it back when they go."""
-    is_marked = revision.cluster_policies and _shows_nvidia(labels)
-    return labels | {nvidia.PRESENT_LABEL: "true"} if is_marked else labels
+    """With the label that an operator which finds its own nodes derives from NFD's."""
+    return labels | {
+        vendor.present_label: "true"
+        for vendor in GPU_VENDORS
+        if vendor.present_label and vendor.is_discovered(labels)
+        if revision.desired.of(BY_OPERATOR[vendor.operator].kinds[0])
+    }
 
 
 def _vendor_labels(hardware: KnownHardware) -> dict[str, str]:
-    has_nvidia = any(vendor == nvidia.VENDOR_ID for vendor, _ in hardware.devices)
-    return {nvidia.NFD_LABELS[0]: "true"} if has_nvidia else {}
+    makers = (vendors.BY_PCI_ID.get(vendor_id) for vendor_id, _ in hardware.devices)
+    return {key: value for maker in makers if maker for key, value in maker.worker_labels.items()}

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from gitops.catalog import marks, nvidia, openshift
+from gitops.catalog import marks, openshift
+from gitops.catalog.vendors import GPU_VENDORS
 from gitops.kube.fields import Obj, mapping, text, text_map
 from gitops.kube.objects import name_of
 from gitops.kube.selectors import describe, example_labels, has_labels
@@ -93,8 +94,10 @@ class _SyntheticNodes:
             for rule in [] if self._knows_hardware else revision.label_rules:
                 is_edited = all(rule.source != twin.source for twin in other.label_rules)
                 if is_edited and matches(rule, KnownHardware()) is None:
-                    for_nvidia = any(key.startswith(nvidia.RESOURCE_PREFIX) for key in rule.labels)
-                    labels = ANY_WORKER | ({nvidia.NFD_LABELS[0]: "true"} if for_nvidia else {})
+                    labels = dict(ANY_WORKER)
+                    for vendor in GPU_VENDORS:
+                        if any(key.startswith(vendor.resource_prefix) for key in rule.labels):
+                            labels |= vendor.worker_labels
                     words = f"nodes that NFD rule {text(rule.source, 'name')} matches"
                     self.nodes[id(rule)] = PlannedNode(
                         "", labels, words, hardware=KnownHardware(matches=rule)

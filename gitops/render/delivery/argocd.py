@@ -7,8 +7,8 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
 from gitops.render.delivery import argocd_rights, health, ignored_fields
-from gitops.render.delivery.folder import Folder, manifest
-from gitops.render.parts import given
+from gitops.render.delivery.folder import Folder
+from gitops.render.parts import given, manifest
 from gitops.render.rendering import Rendering
 from gitops.spec.models.delivery import ArgoCd, Delivery
 

@@ -4,31 +4,22 @@ from itertools import groupby
 from operator import attrgetter
 
 from gitops.kube import kinds
-from gitops.render.delivery.folder import Folder, manifest
+from gitops.render.delivery.folder import Folder
+from gitops.render.parts import manifest
+from gitops.stack.known_components import STACK_KINDS
 
 # All that any spec renders: rights that followed this one would be gone when it is time to prune.
 _KINDS = (
+    *(k for k in STACK_KINDS if k not in (kinds.UPSTREAM_NODE_FEATURE_RULE, kinds.KUBEVIRT)),
     kinds.BUILD_CONFIG,
-    kinds.CLUSTER_POLICY,
     kinds.CLUSTER_ROLE,
     kinds.CLUSTER_ROLE_BINDING,
     kinds.CONFIG_MAP,
     kinds.DEPLOYMENT,
-    kinds.DEVICE_CONFIG,
-    kinds.HOST_DEVICE_NETWORK,
-    kinds.HYPER_CONVERGED,
     kinds.IMAGE_STREAM,
-    kinds.IP_POOL,
-    kinds.IPOIB_NETWORK,
     kinds.MACHINE_CONFIG,
     kinds.MACHINE_CONFIG_POOL,
-    kinds.MACVLAN_NETWORK,
-    kinds.MODULE,
     kinds.NAMESPACE,
-    kinds.NIC_CLUSTER_POLICY,
-    kinds.NODE_FEATURE_DISCOVERY,
-    kinds.NODE_FEATURE_RULE,
-    kinds.NVIDIA_DRIVER,
     kinds.OPERATOR_GROUP,
     kinds.PROMETHEUS_RULE,
     kinds.REGISTRY_CONFIG,
@@ -38,10 +29,6 @@ _KINDS = (
     kinds.SERVICE,
     kinds.SERVICE_ACCOUNT,
     kinds.SERVICE_MONITOR,
-    kinds.SRIOV_IB_NETWORK,
-    kinds.SRIOV_NETWORK,
-    kinds.SRIOV_NODE_POLICY,
-    kinds.SRIOV_OPERATOR_CONFIG,
     kinds.SUBSCRIPTION,
 )
 _VERBS = ["get", "list", "watch", "create", "update", "patch", "delete"]

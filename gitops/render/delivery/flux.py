@@ -7,8 +7,8 @@ from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
 from gitops.kube.yaml.writer import write_yaml
 from gitops.render.delivery import health, ignored_fields
-from gitops.render.delivery.folder import Folder, manifest
-from gitops.render.parts import given, named
+from gitops.render.delivery.folder import Folder
+from gitops.render.parts import given, manifest, named
 from gitops.render.rendering import Rendering
 from gitops.spec.models.delivery import Delivery, Flux
 

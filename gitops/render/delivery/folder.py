@@ -3,16 +3,9 @@
 from dataclasses import dataclass, field
 
 from gitops.kube.fields import Obj
-from gitops.kube.kinds import Kind
 from gitops.kube.yaml.writer import write_yaml
 from gitops.render import files
-from gitops.render.parts import given
 from gitops.render.rendering import Rendering
-
-
-def manifest(kind: Kind, name: str, namespace: str, body: Obj, **metadata: Obj) -> Obj:
-    head = {"apiVersion": kind.api_version, "kind": kind.name}
-    return head | {"metadata": given(name=name, namespace=namespace or None, **metadata)} | body
 
 
 @dataclass

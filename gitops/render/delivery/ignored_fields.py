@@ -15,7 +15,7 @@ from gitops.contracts.expectations import IgnoreRule
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.objects import key_of
-from gitops.kube.paths import steps_of
+from gitops.kube.paths import json_pointer, steps_of
 from gitops.render.parts import given
 from gitops.render.rendering import Rendering
 from gitops.spec.findings import warning
@@ -112,9 +112,7 @@ def _has_entry(place: _Place) -> bool:
 def _pointer(place: _Place) -> str:
     """RFC 6901, or nothing for an entry that Git lacks."""
     steps = [step.position if isinstance(step, _Entry) else step for step in place]
-    if None in steps:
-        return ""
-    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in steps)
+    return "" if None in steps else json_pointer(map(str, steps))
 
 
 def _jq(place: _Place) -> str:

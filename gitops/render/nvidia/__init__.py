@@ -9,16 +9,20 @@ from gitops.render.nvidia.drivers import operand_tolerations, render_drivers
 from gitops.render.parts import env_list, given, named
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
-from gitops.spec import usage
-from gitops.spec.labels import mig_config_name, plugin_config_name
+from gitops.spec import installation
 from gitops.spec.models.gpu import Gpu
 from gitops.spec.models.operators import GpuOperand, NvidiaGpu, Operand
-from gitops.spec.resources import unshared_nvidia_resources
+from gitops.spec.vendors.nvidia import (
+    VENDOR,
+    mig_config_name,
+    plugin_config_name,
+    unshared_resources,
+)
 
 
 def _config_map(out: Rendering, identity: str, why: str, data: dict[str, Obj]) -> str:
     body = {"data": {key: write_yaml(value) for key, value in sorted(data.items())}}
-    namespace = usage.namespace_of(out.spec, operators.NVIDIA_GPU)
+    namespace = installation.namespace_of(out.spec, operators.NVIDIA_GPU)
     return out.add(kinds.CONFIG_MAP, identity, Wave.DRIVER_INPUTS, why, body, namespace=namespace)
 
 
@@ -26,7 +30,7 @@ def _plugin_config(out: Rendering, gpus: list[Gpu]) -> Obj | None:
     configs: dict[str, Obj] = {}
     for gpu in gpus:
         if slicing := gpu.time_slicing:
-            names = sorted(unshared_nvidia_resources(gpu))
+            names = sorted(unshared_resources(gpu))
             resources = [{"name": name, "replicas": slicing.replicas} for name in names]
             sharing = {"timeSlicing": {"renameByDefault": slicing.rename, "resources": resources}}
             configs[plugin_config_name(gpu)] = {"version": "v1", "sharing": sharing}
@@ -63,7 +67,7 @@ def _is_stock(gpu: Gpu, release: Version) -> bool:
 def _mig_config(out: Rendering, gpus: list[Gpu]) -> Obj:
     # With the operator's own default, a node that lost its label would lose its layout.
     config = {"default": ""}
-    release = usage.release_of(out.spec, operators.NVIDIA_GPU).version
+    release = installation.release_of(out.spec, operators.NVIDIA_GPU).version
     if all(_is_stock(gpu, release) for gpu in gpus):
         return config
     # A ConfigMap of ours replaces the operator's, so it holds the stock layouts in use too.
@@ -115,8 +119,8 @@ def _operands(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
 
 def render(out: Rendering) -> None:
     spec = out.spec
-    gpus = usage.gpus_under(spec, operators.NVIDIA_GPU)
-    if not (gpus or usage.stands_alone(spec, operators.NVIDIA_GPU)):
+    gpus = VENDOR.gpus(spec)
+    if not (gpus or VENDOR.stands_alone(spec)):
         return
     settings = spec.operators.nvidia_gpu or NvidiaGpu()
     taints = [taint for name in gpus for taint in spec.node_groups[name].tolerate_taints]

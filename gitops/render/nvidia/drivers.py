@@ -6,17 +6,18 @@ from gitops.kube.fields import Obj
 from gitops.render.parts import count_or_percent, env_list, given, named, tolerations
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
-from gitops.spec import usage
-from gitops.spec.driver_choices import (
+from gitops.spec import installation
+from gitops.spec.fingerprints import fingerprint
+from gitops.spec.labels import labelling
+from gitops.spec.models.drivers import Driver
+from gitops.spec.models.operators import NvidiaGpu
+from gitops.spec.vendors.nvidia import (
     ChosenDriver,
+    chosen_drivers,
     has_driver_objects,
-    nvidia_drivers,
     parameters_identity,
     sandbox_stops_upgrades,
 )
-from gitops.spec.labels import fingerprint, labelling
-from gitops.spec.models.drivers import Driver
-from gitops.spec.models.operators import NvidiaGpu
 
 
 def operand_tolerations(taints: list[str]) -> list[Obj]:
@@ -43,7 +44,7 @@ def _upgrade_policy(driver: Driver) -> Obj:
 def _image(
     out: Rendering, component: str, version: str | None, repository: str | None = None
 ) -> Obj:
-    release = usage.release_of(out.spec, operators.NVIDIA_GPU)
+    release = installation.release_of(out.spec, operators.NVIDIA_GPU)
     repository = repository or release.images[component].rpartition(":")[0]
     suffix = releases.nvidia_tag_suffix(out.spec.platform, release.version)
     return out.images.in_parts(f"{repository}:{version or release.tag(component)}", f"-{suffix}")
@@ -61,7 +62,7 @@ def _parameters(out: Rendering, group: str, driver: Driver) -> Obj | None:
         "Parameters of the nvidia kernel module. A driver pod reads them as it starts.",
         {"data": {"nvidia.conf": "".join(f"{parameter}\n" for parameter in driver.parameters)}},
         name=f"{identity}-{fingerprint(driver.parameters)}" if by_content else identity,
-        namespace=usage.namespace_of(out.spec, operators.NVIDIA_GPU),
+        namespace=installation.namespace_of(out.spec, operators.NVIDIA_GPU),
         # A held node's pod mounts the previous one again after each reboot.
         outlives_git=by_content and is_held,
     )
@@ -71,11 +72,14 @@ def _parameters(out: Rendering, group: str, driver: Driver) -> Obj | None:
 def _driver(out: Rendering, group: str, choice: ChosenDriver) -> Obj:
     driver = choice.driver
     module_type: Obj = {"kernelModuleType": driver.kernel_module_type}
-    if usage.release_of(out.spec, operators.NVIDIA_GPU).version < releases.NVIDIA_MODULE_TYPE:
+    if (
+        installation.release_of(out.spec, operators.NVIDIA_GPU).version
+        < releases.NVIDIA_MODULE_TYPE
+    ):
         module_type = {"useOpenKernelModules": driver.kernel_module_type == "open"}
     prebuilt = driver.source == "prebuilt"
     if prebuilt:
-        default = usage.release_of(out.spec, operators.NVIDIA_GPU).images["driver"]
+        default = installation.release_of(out.spec, operators.NVIDIA_GPU).images["driver"]
         tagged = f"{driver.image or default.rpartition(':')[0]}:{driver.version}"
         image = out.images.in_parts(tagged, "-${KERNEL_AND_OS}")
     else:
@@ -108,7 +112,7 @@ def _nvidia_driver(out: Rendering, name: str, choice: ChosenDriver) -> None:
         tolerations=operand_tolerations(out.spec.node_groups[name].tolerate_taints),
     )
     spec |= _driver(out, name, choice) | _sidecars(out, choice)
-    release = usage.release_of(out.spec, operators.NVIDIA_GPU)
+    release = installation.release_of(out.spec, operators.NVIDIA_GPU)
     if release.version >= releases.NVIDIA_DRIVER_UPGRADE_POLICY:
         spec["upgradePolicy"] = _upgrade_policy(choice.driver)
     if release.version >= releases.NVIDIA_DRIVER_OWNERS:
@@ -120,7 +124,7 @@ def _nvidia_driver(out: Rendering, name: str, choice: ChosenDriver) -> None:
 
 def render_drivers(out: Rendering) -> Obj:
     """Adds any NVIDIADrivers, and gives the ClusterPolicy's fields about drivers."""
-    choices = nvidia_drivers(out.spec)
+    choices = chosen_drivers(out.spec)
     if not choices:
         return {"driver": {"enabled": False}}
     first = next(iter(choices.values()))

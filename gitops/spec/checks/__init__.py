@@ -5,6 +5,7 @@ from gitops.spec.checks import (
     delivery,
     disconnected,
     edition,
+    gpus,
     groups,
     hosts,
     networks,
@@ -13,17 +14,17 @@ from gitops.spec.checks import (
     passthrough,
     rdma,
 )
-from gitops.spec.checks.nvidia import mig
 from gitops.spec.findings import SpecFinding
 from gitops.spec.models.cluster import Cluster
 
+#: Each has `check(spec)`, which yields findings.
 _AREAS = (
     operators,
     groups,
+    gpus,
     hosts,
     amd,
     nvidia,
-    mig,
     passthrough,
     rdma,
     networks,

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from gitops.catalog import amd, openshift, operators
+from gitops.catalog import openshift, operators
 from gitops.kube.yaml.reader import FieldPath
-from gitops.spec import dockerfiles, usage
+from gitops.spec import dockerfiles, installation, usage
 from gitops.spec.findings import SpecFinding, in_group, warning
 from gitops.spec.models.cluster import Cluster, Disconnected
 from gitops.spec.models.drivers import Build
 
-_PREBUILT = "say driver.source: prebuilt, with driver.image"
 _MIRRORED = "use the mirror, or list the host under disconnected.reachable"
 _PUBLIC_REGISTRY = re.compile(
     r"(?<![\w./-])((?:\w+\.)*(?:(?:docker|gcr|ghcr|k8s|nvcr|quay|redhat)\.io|redhat\.com))"
@@ -26,7 +25,7 @@ def _inside(block: Disconnected) -> set[str]:
 def _verbatim(spec: Cluster, block: Disconnected) -> Iterator[SpecFinding]:
     """Operators take images from their Subscription's variables, which nothing redirects."""
     for operator in usage.used_operators(spec):
-        named = _PUBLIC_REGISTRY.findall(str(usage.settings_of(spec, operator).config))
+        named = _PUBLIC_REGISTRY.findall(str(installation.settings_of(spec, operator).config))
         for host in sorted(set(named) - _inside(block)):
             path = ("operators", operator.key, "config")
             yield SpecFinding(path, f"names an image on {host}", _MIRRORED)
@@ -35,9 +34,9 @@ def _verbatim(spec: Cluster, block: Disconnected) -> Iterator[SpecFinding]:
 def _catalogs(spec: Cluster, block: Disconnected) -> Iterator[SpecFinding]:
     public = {operator.catalog for operator in operators.OPERATORS}
     wanted = {
-        usage.settings_of(spec, operator).catalog or operator.catalog
+        installation.settings_of(spec, operator).catalog or operator.catalog
         for operator in usage.used_operators(spec)
-        if usage.installs(spec, operator)
+        if installation.is_installed(spec, operator)
     }
     for catalog in sorted(wanted & public - block.catalogs.keys()):
         hint = f"add {catalog}: <your CatalogSource>"
@@ -72,16 +71,6 @@ def check(spec: Cluster) -> Iterator[SpecFinding]:
         message = "the build needs the internet, for its base images, Debian and PyPI"
         yield SpecFinding(("reconciler", "build"), message, "build it elsewhere, and give image")
     for name, group in spec.present_groups.items():
-        gpu, path = group.gpu, in_group(name, "gpu", "driver")
-        if gpu and gpu.has_amd_module and gpu.driver.source == "build":
-            if gpu.mode == amd.VF_PASSTHROUGH:
-                message = "the build of GIM needs the internet, for GitHub, EPEL and CentOS"
-                yield SpecFinding(path, message, _PREBUILT)
-            elif not gpu.driver.use_source_image:
-                message = "the build from RPMs needs the internet, for AMD's repository"
-                yield SpecFinding(
-                    (*path, "useSourceImage"), message, f"leave it out, or {_PREBUILT}"
-                )
         for entry, module in group.kernel_modules.items():
             if module.build:
                 yield from _build(

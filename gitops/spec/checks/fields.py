@@ -1,6 +1,6 @@
 """Refuses a field that would have no effect, since its writer expects one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from pydantic import BaseModel
 
@@ -8,13 +8,32 @@ from gitops.kube.yaml.reader import FieldPath
 from gitops.spec.findings import SpecFinding
 
 
-def idle(
+def _is_set(model: BaseModel, name: str) -> bool:
+    default = type(model).model_fields[name].get_default(call_default_factory=True)
+    return name in model.model_fields_set and getattr(model, name) != default
+
+
+def without_effect(
     model: BaseModel, path: FieldPath, names: Iterable[str], when: str
 ) -> Iterator[SpecFinding]:
-    """Those of the fields that differ from their defaults."""
+    """Refuses each of these fields that differs from its default."""
     for name in names:
-        field = type(model).model_fields[name]
-        if name in model.model_fields_set and getattr(model, name) != field.get_default(
-            call_default_factory=True
-        ):
-            yield SpecFinding((*path, field.alias or name), f"has no effect {when}", "leave it out")
+        if _is_set(model, name):
+            key = type(model).model_fields[name].alias or name
+            yield SpecFinding((*path, key), f"has no effect {when}", "leave it out")
+
+
+def unread(
+    model: BaseModel, path: FieldPath, read: Collection[str], when: str
+) -> Iterator[SpecFinding]:
+    """Refuses each field that differs from its default, unless a path in `read` covers it."""
+    for name, field in type(model).model_fields.items():
+        key = field.alias or name
+        if inner := [each.removeprefix(f"{key}.") for each in read if each.startswith(f"{key}.")]:
+            yield from (
+                unread(getattr(model, name), (*path, key), inner, when)
+                if _is_set(model, name)
+                else ()
+            )
+        elif key not in read:
+            yield from without_effect(model, path, [name], when)

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from gitops.catalog import kmm, marks, nvidia, openshift, operators, releases
+from gitops.catalog import kmm, marks, openshift, operators, releases
 from gitops.errors import did_you_mean
 from gitops.kube import kinds, selectors
-from gitops.spec import usage
+from gitops.kube.kinds import Kind
+from gitops.kube.yaml.reader import FieldPath
+from gitops.spec import installation
 from gitops.spec.findings import SpecFinding, in_group, warning
-from gitops.spec.labels import Labels, labelling, rivals_of
+from gitops.spec.labels import Labels, can_label, labelling, rivals_of
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.models.groups import NodeGroup
+from gitops.spec.vendors import vendor_of
 
 _ONE_GROUP = "a node is in one group"
 
@@ -63,17 +66,10 @@ def _labels(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFinding]
             "and again once NFD has dropped a label that it had set"
         )
         yield warning(in_group(name), message, hint)
-    acting = {k: v for k, v in labels.by_rule.items() if k.startswith(nvidia.RESOURCE_PREFIX)}
-    if acting and group.selector:
-        message = f"NFD sets {selectors.describe(acting)} on every unlisted node with this card"
-        if nvidia.MIG_CONFIG_LABEL in acting:
-            message += ", which destroys any other MIG layout there"
-        hint = "if the selector leaves any out, say nodeLabels: admin"
-        yield warning(in_group(name, "selector"), message, hint)
     if not (labels.by_rule and group.present):
         return
     evicts = any(taint.endswith(":NoExecute") for taint in group.tolerate_taints)
-    evicts = evicts or bool(group.gpu and group.gpu.partition)
+    evicts = evicts or bool(group.gpu and vendor_of(group.gpu).eviction_taint(group.gpu))
     hint = f"to set them yourself, say nodeLabels: admin and {selectors.describe(labels.by_rule)}"
     if spec.platform < releases.OPENSHIFT_NFD_KEEPS_LABELS:
         message = "before OpenShift 4.18 NFD's labels go with its pod, which unloads the driver"
@@ -106,16 +102,15 @@ def _modules(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFinding
 
 
 def _kmm_names(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFinding]:
-    own = usage.namespace_of(spec, operators.KMM)
-    objects = [
+    own = installation.namespace_of(spec, operators.KMM)
+    objects: list[tuple[Kind, str, str, FieldPath]] = [
         (kinds.MODULE, f"{name}-{entry}", module.namespace or own, ("kernelModules", entry))
         for entry, module in group.kernel_modules.items()
     ]
-    amd = usage.namespace_of(spec, operators.AMD_GPU)
-    of_amd = (
-        [(kinds.DEVICE_CONFIG, name, amd, ())] if group.gpu and group.gpu.has_amd_module else []
-    )
-    for kind, identity, namespace, path in (*objects, *of_amd):
+    if group.gpu and (kind := vendor_of(group.gpu).module_kind(group.gpu)):
+        home = installation.namespace_of(spec, vendor_of(group.gpu).names.operator)
+        objects.append((kind, name, home, ()))
+    for kind, identity, namespace, path in objects:
         final, room = spec.name_of(kind, identity), kmm.MAX_NAME_LENGTH - len(namespace)
         if len(final) > room:
             message = f"{final} is too long for KMM, which allows {room} characters in {namespace}"
@@ -127,15 +122,9 @@ def _kmm_names(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFindi
 
 def check(spec: Cluster) -> Iterator[SpecFinding]:
     yield from _members(spec)
-    # Labels are worked out from the MIG layouts, which another check may refuse.
-    can_label = not any(g.gpu and g.gpu.unknown_mig_profiles for g in spec.node_groups.values())
+    is_labelled = can_label(spec)
     for name, group in spec.groups.items():
-        # NFD finds a group by its card, unless its nodes are listed or labelled by an admin.
-        is_gone = not group.present and (group.nodes or group.node_labels == "admin")
-        is_nvidia = group.gpu and group.gpu.card.vendor == "nvidia"
-        if group.gpu and not (group.gpu.card.ids or spec.adopted or (is_gone and is_nvidia)):
-            yield SpecFinding(in_group(name, "gpu"), "needs a model, or a vendor and deviceIds")
         yield from _modules(spec, name, group)
         yield from _kmm_names(spec, name, group)
-        if can_label:
+        if is_labelled:
             yield from _labels(spec, name, group)

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from itertools import combinations, product
 
-from gitops.catalog import amd, openshift, operators, sriov
-from gitops.catalog.fleeting_labels import is_fleeting
+from gitops.catalog import openshift, operators, sriov, vendors
 from gitops.spec import hosts, usage
 from gitops.spec.findings import SpecFinding, in_group, warning
-from gitops.spec.host_content import content_of, derived_content
+from gitops.spec.hosts import content_of, derived_content
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.models.groups import NodeGroup
-from gitops.stack.kernel_arguments import winner_over
+from gitops.stack.kernel_arguments import undone, winner_over
+from gitops.stack.machine_configs import driver_conflicts
 
 
 def _pool(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFinding]:
@@ -29,7 +29,7 @@ def _pool(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFinding]:
         message = f"its own pool would replace OpenShift's pool {pool}"
         yield SpecFinding(in_group(name), message, f"rename the group, or say pool: {pool}")
     for key in group.selector or ():
-        if is_fleeting(key):
+        if vendors.is_transient_label(key):
             message = "a node that loses this label would leave its pool, and reboot twice"
             hint = "select by a label that an admin or a MachineSet sets, or name a pool"
             yield SpecFinding(in_group(name, "selector", key), message, hint, warning=spec.adopted)
@@ -52,10 +52,7 @@ def _settings(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFindin
         yield SpecFinding(in_group(name), message, "say cpu: intel or cpu: amd")
     derived = derived_content([needs])
     for file in group.host.files:
-        if file == amd.RESERVED_BLACKLIST_PATH:
-            message = "the AMD operator takes this path for its own, and deletes the file"
-            yield SpecFinding((*path, "files", file), message, "use blacklistModules")
-        elif file in derived.files:
+        if file in derived.files:
             yield SpecFinding(
                 (*path, "files", file), "is written from other settings of this group"
             )
@@ -70,11 +67,12 @@ def _settings(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFindin
     for argument in dict.fromkeys(arguments):
         if winner := winner_over(argument, arguments):
             whose = ", which the group's other settings give" * (argument in derived.arguments)
-            yield warning((*path, "kernelArguments"), f"{winner} overrides {argument}{whose}")
+            message = f"{winner} overrides {argument}{whose}"
+            yield warning((*path, "kernelArguments"), message, defect=undone(argument))
         elif sriov.strips(argument) and operators.SRIOV in usage.used_operators(spec):
             message = f"the SR-IOV daemon removes {argument} and reboots, which degrades the pool"
             hint = f"set rdmaMode in a {sriov.POOL_CONFIG_KIND} of the overlay instead"
-            yield warning((*path, "kernelArguments"), message, hint)
+            yield warning((*path, "kernelArguments"), message, hint, undone(argument))
 
 
 def _name(argument: str) -> str:
@@ -112,18 +110,10 @@ def _undone_arguments(
 def _harm(spec: Cluster, setter: NodeGroup, group: NodeGroup) -> Iterator[str]:
     """What one group's host settings break on the nodes of another, or on its own."""
     needs, gpu = hosts.host_needs(spec, setter), group.gpu
-    wanted = {module.replace("-", "_") for module in group.host.load_modules}
-    if gpu and gpu.card.vendor == "amd" and not (gpu.has_amd_module or gpu.passed_ids):
-        # KMM names the module to modprobe, which a blacklist does not stop.
-        by_kmm = {name for module in group.kernel_modules.values() for name in module.modules}
-        wanted |= {amd.DRIVER_MODULES[amd.CONTAINER]} - by_kmm
-    for module in sorted(wanted & {module.replace("-", "_") for module in needs.blacklist}):
-        yield f"blacklists {module}, which must load"
-    if gpu and gpu.mode != amd.PF_PASSTHROUGH:
-        for pci_id in sorted(
-            needs.vfio_ids & {f"{gpu.card.vendor_id}:{i}" for i in gpu.visible_ids}
-        ):
-            yield f"binds {pci_id} to vfio-pci, which keeps it from its driver"
+    is_driven = gpu and gpu.mode.has_driver
+    driven = [f"{gpu.card.vendor_id}:{i}" for i in gpu.visible_ids] if gpu and is_driven else []
+    must_load = hosts.host_needs(spec, group).must_load
+    return driver_conflicts(needs.blacklist, needs.vfio_ids, must_load, driven)
 
 
 def _disagreements(

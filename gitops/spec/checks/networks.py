@@ -6,7 +6,7 @@ from itertools import combinations
 
 from gitops.errors import did_you_mean
 from gitops.kube.yaml.reader import FieldPath
-from gitops.spec.checks.fields import idle
+from gitops.spec.checks.fields import without_effect
 from gitops.spec.findings import SpecFinding, warning
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.models.networks import Network
@@ -25,7 +25,7 @@ _FIELDS = {
 def _attachment(spec: Cluster, network: Network, path: FieldPath) -> Iterator[SpecFinding]:
     own = _FIELDS[network.type]
     others = sorted({field for fields in _FIELDS.values() for field in fields} - set(own))
-    yield from idle(network, path, others, f"on a network of type {network.type}")
+    yield from without_effect(network, path, others, f"on a network of type {network.type}")
     if getattr(network, own[0]) is None:
         yield SpecFinding(path, f"a network of type {network.type} needs {own[0]}")
     elif own[0] == "resource" and network.resource and spec.node_groups and not spec.adopted:
@@ -46,9 +46,9 @@ def _attachment(spec: Cluster, network: Network, path: FieldPath) -> Iterator[Sp
 
 def _addresses(network: Network, path: FieldPath) -> Iterator[SpecFinding]:
     if network.ipam != "nv-ipam":
-        yield from idle(network, path, ["per_node_block_size"], "without ipam: nv-ipam")
+        yield from without_effect(network, path, ["per_node_block_size"], "without ipam: nv-ipam")
     if network.range is None:
-        yield from idle(network, path, ["gateway", "exclude", "ipam"], "without a range")
+        yield from without_effect(network, path, ["gateway", "exclude", "ipam"], "without a range")
         return
     block_size = network.per_node_block_size if network.ipam == "nv-ipam" else 0
     for fault in address_faults(network.range, network.gateway or "", network.exclude, block_size):

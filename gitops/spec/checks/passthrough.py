@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from gitops.catalog import amd
 from gitops.spec import hosts
 from gitops.spec.findings import SpecFinding, in_group, warning
 from gitops.spec.models.cluster import Cluster
@@ -53,6 +52,6 @@ def check(spec: Cluster) -> Iterator[SpecFinding]:
             for resource in sorted(alone.keys() & group.host_devices.keys()):
                 path = in_group(name, "hostDevices", resource)
                 yield SpecFinding(path, "is a name that the group advertises already")
-        if gpu and gpu.resource_name and gpu.mode == amd.CONTAINER:
+        if gpu and gpu.resource_name and not gpu.mode.for_vms:
             message = "is for passthrough: a container plugin names its own resources"
             yield SpecFinding(in_group(name, "gpu", "resourceName"), message, "leave it out")

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
-from gitops.catalog import operators, rdma, releases
+from gitops.catalog import operators, releases
 from gitops.kube.yaml.reader import FieldPath
-from gitops.spec import usage
-from gitops.spec.checks.fields import idle
-from gitops.spec.driver_choices import doca_driver
+from gitops.spec import installation
+from gitops.spec.checks.fields import without_effect
+from gitops.spec.checks.operators import only_without_groups
 from gitops.spec.findings import SpecFinding, in_group, warning
-from gitops.spec.labels import on_rdma_nodes
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.models.groups import NodeGroup
 from gitops.spec.models.operators import NvidiaNetwork
+from gitops.spec.nics import doca_driver, on_rdma_nodes
+from gitops.stack.rdma import PORT_NAME_DEFECT, shared_plugin_defect
 from gitops.stack.sriov import count_fault, infiniband_fault, range_fault, rdma_fault
 
 _SETTINGS = ("operators", operators.NVIDIA_NETWORK.key)
@@ -24,7 +25,9 @@ def _doca(spec: Cluster) -> Iterator[SpecFinding]:
     groups = spec.present_groups
     stating = [name for name, group in groups.items() if group.rdma.driver]
     path: FieldPath = in_group(stating[0], "rdma", "driver") if stating else (*_SETTINGS, "driver")
-    yield from idle(driver.upgrade, (*path, "upgrade"), ["max_unavailable", "reboot"], "on DOCA")
+    yield from without_effect(
+        driver.upgrade, (*path, "upgrade"), ["max_unavailable", "reboot"], "on DOCA"
+    )
     for name, group in groups.items():
         if group.rdma.driver not in (None, driver):
             message = f"differs from group {stating[0]}, and the cluster has one DOCA driver"
@@ -32,12 +35,14 @@ def _doca(spec: Cluster) -> Iterator[SpecFinding]:
         if on_rdma_nodes(spec, group) and not group.wants_doca:
             message = "gets the cluster's DOCA driver too, which resets its ConnectX ports"
             yield warning(in_group(name, "rdma"), message, "say driver: {} to accept that")
-    release = usage.release_of(spec, operators.NVIDIA_NETWORK)
+    release = installation.release_of(spec, operators.NVIDIA_NETWORK)
     version = driver.version or release.tag("driver")
     if failure := releases.FAILING.get(("doca", version)):
         hint = f"say rdma.driver.version: {failure.way_out}"
-        yield warning((*path, "version"), f"DOCA {version} {failure.symptom}", hint)
-    stated = usage.stated_release(spec, operators.NVIDIA_NETWORK)
+        yield warning(
+            (*path, "version"), f"DOCA {version} {failure.symptom}", hint, failure.symptom
+        )
+    stated = installation.stated_release(spec, operators.NVIDIA_NETWORK)
     if not driver.version and stated not in (None, release.version):
         message = "the catalogue has no default DOCA driver for this operator release"
         yield SpecFinding(path, message, "give rdma.driver.version")
@@ -45,9 +50,8 @@ def _doca(spec: Cluster) -> Iterator[SpecFinding]:
 
 def _shared(spec: Cluster) -> Iterator[SpecFinding]:
     image = (spec.operators.nvidia_network or NvidiaNetwork()).images.get("rdmaSharedDevicePlugin")
-    if image and rdma.drops_ethernet_ports(image.rpartition(":")[2]):
-        message = "before v1.5.2 the plugin advertises 0 for Ethernet ports"
-        yield warning((*_SETTINGS, "images"), message, "use v1.5.2 or later")
+    if image and (defect := shared_plugin_defect(image.rpartition(":")[2])):
+        yield warning((*_SETTINGS, "images"), defect, "use v1.5.2 or later", defect)
     first: dict[str, tuple[str, int]] = {}
     for name, group in spec.present_groups.items():
         for resource, devices in group.rdma.shared.items():
@@ -68,7 +72,9 @@ def _functions(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFindi
         if fault := rdma_fault(device_type, bool(functions.rdma)):
             yield SpecFinding((*path, "rdma"), fault, "leave it out")
         elif fault := infiniband_fault(device_type, functions.link_type or "", spec.platform):
-            yield warning((*path, "deviceType"), fault, "use netdevice, or leave linkType out")
+            yield warning(
+                (*path, "deviceType"), fault, "use netdevice, or leave linkType out", fault
+            )
         if fault := count_fault(functions.vendor or "", functions.vfs):
             yield SpecFinding(
                 (*path, "vfs"), fault, "" if functions.vendor else "or give its vendor"
@@ -96,8 +102,8 @@ def _whole_nics(name: str, group: NodeGroup) -> Iterator[SpecFinding]:
                     path, f"{nic} cannot go whole to a pod and serve another resource"
                 )
         if devices.interfaces:
-            message = "the plugin matches only VFs by their NIC's name, so no NIC is advertised"
-            yield warning(path, message, "give pciAddresses instead")
+            message = f"{PORT_NAME_DEFECT}, so no NIC is advertised"
+            yield warning(path, message, "give pciAddresses instead", PORT_NAME_DEFECT)
 
 
 def _mixed_selectors(spec: Cluster) -> Iterator[SpecFinding]:
@@ -122,6 +128,9 @@ def _other_vendors(name: str, group: NodeGroup) -> Iterator[SpecFinding]:
 
 
 def check(spec: Cluster) -> Iterator[SpecFinding]:
+    if own := spec.operators.nvidia_network:
+        operator = operators.NVIDIA_NETWORK
+        yield from only_without_groups(spec, operator, "rdma", driver=own.driver, shared=own.shared)
     yield from _doca(spec)
     yield from _shared(spec)
     yield from _mixed_selectors(spec)

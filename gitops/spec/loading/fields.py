@@ -12,6 +12,7 @@ from gitops.errors import BadInputError, Problem, did_you_mean
 from gitops.kube.quoting import one_line
 from gitops.kube.yaml.reader import FieldPath
 from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.values import OneOf
 
 _Model = type[BaseModel]
 _JOINTS: dict[object, str] = {dict: ".<name>.", list: "[]."}
@@ -71,6 +72,12 @@ def _type_name(annotation: Any) -> str:
     return "block" if _model(annotation) else _PLAIN_TYPES.get(annotation, "text")
 
 
+def _choices(info: FieldInfo) -> str:
+    """Of a field that takes one of the catalogue's names, whether or not it may be absent."""
+    marks = (*info.metadata, *(m for option in get_args(info.annotation) for m in get_args(option)))
+    return " | ".join(name for mark in marks if isinstance(mark, OneOf) for name in mark.choices)
+
+
 def _describe(path: str, info: FieldInfo) -> SpecField:
     annotation = _bare(info.annotation)
     joint = _JOINTS.get(get_origin(annotation), ".")
@@ -79,7 +86,13 @@ def _describe(path: str, info: FieldInfo) -> SpecField:
     shown = str(default).lower() if isinstance(default, bool) else str(default)
     description = info.description or ""
     return SpecField(
-        path, _type_name(annotation), description, info.is_required(), shown, model, joint
+        path,
+        _choices(info) or _type_name(annotation),
+        description,
+        info.is_required(),
+        shown,
+        model,
+        joint,
     )
 
 

@@ -13,7 +13,6 @@ from gitops.kube.fields import Obj
 from gitops.spec.findings import SpecFinding
 from gitops.spec.loading.fields import field_at, keys_beside
 from gitops.spec.loading.layers import Layer, locate, merge, parse_layer, read_layers
-from gitops.spec.loading.salvage import further_mistakes
 from gitops.spec.models.cluster import Cluster
 
 _WANTED = {
@@ -88,7 +87,7 @@ def _validated(layers: list[Layer], folder: str | None) -> SpecFile:
     else:
         if not findings:
             return SpecFile(spec, layers)
-    raise BadInputError(*_placed(layers, [*findings, *further_mistakes(data)]))
+    raise BadInputError(*_placed(layers, findings))
 
 
 def _finding(details: ErrorDetails) -> SpecFinding:

@@ -3,6 +3,7 @@
 import json
 
 from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
 from gitops.contracts.expectations import Expectations
 from gitops.contracts.verdict import Verdict
@@ -38,9 +39,16 @@ def _allow_null(field: Obj) -> None:
             field["enum"] = [*field["enum"], None]
 
 
+class _Generator(GenerateJsonSchema):
+    def normalize_name(self, name: str) -> str:
+        """The prefix tells a spec's model from its stored form, and no schema has both."""
+        return super().normalize_name(name).removeprefix("Spec")
+
+
 def schema_text(name: str) -> str:
     model = MODELS[name]
-    schema = model.model_json_schema(mode="serialization" if model is Verdict else "validation")
+    mode: JsonSchemaMode = "serialization" if model is Verdict else "validation"
+    schema = model.model_json_schema(mode=mode, schema_generator=_Generator)
     if model is Cluster:
         schema = _as_one_layer(schema)
     head = {"$schema": "https://json-schema.org/draft/2020-12/schema"}

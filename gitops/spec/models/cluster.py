@@ -103,7 +103,7 @@ class ObjectChange(Model):
     )
 
 
-class HealthConditions(Model):
+class SpecHealthConditions(Model, title="HealthConditions"):
     fail: _ConditionTypes = Field([], description="More types that fail a node while True.")
     ignore: _ConditionTypes = Field([], description="Types that never fail a node.")
 
@@ -117,11 +117,11 @@ class HealthConditions(Model):
 
 
 # The stored forms ignore unknown keys, so that old readers last. A spec must refuse them.
-class Maintenance(expectations.Maintenance, extra="forbid"):
+class SpecMaintenance(expectations.Maintenance, extra="forbid", title="Maintenance"):
     pass
 
 
-class IgnoreRule(expectations.IgnoreRule, extra="forbid"):
+class SpecIgnoreRule(expectations.IgnoreRule, extra="forbid", title="IgnoreRule"):
     pass
 
 
@@ -162,16 +162,16 @@ class Cluster(Model):
     objects: dict[str, ObjectChange] = Field(
         {}, description="Changes to rendered objects, by the key in each file's first lines."
     )
-    maintenance: dict[v.DottedName, Maintenance] = Field(
+    maintenance: dict[v.DottedName, SpecMaintenance] = Field(
         {}, description="Nodes that stay out of the top state and the alerts for a time."
     )
     deadlines: dict[Annotated[str, AfterValidator(_step)], Duration] = Field(
         {},
         description="How long a step may be Progressing: " + ", ".join(expectations.Step) + ".",
     )
-    ignore_drift: list[IgnoreRule] = Field([], description="Drift that is no finding.")
-    health_conditions: HealthConditions = Field(
-        default_factory=HealthConditions,
+    ignore_drift: list[SpecIgnoreRule] = Field([], description="Drift that is no finding.")
+    health_conditions: SpecHealthConditions = Field(
+        default_factory=SpecHealthConditions,
         description="Node conditions of your own health monitors, beside the built-in ones.",
     )
 

@@ -5,13 +5,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
 
-from gitops.catalog import amd, cards, mig
+from gitops.catalog import cards, mig, vendors
 from gitops.catalog.cards import Card
 from gitops.catalog.mig_layouts import Part, filled_with
+from gitops.catalog.modes import Mode
 from gitops.errors import did_you_mean
 from gitops.spec.models import values as v
 from gitops.spec.models.drivers import Driver
-from gitops.spec.models.values import ANY_CASE, DISTINCT, Model
+from gitops.spec.models.values import ANY_CASE, DISTINCT, Model, OneOf
 
 
 def _card_name(name: str) -> str:
@@ -27,8 +28,8 @@ def _card_name(name: str) -> str:
 
 
 def _vendor_name(value: Any) -> Any:
-    by_id = {vendor_id: name for name, vendor_id in cards.VENDOR_IDS.items()}
-    return by_id.get(value.lower(), value) if isinstance(value, str) else value
+    known = vendors.BY_PCI_ID.get(value.lower()) if isinstance(value, str) else None
+    return known.name if known else value
 
 
 def _short_form(key: str) -> Any:
@@ -36,7 +37,7 @@ def _short_form(key: str) -> Any:
 
 
 GpuDirect = Annotated[Literal["rdma", "dma-buf", "storage", "gdrcopy"], ANY_CASE]
-_Vendor = Annotated[Literal["amd", "nvidia"], ANY_CASE, BeforeValidator(_vendor_name)]
+_Vendor = Annotated[str, OneOf(vendors.BY_NAME), BeforeValidator(_vendor_name)]
 _Profile = Annotated[
     str,
     AfterValidator(lambda text: text.lower().removeprefix("all-")),
@@ -110,8 +111,8 @@ class Gpu(Model):
     count: int | None = Field(
         None, ge=1, le=256, description="PCI devices in each node. Absent passes any above zero."
     )
-    mode: Annotated[Literal["container", "vf-passthrough", "pf-passthrough"], ANY_CASE] = Field(
-        "container", description="Who uses it: pods, VMs by virtual function, or VMs whole."
+    mode: Annotated[Mode, OneOf(Mode)] = Field(
+        Mode.CONTAINER, description="Who uses it: pods, VMs by virtual function, or VMs whole."
     )
     driver: Driver = Field(default_factory=Driver, description="The kernel driver.")
     device_plugin: DevicePlugin = Field(
@@ -171,26 +172,9 @@ class Gpu(Model):
     @property
     def passed_ids(self) -> tuple[str, ...]:
         """The device ids that go to VMs."""
-        if self.mode == amd.CONTAINER:
+        if not self.mode.for_vms:
             return ()
-        return (self.card.vf_id,) if self.mode == amd.VF_PASSTHROUGH else self.card.ids
-
-    @property
-    def bound_by_host(self) -> bool:
-        """Whether a MachineConfig binds it to vfio-pci, with no vendor operator."""
-        passed = self.mode == amd.PF_PASSTHROUGH and not self.device_plugin.enabled
-        return passed and self.card.vendor == "nvidia"
-
-    @property
-    def bound_by_amd(self) -> bool:
-        """Whether the AMD operator's worker binds it to vfio-pci."""
-        return bool(self.passed_ids) and self.card.vendor == "amd" and self.driver.source != "inbox"
-
-    @property
-    def has_amd_module(self) -> bool:
-        """Whether the AMD operator loads amdgpu or GIM through KMM."""
-        loads = self.mode in amd.DRIVER_MODULES and self.driver.source != "inbox"
-        return loads and self.card.vendor == "amd"
+        return (self.card.vf_id,) if self.mode.makes_vfs else self.card.ids
 
     @property
     def unknown_mig_profiles(self) -> list[str]:

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
+from pydantic.alias_generators import to_snake
 
 from gitops.catalog import operators
 from gitops.spec.models import values as v
@@ -153,8 +154,6 @@ class Operators(Model):
     )
 
     def listed(self, operator: operators.Operator) -> Install | None:
-        fields = type(self).model_fields.items()
-        settings: Install | None = getattr(
-            self, next(n for n, f in fields if f.alias == operator.key)
-        )
+        """None also for an operator that has no field here, and so takes no settings."""
+        settings: Install | None = getattr(self, to_snake(operator.key), None)
         return settings

@@ -1,7 +1,7 @@
 """The base of every model in a spec, and the kinds of text that its fields take."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Annotated, Any, get_args
 
 from pydantic import (
@@ -54,8 +54,8 @@ def _folded(word: str) -> str:
     return word.casefold().replace("_", "").replace("-", "")
 
 
-def _any_case(literal: Any, handler: Callable[[Any], core_schema.CoreSchema]) -> Any:
-    choices = {_folded(choice): choice for choice in get_args(literal)}
+def _in_any_case(names: Iterable[str], schema: core_schema.CoreSchema) -> core_schema.CoreSchema:
+    choices = {_folded(choice): choice for choice in names}
 
     def choose(value: object) -> object:
         if isinstance(value, str) and _folded(value) in choices:
@@ -63,11 +63,11 @@ def _any_case(literal: Any, handler: Callable[[Any], core_schema.CoreSchema]) ->
         listed = ", ".join(choices.values())
         raise invalid(f"should be one of {listed}", did_you_mean(str(value), choices.values()))
 
-    return core_schema.no_info_before_validator_function(choose, handler(literal))
+    return core_schema.no_info_before_validator_function(choose, schema)
 
 
 #: Marks a Literal whose values are read in any letter case.
-ANY_CASE = GetPydanticSchema(_any_case)
+ANY_CASE = GetPydanticSchema(lambda type_, handler: _in_any_case(get_args(type_), handler(type_)))
 
 
 def _tidied(value: str) -> list[str]:
@@ -155,3 +155,14 @@ Env = dict[Annotated[str, shaped(r"[A-Za-z_]\w*", "a variable's name")], Annotat
 Count = Annotated[int, Field(ge=1, le=100_000)]
 #: Part of a manifest, passed through. Its unquoted values mean what they would to Kustomize.
 Verbatim = Annotated[dict[str, Any], BeforeValidator(_typed)]
+
+
+class OneOf:
+    """Marks text that must be one of the catalogue's names, in any letter case."""
+
+    def __init__(self, choices: Iterable[str]) -> None:
+        self.choices = tuple(map(str, choices))
+
+    def __get_pydantic_core_schema__(self, source: Any, _: object) -> core_schema.CoreSchema:
+        chosen = _in_any_case(self.choices, core_schema.literal_schema(list(self.choices)))
+        return core_schema.no_info_after_validator_function(source, chosen)

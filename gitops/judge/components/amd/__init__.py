@@ -3,15 +3,16 @@
 from dataclasses import replace
 from functools import partial
 
-from gitops.catalog import amd, operators
+from gitops.catalog import amd, operators, vendors
 from gitops.contracts.reasons import common, devices, drivers
 from gitops.judge import labels, nfd
 from gitops.judge.applied import not_reconciled, rejected, unapplied
-from gitops.judge.chain import Link, Track
+from gitops.judge.chain import Link, Role, Track
 from gitops.judge.components import kubevirt
-from gitops.judge.components.amd import driver
+from gitops.judge.components.amd import driver, removal
 from gitops.judge.components.amd.partitions import check_partition
 from gitops.judge.components.amd.vfio import check_vfio, operand
+from gitops.judge.components.checks import ComponentChecks
 from gitops.judge.components.host.settings import check_host_settings
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
@@ -23,14 +24,13 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, flag, text, text_map
 from gitops.kube.objects import condition, holds, is_observed, key_of, name_of, namespace_of
 from gitops.kube.selectors import has_labels
-from gitops.stack.amd import DeviceConfig, is_gpu_resource
+from gitops.stack.amd import COMPONENT, DeviceConfig
+from gitops.stack.components import Placement
+from gitops.stack.kmm import Module
 from gitops.stack.pod_settings import PodSettings, parse_image
-from gitops.stack.resources import amd_offer
-
-_AMDGPU = amd.DRIVER_MODULES[amd.CONTAINER]
 
 
-def as_run(context: Context, config: DeviceConfig) -> DeviceConfig:
+def _as_run(context: Context, config: DeviceConfig) -> DeviceConfig:
     """Fills in what a manifest leaves to the syncer, or to the operator's release."""
     if not config.namespace:
         home = namespace_of(context.peek(config.manifest) or {}) or operators.AMD_GPU.namespace
@@ -44,24 +44,24 @@ def as_run(context: Context, config: DeviceConfig) -> DeviceConfig:
 
 def _host_settings(context: Context, node: JudgedNode, config: DeviceConfig) -> LinkResult | None:
     if config.is_passthrough:
-        blacklisted = _AMDGPU if config.manages_driver else ""
+        blacklisted = amd.GPU_MODULE if config.manages_driver else ""
         return check_host_settings(context, node, iommu=True, blacklisted=blacklisted)
     if not config.manages_driver:
         has_loader = any(
-            _AMDGPU in m.kernel_modules for m in selecting(node, context.stack.modules)
+            amd.GPU_MODULE in m.kernel_modules for m in selecting(node, context.stack.of(Module))
         )
-        return check_host_settings(context, node, allowed="" if has_loader else _AMDGPU)
+        return check_host_settings(context, node, allowed="" if has_loader else amd.GPU_MODULE)
     is_kept_out = (
         flag(config.manifest, "spec", "driver", "blacklist")
         or amd.OUT_OF_TREE_MODULE in nfd.features(context, node).modules
     )
-    return check_host_settings(context, node, blacklisted="" if is_kept_out else _AMDGPU)
+    return check_host_settings(context, node, blacklisted="" if is_kept_out else amd.GPU_MODULE)
 
 
 def _hardware(context: Context, node: JudgedNode, config: DeviceConfig) -> LinkResult:
     live = context.snapshot.known(kinds.DEVICE_CONFIG)
     claims = {name_of(c) for c in live if has_labels(text_map(c, "spec", "selector"), node.labels)}
-    claims |= {other.name for other in selecting(node, context.stack.device_configs)}
+    claims |= {other.name for other in selecting(node, context.stack.of(DeviceConfig))}
     if len(claims | {config.name}) > 1 and config.name in claims:
         message = f"DeviceConfigs {' and '.join(sorted(claims))} both select it"
         return found(common.SELECTOR_CONFLICT, message)
@@ -98,7 +98,7 @@ def _accepted(context: Context, config: DeviceConfig) -> LinkResult:
 
 def _inbox_driver(context: Context, node: JudgedNode) -> LinkResult | None:
     context.cannot_see(drivers.HOST_DRIVER)
-    return nfd.missing_modules(context, node, [_AMDGPU], node.since)
+    return nfd.missing_modules(context, node, [amd.GPU_MODULE], node.since)
 
 
 def _plugin(context: Context, node: JudgedNode, config: DeviceConfig) -> LinkResult:
@@ -161,11 +161,12 @@ def _links(context: Context, node: JudgedNode, config: DeviceConfig) -> list[Lin
 
 
 def _track(context: Context, node: JudgedNode, config: DeviceConfig) -> Track:
-    offer = amd_offer(context.stack, config, node.meant_labels, node.group.devices)
+    offer = config.offer(context.stack, node.meant_labels, node.group.devices)
     track = Track(
-        "AMD",
+        Role.GPU,
         _links(context, node, config),
         (operators.NFD, *[operators.KMM] * bool(config.kernel_module), operators.AMD_GPU),
+        name=vendors.AMD.name,
         provides=config.advertises,
         vfio_ids=config.vfio_ids * config.is_passthrough,
         is_counted=not config.dra
@@ -187,14 +188,14 @@ def _track(context: Context, node: JudgedNode, config: DeviceConfig) -> Track:
 
 
 def _configs(context: Context) -> list[DeviceConfig]:
-    return [as_run(context, config) for config in context.stack.device_configs]
+    return [_as_run(context, config) for config in context.stack.of(DeviceConfig)]
 
 
 def _meant(context: Context, node: JudgedNode) -> list[DeviceConfig]:
     configs = context.once(_configs)
     if chosen := selecting(node, configs):
         return chosen[:1]
-    expected = [name for name in node.group.resources if is_gpu_resource(name)]
+    expected = [name for name in node.group.resources if amd.is_gpu_resource(name)]
     if node.group.labels or not node.expects(expected):
         return []
     providers = [config for config in configs if any(map(config.advertises, expected))]
@@ -203,5 +204,26 @@ def _meant(context: Context, node: JudgedNode) -> list[DeviceConfig]:
     )
 
 
-def tracks(context: Context, node: JudgedNode) -> list[Track]:
-    return [_track(context, node, config) for config in _meant(context, node)]
+class AmdChecks(ComponentChecks):
+    component = COMPONENT
+
+    def tracks(self, context: Context, node: JudgedNode, earlier: list[Track]) -> list[Track]:
+        return [_track(context, node, config) for config in _meant(context, node)]
+
+    def as_run(self, context: Context, placement: Placement) -> Placement:
+        assert isinstance(placement, DeviceConfig)
+        return _as_run(context, placement)
+
+    def is_at_work(self, context: Context, node: JudgedNode) -> bool:
+        return driver.is_upgrading(context, node)
+
+    def failed_upgrade(self, context: Context, node: JudgedNode) -> LinkResult | None:
+        return driver.failed_upgrade(context, node) or driver.blocked_reboot(context, node)
+
+    def stuck_removal(
+        self, context: Context, node: JudgedNode, retired: list[Obj]
+    ) -> LinkResult | None:
+        return removal.stuck_removal(context, node, retired)
+
+    def left_behind(self, context: Context, node: JudgedNode) -> LinkResult | None:
+        return removal.unmanaged_module(context, node)

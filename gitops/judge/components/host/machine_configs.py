@@ -15,12 +15,12 @@ from gitops.judge.nodes import JudgedNode
 from gitops.judge.results import LinkResult, found, proved
 from gitops.kube import kinds
 from gitops.kube.objects import annotation, key_of, name_of
+from gitops.kube.quoting import some
 from gitops.stack.machine_configs import host_config, in_merge_order, merge
 
 
 def _listed(shortfalls: list[str]) -> str:
-    more = f" and {len(shortfalls) - 3} more" if len(shortfalls) > 3 else ""
-    return ", ".join(shortfalls[:3]) + more
+    return some(shortfalls, 3)
 
 
 def _not_synced(context: Context, pool: str) -> LinkResult | None:

@@ -5,31 +5,25 @@ It comes first because a lost node keeps its pods, labels and counts, all of the
 
 from datetime import timedelta
 
-from gitops.catalog import amd, health, nvidia, openshift, operators, rdma
-from gitops.catalog.operators import Operator
+from gitops.catalog import health, openshift
 from gitops.contracts.reasons import host as reasons
 from gitops.judge import timestamps
 from gitops.judge.applied import unapplied
-from gitops.judge.components.amd import driver
+from gitops.judge.components import CHECKS
 from gitops.judge.components.host import pools
 from gitops.judge.components.host.health import hardware_fault, takes_no_pods
 from gitops.judge.components.host.machine_configs import check_content, wrong_pool
-from gitops.judge.components.sriov import is_draining
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
-from gitops.judge.operands.drivers import failed_upgrade, is_upgrading
-from gitops.judge.operands.pods import is_working
 from gitops.judge.results import LinkResult, found, proved
 from gitops.kube import kinds
-from gitops.kube.fields import flag, items, mapping, text
-from gitops.kube.objects import annotation, condition, labels_of, name_of
-from gitops.kube.selectors import has_labels
+from gitops.kube.fields import Obj, flag, text
+from gitops.kube.objects import annotation, condition
 from gitops.kube.units import parse_time
-from gitops.stack.scope import OPERATOR_KINDS
+from gitops.stack.known_components import UPGRADE_TAINTS
 
 # A kubelet posts its first condition as it registers the node.
 _REGISTRATION = timedelta(minutes=1)
-_DRIVER_MANAGER, _PAUSED_FOR_DRIVER = "k8s-driver-manager", "paused-for-driver-upgrade"
 
 
 def _config_degraded(node: JudgedNode) -> LinkResult | None:
@@ -56,44 +50,21 @@ def _config_updating(context: Context, node: JudgedNode, pool: str) -> LinkResul
     return found(reasons.CONFIG_UPDATING, message, since, pool=pool)
 
 
-def _is_reloading(context: Context, node: JudgedNode) -> bool:
-    """A driver pod that a person deleted cordons the node itself, with no upgrade label."""
-    deploys = (v for key, v in node.labels.items() if key.startswith(nvidia.DEPLOY_LABEL_PREFIX))
-    return any(str(value).endswith(_PAUSED_FOR_DRIVER) for value in deploys) or any(
-        status.get("name") == _DRIVER_MANAGER and not mapping(status, "state", "terminated")
-        for pod in context.snapshot.unnoted.pods_on(node.name)
-        if has_labels(nvidia.DRIVER_COMPONENT, labels_of(pod))
-        for status in items(pod, "status", "initContainerStatuses")
-    )
-
-
-def _working_operator(context: Context, node: JudgedNode) -> Operator | None:
-    is_splitting = node.labels.get(nvidia.MIG_STATE_LABEL) == "rebooting"
-    if (
-        is_splitting
-        or is_upgrading(node, nvidia.UPGRADE_STATE_LABEL)
-        or _is_reloading(context, node)
-    ):
-        return operators.NVIDIA_GPU
-    if is_upgrading(node, rdma.UPGRADE_STATE_LABEL):
-        return operators.NVIDIA_NETWORK
-    if is_draining(context, node):
-        return operators.SRIOV
-    return operators.AMD_GPU if driver.is_upgrading(context, node) else None
+def _upgrade_taint(node: JudgedNode) -> Obj:
+    return next(filter(None, map(node.taint, UPGRADE_TAINTS)), {})
 
 
 def _operator_at_work(context: Context, node: JudgedNode) -> LinkResult | None:
-    operator = _working_operator(context, node)
-    if operator is None:
+    component = next((c.component for c in CHECKS if c.is_at_work(context, node)), None)
+    if not (component and component.operator):
         return None
-    taint = node.taint(health.CORDON_TAINT) or node.taint(amd.UPGRADE_TAINT_KEY)
-    orders = (obj for kind in OPERATOR_KINDS[operator] for obj in context.snapshot.known(kind))
+    taint = node.taint(health.CORDON_TAINT) or _upgrade_taint(node)
+    orders = (obj for kind in component.kinds for obj in context.snapshot.known(kind))
     since = parse_time(taint.get("timeAdded")) or timestamps.latest(
         *map(timestamps.changed, orders), None if node.is_ready else node.since
     )
-    return found(
-        reasons.OPERATOR_AT_WORK, f"the {operator.title} has taken it out of service", since
-    )
+    message = f"the {component.operator.title} has taken it out of service"
+    return found(reasons.OPERATOR_AT_WORK, message, since)
 
 
 def _down(context: Context, node: JudgedNode) -> LinkResult:
@@ -103,30 +74,18 @@ def _down(context: Context, node: JudgedNode) -> LinkResult:
     never_up = born and node.since and timedelta() <= node.since - born < _REGISTRATION
     if never_up and node.group.selector is not None and ready.get("status") != "Unknown":
         return found(reasons.NODE_STARTING, message, born)
-    for pod in context.snapshot.pods_on(node.name):
-        if has_labels(rdma.DRIVER_COMPONENT, labels_of(pod)) and not is_working(pod):
-            message += f"; {name_of(pod)} may be the cause: its driver resets every ConnectX port"
-    return found(reasons.NODE_NOT_READY, message)
-
-
-def _failed_upgrade(context: Context, node: JudgedNode) -> LinkResult | None:
-    """A driver upgrade that fails leaves its cordon on the node."""
-    return (
-        failed_upgrade(node, nvidia.UPGRADE_STATE_LABEL, "the NVIDIA driver")
-        or failed_upgrade(node, rdma.UPGRADE_STATE_LABEL, "the DOCA driver")
-        or driver.failed_upgrade(context, node)
-        or driver.blocked_reboot(context, node)
-    )
+    suspects = (cause for checks in CHECKS for cause in checks.why_down(context, node))
+    return found(reasons.NODE_NOT_READY, "; ".join([message, *suspects]))
 
 
 def _out_of_service(context: Context, node: JudgedNode) -> LinkResult | None:
-    is_cordoned = flag(node.obj, "spec", "unschedulable") or node.taint(amd.UPGRADE_TAINT_KEY)
+    is_cordoned = flag(node.obj, "spec", "unschedulable") or _upgrade_taint(node)
     if node.is_ready and not is_cordoned:
         return None
     if not node.is_ready:
         return _operator_at_work(context, node) or _down(context, node)
     return (
-        _failed_upgrade(context, node)
+        next(filter(None, (checks.failed_upgrade(context, node) for checks in CHECKS)), None)
         or _operator_at_work(context, node)
         or found(reasons.CORDONED, "is cordoned")
     )

@@ -6,30 +6,33 @@ when one node fails. So each node is judged by its own pods.
 
 from dataclasses import replace
 from functools import partial
+from typing import ClassVar
 
-from gitops.catalog import nvidia, operators
+from gitops.catalog import nvidia, operators, vendors
+from gitops.catalog.vendors import is_gpu_resource
 from gitops.contracts.reasons import common, devices, host
 from gitops.judge import labels, timestamps
 from gitops.judge.applied import not_reconciled, rejected, unapplied
-from gitops.judge.chain import Link, Track
+from gitops.judge.chain import Link, Role, Track
 from gitops.judge.components import kubevirt
+from gitops.judge.components.checks import ComponentChecks
 from gitops.judge.components.host.settings import check_host_settings
 from gitops.judge.components.nvidia import driver as nvidia_driver
 from gitops.judge.components.nvidia.counts import explain_count
 from gitops.judge.components.nvidia.mig import check_mig
 from gitops.judge.context import Context
-from gitops.judge.nodes import JudgedNode, is_gpu_resource
+from gitops.judge.nodes import JudgedNode
 from gitops.judge.olm import operand_namespace
 from gitops.judge.operands.daemon_sets import OperandRef, pod_of
+from gitops.judge.operands.pods import holds_driver
 from gitops.judge.operands.running import astray_operand, check_operand, side_operand
 from gitops.judge.results import LinkResult, found, proved
 from gitops.kube import kinds
-from gitops.kube.fields import mapping
+from gitops.kube.fields import items, mapping
 from gitops.kube.objects import condition, holds, key_of, name_of
 from gitops.stack import nvidia as meaning
-from gitops.stack.nvidia import ClusterPolicy
+from gitops.stack.nvidia import ClusterPolicy, GpuDriver
 from gitops.stack.pod_settings import PodSettings
-from gitops.stack.resources import nvidia_offer
 
 _MPS_DAEMON, _MPS_LABEL = "nvidia-device-plugin-mps-control-daemon", "nvidia.com/mps.capable"
 _SIDE_OPERANDS = {
@@ -46,6 +49,7 @@ _OPERANDS = _SIDE_OPERANDS | {
     "vfioManager": nvidia.VFIO_MANAGER,
     "sandboxDevicePlugin": nvidia.SANDBOX_PLUGIN,
 }
+_DRIVER_MANAGER, _PAUSED_FOR_DRIVER = "k8s-driver-manager", "paused-for-driver-upgrade"
 
 
 def _operand(context: Context, policy: ClusterPolicy, name: str) -> OperandRef:
@@ -94,7 +98,7 @@ def _operand_link(
 def _operand_settings(context: Context) -> list[tuple[OperandRef, PodSettings | None]]:
     """Of each operand that the policy says something about. None for one that it turns off."""
     stated: list[tuple[OperandRef, PodSettings | None]] = []
-    for policy in context.stack.cluster_policies[:1]:
+    for policy in context.stack.of(ClusterPolicy)[:1]:
         for component, name in _OPERANDS.items():
             operand, settings = _operand(context, policy, name), policy.pod_settings(component)
             if component not in policy.enabled and component != "validator":
@@ -136,9 +140,9 @@ def _container_track(context: Context, node: JudgedNode, policy: ClusterPolicy) 
     ]
     implied = [] if node.group.resources else _due(context, node, policy)
     return Track(
-        "NVIDIA",
+        Role.GPU,
         links,
-        provides=lambda name: has_plugin and meaning.is_container_resource(name),
+        provides=lambda name: has_plugin and nvidia.is_container_resource(name),
         implied=(implied or [nvidia.GPU_RESOURCE]) if has_plugin else [],
         plugin_pod=partial(pod_of, context, node, operand(nvidia.DEVICE_PLUGIN)),
         explain_count=partial(explain_count, context, node, policy),
@@ -146,7 +150,7 @@ def _container_track(context: Context, node: JudgedNode, policy: ClusterPolicy) 
 
 
 def _due(context: Context, node: JudgedNode, policy: ClusterPolicy) -> list[str]:
-    return nvidia_offer(context.stack, policy, node.meant_labels).due(node.offered)
+    return policy.plugin_offer(context.stack, node.meant_labels).due(node.offered)
 
 
 def _passthrough_track(context: Context, node: JudgedNode, policy: ClusterPolicy) -> Track:
@@ -163,12 +167,12 @@ def _passthrough_track(context: Context, node: JudgedNode, policy: ClusterPolicy
     )
     if has_plugin:
         links.append(link("Plugin", "sandboxDevicePlugin", nvidia.SANDBOX_PLUGIN))
-    offer = nvidia_offer(context.stack, policy, node.meant_labels)
+    offer = policy.plugin_offer(context.stack, node.meant_labels)
     stated = [name for name in node.group.resources if node.expects([name])]
     names = offer.due(stated or filter(is_gpu_resource, node.offered))
     permit = partial(kubevirt.check_permission, context, node, external=True)
     return Track(
-        "NVIDIA",
+        Role.GPU,
         links,
         provides=offer.allows,
         implied=names or [f"{nvidia.RESOURCE_PREFIX}*"] * has_plugin,
@@ -182,7 +186,7 @@ def _expects_sandbox(context: Context, node: JudgedNode) -> bool:
     return node.expects(
         name
         for name in left_to_a_plugin
-        if name.startswith(nvidia.RESOURCE_PREFIX) and not meaning.is_container_resource(name)
+        if name.startswith(nvidia.RESOURCE_PREFIX) and not nvidia.is_container_resource(name)
     )
 
 
@@ -198,18 +202,18 @@ def _workload_track(context: Context, node: JudgedNode, policy: ClusterPolicy) -
     is_for_vms = node.group.labels.get(nvidia.WORKLOAD_LABEL, nvidia.CONTAINER) != nvidia.CONTAINER
     if workload == nvidia.CONTAINER and (is_for_vms or _expects_sandbox(context, node)):
         link: Link = ("Vfio", partial(_not_sandboxed, context, node, policy))
-        return Track("NVIDIA", [link], is_counted=False)
+        return Track(Role.GPU, [link], is_counted=False)
     if workload == nvidia.VM_VGPU or (workload != nvidia.CONTAINER and policy.is_for_kata):
         served = "vGPUs" if workload == nvidia.VM_VGPU else "Kata containers"
         unsupported = found(common.UNSUPPORTED, f"the node serves {served}")
-        return Track("NVIDIA", [("Plugin", lambda: unsupported)], is_counted=False)
+        return Track(Role.GPU, [("Plugin", lambda: unsupported)], is_counted=False)
     build = _passthrough_track if workload == nvidia.VM_PASSTHROUGH else _container_track
     return build(context, node, policy)
 
 
-def policy_for(context: Context, node: JudgedNode) -> ClusterPolicy | None:
-    policies = context.stack.cluster_policies
-    if not policies and meaning.drivers_for(node.meant_labels, context.stack.nvidia_drivers):
+def _policy_for(context: Context, node: JudgedNode) -> ClusterPolicy | None:
+    policies = context.stack.of(ClusterPolicy)
+    if not policies and meaning.drivers_for(node.meant_labels, context.stack.of(GpuDriver)):
         policies = list(
             map(meaning.read_cluster_policy, context.snapshot.all(kinds.CLUSTER_POLICY))
         )
@@ -218,27 +222,47 @@ def policy_for(context: Context, node: JudgedNode) -> ClusterPolicy | None:
     is_open = not (node.group.resources or nvidia.OPERANDS_LABEL in node.meant_labels)
     is_meant = (
         meaning.runs_operands(node.meant_labels)
-        or node.expects(filter(meaning.is_container_resource, node.group.resources))
+        or node.expects(filter(nvidia.is_container_resource, node.group.resources))
         or _expects_sandbox(context, node)
         or (is_open and labels.renamed_label(node, nvidia.VENDOR_ID))
     )
     return policies[0] if is_meant else None
 
 
-def tracks(context: Context, node: JudgedNode) -> list[Track]:
-    policy = policy_for(context, node)
-    if policy is None:
-        return []
-    track = _workload_track(context, node, policy)
-    track.links[:0] = [
-        ("Hardware", partial(_hardware, context, node, policy)),
-        ("Accepted", partial(_accepted, context, node, policy)),
-    ]
-    track.links += [
-        ("Health", partial(astray_operand, context, node, *each))
-        for each in context.once(_operand_settings)
-    ]
-    track.operators = (operators.NFD, operators.NVIDIA_GPU)
-    if any(driver.needs_doca for driver in nvidia_driver.drivers_of(context, node, policy)):
-        track.after = ("DOCA",)
-    return [track]
+def _is_reloading(context: Context, node: JudgedNode) -> bool:
+    """A driver pod that a person deleted cordons the node itself, with no upgrade label."""
+    deploys = (v for key, v in node.labels.items() if key.startswith(nvidia.DEPLOY_LABEL_PREFIX))
+    return any(str(value).endswith(_PAUSED_FOR_DRIVER) for value in deploys) or any(
+        status.get("name") == _DRIVER_MANAGER and not mapping(status, "state", "terminated")
+        for pod in context.snapshot.unnoted.pods_on(node.name)
+        if holds_driver(pod, [meaning.COMPONENT])
+        for status in items(pod, "status", "initContainerStatuses")
+    )
+
+
+class NvidiaChecks(ComponentChecks):
+    component = meaning.COMPONENT
+    policy_links: ClassVar = {kinds.CLUSTER_POLICY: "Validator", kinds.NVIDIA_DRIVER: "Validator"}
+
+    def tracks(self, context: Context, node: JudgedNode, earlier: list[Track]) -> list[Track]:
+        policy = _policy_for(context, node)
+        if policy is None:
+            return []
+        track = _workload_track(context, node, policy)
+        track.links[:0] = [
+            ("Hardware", partial(_hardware, context, node, policy)),
+            ("Accepted", partial(_accepted, context, node, policy)),
+        ]
+        track.links += [
+            ("Health", partial(astray_operand, context, node, *each))
+            for each in context.once(_operand_settings)
+        ]
+        track.name = vendors.NVIDIA.name
+        track.operators = (operators.NFD, operators.NVIDIA_GPU)
+        if any(driver.needs_doca for driver in nvidia_driver.drivers_of(context, node, policy)):
+            track.after = (Role.NIC_DRIVER,)
+        return [track]
+
+    def is_at_work(self, context: Context, node: JudgedNode) -> bool:
+        is_splitting = node.labels.get(nvidia.MIG_STATE_LABEL) == "rebooting"
+        return is_splitting or super().is_at_work(context, node) or _is_reloading(context, node)

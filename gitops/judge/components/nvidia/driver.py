@@ -24,6 +24,8 @@ from gitops.stack import nvidia as meaning
 from gitops.stack.desired import operator_of
 from gitops.stack.nvidia import ClusterPolicy, GpuDriver
 from gitops.stack.pod_settings import PodSettings, stated_env
+from gitops.stack.rdma import NicPolicy
+from gitops.stack.sriov import SriovPolicy
 
 #: Reasons under which a ClusterPolicy says ready, having found nothing to do.
 BLIND = ("NoGPUNodes", "NFDLabelsMissing")
@@ -68,11 +70,10 @@ def _pod_driver(context: Context, policy: ClusterPolicy, driver: GpuDriver) -> P
         driver.env,
         (driver.parameters,) if driver.parameters else (),
     )
+    rollout = meaning.COMPONENT.rollout
     has_peermem = nvidia.PEERMEM_CONTAINER in driver.sidecars
     return PodDriver(
-        OperandRef(
-            "the NVIDIA driver", namespace, driver.manifest, component=nvidia.DRIVER_COMPONENT
-        ),
+        OperandRef(rollout.title, namespace, driver.manifest, component=rollout.pod_labels),
         driver.manifest,
         nvidia.DRIVER_CONTAINER,
         driver.sidecars,
@@ -80,7 +81,7 @@ def _pod_driver(context: Context, policy: ClusterPolicy, driver: GpuDriver) -> P
         settings,
         driver.sidecar_images,
         tuple(name for name in _SIDECARS if name not in driver.sidecars),
-        nvidia.UPGRADE_STATE_LABEL,
+        rollout,
         meaning.upgrades_itself(policy, driver, context.once(_release)),
         hidden,
     )
@@ -93,14 +94,14 @@ def drivers_of(context: Context, node: JudgedNode, policy: ClusterPolicy) -> lis
     if not policy.uses_driver_objects:
         return [policy.driver]
     live = map(meaning.read_driver, context.snapshot.known(kinds.NVIDIA_DRIVER))
-    return meaning.drivers_for(node.meant_labels, context.stack.nvidia_drivers or live)
+    return meaning.drivers_for(node.meant_labels, context.stack.of(GpuDriver) or live)
 
 
 def _driver_object_problem(
     context: Context, node: JudgedNode, chosen: list[GpuDriver]
 ) -> LinkResult | None:
     if not chosen:
-        if not context.stack.nvidia_drivers:
+        if not context.stack.of(GpuDriver):
             context.snapshot.require(kinds.NVIDIA_DRIVER)
         return found(drivers.NO_DRIVER_SELECTS, "no NVIDIADriver selects it")
     live = map(meaning.read_driver, context.snapshot.known(kinds.NVIDIA_DRIVER))
@@ -203,7 +204,7 @@ def check(context: Context, node: JudgedNode, policy: ClusterPolicy) -> LinkResu
     if policy.uses_driver_objects and (problem := _driver_object_problem(context, node, chosen)):
         return problem
     driver, pod_driver = chosen[0], _pod_driver(context, policy, chosen[0])
-    has_rdma = context.stack.nic_policies or context.stack.sriov_policies
+    has_rdma = any(map(context.stack.of, (NicPolicy, SriovPolicy)))
     if has_rdma and nvidia.PEERMEM_CONTAINER not in driver.sidecars:
         context.cannot_see(networking.DMA_BUF)
     finding = check_driver(context, node, pod_driver)

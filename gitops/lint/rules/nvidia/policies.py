@@ -15,7 +15,15 @@ from gitops.lint.rules.shared import (
     REPORTED_VERSION,
     reported,
 )
-from gitops.stack.nvidia import GpuDriver, read_cluster_policy, read_driver, upgrades_itself
+from gitops.stack.nvidia import (
+    SANDBOX_DEFECT,
+    ClusterPolicy,
+    GpuDriver,
+    read_cluster_policy,
+    read_driver,
+    upgrades_itself,
+)
+from gitops.stack.rdma import NicPolicy
 
 NO_DOCA = error(
     "peermem-without-doca",
@@ -104,7 +112,7 @@ def sandbox_stops_upgrades(obj: Obj, manifests: ManifestSet) -> Faults:
     if is_promised and not upgrades_itself(policy, policy.driver, release):
         message = "autoUpgrade does nothing while sandboxWorkloads is on"
         fix = "Set it to false and delete driver pods by hand, or use NVIDIADrivers on 26.7"
-        yield Fault(message, ("spec", "driver", "upgradePolicy"), fix)
+        yield Fault(message, ("spec", "driver", "upgradePolicy"), fix, SANDBOX_DEFECT)
 
 
 @checks(HELD_UPGRADE, kinds.NVIDIA_DRIVER)
@@ -114,7 +122,7 @@ def policy_in_the_wrong_place(obj: Obj, manifests: ManifestSet) -> Faults:
         releases.NVIDIA_DRIVER_UPGRADE_POLICY,
     )
     has_own = dig(obj, "spec", "upgradePolicy") is not None
-    is_held = any(not policy.upgrades_itself for policy in manifests.stack.cluster_policies[:1])
+    is_held = any(not policy.upgrades_itself for policy in manifests.stack.of(ClusterPolicy)[:1])
     if release and release < since and has_own:
         message = f"an NVIDIADriver has no upgradePolicy before release {releases.dotted(since)}"
         yield Fault(message, ("spec", "upgradePolicy"), "Set it in the ClusterPolicy")
@@ -131,7 +139,7 @@ def storage_version(obj: Obj, _: ManifestSet) -> Faults:
 
 @checks(IGNORED_FIELD, kinds.NVIDIA_DRIVER)
 def driver_objects_are_off(_: Obj, manifests: ManifestSet) -> Faults:
-    for policy in manifests.stack.cluster_policies[:1]:
+    for policy in manifests.stack.of(ClusterPolicy)[:1]:
         if not policy.uses_driver_objects:
             message = f"ClusterPolicy {name_of(policy.manifest)} runs its own driver instead"
             yield Fault(message, ("spec",), "Set driver.useNvidiaDriverCRD there")
@@ -148,7 +156,7 @@ def two_drivers(obj: Obj, manifests: ManifestSet) -> Faults:
 
 @checks(NO_DOCA, kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER)
 def peermem(obj: Obj, manifests: ManifestSet) -> Faults:
-    driver, nics = _read_own_driver(obj), manifests.stack.nic_policies
+    driver, nics = _read_own_driver(obj), manifests.stack.of(NicPolicy)
     if driver.needs_doca and nics and not any(nic.driver for nic in nics):
         yield Fault(
             "rdma is enabled, and the NicClusterPolicy has no ofedDriver", (*driver.path, "rdma")
@@ -158,7 +166,7 @@ def peermem(obj: Obj, manifests: ManifestSet) -> Faults:
 @checks(REFUSED, kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE)
 def owner_of_no_driver(obj: Obj, manifests: ManifestSet) -> Faults:
     """As after a patch that renames an NVIDIADriver. NFD and the operator then undo each other."""
-    names = [name_of(driver.manifest) for driver in manifests.stack.nvidia_drivers]
+    names = [name_of(driver.manifest) for driver in manifests.stack.of(GpuDriver)]
     for rule in (rule for rule in manifests.label_rules if rule.manifest is obj):
         owner = rule.labels.get(nvidia.DRIVER_OWNER_LABEL)
         if owner and names and owner not in names and not manifests.lacks(kinds.NVIDIA_DRIVER):

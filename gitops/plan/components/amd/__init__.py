@@ -3,32 +3,33 @@
 from collections.abc import Iterator
 
 from gitops.catalog import amd, operators
+from gitops.catalog.modes import Mode
 from gitops.kube.fields import mapping
 from gitops.kube.objects import key_of
 from gitops.kube.selectors import Labels, describe_taint, has_labels
-from gitops.plan import config_maps, olm, rollouts
+from gitops.plan import olm, rollouts
 from gitops.plan.comparison import Comparison
 from gitops.plan.components.amd import driver as amd_drivers
 from gitops.plan.components.host.pools import NodeHosts
 from gitops.plan.edits import in_words
 from gitops.plan.forecast import Impact
-from gitops.plan.known_fields import Effect
 from gitops.plan.model import Action, NoteReason
 from gitops.plan.nodes.node import PlannedNode
 from gitops.plan.revision import Revision
 from gitops.stack.amd import DeviceConfig, partition_profiles
+from gitops.stack.field_effects import FieldEffect
 
 _TAINT = describe_taint(amd.PARTITION_TAINT)
 
 
-def config_for(revision: Revision, labels: Labels) -> DeviceConfig | None:
-    return next((c for c in revision.device_configs if has_labels(c.selector, labels)), None)
+def _config_for(revision: Revision, labels: Labels) -> DeviceConfig | None:
+    return next((c for c in revision.of(DeviceConfig) if has_labels(c.selector, labels)), None)
 
 
 def forecast(change: Comparison) -> None:
     hosts = NodeHosts(change)
     for node in change.nodes:
-        old, new = config_for(change.before, node.before), config_for(change.after, node.after)
+        old, new = _config_for(change.before, node.before), _config_for(change.after, node.after)
         if old and new and change.is_same(old.manifest, new.manifest):
             driver = amd_drivers.DriverEdit(change, hosts, node)
             impacts = [*driver.impacts(old, new), *_operands(change, old, new)]
@@ -80,28 +81,28 @@ def _ran(config: DeviceConfig, field: str) -> bool:
 def _operands(change: Comparison, old: DeviceConfig, new: DeviceConfig) -> Iterator[Impact]:
     key, manifest = key_of(new.manifest), new.manifest
     # Each operand's pods hold the selector, the init container and what that waits for.
-    shared = change.edits.with_effect(manifest, Effect.PODS, "commonConfig", "selector")
+    shared = change.edits.with_effect(manifest, FieldEffect.PODS, "commonConfig", "selector")
     if (old.driver_type, old.kernel_module) != (new.driver_type, new.kernel_module):
-        driver = change.edits.with_effect(manifest, Effect.READ, "driver")
+        driver = change.edits.with_effect(manifest, FieldEffect.READ, "driver")
         shared += [edit for edit in driver if edit.steps[-1] in ("enable", "driverType")]
     upgrade = olm.upgrade_of(change, operators.AMD_GPU)
     for operand in _running(old):
         policy = mapping(manifest, "spec", operand, "upgradePolicy")
-        own = change.edits.with_effect(manifest, Effect.PODS, operand)
+        own = change.edits.with_effect(manifest, FieldEffect.PODS, operand)
         own = [edit for edit in own if _ran(old, "".join(edit.steps[2:3]))]
         for edits in filter(None, (own, shared)):
             yield rollouts.operand_pods(in_words(key, edits), policy.get("upgradeStrategy"), policy)
         if upgrade:
             restart = rollouts.operand_pods(upgrade.cause, policy.get("upgradeStrategy"), policy)
             yield restart.after(upgrade.waits_for)
-    metrics = config_maps.of_operand(manifest, "metricsExporter") if old.metrics else ""
+    metrics = new.config_map_of("metricsExporter") if old.metrics else ""
     yield from map(rollouts.operand_pods, change.edited_data(metrics, new.namespace))
 
 
 def _stuck_finalizer(change: Comparison, node: PlannedNode, old: DeviceConfig) -> None:
     """A reboot starts a vfio worker, which cannot take a card back from amdgpu."""
     key = key_of(old.manifest)
-    binds = old.manages_driver and old.driver_type == amd.PF_PASSTHROUGH
+    binds = old.manages_driver and old.driver_type == Mode.PF_PASSTHROUGH
     if binds and key not in change.after.desired.by_key and change.forecast.reboots(node):
         message = (
             f"delete {key} before the nodes reboot. If the reboot comes before the prune, the"

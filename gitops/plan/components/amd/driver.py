@@ -12,10 +12,10 @@ from gitops.plan.comparison import Comparison
 from gitops.plan.components import kmm
 from gitops.plan.components.host.pools import NodeHosts
 from gitops.plan.forecast import Impact
-from gitops.plan.known_fields import Effect
 from gitops.plan.model import Action, NoteReason
 from gitops.plan.nodes.node import PlannedNode
 from gitops.stack.amd import DeviceConfig
+from gitops.stack.field_effects import FieldEffect
 
 _UPGRADING = {"key": amd.UPGRADE_TAINT_KEY, "operator": "Exists"}
 #: The operator adds these to its Module.
@@ -63,13 +63,13 @@ class DriverEdit:
             if not new.upgrades_itself:
                 kmm.note_held_nodes(self._change, self._node, key, now)
             return
-        if cause := edits.cause(new.manifest, Effect.DRIVER):
+        if cause := edits.cause(new.manifest, FieldEffect.DRIVER):
             cause += ", outside the upgrade policy and with no eviction"
             yield Impact(Action.DRIVER_RELOAD, cause)
         if new.upgrades_itself and not old.upgrades_itself:
             cause = f"{key}: the upgrade policy is now on, and moves any node on an older driver"
             yield replace(self._upgrade(new, cause), may=True)
-        cause = edits.cause(new.manifest, Effect.NEW_IMAGES)
+        cause = edits.cause(new.manifest, FieldEffect.NEW_IMAGES)
         if cause and old.driver_image == new.driver_image:
             message = f"{cause}, and KMM builds only a missing image: the driver stays as it is"
             self._change.forecast.note(NoteReason.NOT_AUTOMATIC, message)
@@ -120,7 +120,7 @@ class DriverEdit:
         def version(each: DeviceConfig) -> str:
             return text(each.manifest, "spec", "driver", "version")
 
-        others = (c for c in self._change.after.device_configs if version(c) != version(config))
+        others = (c for c in self._change.after.of(DeviceConfig) if version(c) != version(config))
         return next((c for c in others if c.manages_driver and c.upgrades_itself), None)
 
     def _remade_vfs(self, config: DeviceConfig) -> None:

@@ -17,7 +17,7 @@ from gitops.plan.components.nvidia.setup import NodeSetup, setup_for
 from gitops.plan.forecast import Impact
 from gitops.plan.model import Action, NoteReason
 from gitops.plan.nodes.node import PlannedNode
-from gitops.stack.nvidia import is_container_resource
+from gitops.stack.nvidia import ClusterPolicy
 
 _NAMED_PODS = 3
 
@@ -117,7 +117,8 @@ class _GpuNodes:
         names = [
             f"{namespace_of(pod)}/{name_of(pod)}"
             for pod in pods
-            if any(map(is_container_resource, workloads.held_by(pod))) and _resists(pod, policy)
+            if any(map(nvidia.is_container_resource, workloads.held_by(pod)))
+            and _resists(pod, policy)
         ]
         if not names:
             return
@@ -142,7 +143,7 @@ def _resists(pod: Obj, policy: Obj) -> bool:
 
 
 def forecast(change: Comparison) -> None:
-    if change.before.cluster_policies or change.after.cluster_policies:
+    if change.before.of(ClusterPolicy) or change.after.of(ClusterPolicy):
         _GpuNodes(change).run()
 
 

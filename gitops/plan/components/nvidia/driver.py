@@ -13,13 +13,13 @@ from gitops.drift.changes import Change
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, flag, mapping, text
 from gitops.kube.objects import key_of
-from gitops.plan import config_maps, olm, rollouts, versions
+from gitops.plan import olm, rollouts, versions
 from gitops.plan.comparison import Comparison
 from gitops.plan.components.nvidia.setup import NodeSetup
 from gitops.plan.edits import RewrittenList, in_words
 from gitops.plan.forecast import Impact
-from gitops.plan.known_fields import Effect
 from gitops.plan.model import Action, Note, NoteReason
+from gitops.stack.field_effects import FieldEffect
 from gitops.stack.nvidia import GpuDriver
 
 _OPERATOR = operators.NVIDIA_GPU
@@ -53,9 +53,7 @@ def release_steps(change: Comparison) -> list[tuple[Version, Version]]:
     wanted = versions.channel_release(change, change.after, _OPERATOR)
     upgrade = olm.upgrade_of(change, _OPERATOR)
     revisions = (change.before,) if upgrade else (change.before, change.after)
-    if any(
-        _states_a_policy(driver) for revision in revisions for driver in revision.nvidia_drivers
-    ):
+    if any(_states_a_policy(driver) for revision in revisions for driver in revision.of(GpuDriver)):
         first = releases.NVIDIA_DRIVER_UPGRADE_POLICY
         possible = [release for release in possible if release >= first] or [first]
     if not upgrade:
@@ -181,10 +179,12 @@ class _ReleaseRollout:
         if cause := self._other_daemon_set():
             self._replace_all(f"{key}: {cause}, which {_AT_ONCE}", waits_for=self._immutable())
             return
-        edited = list(filter(self._counts, edits.with_effect(self.driver.manifest, Effect.DRIVER)))
+        edited = list(
+            filter(self._counts, edits.with_effect(self.driver.manifest, FieldEffect.DRIVER))
+        )
         # What decides on a new install is sorted first, and the pod's template is not.
         installs = [edit for edit in edited if not isinstance(edit, RewrittenList)]
-        restarts = edited + edits.with_effect(self.driver.manifest, Effect.DRIVER_POD)
+        restarts = edited + edits.with_effect(self.driver.manifest, FieldEffect.DRIVER_POD)
         cause = in_words(key, installs) if installs else next(self._remounts(), "")
         if cause:
             self._roll(cause)
@@ -225,7 +225,7 @@ class _ReleaseRollout:
 
     def _remounts(self) -> Iterator[str]:
         """Each key of a ConfigMap is a mount of its own, and the mounts are part of the install."""
-        for name in config_maps.of_driver(self.driver):
+        for name in self.driver.config_maps():
             old, new = (
                 revision.desired.get(kinds.CONFIG_MAP, name)
                 for revision in (self.change.before, self.change.after)
@@ -234,7 +234,7 @@ class _ReleaseRollout:
                 yield f"{key_of(new)} gains or loses a file"
 
     def _config_maps(self) -> None:
-        for name in config_maps.of_driver(self.driver):
+        for name in self.driver.config_maps():
             for cause in self.change.edited_data(name):
                 if self.release < _KEEPS_THE_MODULE:
                     step = "each driver pod to be deleted by hand: it reads the data as it starts"

@@ -7,13 +7,13 @@ from gitops.catalog import nvidia, operators
 from gitops.drift.changes import Change
 from gitops.kube.fields import flag, mapping
 from gitops.kube.objects import key_of
-from gitops.plan import config_maps, olm, rollouts
+from gitops.plan import olm, rollouts
 from gitops.plan.comparison import Comparison
 from gitops.plan.components.nvidia.setup import NodeSetup
 from gitops.plan.edits import in_words
 from gitops.plan.forecast import Impact
-from gitops.plan.known_fields import Effect
 from gitops.plan.model import Action
+from gitops.stack.field_effects import FieldEffect
 
 _FOR_CONTAINERS = (
     *("toolkit", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "nodeStatusExporter"),
@@ -39,7 +39,7 @@ def _edits(change: Comparison, old: NodeSetup, new: NodeSetup, *operands: str) -
     found = []
     for operand in operands:
         was, now = _runs(old, operand), _runs(new, operand)
-        edits = change.edits.with_effect(new.policy.manifest, Effect.PODS, operand)
+        edits = change.edits.with_effect(new.policy.manifest, FieldEffect.PODS, operand)
         if was and now and operand not in _SETTINGS:
             found += [edit for edit in edits if edit.steps[2:] != ("enabled",)]
         elif was or (now and operand in _SEEN_BY_OTHERS):
@@ -58,7 +58,7 @@ def restarts(
 ) -> Iterator[Impact]:
     manifest = new.policy.manifest
     edits = _edits(change, old, new, *operands)
-    if edits := edits + change.edits.with_effect(manifest, Effect.DRIVER_POD, "daemonsets"):
+    if edits := edits + change.edits.with_effect(manifest, FieldEffect.DRIVER_POD, "daemonsets"):
         yield _restart(new, in_words(key_of(manifest), edits))
     if upgrade := olm.upgrade_of(change, operators.NVIDIA_GPU):
         yield _restart(new, upgrade.cause).after(upgrade.waits_for)
@@ -80,7 +80,6 @@ def impacts(change: Comparison, old: NodeSetup, new: NodeSetup) -> Iterator[Impa
 
 
 def _plugin(change: Comparison, old: NodeSetup, new: NodeSetup) -> Iterator[Impact]:
-    manifest = new.policy.manifest
     if old.plugin_key != new.plugin_key:
         names = (key or "none" for key in (old.plugin_key, new.plugin_key))
         cause = "the device plugin's config goes from " + " to ".join(names)
@@ -88,7 +87,7 @@ def _plugin(change: Comparison, old: NodeSetup, new: NodeSetup) -> Iterator[Impa
     elif old.plugin_config != new.plugin_config:
         cause = f"the device plugin's config {new.plugin_key} changes"
         yield replace(_restart(new, cause), waits_for=_BY_HAND)
-    for cause in change.edited_data(config_maps.of_operand(manifest, "dcgmExporter")):
+    for cause in change.edited_data(new.policy.config_map_of("dcgmExporter")):
         yield replace(_restart(new, cause), waits_for=_BY_HAND)
     for sidecar in ("gds", "gdrcopy"):
         was, now = (flag(s.policy.manifest, "spec", sidecar, "enabled") for s in (old, new))

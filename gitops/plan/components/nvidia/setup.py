@@ -11,7 +11,6 @@ from gitops.plan.revision import Revision
 from gitops.stack.nvidia import (
     ClusterPolicy,
     GpuDriver,
-    drivers_for,
     mig_layouts,
     plugin_configs,
     runs_operands,
@@ -59,25 +58,16 @@ class NodeSetup:
         return self.driver is not None and upgrades_itself(self.policy, self.driver, release)
 
 
-def _driver(revision: Revision, policy: ClusterPolicy, labels: Labels) -> GpuDriver | None:
-    is_off = labels.get(nvidia.DEPLOY_LABEL_PREFIX + "driver") == "false"
-    if is_off or "driver" not in policy.enabled or policy.workload(labels) != nvidia.CONTAINER:
-        return None
-    if not policy.uses_driver_objects:
-        return policy.driver
-    return next(iter(drivers_for(labels, revision.nvidia_drivers)), None)
-
-
 def setup_for(revision: Revision, labels: Labels) -> NodeSetup | None:
-    if not (revision.cluster_policies and runs_operands(labels)):
+    if not (revision.of(ClusterPolicy) and runs_operands(labels)):
         return None
-    policy = revision.cluster_policies[0]
+    policy = revision.of(ClusterPolicy)[0]
     plugin_key, layout = policy.plugin_config_key(labels), policy.mig_layout(labels)
     return NodeSetup(
         policy=policy,
         selector={label: "true" for label in nvidia.NFD_LABELS if label in labels},
         workload=policy.workload(labels),
-        driver=_driver(revision, policy, labels),
+        driver=policy.driver_on(revision, labels),
         plugin_key=plugin_key,
         plugin_config=plugin_configs(revision.desired, policy).get(plugin_key, {}),
         mig=layout,

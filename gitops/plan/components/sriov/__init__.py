@@ -15,9 +15,9 @@ from gitops.plan.comparison import Comparison
 from gitops.plan.components.host.pools import NodeHosts
 from gitops.plan.components.sriov.setup import Daemon, SriovSetup
 from gitops.plan.forecast import Impact
-from gitops.plan.known_fields import Effect
 from gitops.plan.model import Action, NoteReason
 from gitops.plan.nodes.node import PlannedNode
+from gitops.stack.field_effects import FieldEffect
 from gitops.stack.sriov import SriovPolicy
 
 # A Mellanox card keeps its VF total and link type in firmware, and vfio-pci needs the IOMMU.
@@ -48,7 +48,7 @@ def _cause(
     was, now = ({key_of(p.manifest): p for p in policies} for policies in (old, new))
     causes = [change.why_left(node, p.manifest, p.selector) for k, p in was.items() if k not in now]
     for key, policy in now.items():
-        edit = change.edits.cause(policy.manifest, Effect.READ)
+        edit = change.edits.cause(policy.manifest, FieldEffect.READ)
         causes.append(edit if key in was else f"{key} takes the nodes")
     return "; ".join(filter(None, causes)) or "the config daemon reaches the nodes"
 
@@ -80,7 +80,7 @@ def _functions(change: Comparison, node: PlannedNode, old: Daemon, new: Daemon) 
             yield Impact(Action.DRAIN, cause, new.limits)
     yield from _refusals(change, old, new)
     for policy in now:
-        if cause := change.edits.cause(policy.manifest, Effect.PODS):
+        if cause := change.edits.cause(policy.manifest, FieldEffect.PODS):
             yield rollouts.operand_pods(cause)
     if now and (upgrade := olm.upgrade_of(change, operators.SRIOV)):
         yield Impact(Action.DRAIN, upgrade.cause, new.limits, True, upgrade.waits_for)
@@ -147,7 +147,7 @@ def forecast(change: Comparison) -> None:
         return
     hosts = NodeHosts(change)
     # The daemon selects on labels that the manifests may not tell of, so an edit still counts.
-    is_edited = change.before.sriov_policies != change.after.sriov_policies
+    is_edited = change.before.of(SriovPolicy) != change.after.of(SriovPolicy)
     for node in change.nodes:
         old, new = before.on(node.before), after.on(node.after)
         impacts = [*_kernel_arguments(hosts, node, old, new), *_plugin(change, node, old, new)]

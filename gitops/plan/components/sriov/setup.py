@@ -10,6 +10,7 @@ from gitops.plan import rollouts
 from gitops.plan.comparison import Comparison
 from gitops.plan.forecast import Limits
 from gitops.plan.revision import Revision
+from gitops.stack.rdma import NicPolicy
 from gitops.stack.sriov import SriovPolicy, read_sriov_policy
 
 _SELECTOR = "configDaemonNodeSelector"
@@ -63,7 +64,7 @@ class SriovSetup:
         return next(iter(ours if is_ours else self._change.live(kind)), None)
 
     def on(self, labels: Labels) -> Daemon:
-        if self._revision.nic_policies and labels.get(rdma.NFD_LABEL) == "true":
+        if self._revision.of(NicPolicy) and labels.get(rdma.NFD_LABEL) == "true":
             # The network operator sets it on each node with a ConnectX, once its driver is ready.
             labels = {**labels, rdma.DRIVER_WAIT_LABEL: "false"}
         pools = (p for p in self._pools if selects(mapping(p, "spec", "nodeSelector"), labels))

@@ -2,39 +2,47 @@
 
 from collections.abc import Iterator
 
-from gitops.catalog import amd, card_limits, channels, nvidia, operators, releases
+from gitops.catalog import card_limits, channels, nvidia, operators, releases
 from gitops.catalog.cards import Card
+from gitops.kube import kinds
+from gitops.kube.selectors import describe
 from gitops.kube.yaml.reader import FieldPath
-from gitops.spec import usage
-from gitops.spec.checks.fields import idle
-from gitops.spec.driver_choices import (
-    NEEDS_OPEN_MODULES,
-    ChosenDriver,
-    has_driver_objects,
-    nvidia_drivers,
-    sandbox_stops_upgrades,
-)
+from gitops.spec import installation
+from gitops.spec.checks.edition import MOVE
+from gitops.spec.checks.fields import unread, without_effect
+from gitops.spec.checks.gpus import on_a_card_of
+from gitops.spec.checks.nvidia import mig
+from gitops.spec.checks.operators import only_without_groups
 from gitops.spec.findings import SpecFinding, in_group, warning
-from gitops.spec.models.cluster import Cluster
+from gitops.spec.labels import can_label, labelling
+from gitops.spec.models.cluster import Cluster, object_key
+from gitops.spec.models.drivers import Driver
 from gitops.spec.models.gpu import Gpu
 from gitops.spec.models.operators import GpuOperand, NvidiaGpu
 from gitops.spec.resources import passthrough_name
+from gitops.spec.vendors import vendor_of
+from gitops.spec.vendors.nvidia import (
+    NEEDS_OPEN_MODULES,
+    VENDOR,
+    ChosenDriver,
+    chosen_drivers,
+    has_driver_objects,
+    parameters_identity,
+    sandbox_stops_upgrades,
+)
+from gitops.stack.nvidia import SANDBOX_DEFECT, operand_off_defect
 
-_WHEN = "on an NVIDIA card"
 _SETTINGS = ("operators", operators.NVIDIA_GPU.key)
 
 
 def _gpu(gpu: Gpu, path: FieldPath) -> Iterator[SpecFinding]:
-    yield from idle(gpu, path, ["vf_device_id", "labeller", "guest", "vfs", "partition"], _WHEN)
-    yield from idle(gpu.device_plugin, (*path, "devicePlugin"), ["image", "naming"], _WHEN)
-    if gpu.mode == amd.VF_PASSTHROUGH:
-        message = f"{gpu.card.name} has no virtual functions without NVIDIA's licensed vGPU"
-        yield SpecFinding((*path, "mode"), message, "use pf-passthrough")
-    elif gpu.mode == amd.CONTAINER:
-        yield from idle(gpu.device_plugin, (*path, "devicePlugin"), ["enabled"], "for containers")
-    else:
+    if not gpu.mode.for_vms:
+        yield from without_effect(
+            gpu.device_plugin, (*path, "devicePlugin"), ["enabled"], "for containers"
+        )
+    elif gpu.mode in VENDOR.modes:
         unused = ["driver", "gpu_direct", "mig", "time_slicing", "metrics"]
-        yield from idle(gpu, path, unused, "on a card that goes to VMs")
+        yield from without_effect(gpu, path, unused, "on a card that goes to VMs")
         name = passthrough_name(gpu)
         card = name.removeprefix(nvidia.RESOURCE_PREFIX)
         if not name:
@@ -48,8 +56,6 @@ def _gpu(gpu: Gpu, path: FieldPath) -> Iterator[SpecFinding]:
 
 def _driver(choice: ChosenDriver, card: Card | None, path: FieldPath) -> Iterator[SpecFinding]:
     driver, place = choice.driver, (*path, "driver")
-    yield from idle(driver, place, ["sign", "use_source_image"], _WHEN)
-    yield from idle(driver.upgrade, (*place, "upgrade"), ["reboot"], _WHEN)
     if driver.source == "inbox":
         yield SpecFinding((*place, "source"), "CoreOS has no inbox driver that runs CUDA")
     if driver.source == "prebuilt" and choice.direct & {"storage", "gdrcopy"}:
@@ -65,7 +71,7 @@ def _driver(choice: ChosenDriver, card: Card | None, path: FieldPath) -> Iterato
     if card and (limit := card_limits.driver_too_new(card, driver.version or "")):
         yield SpecFinding((*place, "version"), limit)
     if card and (limit := card_limits.driver_too_old(card, driver.version or "")):
-        yield warning((*place, "version"), f"is {driver.version}, and {limit}")
+        yield warning((*place, "version"), f"is {driver.version}, and {limit}", defect=limit)
 
 
 def _upgrades(spec: Cluster, choices: dict[str, ChosenDriver]) -> Iterator[SpecFinding]:
@@ -77,10 +83,10 @@ def _upgrades(spec: Cluster, choices: dict[str, ChosenDriver]) -> Iterator[SpecF
             f"say driver.rollout: manual, or driverPerGroup: true on release "
             f"{releases.dotted(since)}, which reloads the drivers once"
         )
-        yield warning(in_group(automatic[0], "gpu"), message, hint)
-    channel = usage.channel_of(spec, operators.NVIDIA_GPU)
+        yield warning(in_group(automatic[0], "gpu"), message, hint, SANDBOX_DEFECT)
+    channel = installation.channel_of(spec, operators.NVIDIA_GPU)
     installed = channels.release_given(operators.NVIDIA_GPU.key, channel, spec.platform)
-    rendered = usage.release_of(spec, operators.NVIDIA_GPU).version
+    rendered = installation.release_of(spec, operators.NVIDIA_GPU).version
     if installed and rendered < since <= installed and has_driver_objects(spec):
         message = (
             f"channel {channel} gives {releases.dotted(installed)}, which upgrades these "
@@ -91,26 +97,28 @@ def _upgrades(spec: Cluster, choices: dict[str, ChosenDriver]) -> Iterator[SpecF
 
 def _plugin(spec: Cluster) -> Iterator[SpecFinding]:
     operands = (spec.operators.nvidia_gpu or NvidiaGpu()).operands
-    for name, gpu in usage.gpus_under(spec, operators.NVIDIA_GPU).items():
+    for name, gpu in VENDOR.gpus(spec).items():
         needed: list[GpuOperand] = ["sandboxDevicePlugin" if gpu.passed_ids else "devicePlugin"]
         for operand in [*needed, "migManager"] if gpu.mig else needed:
             if operand in operands and operands[operand].enabled is False and not spec.adopted:
                 message = f"group {name} is still expected to advertise what this would bring"
                 hint = "turn it on, unless the overlay or the host stands in for it"
-                yield warning((*_SETTINGS, "operands", operand, "enabled"), message, hint)
+                path = (*_SETTINGS, "operands", operand, "enabled")
+                yield warning(path, message, hint, operand_off_defect(operand))
 
 
 def _release(spec: Cluster, choices: dict[str, ChosenDriver]) -> Iterator[SpecFinding]:
-    release = usage.release_of(spec, operators.NVIDIA_GPU)
+    release = installation.release_of(spec, operators.NVIDIA_GPU)
     settings = spec.operators.nvidia_gpu or NvidiaGpu()
     if any("storage" in choice.direct for choice in choices.values()):
         version = settings.gds_version or release.tag("gds")
         if failure := releases.FAILING.get(("gds", version)):
             message = f"GDS {version} {failure.symptom}"
-            yield warning((*_SETTINGS, "gdsVersion"), message, f"say gdsVersion: {failure.way_out}")
-    if usage.stated_release(spec, operators.NVIDIA_GPU) not in (None, release.version):
+            hint = f"say gdsVersion: {failure.way_out}"
+            yield warning((*_SETTINGS, "gdsVersion"), message, hint, failure.symptom)
+    if installation.stated_release(spec, operators.NVIDIA_GPU) not in (None, release.version):
         # Its row may come with a later release of ours, which would then change the default.
-        for name, gpu in usage.gpus_under(spec, operators.NVIDIA_GPU).items():
+        for name, gpu in VENDOR.gpus(spec).items():
             if name in choices and not gpu.driver.version:
                 message = "the catalogue has no default driver for this operator release"
                 yield SpecFinding(in_group(name, "gpu"), message, "give driver.version")
@@ -123,15 +131,64 @@ def _release(spec: Cluster, choices: dict[str, ChosenDriver]) -> Iterator[SpecFi
             yield SpecFinding(in_group(name, "gpu", "driver"), message, hint)
 
 
+def _parameters(spec: Cluster) -> Iterator[SpecFinding]:
+    message = "an edit of these reaches no node, since the operator notices only a new name"
+    warned = set()
+    for name, choice in chosen_drivers(spec).items():
+        if not choice.driver.parameters:
+            continue
+        if not spec.edition.names_parameters_by_content:
+            holder = in_group(name, "gpu") if name else ("operators", operators.NVIDIA_GPU.key)
+            hint = f"{MOVE}, which reloads this driver once"
+            yield warning((*holder, "driver", "parameters"), message, hint)
+            continue
+        for identity in map(parameters_identity, (name, "")):
+            key = object_key(kinds.CONFIG_MAP, identity)
+            if key not in warned and key in spec.objects and spec.objects[key].name:
+                warned.add(key)
+                hint = "change this name with each edit of driver.parameters, or leave it out"
+                yield warning(
+                    ("objects", key, "name"),
+                    "is fixed, so an edit of the parameters reaches no node",
+                    hint,
+                )
+
+
+def _labels_by_card(spec: Cluster) -> Iterator[SpecFinding]:
+    """NFD cannot see a group's selector, so its rule goes by the card."""
+    for name, group in spec.groups.items():
+        by_rule = labelling(spec, name).by_rule if group.selector else {}
+        if acting := {k: v for k, v in by_rule.items() if k.startswith(nvidia.RESOURCE_PREFIX)}:
+            message = f"NFD sets {describe(acting)} on every unlisted node with this card"
+            if nvidia.MIG_CONFIG_LABEL in acting:
+                message += ", which destroys any other MIG layout there"
+            hint = "if the selector leaves any out, say nodeLabels: admin"
+            yield warning(in_group(name, "selector"), message, hint)
+
+
+def _own_settings(spec: Cluster) -> Iterator[SpecFinding]:
+    settings = spec.operators.nvidia_gpu or NvidiaGpu()
+    stated = {"driver": settings.driver, "gpuDirect": settings.gpu_direct}
+    yield from only_without_groups(spec, operators.NVIDIA_GPU, "gpu", **stated)
+    if VENDOR.stands_alone(spec):
+        as_in_a_group = Gpu.model_construct(driver=settings.driver or Driver())
+        yield from unread(as_in_a_group, _SETTINGS, VENDOR.fields, on_a_card_of(VENDOR))
+
+
 def check(spec: Cluster) -> Iterator[SpecFinding]:
     for name, group in spec.groups.items():
-        if group.gpu and group.gpu.card.vendor == "nvidia":
+        if group.gpu and vendor_of(group.gpu) is VENDOR:
             yield from _gpu(group.gpu, in_group(name, "gpu"))
-    choices = nvidia_drivers(spec)
-    gpus = usage.gpus_under(spec, operators.NVIDIA_GPU)
+    choices = chosen_drivers(spec)
+    gpus = VENDOR.gpus(spec)
     for name, choice in choices.items():
         card, path = (gpus[name].card, in_group(name, "gpu")) if name else (None, _SETTINGS)
         yield from _driver(choice, card, path)
     yield from _release(spec, choices)
     yield from _upgrades(spec, choices)
     yield from _plugin(spec)
+    yield from _own_settings(spec)
+    yield from _parameters(spec)
+    yield from mig.check(spec)
+    if can_label(spec):
+        yield from _labels_by_card(spec)

@@ -7,6 +7,8 @@ from gitops.kube.yaml.reader import FieldPath
 from gitops.spec.findings import SpecFinding, in_group
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.models.gpu import Gpu, Mig
+from gitops.spec.vendors import vendor_of
+from gitops.spec.vendors.nvidia import VENDOR
 
 
 def _group(gpu: Gpu, layout: Mig, path: FieldPath) -> Iterator[SpecFinding]:
@@ -34,7 +36,7 @@ def check(spec: Cluster) -> Iterator[SpecFinding]:
     strategies: dict[str, list[str]] = {"single": [], "mixed": []}
     for name, group in spec.groups.items():
         gpu = group.gpu
-        if gpu and gpu.mig and gpu.card.vendor == "nvidia":
+        if gpu and gpu.mig and vendor_of(gpu) is VENDOR:
             yield from _group(gpu, gpu.mig, in_group(name, "gpu", "mig"))
             strategies[gpu.mig.naming] += [name] if group.present else []
     for name in strategies["single"] if strategies["mixed"] else ():

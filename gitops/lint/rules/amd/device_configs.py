@@ -3,13 +3,18 @@
 import re
 
 from gitops.catalog import amd, cards
+from gitops.catalog.modes import Mode
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, flag, items, mapping, strings, text
 from gitops.lint.findings import error
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
-from gitops.lint.overlap import overlaps
 from gitops.lint.rules import shared
-from gitops.stack.amd import DeviceConfig, read_device_config
+from gitops.stack.amd import (
+    DeviceConfig,
+    default_plugin_defect,
+    read_device_config,
+    reboot_pod_defect,
+)
 
 OPERATOR_BLACKLIST = error(
     "operator-owned-blacklist",
@@ -44,19 +49,10 @@ def no_plugin(obj: Obj, _: ManifestSet) -> Faults:
         yield Fault("with no devicePlugin, release 1.5 and later advertise no GPU", ("spec",))
 
 
-@checks(shared.OVERLAP, kinds.DEVICE_CONFIG)
-def two_configs(obj: Obj, manifests: ManifestSet) -> Faults:
-    config = read_device_config(obj)
-    for other in map(read_device_config, manifests.before(obj, kinds.DEVICE_CONFIG)):
-        if overlaps(config.selector, other.selector):
-            message = f"DeviceConfig {other.name} takes the same nodes, and only one may"
-            yield Fault(message, ("spec", "selector"))
-
-
 @checks(shared.BAD_VERSION, kinds.DEVICE_CONFIG)
 def no_gim_version(obj: Obj, _: ManifestSet) -> Faults:
     config = read_device_config(obj)
-    is_gim = config.manages_driver and config.driver_type == amd.VF_PASSTHROUGH
+    is_gim = config.manages_driver and config.driver_type == Mode.VF_PASSTHROUGH
     if is_gim and config.driver_version == amd.FALLBACK_DRIVER_VERSION:
         message = f"the operator would build GIM {config.driver_version}, which does not exist"
         yield Fault(message, (*_DRIVER, "version"), "Set a version of GIM, such as 8.1.0.K")
@@ -85,10 +81,9 @@ def plugin_arguments(obj: Obj, _: ManifestSet) -> Faults:
 @checks(shared.UNSUPPORTED, kinds.DEVICE_CONFIG)
 def default_plugin_for_vms(obj: Obj, _: ManifestSet) -> Faults:
     config = read_device_config(obj)
-    if config.is_passthrough and config.plugin and not config.plugin_image:
-        message = f"AMD's default plugin image cannot advertise devices in {config.driver_type}"
+    if config.plugin and (defect := default_plugin_defect(config.driver_type, config.plugin_image)):
         fix = "Set devicePluginImage, or enableDevicePlugin: false"
-        yield Fault(message, ("spec", "devicePlugin"), fix)
+        yield Fault(defect, ("spec", "devicePlugin"), fix, defect)
 
 
 @checks(shared.REFUSED, kinds.DEVICE_CONFIG)
@@ -105,11 +100,10 @@ def reboot_pod_kept_off(obj: Obj, _: ManifestSet) -> Faults:
     config, place = read_device_config(obj), (*_DRIVER, "upgradePolicy")
     reboots = config.upgrades_itself and flag(obj, *place, "rebootRequired", default=True)
     for entry in items(obj, *_DRIVER, "tolerations") if reboots and config.kernel_module else ():
-        key = text(entry, "key")
-        is_lasting = key and not key.startswith(("node.kubernetes.io/", "amd-"))
-        if is_lasting and entry.get("effect") != "PreferNoSchedule":
-            message = f"the reboot pod cannot tolerate {key}, so an upgrade reboots no such node"
-            yield Fault(message, place, "Set rebootRequired: false, and reboot them yourself")
+        if defect := reboot_pod_defect(text(entry, "key"), text(entry, "effect")):
+            yield Fault(
+                defect, place, "Set rebootRequired: false, and reboot them yourself", defect
+            )
 
 
 @checks(shared.IGNORED_FIELD, kinds.DEVICE_CONFIG)
@@ -138,7 +132,7 @@ def ids_to_bind(obj: Obj, manifests: ManifestSet) -> Faults:
         return
     for index, device in enumerate(devices):
         for card in cards.with_device(amd.VENDOR_ID, device)[:1]:
-            if config.driver_type == amd.VF_PASSTHROUGH and card.vf_id not in ("", device):
+            if config.driver_type == Mode.VF_PASSTHROUGH and card.vf_id not in ("", device):
                 message = f"{device} is the {card.name} itself, and its VFs are {card.vf_id}"
                 yield Fault(message, (*_DEVICE_IDS, index), f"Use {card.vf_id}")
     selected = _selected_devices(config, manifests)

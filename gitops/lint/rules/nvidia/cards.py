@@ -1,16 +1,14 @@
-"""Drivers, modes and platforms, held to the cards that the manifests show."""
+"""NVIDIA's drivers, held to the cards that the manifests show."""
 
 from collections.abc import Iterator
 
-from gitops.catalog import amd, card_limits, nvidia, operators, releases
-from gitops.errors import did_you_mean
+from gitops.catalog import card_limits, nvidia, operators, releases
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, flag, items, mapping, text
+from gitops.kube.fields import Obj, flag, mapping, text
 from gitops.lint.hardware import CardNodes
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
-from gitops.lint.rules.shared import BAD_VERSION, CARD_MISMATCH, UNSUPPORTED
-from gitops.stack.amd import partition_profiles, read_device_config
-from gitops.stack.nvidia import GpuDriver, is_container_resource, read_cluster_policy, read_driver
+from gitops.lint.rules.shared import BAD_VERSION, UNSUPPORTED
+from gitops.stack.nvidia import GpuDriver, read_cluster_policy, read_driver
 
 _NVIDIA_DRIVERS = (kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER)
 
@@ -24,8 +22,10 @@ def _driven(obj: Obj, manifests: ManifestSet) -> Iterator[tuple[GpuDriver, CardN
             return
         driver = policy.driver
     for nodes in manifests.nodes_under(driver.selector, nvidia.VENDOR_ID):
-        is_for_pods = not nodes.group or any(map(is_container_resource, nodes.group.resources))
-        others = (other for other in manifests.stack.nvidia_drivers if not other.is_fallback)
+        is_for_pods = not nodes.group or any(
+            map(nvidia.is_container_resource, nodes.group.resources)
+        )
+        others = (other for other in manifests.stack.of(GpuDriver) if not other.is_fallback)
         is_anothers = driver.is_fallback and any(
             o.selector.items() <= nodes.labels.items() for o in others
         )
@@ -73,33 +73,8 @@ def too_old_for_an_nvidia_card(obj: Obj, manifests: ManifestSet) -> Faults:
     for driver, nodes in _driven(obj, manifests):
         version = _version(driver, manifests)
         if limit := nodes.lack(card_limits.driver_too_old, version):
-            yield Fault(f"it runs driver {version}, and {limit}", (*driver.path, "version"))
+            message = f"it runs driver {version}, and {limit}"
+            yield Fault(message, (*driver.path, "version"), defect=limit)
         release = manifests.release_of(operators.NVIDIA_GPU)
         if limit := nodes.lack(card_limits.operator_too_old, release):
-            yield Fault(limit, driver.path)
-
-
-@checks(UNSUPPORTED, kinds.DEVICE_CONFIG)
-def too_old_for_an_amd_card(obj: Obj, manifests: ManifestSet) -> Faults:
-    for nodes in manifests.nodes_under(read_device_config(obj).selector, amd.VENDOR_ID):
-        if limit := nodes.lack(card_limits.platform_too_old, manifests.openshift):
-            yield Fault(limit, ("spec", "selector"))
-
-
-@checks(CARD_MISMATCH, kinds.DEVICE_CONFIG)
-def mode_and_partition(obj: Obj, manifests: ManifestSet) -> Faults:
-    config = read_device_config(obj)
-    profiles = partition_profiles(manifests.desired, config)
-    for nodes in manifests.nodes_under(config.selector, amd.VENDOR_ID):
-        if config.driver_type == amd.VF_PASSTHROUGH and (
-            limit := nodes.lack(card_limits.lacks_vfs)
-        ):
-            yield Fault(limit, ("spec", "driver", "driverType"), "Use pf-passthrough")
-        chosen, place = nodes.labels.get(amd.PARTITION_LABEL), ("spec", "configManager", "config")
-        if chosen and profiles and chosen not in profiles:
-            hint = did_you_mean(chosen, profiles)
-            yield Fault(f"nodes are labelled for the profile {chosen}, which it lacks", place, hint)
-        for entry in items(profiles, chosen or "", "profiles"):
-            name = f"{text(entry, 'computePartition')}-{text(entry, 'memoryPartition')}".lower()
-            if limit := nodes.lack(card_limits.lacks_partition, name):
-                yield Fault(f"profile {chosen} is {name}, and {limit}", place)
+            yield Fault(limit, driver.path, defect=limit)

@@ -1,0 +1,27 @@
+"""Which nodes get the network operator's pods, and the one DOCA driver that they all run."""
+
+from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.drivers import DocaDriver
+from gitops.spec.models.groups import NodeGroup
+from gitops.spec.models.operators import NvidiaNetwork
+
+
+def doca_driver(spec: Cluster) -> DocaDriver | None:
+    """One NicClusterPolicy holds one driver, so the first that a group states is everyone's."""
+    wanting = [group for group in spec.present_groups.values() if group.wants_doca]
+    if not wanting:
+        return (spec.operators.nvidia_network or NvidiaNetwork()).driver
+    return next((group.rdma.driver for group in wanting if group.rdma.driver), DocaDriver())
+
+
+def sriov_waits_for_doca(spec: Cluster) -> bool:
+    """Loading DOCA destroys VFs, so the daemon waits for it. Other NICs would wait for ever."""
+    functions = [f for group in spec.present_groups.values() for f in group.rdma.sriov.values()]
+    return doca_driver(spec) is not None and all(f.is_mellanox for f in functions)
+
+
+def on_rdma_nodes(spec: Cluster, group: NodeGroup) -> bool:
+    """Whether the network operator's pods run on the group. SR-IOV waits for their driver."""
+    doca = any(other.wants_doca for other in spec.present_groups.values())
+    mellanox = any(functions.is_mellanox for functions in group.rdma.sriov.values())
+    return group.present and (group.uses_network_operator or (doca and mellanox))

@@ -1,0 +1,32 @@
+"""The lists of a cluster's objects that prove what runs in one namespace."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gitops.kube import kinds
+from gitops.kube.kinds import Kind
+
+#: Selects the pods of DaemonSets, where their namespace is not known.
+OPERAND_PODS = "controller-revision-hash"
+FAILED_CREATE = "reason=FailedCreate"
+
+
+class Listing(NamedTuple):
+    kind: Kind
+    namespace: str = ""
+    label_selector: str = ""
+    field_selector: str = ""
+
+
+def operand_listings(namespace: str) -> Iterator[Listing]:
+    yield Listing(kinds.DAEMON_SET, namespace)
+    yield Listing(kinds.CONTROLLER_REVISION, namespace)
+    yield Listing(kinds.POD, namespace, "" if namespace else OPERAND_PODS)
+    yield Listing(kinds.EVENT, namespace, field_selector=FAILED_CREATE)
+
+
+def module_listings(namespace: str) -> Iterator[Listing]:
+    yield Listing(kinds.MODULE_IMAGES_CONFIG, namespace)
+    yield Listing(kinds.MODULE_BUILD_SIGN_CONFIG, namespace)
+    # KMM's workers belong to no DaemonSet.
+    yield Listing(kinds.POD, namespace)
