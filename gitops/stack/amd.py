@@ -253,4 +253,5 @@ COMPONENT = Component(
         "metricsExporter": "config.json",
         "testRunner": "config.json",
     },
+    health_check="amd",
 )

@@ -175,6 +175,8 @@ class Component:
     loads_through_kmm: bool = False
     #: The namespace and name of the object whose work a node's label calls ready.
     ready_label_owner: Callable[[str], tuple[str, str] | None] = lambda _: None
+    #: The script in `render/delivery/checks/` by which a sync waits for its placements, if any.
+    health_check: str = ""
     #: The kinds that can be deleted only while its operator runs.
     finalized_kinds: tuple[Kind, ...] = ()
     #: The kinds that count only in its operator's namespace, and those that a cluster has one of.

@@ -187,4 +187,5 @@ COMPONENT = Component(
     driver_kind=kinds.MODULE,
     loads_through_kmm=True,
     ready_label_owner=kmm.owner_of_label,
+    health_check="kmm",
 )

@@ -415,4 +415,5 @@ COMPONENT = Component(
     driver_kind=kinds.NVIDIA_DRIVER,
     singletons=(kinds.CLUSTER_POLICY,),
     documents={"migManager": "config.yaml", "vgpuDeviceManager": "config.yaml", "devicePlugin": ""},
+    health_check="nvidia",
 )

@@ -134,4 +134,5 @@ COMPONENT = Component(
     rollout=RolloutSigns("the DOCA driver", rdma.DRIVER_COMPONENT, rdma.UPGRADE_STATE_LABEL),
     effects={kinds.NIC_CLUSTER_POLICY: _EFFECTS},
     finalized_kinds=(kinds.NIC_CLUSTER_POLICY,),
+    health_check="rdma",
 )

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 
+from gitops.catalog import operators
 from gitops.catalog.marks import ARGO_PREFIX, STAGE_LABEL, Stage
 from gitops.catalog.reconciler import NAME as RECONCILER
 from gitops.contracts.expectations import DEFAULT_DEADLINES, Step
@@ -12,17 +13,20 @@ from gitops.kube.fields import Obj, text
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import annotation, key_of
 from gitops.kube.yaml.reader import read_value
+from gitops.stack.known_components import BY_OPERATOR
 
+_OF_DRIVERS = {
+    kind: (component.health_check, Step.BUILD if component.loads_through_kmm else Step.DRIVER)
+    for component in map(BY_OPERATOR.__getitem__, operators.OPERATORS)
+    for kind in component.readers
+    if component.health_check
+}
 #: The name of each kind's script, and the step whose deadline it has.
 _SCRIPTS = {
     kinds.SUBSCRIPTION: ("olm", Step.INSTALL),
     kinds.MACHINE_CONFIG_POOL: ("pool", Step.REBOOT),
     kinds.NODE_FEATURE_DISCOVERY: ("nfd", Step.POD),
-    kinds.MODULE: ("kmm", Step.BUILD),
-    kinds.DEVICE_CONFIG: ("amd", Step.BUILD),
-    kinds.CLUSTER_POLICY: ("nvidia", Step.DRIVER),
-    kinds.NVIDIA_DRIVER: ("nvidia", Step.DRIVER),
-    kinds.NIC_CLUSTER_POLICY: ("rdma", Step.DRIVER),
+    **_OF_DRIVERS,
     kinds.HYPER_CONVERGED: ("kubevirt", Step.INSTALL),
 }
 #: The name under which `flux.yaml` has each kind's expressions, by the kind's stage.
@@ -30,13 +34,7 @@ _EXPRESSIONS = {
     Stage.OPERATORS: {kinds.SUBSCRIPTION: "olm", kinds.DEPLOYMENT: "reconciler"},
     Stage.HOST: {kinds.MACHINE_CONFIG_POOL: "pool"},
     Stage.DISCOVERY: {kinds.NODE_FEATURE_DISCOVERY: "nfd"},
-    Stage.DRIVERS: {
-        kinds.MODULE: "kmm",
-        kinds.DEVICE_CONFIG: "amd",
-        kinds.CLUSTER_POLICY: "nvidia",
-        kinds.NVIDIA_DRIVER: "nvidia",
-        kinds.NIC_CLUSTER_POLICY: "rdma",
-    },
+    Stage.DRIVERS: {kind: name for kind, (name, _) in _OF_DRIVERS.items()},
     Stage.CONSUMERS: {kinds.HYPER_CONVERGED: "kubevirt"},
 }
 _NOT_WAITED_FOR = ARGO_PREFIX + "ignore-healthcheck"
