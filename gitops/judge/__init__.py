@@ -1,5 +1,49 @@
 """Judges each node from the manifests in Git and a snapshot of the cluster. Pure: no I/O."""
 
-from gitops.judge.judgement import Judgement, judge
+from datetime import datetime
+from typing import NamedTuple
+
+from gitops.contracts.verdict import State, Verdict, worst
+from gitops.drift import find_drift
+from gitops.judge.cluster import cluster_checks
+from gitops.judge.cluster.unjudged import note_unjudged
+from gitops.judge.context import Context
+from gitops.judge.members import judge_nodes
+from gitops.kube.snapshot import Snapshot
+from gitops.stack.cluster_id import cluster_id
+from gitops.stack.desired import Desired
 
 __all__ = ["Judgement", "judge"]
+
+
+class Judgement(NamedTuple):
+    verdict: Verdict
+    #: When the verdict can change with no change in Git or the cluster.
+    next_deadline: datetime | None
+
+
+def judge(desired: Desired, snapshot: Snapshot, now: datetime) -> Judgement:
+    drift = find_drift(desired, snapshot)
+    context = Context(desired, snapshot, now, drift)
+    nodes = judge_nodes(context)
+    checks = cluster_checks(context, nodes)
+    note_unjudged(context)
+    states = [check.state for check in checks]
+    states += [State.READY if node.excused else node.state for node in nodes]
+    verdict = Verdict(
+        cluster=desired.name,
+        cluster_id=cluster_id(snapshot),
+        state=worst(states),
+        manifest_digest=desired.digest,
+        observed_at=now,
+        checks=checks,
+        nodes=nodes,
+        drift=list(drift.drift),
+        ignored_drift=list(drift.ignored),
+        warnings=context.warnings,
+        not_checked=[*context.limits, *drift.not_checked],
+    )
+    moments = [check.deadline for node in nodes for check in node.checks]
+    moments += [check.deadline for check in checks]
+    moments += [node.excused.until for node in nodes if node.excused]
+    return Judgement(verdict, min(filter(None, moments), default=None))

@@ -11,7 +11,7 @@ from gitops.contracts.reasons import devices as reasons
 from gitops.judge import timestamps
 from gitops.judge.chain import Link, Role, Track
 from gitops.judge.components import kubevirt
-from gitops.judge.components.kmm_modules import load_time
+from gitops.judge.components.kmm.modules import load_time
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.operands.pods import pod_names

@@ -13,7 +13,7 @@ from gitops.stack.known_components import BY_OPERATOR
 from gitops.stack.kubevirt import host_devices
 
 
-def _was_read(context: Context, resource: str) -> bool:
+def _provider_was_read(context: Context, resource: str) -> bool:
     """Whether the kind that would provide a name was read, so that the name can be called stale."""
     vendor = vendors.plugin_vendor(resource)
     kind = BY_OPERATOR[vendor.operator if vendor else operators.VIRTUALIZATION].kinds[0]
@@ -55,7 +55,7 @@ def check_stale_resources(context: Context, node: JudgedNode) -> LinkResult | No
     stale = [
         f"{resource}: {node.allocatable[resource]} allocatable"
         for resource in node.advertised_gpus
-        if _was_read(context, resource) and not _is_provided(context, node, resource)
+        if _provider_was_read(context, resource) and not _is_provided(context, node, resource)
     ]
     if not stale:
         return None

@@ -11,21 +11,24 @@ from gitops.catalog.operators import Operator
 from gitops.catalog.releases import Version
 from gitops.errors import BadInputError
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, text
+from gitops.kube.fields import MalformedError, Obj, mapping, text
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import Key, key_of, labels_of
 from gitops.kube.selectors import Labels
 from gitops.kube.yaml.reader import FieldPath
-from gitops.lint import config_maps, hardware
+from gitops.lint import hardware
 from gitops.lint.findings import Rule
 from gitops.stack.components import Placement
 from gitops.stack.desired import Desired
-from gitops.stack.known_components import BY_OPERATOR, read_stack
+from gitops.stack.embedded import embedded, require_json
+from gitops.stack.known_components import BY_OPERATOR, COMPONENTS, read_stack
 from gitops.stack.machine_configs import in_merge_order
 from gitops.stack.nfd import LabelRule, read_label_rules
 from gitops.stack.pools import read_pools
 
 NFD_KINDS = BY_OPERATOR[operators.NFD].kinds
+# What names it, the block of that object's spec, and the one key that is read, if not all are.
+_DOCUMENTS = [(c.kinds[0], block, key) for c in COMPONENTS for block, key in c.documents.items()]
 
 
 class ManifestSet:
@@ -37,7 +40,7 @@ class ManifestSet:
         self.unreadable: dict[Key, str] = {}
         self.label_rules: list[LabelRule] = []
         self._read_label_rules()
-        for key, fault in config_maps.unparsable(self._read_desired()):
+        for key, fault in _unparsable_documents(self._read_desired()):
             self.unreadable.setdefault(key, str(fault))
         self.desired = self._read_desired()
         try:
@@ -147,3 +150,28 @@ def checks(rule: Rule, *subjects: Kind) -> Callable[[_T], _T]:
         return test
 
     return register
+
+
+def _parse_document(config_map: Obj, only: str) -> None:
+    data = mapping(config_map, "data")
+    if only and only not in data:
+        raise MalformedError(f"it has no key {only}, which is the one that the operator reads")
+    for key in [only] if only else data:
+        if only.endswith(".json"):
+            require_json(config_map, "data", key)
+        embedded(config_map, "data", key)
+
+
+def _unparsable_documents(desired: Desired) -> Iterator[tuple[Key, MalformedError]]:
+    for kind, block, only in _DOCUMENTS:
+        for obj in desired.of(kind):
+            try:
+                name = text(obj, "spec", block, "config", "name")
+            except MalformedError as error:
+                yield key_of(obj), error
+                continue
+            if config_map := desired.get(kinds.CONFIG_MAP, name):
+                try:
+                    _parse_document(config_map, only)
+                except MalformedError as error:
+                    yield key_of(config_map), error

@@ -1,4 +1,7 @@
-"""An Application or the fleet's ApplicationSet, and Argo CD's health checks as patches."""
+"""An Application or the fleet's ApplicationSet, its controller's rights, and its health checks."""
+
+from itertools import groupby
+from operator import attrgetter
 
 import orjson
 
@@ -6,11 +9,12 @@ from gitops.catalog import marks
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
-from gitops.render.delivery import argocd_rights, health, ignored_fields
+from gitops.render.delivery import health, ignored_fields
 from gitops.render.delivery.folder import Folder
 from gitops.render.parts import given, manifest
 from gitops.render.rendering import Rendering
 from gitops.spec.models.delivery import ArgoCd, Delivery
+from gitops.stack.known_components import STACK_KINDS
 
 _APPLICATION = Kind("argoproj.io", "v1alpha1", "Application", "applications", True)
 _APPLICATION_SET = Kind("argoproj.io", "v1alpha1", "ApplicationSet", "applicationsets", True)
@@ -46,6 +50,30 @@ spec:
       prune: {{ .prune }}
       selfHeal: {{ .selfHeal }}
 """
+# All that any spec renders: rights that followed this one would be gone when it is time to prune.
+_WRITTEN_KINDS = (
+    *(k for k in STACK_KINDS if k not in (kinds.UPSTREAM_NODE_FEATURE_RULE, kinds.KUBEVIRT)),
+    kinds.BUILD_CONFIG,
+    kinds.CLUSTER_ROLE,
+    kinds.CLUSTER_ROLE_BINDING,
+    kinds.CONFIG_MAP,
+    kinds.DEPLOYMENT,
+    kinds.IMAGE_STREAM,
+    kinds.MACHINE_CONFIG,
+    kinds.MACHINE_CONFIG_POOL,
+    kinds.NAMESPACE,
+    kinds.OPERATOR_GROUP,
+    kinds.PROMETHEUS_RULE,
+    kinds.REGISTRY_CONFIG,
+    kinds.ROLE,
+    kinds.ROLE_BINDING,
+    kinds.SCC,
+    kinds.SERVICE,
+    kinds.SERVICE_ACCOUNT,
+    kinds.SERVICE_MONITOR,
+    kinds.SUBSCRIPTION,
+)
+_VERBS = ["get", "list", "watch", "create", "update", "patch", "delete"]
 
 
 def render(out: Rendering, delivery: Delivery, argo: ArgoCd) -> None:
@@ -65,7 +93,7 @@ def render(out: Rendering, delivery: Delivery, argo: ArgoCd) -> None:
     options = [*_SYNC_OPTIONS, _RESPECT_IGNORED] if ignored else _SYNC_OPTIONS
     # On another cluster Argo CD acts as the account with which that cluster was registered.
     if member["destination"] == _IN_CLUSTER:
-        argocd_rights.render(folder, argo.namespace, instance)
+        _render_rights(folder, argo.namespace, instance)
     if argo.fleet:
         why = "Makes this cluster a member of the ApplicationSet, which reads this file."
         lists = {"ignoreDifferences": _json(ignored), "syncOptions": _json(options)}
@@ -134,3 +162,25 @@ def _health_patches(folder: Folder, namespace: str, instance: str) -> None:
     why = "Health checks, as a patch for OpenShift GitOps. It replaces the list that is there."
     resource = manifest(_INSTANCE, instance, namespace, {"spec": {"resourceHealthChecks": checks}})
     folder.add_loose("patch-argocd.yaml", why, resource)
+
+
+def _render_rights(folder: Folder, namespace: str, instance: str) -> None:
+    ordered = sorted(_WRITTEN_KINDS, key=attrgetter("group", "plural"))
+    rules = [
+        {"apiGroups": [group], "resources": [kind.plural for kind in members], "verbs": _VERBS}
+        for group, members in groupby(ordered, attrgetter("group"))
+    ]
+    # The drivers' and the reconciler's roles grant what the controller does not hold itself.
+    roles = [kinds.CLUSTER_ROLE.plural, kinds.ROLE.plural]
+    rules += [{"apiGroups": [kinds.ROLE.group], "resources": roles, "verbs": ["bind", "escalate"]}]
+    name = f"gpu-gitops-{namespace}-{instance}"
+    why = "Writes each kind that a spec can render. This amounts to cluster-admin."
+    folder.add("clusterrole.yaml", why, manifest(kinds.CLUSTER_ROLE, name, "", {"rules": rules}))
+
+    account = f"{instance}-argocd-application-controller"
+    body = {
+        "roleRef": {"apiGroup": kinds.ROLE.group, "kind": kinds.CLUSTER_ROLE.name, "name": name},
+        "subjects": [{"kind": kinds.SERVICE_ACCOUNT.name, "name": account, "namespace": namespace}],
+    }
+    binding = manifest(kinds.CLUSTER_ROLE_BINDING, name, "", body)
+    folder.add("clusterrolebinding.yaml", "Gives Argo CD's controller that role.", binding)

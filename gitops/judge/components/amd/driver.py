@@ -9,9 +9,9 @@ from gitops.contracts.reasons import drivers as reasons
 from gitops.judge import nfd, timestamps
 from gitops.judge.applied import not_reconciled, unapplied
 from gitops.judge.chain import Link
-from gitops.judge.components import kmm_modules
 from gitops.judge.components.host import pools
-from gitops.judge.components.kmm_modules import WantedModule
+from gitops.judge.components.kmm import modules
+from gitops.judge.components.kmm.modules import WantedModule
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.operands.missing_pods import blocking_taint
@@ -113,11 +113,11 @@ def _loader(context: Context, node: JudgedNode, config: DeviceConfig) -> WantedM
         if problem or ordered in (None, config.driver_version):
             return problem
         message = f"{config.name} runs {ordered}, Git has {config.driver_version}"
-        if not kmm_modules.is_loaded(context, node, loader):
-            message = f"{config.name} is not loaded: {kmm_modules.NOT_RESTORED}"
+        if not modules.is_loaded(context, node, loader):
+            message = f"{config.name} is not loaded: {modules.NOT_RESTORED}"
         if config.upgrades_itself:
             return _upgrading(context, config, message)
-        command = kmm_modules.upgrade_command(node, loader)
+        command = modules.upgrade_command(node, loader)
         return found(reasons.DRIVER_OUTDATED, f"{message}. To upgrade: {command}")
 
     module = context.snapshot.peek(kinds.MODULE, config.name, config.namespace)
@@ -145,10 +145,10 @@ def _image(
 ) -> LinkResult | None:
     kernel = node.info("kernelVersion")
     image = context.once(_module_image, config.namespace, config.name, kernel)
-    if kmm_modules.is_held_back(context, node, loader) or (
+    if modules.is_held_back(context, node, loader) or (
         image and not _image_difference(config, image)
     ):
-        return kmm_modules.check_image(context, node, loader, image)
+        return modules.check_image(context, node, loader, image)
     if problem := unapplied(context, config.manifest, *_SETTINGS):
         return problem
     shortfall = f"the operator has made no Module with {config.driver_version} for kernel {kernel}"
@@ -173,7 +173,7 @@ def _module(
     status = _upgrade_status(context.peek(config.manifest), node)
     if failure := _failure(context.peek(config.manifest), node):
         return failure
-    finding = kmm_modules.check_module(context, node, loader)
+    finding = modules.check_module(context, node, loader)
     if not finding.is_proof:
         return finding
     if status in _UPGRADING:

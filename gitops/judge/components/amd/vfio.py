@@ -11,7 +11,7 @@ from gitops.catalog import amd
 from gitops.contracts.reasons import devices as reasons
 from gitops.judge import nfd, timestamps
 from gitops.judge.components.host import pools
-from gitops.judge.components.kmm_modules import load_time
+from gitops.judge.components.kmm.modules import load_time
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.operands.daemon_sets import OperandRef, pod_of

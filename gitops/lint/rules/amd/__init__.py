@@ -1,5 +1,5 @@
 """The rules for the AMD GPU operator."""
 
-from gitops.lint.rules.amd import cards, device_configs, neighbours
+from gitops.lint.rules.amd import device_configs, related
 
-__all__ = ["cards", "device_configs", "neighbours"]
+__all__ = ["device_configs", "related"]

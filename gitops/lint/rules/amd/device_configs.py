@@ -2,16 +2,19 @@
 
 import re
 
-from gitops.catalog import amd, cards
+from gitops.catalog import amd, card_limits, cards
 from gitops.catalog.modes import Mode
+from gitops.errors import did_you_mean
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, flag, items, mapping, strings, text
 from gitops.lint.findings import error
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.rules import shared
+from gitops.lint.rules.shared import CARD_MISMATCH, UNSUPPORTED
 from gitops.stack.amd import (
     DeviceConfig,
     default_plugin_defect,
+    partition_profiles,
     read_device_config,
     reboot_pod_defect,
 )
@@ -151,3 +154,29 @@ def _selected_devices(config: DeviceConfig, manifests: ManifestSet) -> list[str]
     by_rule = [r.pci_values.get("device", []) for r in rules]
     found = sorted({device for devices in by_rule for device in devices})
     return found if all(by_rule) and all(map(_DEVICE_ID.fullmatch, found)) else []
+
+
+@checks(UNSUPPORTED, kinds.DEVICE_CONFIG)
+def too_old_for_an_amd_card(obj: Obj, manifests: ManifestSet) -> Faults:
+    for nodes in manifests.nodes_under(read_device_config(obj).selector, amd.VENDOR_ID):
+        if limit := nodes.lack(card_limits.platform_too_old, manifests.openshift):
+            yield Fault(limit, ("spec", "selector"), defect=limit)
+
+
+@checks(CARD_MISMATCH, kinds.DEVICE_CONFIG)
+def mode_and_partition(obj: Obj, manifests: ManifestSet) -> Faults:
+    config = read_device_config(obj)
+    profiles = partition_profiles(manifests.desired, config)
+    for nodes in manifests.nodes_under(config.selector, amd.VENDOR_ID):
+        if config.driver_type == Mode.VF_PASSTHROUGH and (
+            limit := nodes.lack(card_limits.lacks_vfs)
+        ):
+            yield Fault(limit, ("spec", "driver", "driverType"), "Use pf-passthrough")
+        chosen, place = nodes.labels.get(amd.PARTITION_LABEL), ("spec", "configManager", "config")
+        if chosen and profiles and chosen not in profiles:
+            hint = did_you_mean(chosen, profiles)
+            yield Fault(f"nodes are labelled for the profile {chosen}, which it lacks", place, hint)
+        for entry in items(profiles, chosen or "", "profiles"):
+            name = f"{text(entry, 'computePartition')}-{text(entry, 'memoryPartition')}".lower()
+            if limit := nodes.lack(card_limits.lacks_partition, name):
+                yield Fault(f"profile {chosen} is {name}, and {limit}", place)

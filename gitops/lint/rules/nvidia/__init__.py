@@ -1,5 +1,5 @@
 """The rules for the NVIDIA GPU operator."""
 
-from gitops.lint.rules.nvidia import cards, mig, neighbours, policies
+from gitops.lint.rules.nvidia import cards, mig, policies, related
 
-__all__ = ["cards", "mig", "neighbours", "policies"]
+__all__ = ["cards", "mig", "policies", "related"]

@@ -52,7 +52,7 @@ def _no_devices(context: Context, names: list[str]) -> LinkResult:
     return found(common.NO_NODES_SELECTED, f"no node is set up to advertise {', '.join(names)}")
 
 
-def idle_objects(context: Context) -> Iterator[Link]:
+def unused_placements(context: Context) -> Iterator[Link]:
     """Groups say for themselves how many nodes are enough, and that may be none."""
     placements = context.stack.operated if are_groups_filled(context) else []
     for placement in sorted(placements, key=lambda p: p.scope is Scope.ONE_A_CLUSTER):
@@ -61,7 +61,7 @@ def idle_objects(context: Context) -> Iterator[Link]:
             yield "Selection", partial(_unreached, context, placement)
 
 
-def unused_objects(context: Context, nodes: list[NodeVerdict]) -> Iterator[Link]:
+def unused_settings(context: Context, nodes: list[NodeVerdict]) -> Iterator[Link]:
     for manifest in context.stack.machine_configs:
         yield "Selection", partial(_untaken, context, manifest)
     # An entry that leaves the device to another plugin implies no node.

@@ -10,7 +10,7 @@ from gitops.judge import labels, timestamps
 from gitops.judge.applied import unapplied
 from gitops.judge.chain import Link, Role, Track
 from gitops.judge.components.checks import ComponentChecks
-from gitops.judge.components.kmm_modules import (
+from gitops.judge.components.kmm.modules import (
     WantedModule,
     build_record,
     check_image,

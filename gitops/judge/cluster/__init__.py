@@ -7,14 +7,15 @@ from functools import partial
 
 from gitops.contracts.reasons import common
 from gitops.contracts.verdict import SEVERITY, Check, NodeVerdict, State
-from gitops.judge import olm, other_nodes, platform, timestamps
+from gitops.judge import olm, platform, timestamps
 from gitops.judge.applied import unapplied
 from gitops.judge.chain import Link, fold, run_link, to_check
+from gitops.judge.cluster import other_nodes
+from gitops.judge.cluster.unused_objects import unused_placements, unused_settings
 from gitops.judge.components import CHECKS, networks
 from gitops.judge.components.host import pools
 from gitops.judge.context import Context
 from gitops.judge.results import LinkResult, conclude, found, naming, proved
-from gitops.judge.unused_objects import idle_objects, unused_objects
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, items, text
 from gitops.kube.objects import condition, holds, key_of, name_of
@@ -102,7 +103,7 @@ def _plain_links(context: Context, nodes: list[NodeVerdict]) -> Iterator[Link]:
         yield "Group", partial(_group, context, name, nodes)
     for index in range(len(context.stack.networks)):
         yield "Network", partial(context.once, networks.check_network, index)
-    yield from unused_objects(context, nodes)
+    yield from unused_settings(context, nodes)
     for key, manifest in desired.by_key.items():
         if (key.group, key.kind) in UNJUDGED_KINDS:
             yield "Manifests", partial(_unjudged, manifest)
@@ -161,7 +162,7 @@ def _summaries(context: Context) -> Iterator[_Summary]:
             partial(other_nodes.holding_up_policy, context, manifest),
         )
     in_a_group = (lambda node: bool(node.group)) if context.expectations.node_groups else None
-    yield from (_Summary(idle, in_a_group) for idle in idle_objects(context))
+    yield from (_Summary(idle, in_a_group) for idle in unused_placements(context))
 
 
 def _blame(
