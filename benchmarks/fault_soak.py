@@ -12,7 +12,7 @@ from benchmarks.faults import FAULTS
 from benchmarks.measuring import Figure
 from gitops.contracts.verdict import Verdict
 from gitops.publish import documents
-from gitops.sources.git_objects import Author
+from gitops.sources.git.store import Author
 from tests.lab import tools
 from tests.lab.control_plane import ControlPlane
 from tests.lab.gitea import Gitea

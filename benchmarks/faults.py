@@ -16,9 +16,8 @@ from gitops.contracts.verdict import NodeVerdict, State, Verdict
 from gitops.errors import BadInputError
 from gitops.publish.publisher import Publisher
 from gitops.publish.settings import PublishSettings
-from gitops.sources.git_access import GitAccess
-from gitops.sources.git_repositories import Repositories
-from gitops.sources.git_tracked import TrackedBranch
+from gitops.sources.git.access import GitAccess
+from gitops.sources.git.repositories import Repositories, TrackedBranch
 from tests.lab.api import new
 from tests.reconciler.rig import BRANCH, EXAMPLE, FILE, KUSTOMIZATION, PAGE, example_files
 from tests.support.git import SUBMODULE

@@ -2,7 +2,8 @@
 
 from gitops.kube import limits
 from gitops.report.markup import table
-from gitops.sources import api, credentials, kustomize_tool
+from gitops.sources.cluster import api, credentials
+from gitops.sources.manifests.kustomize import tool
 from gitops.spec.loading import layers
 from gitops.spec.models import cluster
 
@@ -33,7 +34,7 @@ def page() -> str:
         ),
     ]
     times = [
-        ("One Kustomize build", f"{kustomize_tool.TIMEOUT_SECONDS:g} s", "2"),
+        ("One Kustomize build", f"{tool.TIMEOUT_SECONDS:g} s", "2"),
         ("Connecting to the API server, and its first answer", f"{api.CONNECT_TIMEOUT:g} s", "3"),
         ("Silence within any later answer", f"{api.READ_TIMEOUT:g} s", "3"),
         ("A kubeconfig's credential plugin", f"{credentials.PLUGIN_SECONDS:g} s", "3"),

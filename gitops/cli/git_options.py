@@ -119,7 +119,7 @@ def access_options(command: Command) -> Command:
     def gathered(**values: Any) -> Any:
         from dataclasses import fields
 
-        from gitops.sources.git_access import GitAccess
+        from gitops.sources.git.access import GitAccess
 
         access = GitAccess(**{field.name: values.pop(field.name) for field in fields(GitAccess)})
         access.require_files()
@@ -134,8 +134,8 @@ def publish_options(command: Command) -> Command:
     @functools.wraps(command)
     def gathered(**values: Any) -> Any:
         from gitops.publish.settings import PublishSettings
-        from gitops.sources.git_access import read_credential
-        from gitops.sources.git_objects import Author
+        from gitops.sources.git.access import read_credential
+        from gitops.sources.git.store import Author
 
         if signing_key := values.pop("signing_key_file"):
             read_credential(signing_key, "--signing-key-file")

@@ -11,7 +11,7 @@ from gitops.kube.load_restrictor import LoadRestrictor
 
 if TYPE_CHECKING:
     from gitops.plan.model import Action, Plan
-    from gitops.sources.git_access import GitAccess
+    from gitops.sources.git.access import GitAccess
 
 # As `Action` has them, which takes pydantic to import.
 ACTIONS = ("Reboot", "Unknown", "Drain", "DriverReload", "PodRestart", "ResourceRemoved")

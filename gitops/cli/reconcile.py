@@ -17,9 +17,9 @@ from gitops.cli.git_options import Command, access_options, publish_options, rep
 from gitops.cli.output import note, result
 
 if TYPE_CHECKING:
-    from gitops.publish.publisher import Outcome
+    from gitops.publish.publisher import Publication
     from gitops.publish.settings import PublishSettings
-    from gitops.sources.git_access import GitAccess
+    from gitops.sources.git.access import GitAccess
 
 
 def _seconds(flag: str, default: str, least: float, text: str) -> Callable[[Command], Command]:
@@ -122,10 +122,9 @@ def command(
       gpu-gitops reconcile --repo git@git.example.com:team/fleet --path gpu --metrics-address :8080
     """
     from gitops.catalog.marks import NAMESPACE
-    from gitops.reconciler.settings import Candidacy, Target, Timings
-    from gitops.sources.api import ApiClient
-    from gitops.sources.git_repositories import Repositories
-    from gitops.sources.git_tracked import TrackedBranch
+    from gitops.reconciler.settings import ElectionSettings, Target, Timings
+    from gitops.sources.cluster.api import ApiClient
+    from gitops.sources.git.repositories import Repositories, TrackedBranch
 
     if values["once"] and (values["leader_elect"] or values["metrics_address"]):
         raise click.UsageError("--once does not go with --leader-elect or --metrics-address")
@@ -144,21 +143,20 @@ def command(
                 raise outage
             return
 
-        from gitops.reconciler import logs
-        from gitops.reconciler.service import Service
+        from gitops.reconciler.service import Service, configure_logging
 
-        logs.configure()
+        configure_logging()
         names = ("debounce", "poll", "grace", "watch_timeout", "flap_window")
         timings = Timings(*(values[name] for name in names))
         identity = values["identity"] or f"{os.uname().nodename}_{secrets.token_hex(4)}"
         namespace = values["lease_namespace"] or NAMESPACE
-        candidacy = Candidacy(namespace, identity, values["lease_duration"])
+        candidacy = ElectionSettings(namespace, identity, values["lease_duration"])
         standing = candidacy if values["leader_elect"] else None
         service = Service(connect, repositories, tracked, target, publishing, timings, standing)
         service.run(values["metrics_address"])
 
 
-def _show(outcome: "Outcome") -> None:
+def _show(outcome: "Publication") -> None:
     from gitops.kube.quoting import one_line
     from gitops.report.findings import headline
 

@@ -10,7 +10,7 @@ from gitops.cli.output import finish, note, result
 
 if TYPE_CHECKING:
     from gitops.kube.load_restrictor import LoadRestrictor
-    from gitops.sources.git_access import GitAccess
+    from gitops.sources.git.access import GitAccess
 
 
 @click.command()
@@ -44,7 +44,7 @@ def command(
       gpu-gitops status canary --repo URL --revision "$SHA" --wait 30m
     """
     from gitops.report import fleet
-    from gitops.sources.git_repositories import Repositories
+    from gitops.sources.git.repositories import Repositories
     from gitops.workflows.status import is_fine, status
 
     with Repositories(repo, status_repo, access) as repositories:

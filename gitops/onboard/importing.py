@@ -20,7 +20,8 @@ from gitops.onboard.overlay import overlay_files
 from gitops.onboard.proof import Trial, losses, try_out
 from gitops.onboard.trimming import shortened
 from gitops.plan import plan
-from gitops.sources.manifests import Manifest, build
+from gitops.sources.manifests import build
+from gitops.sources.manifests.files import LoadedManifest
 from gitops.spec.loading.loader import dump_spec
 from gitops.spec.models.cluster import Cluster
 from gitops.stack.desired import Desired
@@ -34,13 +35,13 @@ class Imported:
     #: By path inside the overlay.
     overlay: dict[str, str]
     trial: Trial
-    taken: list[Manifest]
+    taken: list[LoadedManifest]
     #: What `--gpu-only` left where it is.
-    left: list[Manifest]
+    left: list[LoadedManifest]
     findings: list[Finding]
 
 
-def _as_applied(manifest: Manifest) -> Obj:
+def _as_applied(manifest: LoadedManifest) -> Obj:
     """An annotation reaches a cluster only as text, which is what Kustomize makes of it."""
     obj = manifest.obj
     for key, value in labels_of(obj).items():
@@ -112,7 +113,7 @@ def _tidied(head: Obj, found: Fit, objects: list[Obj]) -> Fit:
     return replace(found, spec=shortened(spec, objects))
 
 
-def _findings(manifests: list[Manifest]) -> list[Finding]:
+def _findings(manifests: list[LoadedManifest]) -> list[Finding]:
     sources = {key_of(manifest.obj): manifest for manifest in manifests}
     return [
         replace(f, file=sources[f.object].file, line=sources[f.object].line_of(f.path))

@@ -13,8 +13,8 @@ from gitops.onboard.first_spec import TODO, first_spec
 from gitops.render.delivery.ci import ci_file
 from gitops.render.files import KUSTOMIZATION, first_overlay
 from gitops.sources.cluster import ClusterSource
-from gitops.sources.git_objects import LOCAL_SECONDS
-from gitops.sources.git_process import run_git
+from gitops.sources.git.process import run_git
+from gitops.sources.git.store import LOCAL_SECONDS
 from gitops.spec.loading.loader import parse_spec
 from gitops.workflows.generate import OVERLAYS, SPEC_FILE, compile_spec
 

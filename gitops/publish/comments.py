@@ -10,8 +10,8 @@ from pathlib import Path
 from gitops.errors import BadInputError, Problem
 from gitops.publish import layout
 from gitops.publish.forges.detection import connect, require_api
-from gitops.sources.git_access import GitAccess
-from gitops.sources.git_repositories import endpoints
+from gitops.sources.git.access import GitAccess
+from gitops.sources.git.credentials import endpoints
 
 
 def keep_comment(

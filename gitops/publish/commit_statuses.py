@@ -8,8 +8,8 @@ from gitops.publish.branches import Branches
 from gitops.publish.forges.detection import NoForgeError, connect
 from gitops.publish.forges.forge import Forge, Status
 from gitops.report.findings import headline
-from gitops.sources.git_endpoint import Endpoint
-from gitops.sources.git_tracked import TrackedBranch
+from gitops.sources.git.credentials import Endpoint
+from gitops.sources.git.repositories import TrackedBranch
 
 _STATES = {
     State.READY: "success",

@@ -5,30 +5,30 @@ Every decision rests on what Git and the forge hold, so a restart or a new leade
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from gitops.contracts.verdict import Verdict
-from gitops.errors import UnreachableError
+from gitops.errors import BadInputError, UnreachableError
 from gitops.publish import documents, layout, messages
-from gitops.publish.branches import Branches, until_pushed
-from gitops.publish.chores import Chore
+from gitops.publish.branches import Branches, read_fleet, until_pushed
 from gitops.publish.commit_statuses import CommitStatus
 from gitops.publish.fingerprints import fingerprint
-from gitops.publish.fleet import read_fleet
+from gitops.publish.forges.transport import RateLimitedError
 from gitops.publish.ownership import Ownership
 from gitops.publish.pull_requests import Proposal
 from gitops.publish.settings import PublishSettings
-from gitops.sources.git_remote import branch_name
-from gitops.sources.git_repositories import Repositories
-from gitops.sources.git_tracked import TrackedBranch
+from gitops.sources.git.remote import branch_name
+from gitops.sources.git.repositories import Repositories, TrackedBranch
 
 # GitHub, GitLab and Gitea start no pipeline for a commit that says this.
 _NO_PIPELINE = "[skip ci]"
+_FIRST_PAUSE = timedelta(seconds=2)
+_LONGEST_PAUSE = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Publication:
     action: Literal["committed", "heartbeat", "unchanged"]
     branch: str
     commit: str
@@ -42,6 +42,27 @@ class Outcome:
     #: Why the pull request is not up to date. The status branch is, all the same.
     forge_error: UnreachableError | None = None
     warnings: tuple[str, ...] = ()
+
+
+class RetryingTask:
+    def __init__(self) -> None:
+        self.error: UnreachableError | None = None
+        self.retry_at: datetime | None = None
+        self._pause = _FIRST_PAUSE
+
+    def run(self, work: Callable[[], None], now: datetime) -> UnreachableError | None:
+        """Gives the error of this attempt. Before `retry_at` it makes none."""
+        if self.retry_at and now < self.retry_at:
+            return None
+        try:
+            work()
+        except (UnreachableError, BadInputError) as error:
+            asked = error.pause if isinstance(error, RateLimitedError) else timedelta()
+            self.error, self.retry_at = UnreachableError(str(error)), now + max(self._pause, asked)
+            self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+        else:
+            self.error, self.retry_at, self._pause = None, None, _FIRST_PAUSE
+        return self.error
 
 
 class Publisher:
@@ -65,10 +86,10 @@ class Publisher:
         endpoint = (repositories.status if in_place else repositories.tracked).endpoint
         wanted = settings.commit_status and endpoint.token
         self._status = CommitStatus(endpoint, self._branches, tracked) if wanted else None
-        self._proposing, self._posting = Chore(), Chore()
+        self._proposing, self._posting = RetryingTask(), RetryingTask()
         self._ownership = Ownership()
 
-    def publish(self, verdict: Verdict, now: datetime) -> Outcome:
+    def publish(self, verdict: Verdict, now: datetime) -> Publication:
         """Raises UnreachableError if the status branch could not be brought up to date.
 
         Raises NameTakenError if that branch is another cluster's.
@@ -108,13 +129,13 @@ class Publisher:
     def _branch_of(self, cluster: str) -> str:
         return self._shared_branch or layout.live_branch(cluster)
 
-    def _write(self, verdict: Verdict, now: datetime) -> Outcome:
+    def _write(self, verdict: Verdict, now: datetime) -> Publication:
         tip = self._branches.tip(self._branch_of(verdict.cluster), verdict.cluster)
         old, verdict = tip.stored.verdict, self._ownership.claim(verdict, tip, now)
         is_alike = old is not None and fingerprint(old) == fingerprint(verdict)
         same = is_alike and tip.has_true_page and _origin(old) == _origin(verdict)
         if same and old and tip.commit and (due := self._due(old, now)) > now:
-            return Outcome("unchanged", tip.branch, tip.commit, "", old, due)
+            return Publication("unchanged", tip.branch, tip.commit, "", old, due)
 
         valid_until = (now + 2 * self._heartbeat).replace(microsecond=0)
         verdict = verdict.model_copy(update={"valid_until": valid_until})
@@ -128,7 +149,7 @@ class Publisher:
         self._ownership.written(verdict)
         subject, due = message.partition("\n")[0], self._due(verdict, now)
         action: Literal["heartbeat", "committed"] = "heartbeat" if same else "committed"
-        return Outcome(action, tip.branch, commit, subject, verdict, due)
+        return Publication(action, tip.branch, commit, subject, verdict, due)
 
     def _due(self, verdict: Verdict, now: datetime) -> datetime:
         # A promise further ahead than ours comes from a wrong clock or a longer heartbeat.

@@ -15,7 +15,7 @@ from gitops.publish.forges.detection import connect, require_api
 from gitops.publish.forges.forge import Forge, PullRequest
 from gitops.report.findings import headline
 from gitops.report.verdict_markdown import markdown
-from gitops.sources.git_tracked import TrackedBranch
+from gitops.sources.git.repositories import TrackedBranch
 
 _NOTE = (
     "Merging records this verdict, and changes no manifest. If you close this pull request, "

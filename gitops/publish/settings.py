@@ -3,12 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from gitops.errors import GitopsError
-from gitops.sources.git_objects import Author
-
-
-class NotLeaderError(GitopsError):
-    """Another replica leads now, so the write was not made."""
+from gitops.sources.git.store import Author
 
 
 @dataclass(frozen=True)

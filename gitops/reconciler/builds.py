@@ -12,8 +12,8 @@ from gitops.errors import BadInputError, GitopsError
 from gitops.kube.limits import SPEC_BYTES
 from gitops.kube.needs import Need
 from gitops.reconciler.settings import Target
-from gitops.sources.git_tracked import TrackedBranch
-from gitops.sources.git_trees import WorkTree
+from gitops.sources.git.checkouts import WorkTree
+from gitops.sources.git.repositories import TrackedBranch
 from gitops.sources.manifests import fallback_name
 from gitops.sources.work_folder import WorkFolderError, own_files
 from gitops.stack.desired import Desired

@@ -8,16 +8,31 @@ stay unchanged for its whole duration.
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from http import HTTPStatus
 from math import ceil, inf
 from typing import Protocol
 
+import structlog
+from urllib3.exceptions import HTTPError
+
+from gitops.catalog.reconciler import NAME
+from gitops.errors import GitopsError
 from gitops.kube.fields import Obj, mapping, number, text
+from gitops.kube.kinds import LEASE
+from gitops.reconciler.metrics import Metrics, Source
+from gitops.reconciler.settings import ElectionSettings
+from gitops.sources.cluster.api import CONNECT_TIMEOUT, ApiClient, ApiError, collection_path
 
 # OpenShift's proportions. At its 137 s, a leader outlasts 78 s without the API server.
 _TRUSTED_SHARE = 107 / 137
 _RENEW_SHARE = 26 / 137
 # A standby only reads, so it can look often and take a released Lease at once.
 _STANDBY_INTERVAL = 5.0
+# What the server answers when another has created or changed the Lease first.
+_LOST_RACE = (HTTPStatus.CONFLICT, HTTPStatus.UNPROCESSABLE_ENTITY)
+# A leader that has failed to renew has only so much time left, and tries more often.
+_RETRY_SECONDS = 5.0
+_log = structlog.get_logger()
 
 
 class LeaseStore(Protocol):
@@ -85,3 +100,69 @@ class Election:
             transitions = number(spec, "leaseTransitions") + bool(spec)
             claim |= {"acquireTime": now, "leaseTransitions": transitions}
         return claim | {"holderIdentity": self._identity}
+
+
+class Lease:
+    def __init__(self, client: ApiClient, namespace: str, timeout: float) -> None:
+        self._client, self._timeout = client, timeout
+        self._path = f"{collection_path(LEASE, namespace)}/{NAME}"
+
+    def read(self) -> Obj | None:
+        try:
+            return self._client.get(self._path, timeout=self._timeout)
+        except ApiError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                return None
+            raise
+
+    def write(self, spec: Obj, over: Obj | None) -> bool:
+        """PUT creates it too. RBAC can bind that to one name, which it cannot do for a POST."""
+        metadata = mapping(over, "metadata") or {"name": NAME}
+        lease = {"apiVersion": LEASE.api_version, "kind": LEASE.name, "metadata": metadata}
+        response = self._client.request(
+            "PUT", self._path, body=lease | {"spec": spec}, timeout=self._timeout
+        )
+        try:
+            if response.status in (HTTPStatus.OK, HTTPStatus.CREATED, *_LOST_RACE):
+                response.drain_conn()
+                return response.status not in _LOST_RACE
+            raise ApiError.of(response)
+        except (HTTPError, OSError) as error:
+            raise self._client.unreachable(error) from error
+
+
+class Leadership:
+    def __init__(self, client: ApiClient, candidacy: ElectionSettings, metrics: Metrics) -> None:
+        lease = Lease(client, candidacy.namespace, min(CONNECT_TIMEOUT, candidacy.seconds / 2))
+        self.election = Election(lease, candidacy.identity, candidacy.seconds)
+        self._identity, self._metrics = candidacy.identity, metrics
+        self._led = False
+        #: While this is false, the Lease is left to others.
+        self.is_candidate = True
+
+    def step(self) -> float:
+        pause = None
+        try:
+            if self.is_candidate:
+                self.election.step()
+            else:
+                self.release()
+        except GitopsError as error:
+            self._failed(error)
+            pause = min(self.election.interval, _RETRY_SECONDS)
+        if self._led != self.election.leads:
+            self._led = not self._led
+            _log.info("leading" if self._led else "no longer leading", identity=self._identity)
+        return pause or self.election.interval
+
+    def release(self) -> None:
+        """Lets a standby take over at once, and not when the Lease expires."""
+        if self.election.leads:
+            try:
+                self.election.release()
+            except GitopsError as error:
+                self._failed(error)
+
+    def _failed(self, error: GitopsError) -> None:
+        self._metrics.error(Source.LEASE)
+        _log.error("lease out of reach", cause=str(error))

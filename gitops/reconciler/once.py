@@ -5,15 +5,14 @@ from datetime import UTC, datetime
 
 from gitops.contracts.verdict import Verdict
 from gitops.errors import GitopsError, UnreachableError
-from gitops.publish.publisher import Outcome, Publisher
+from gitops.publish.publisher import Publication, Publisher
 from gitops.publish.settings import PublishSettings
 from gitops.reconciler.builds import Build, Unbuilt, build_tip
 from gitops.reconciler.settings import Target
 from gitops.reconciler.verdicts import Verdicts
-from gitops.sources.api import ApiClient
-from gitops.sources.git_repositories import Repositories
-from gitops.sources.git_tracked import TrackedBranch
-from gitops.sources.live import read_cluster
+from gitops.sources.cluster.api import ApiClient
+from gitops.sources.cluster.live import read_cluster
+from gitops.sources.git.repositories import Repositories, TrackedBranch
 
 
 def reconcile_once(
@@ -22,7 +21,7 @@ def reconcile_once(
     tracked: TrackedBranch,
     target: Target,
     publishing: PublishSettings,
-) -> tuple[Outcome, UnreachableError | None]:
+) -> tuple[Publication, UnreachableError | None]:
     """What was published, and what was out of reach without preventing that."""
     publisher = Publisher(repositories, tracked, publishing)
     verdicts = Verdicts(client, str(repositories.tracked.url), target, publisher)

@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -17,20 +18,18 @@ from gitops.publish.publisher import Publisher
 from gitops.publish.settings import PublishSettings
 from gitops.reconciler import endpoints
 from gitops.reconciler.builds import Built
-from gitops.reconciler.leadership import Leadership
+from gitops.reconciler.election import Leadership
 from gitops.reconciler.loop import Loop
 from gitops.reconciler.metrics import Metrics, Source
-from gitops.reconciler.outbox import Outbox
-from gitops.reconciler.settings import Candidacy, Target, Timings
+from gitops.reconciler.sender import VerdictSender
+from gitops.reconciler.settings import ElectionSettings, Target, Timings
 from gitops.reconciler.tracker import Tracker
 from gitops.reconciler.verdicts import Verdicts
-from gitops.reconciler.workers import Worker
-from gitops.sources import git_process
-from gitops.sources.api import ApiClient
-from gitops.sources.git_repositories import Repositories
-from gitops.sources.git_tracked import TrackedBranch
-from gitops.sources.watch import Fault
-from gitops.sources.watch_cache import WatchCache
+from gitops.sources.cluster.api import ApiClient
+from gitops.sources.cluster.watching.cache import WatchCache
+from gitops.sources.cluster.watching.watch import WatchFailure
+from gitops.sources.git import process
+from gitops.sources.git.repositories import Repositories, TrackedBranch
 
 # Deadlines, retries and a change of leader are noticed this often. Events wake the loop at once.
 _TICK_SECONDS = 0.5
@@ -38,10 +37,45 @@ _TICK_SECONDS = 0.5
 _STUCK_SECONDS = 600.0
 _SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _log = structlog.get_logger()
+# Long enough for a thread to see the end of a killed command or a quick request.
+_JOIN_SECONDS = 2.0
 
 
 class _Stop(BaseException):
     """Raised by a signal, so that not even a push that hangs delays the exit."""
+
+
+class BackgroundThread:
+    """`step` gives the seconds to wait before the next one."""
+
+    def __init__(self, name: str, step: Callable[[], float]) -> None:
+        self._step = step
+        self._stopped, self._woken = threading.Event(), threading.Event()
+        self._bug: Exception | None = None
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+        self._thread.start()
+
+    def check(self) -> None:
+        """Raises whatever ended the thread: the process must not go on without it."""
+        if self._bug:
+            raise self._bug
+
+    def wake(self) -> None:
+        """Cuts short the wait for the next step."""
+        self._woken.set()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self.wake()
+        self._thread.join(_JOIN_SECONDS)
+
+    def _run(self) -> None:
+        try:
+            while not self._stopped.is_set():
+                self._woken.wait(self._step())
+                self._woken.clear()
+        except Exception as error:
+            self._bug = error
 
 
 class Service:
@@ -55,7 +89,7 @@ class Service:
         target: Target,
         publishing: PublishSettings,
         timings: Timings,
-        candidacy: Candidacy | None,
+        candidacy: ElectionSettings | None,
     ) -> None:
         self._metrics = metrics = Metrics()
         self._woken = threading.Event()
@@ -64,7 +98,7 @@ class Service:
         self._sending: Verdict | None = None
         self._has_published = False
         self._pauses_handled = 0
-        self._election: Worker | None = None
+        self._election: BackgroundThread | None = None
         publisher = Publisher(repositories, tracked, publishing, self._may_write)
         client = connect()
         self._cache = WatchCache(
@@ -75,7 +109,7 @@ class Service:
         self._loop = Loop(
             self._tracker, self._cache, self._verdicts, publisher.last_published, timings, metrics
         )
-        self._outbox = Outbox(publisher, timings, metrics)
+        self._outbox = VerdictSender(publisher, timings, metrics)
         metrics.leader.set_function(self._leads)
 
     def run(self, address: tuple[str, int] | None) -> None:
@@ -85,12 +119,12 @@ class Service:
             if address:
                 probes = (self._is_healthy, self._is_ready)
                 stack.enter_context(endpoints.serve(address, self._metrics.registry, *probes))
-            workers = [Worker("tracker", self._tracker.step)]
+            workers = [BackgroundThread("tracker", self._tracker.step)]
             stack.callback(workers[0].stop)
-            stack.callback(git_process.stop_all)
+            stack.callback(process.stop_all)
             stack.callback(self._cache.close)
             if self._leadership:
-                self._election = Worker("election", self._leadership.step)
+                self._election = BackgroundThread("election", self._leadership.step)
                 workers.append(self._election)
                 stack.callback(self._leadership.release)
                 stack.callback(self._election.stop)
@@ -98,7 +132,7 @@ class Service:
             self._turn_for_ever(workers)
         _log.info("stopped")
 
-    def _turn_for_ever(self, workers: list[Worker]) -> NoReturn:
+    def _turn_for_ever(self, workers: list[BackgroundThread]) -> NoReturn:
         try:
             while True:
                 self._woken.clear()
@@ -176,7 +210,7 @@ class Service:
     def _is_healthy(self) -> bool:
         return time.monotonic() - self._ticked_at < _STUCK_SECONDS
 
-    def _watch_failed(self, need: Need, fault: Fault) -> None:
+    def _watch_failed(self, need: Need, fault: WatchFailure) -> None:
         self._metrics.error(Source.CLUSTER)
         what = {"resource": need.kind.resource, "namespace": need.namespace}
         _log.warning("watch interrupted", cause=fault.cause, **what)
@@ -191,3 +225,14 @@ def _stop(*_: object) -> NoReturn:
     for number in _SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     raise _Stop
+
+
+def configure_logging() -> None:
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso", key="time"),
+            structlog.processors.JSONRenderer(),
+        ],
+        logger_factory=lambda: structlog.WriteLogger(sys.stderr),
+    )

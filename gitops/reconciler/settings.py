@@ -30,7 +30,7 @@ class Timings:
 
 
 @dataclass(frozen=True)
-class Candidacy:
+class ElectionSettings:
     """One process's part in a leader election."""
 
     namespace: str

@@ -10,8 +10,8 @@ from gitops.errors import GitopsError
 from gitops.reconciler.builds import Build, Built, Unbuilt, build_tip
 from gitops.reconciler.metrics import Metrics, Source
 from gitops.reconciler.settings import Target, Timings
-from gitops.sources.git_tracked import TrackedBranch
-from gitops.sources.watch import backoff
+from gitops.sources.cluster.watching.watch import backoff
+from gitops.sources.git.repositories import TrackedBranch
 
 # For this many polls the last commit that was seen is still taken for the tip.
 _POLLS_OF_PATIENCE = 10

@@ -19,8 +19,8 @@ from gitops.kube.snapshot import Outcome, Snapshot
 from gitops.publish.publisher import Publisher
 from gitops.reconciler.builds import Build, Built, Unbuilt
 from gitops.reconciler.settings import Target
-from gitops.sources.api import ApiClient
-from gitops.sources.live import read_cluster
+from gitops.sources.cluster.api import ApiClient
+from gitops.sources.cluster.live import read_cluster
 from gitops.stack.cluster_id import ID_NEEDS, cluster_id
 
 _LINK = "Reconciler"

@@ -13,10 +13,10 @@ from gitops.kube.kinds import Kind
 from gitops.kube.text_files import read_text
 from gitops.kube.yaml.scalars import as_kubectl
 from gitops.sources import documents
-from gitops.sources.manifest_files import read_manifests
+from gitops.sources.manifests.files import read_manifests
 
 if TYPE_CHECKING:
-    from gitops.sources.api import ApiClient
+    from gitops.sources.cluster.api import ApiClient
 
 _CRD = kinds.CUSTOM_RESOURCE_DEFINITION
 
@@ -47,8 +47,7 @@ def from_files(path: Path, wanted: Collection[Kind]) -> list[Obj]:
 
 def from_cluster(client: "ApiClient", wanted: Collection[Kind]) -> list[Obj]:
     """A kind that the cluster does not define yet is left out."""
-    from gitops.sources.api import ApiError, collection_path
-    from gitops.sources.discovery import discover
+    from gitops.sources.cluster.api import ApiError, collection_path, discover
 
     found = []
     for kind in wanted:

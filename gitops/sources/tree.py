@@ -1,15 +1,20 @@
 """The files that a build may read, and the names that its errors give them."""
 
+import json
 import os
+import re
 import stat
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from gitops.errors import BadInputError, Problem
 from gitops.kube import limits
 from gitops.kube.text_files import decode, read_bytes
-from gitops.sources.submodules import absent_submodule
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_GITMODULES = ".gitmodules"
+_SUBMODULE_PATH = re.compile(r"^\s*path\s*=\s*(.*?)\s*$", re.MULTILINE)
 
 
 def real(path: Path) -> Path:
@@ -87,3 +92,30 @@ class Tree:
             return sorted(child for child in folder.iterdir() if not child.name.startswith("."))
         except OSError as error:
             raise self.refusal(folder, f"cannot be read: {error.strerror}") from error
+
+
+def declare_submodules(root: Path, submodules: Iterable[str]) -> None:
+    """Makes the list agree with the commit, whose own may be absent or incomplete."""
+    if lines := "".join(f"path = {_quoted(path)}\n" for path in submodules):
+        (root / _GITMODULES).unlink(missing_ok=True)
+        (root / _GITMODULES).write_text(lines, "utf-8", "surrogateescape")
+
+
+def absent_submodule(path: Path) -> Path | None:
+    """The one that a real path is, or lies in."""
+    with suppress(OSError, ValueError):
+        folder = next(each for each in (path, *path.parents) if each.exists())
+        if not folder.is_dir() or any(folder.iterdir()):
+            return None
+        for top in (top for top in folder.parents if (top / _GITMODULES).is_file()):
+            declared = _SUBMODULE_PATH.findall(
+                (top / _GITMODULES).read_text("utf-8", "surrogateescape")
+            )
+            name = folder.relative_to(top).as_posix()
+            if name in declared or _quoted(name) in declared:
+                return folder
+    return None
+
+
+def _quoted(path: str) -> str:
+    return json.dumps(path, ensure_ascii=False)

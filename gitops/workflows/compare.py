@@ -12,11 +12,11 @@ from gitops.kube.quoting import one_line
 from gitops.kube.snapshot import Snapshot, UnreadError
 from gitops.plan import plan, workloads
 from gitops.plan.model import Action, ClusterPlan, Disruption, Note, NoteReason, Plan
-from gitops.sources import kustomization
 from gitops.sources.cluster import ClusterSource
-from gitops.sources.git_local import checkout_ref
-from gitops.sources.kustomization import Kustomization
+from gitops.sources.git.checkouts import checkout_ref
 from gitops.sources.manifests import build_objects
+from gitops.sources.manifests.kustomize import kustomization
+from gitops.sources.manifests.kustomize.kustomization import Kustomization
 from gitops.sources.tree import Tree, real
 from gitops.stack.desired import Desired
 from gitops.workflows import compare_specs

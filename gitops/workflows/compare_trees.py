@@ -10,8 +10,8 @@ from pathlib import Path
 from gitops.errors import BadInputError
 from gitops.kube import limits
 from gitops.kube.load_restrictor import LoadRestrictor
-from gitops.sources import kustomization
-from gitops.sources.kustomization import Kustomization, file_references
+from gitops.sources.manifests.kustomize import kustomization
+from gitops.sources.manifests.kustomize.kustomization import Kustomization, file_references
 from gitops.sources.tree import Tree, real
 
 

@@ -13,8 +13,13 @@ from gitops.kube.fields import Obj
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.yaml.reader import read_documents
 from gitops.render.files import first_overlay
-from gitops.sources.kustomization import Kustomization, Reference, file_references, find
 from gitops.sources.manifests import build_objects
+from gitops.sources.manifests.kustomize.kustomization import (
+    Kustomization,
+    Reference,
+    file_references,
+    find,
+)
 from gitops.sources.tree import Tree, real, repository_of
 
 

@@ -14,7 +14,8 @@ from gitops.lint import Finding, Report, cross_check
 from gitops.lint.checking import merge
 from gitops.lint.schemas import Schemas
 from gitops.sources import crds
-from gitops.sources.manifests import Manifest, build_clusters
+from gitops.sources.manifests import build_clusters
+from gitops.sources.manifests.files import LoadedManifest
 
 
 def lint(
@@ -46,13 +47,13 @@ def _read_crds(
 ) -> list[Obj]:
     found = []
     if kubeconfig or context:
-        from gitops.sources.api import ApiClient
+        from gitops.sources.cluster.api import ApiClient
 
         found = crds.from_cluster(ApiClient.connect(kubeconfig, context), wanted)
     return found + [crd for path in paths for crd in crds.from_files(path, wanted)]
 
 
-def _findings(cluster: list[Manifest], schemas: Schemas) -> Iterable[Finding]:
+def _findings(cluster: list[LoadedManifest], schemas: Schemas) -> Iterable[Finding]:
     by_key = {key_of(manifest.obj): manifest for manifest in cluster}
     across = cross_check(manifest.obj for manifest in cluster)
     by_schema = [finding for manifest in cluster for finding in schemas.validate(manifest.obj)]

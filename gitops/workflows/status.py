@@ -11,13 +11,12 @@ from gitops.errors import UnreachableError, did_you_mean
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.units import format_time
 from gitops.publish import layout
+from gitops.publish.branches import read_fleet
 from gitops.publish.documents import Stored
-from gitops.publish.fleet import read_fleet
 from gitops.report.fleet import cause
-from gitops.sources.git_remote import Remote, branch_name
-from gitops.sources.git_repositories import Repositories
-from gitops.sources.git_tracked import checkout_revision
-from gitops.sources.git_trees import WorkTree
+from gitops.sources.git.checkouts import WorkTree
+from gitops.sources.git.remote import Remote, branch_name
+from gitops.sources.git.repositories import Repositories, checkout_revision
 
 LINK = "Verdict"
 # Quick at first, and then gentle on a Git host that many pipelines poll.

@@ -5,9 +5,8 @@ import pytest
 
 from gitops.publish.publisher import Publisher
 from gitops.publish.settings import PublishSettings
-from gitops.sources.git_access import GitAccess
-from gitops.sources.git_repositories import Repositories
-from gitops.sources.git_tracked import TrackedBranch
+from gitops.sources.git.access import GitAccess
+from gitops.sources.git.repositories import Repositories, TrackedBranch
 from tests.support.forges import FakeGitHub, FakeGitLab
 from tests.support.git import Origin
 

@@ -10,7 +10,7 @@ from gitops.contracts.verdict import Excuse, Limit, Notice, State
 from gitops.publish import documents, layout
 from gitops.publish.fingerprints import fingerprint
 from gitops.publish.messages import change_message
-from gitops.sources.git_remote import branch_name
+from gitops.sources.git.remote import branch_name
 from tests.publish.verdicts import NOW, PATH, check, drift, node, verdict
 
 LATER = NOW + timedelta(hours=1)

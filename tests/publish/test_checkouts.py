@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from gitops.errors import BadInputError, UnreachableError
-from gitops.sources.git_local import checkout_ref
-from gitops.sources.git_tracked import TrackedBranch, checkout_revision
+from gitops.sources.git.checkouts import checkout_ref
+from gitops.sources.git.repositories import TrackedBranch, checkout_revision
 from tests.lab.process import wait_for
 from tests.support.cli import run
 from tests.support.git import git

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from gitops.errors import BadInputError, UnreachableError
-from gitops.publish.settings import NotLeaderError
-from gitops.sources import git_remote
-from gitops.sources.git_tracked import TrackedBranch
+from gitops.publish.branches import NotLeaderError
+from gitops.sources.git import remote
+from gitops.sources.git.repositories import TrackedBranch
 from tests.publish.verdicts import BRANCH, NOW, PATH, check, verdict
 from tests.support.git import Origin
 
@@ -186,7 +186,7 @@ def test_the_cluster_is_found_by_its_repository_and_paths(origin, publisher):
 
 
 def test_publishing_goes_on_after_the_object_store_is_cleared(origin, publisher, monkeypatch):
-    monkeypatch.setattr(git_remote, "_TRANSFERS_BETWEEN_CLEARING", 1)
+    monkeypatch.setattr(remote, "_TRANSFERS_BETWEEN_CLEARING", 1)
     running = publisher(origin.url)
     actions = [running.publish(v, NOW).action for v in (verdict(), verdict(), BROKEN)]
     assert (actions, len(origin.subjects(BRANCH))) == (["committed", "unchanged", "committed"], 2)

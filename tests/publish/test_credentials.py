@@ -4,10 +4,10 @@ import shutil
 import pytest
 
 from gitops.errors import BadInputError, UnreachableError
-from gitops.sources.git_access import GitAccess
-from gitops.sources.git_repositories import endpoints
-from gitops.sources.git_tracked import TrackedBranch
-from gitops.sources.git_urls import parse_url
+from gitops.sources.git.access import GitAccess
+from gitops.sources.git.credentials import endpoints
+from gitops.sources.git.repositories import TrackedBranch
+from gitops.sources.git.urls import parse_url
 from tests.lab.certificates import self_signed
 from tests.publish.verdicts import BRANCH, NOW, verdict
 from tests.support.cli import run

@@ -10,8 +10,8 @@ from gitops.contracts.verdict import State
 from gitops.errors import BadInputError, UnreachableError
 from gitops.publish.comments import keep_comment
 from gitops.publish.forges.detection import connect
-from gitops.sources.git_access import GitAccess
-from gitops.sources.git_repositories import endpoints
+from gitops.sources.git.access import GitAccess
+from gitops.sources.git.credentials import endpoints
 from tests.publish.verdicts import NOW, check, drift, node, verdict
 from tests.support.forges import FakeGitHub, FakeGitLab
 from tests.support.git_hosts import GitHost
@@ -186,7 +186,7 @@ def test_a_github_app_mints_its_token_and_renews_it(serve, publisher, tmp_path, 
     assert running.publish(JUDGED, NOW).warnings == ()
     assert len(forge.passwords()) == len(forge.statuses) == 1
 
-    monkeypatch.setattr("gitops.sources.git_github_app._REUSE_SECONDS", 0)
+    monkeypatch.setattr("gitops.sources.git.github_app._REUSE_SECONDS", 0)
     assert running.publish(JUDGED, NOW).action == "unchanged"
     assert len(forge.passwords()) == 2
     with pytest.raises(UnreachableError, match=r"GitHub App 8 got no token.*HTTP 401"):

@@ -3,7 +3,7 @@
 import pytest
 
 from gitops.publish.comments import keep_comment
-from gitops.sources.git_access import GitAccess
+from gitops.sources.git.access import GitAccess
 from tests.lab.process import wait_for
 from tests.publish.verdicts import BRANCH, NOW, PATH, check, verdict
 from tests.support.git import Origin

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from gitops.errors import BadInputError
-from gitops.publish.settings import NotLeaderError
+from gitops.publish.branches import NotLeaderError
 from tests.publish.verdicts import BRANCH, NOW, PATH, check, node, verdict
 from tests.support.forges import FakeGitHub
 from tests.support.git import Origin

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from gitops.errors import BadInputError
-from gitops.sources.git_objects import Author
-from gitops.sources.git_ssh import account_variables
+from gitops.sources.git.access import account_variables
+from gitops.sources.git.store import Author
 from tests.publish.verdicts import BRANCH, NOW, verdict
 
 SSH = """#!/bin/sh

@@ -10,15 +10,14 @@ from contextlib import suppress
 import pytest
 
 from gitops.errors import GitopsError, UnreachableError
-from gitops.sources.git_tracked import TrackedBranch
+from gitops.sources.git.repositories import TrackedBranch
 from tests.publish.verdicts import BRANCH, NOW, check, verdict
 from tests.support.git_hosts import CuttingHost
 
 KILLED = """
 import os, sys
-from gitops.sources.git_access import GitAccess
-from gitops.sources.git_repositories import Repositories
-from gitops.sources.git_tracked import TrackedBranch
+from gitops.sources.git.access import GitAccess
+from gitops.sources.git.repositories import Repositories, TrackedBranch
 with TrackedBranch(Repositories(sys.argv[1], None, GitAccess()).tracked).checkout():
     os.kill(os.getpid(), 9)
 """

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gitops.contracts.verdict import State
-from gitops.reconciler.pace import Pace
-from gitops.reconciler.schedule import Schedule
+from gitops.reconciler.loop import Schedule
+from gitops.reconciler.sender import CommitRateLimit
 from tests.reconciler.verdicts import node, verdict
 
 SETTLED = -inf
@@ -51,7 +51,7 @@ def test_a_slow_pass_starts_early_and_keeps_a_fifth_of_the_debounce():
 
 def publish_each_second(states):
     """The seconds at which a verdict that takes each state in turn is published, by state."""
-    pace, commits = Pace(window=600), []
+    pace, commits = CommitRateLimit(window=600), []
     for second, state in enumerate(states):
         current = verdict(node("a", State.READY), state=state)
         if pace.not_before(current, state, second) <= second:
@@ -69,7 +69,7 @@ def test_an_oscillating_cluster_check_commits_at_a_bounded_rate():
 
 
 def test_verdicts_that_say_something_new_never_wait():
-    pace = Pace(window=600)
+    pace = CommitRateLimit(window=600)
     for second in range(100):
         assert pace.not_before(verdict(), second, second) <= second
         pace.published(verdict(), second, second)

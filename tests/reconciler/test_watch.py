@@ -10,10 +10,10 @@ from gitops.kube import kinds
 from gitops.kube.kinds import Kind
 from gitops.kube.needs import Need
 from gitops.kube.snapshot import UnreadError
-from gitops.sources import pauses
-from gitops.sources.api import ApiClient
-from gitops.sources.watch import Trouble, backoff
-from gitops.sources.watch_cache import WatchCache
+from gitops.sources.cluster.api import ApiClient
+from gitops.sources.cluster.watching import pauses
+from gitops.sources.cluster.watching.cache import WatchCache
+from gitops.sources.cluster.watching.watch import FailureKind, backoff
 from tests.lab.api import new
 from tests.lab.process import wait_for
 from tests.reconciler.proxy import Proxy
@@ -145,7 +145,7 @@ def test_an_expired_watch_lists_again(watched):
     watched.plane.etcd.compact()
     watched.proxy.restore()
     watched.await_names(["a", "b", "c"])
-    assert (watched.relists, watched.faults[-1].trouble) == (1, Trouble.EXPIRED)
+    assert (watched.relists, watched.faults[-1].trouble) == (1, FailureKind.EXPIRED)
 
 
 def test_a_revoked_right_is_awaited_with_no_list(watched):

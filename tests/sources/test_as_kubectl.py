@@ -7,10 +7,10 @@ from base64 import b64encode
 import pytest
 
 from gitops.errors import BadInputError, UnreachableError
-from gitops.sources.api import ApiClient
-from gitops.sources.credentials import load_credentials
-from gitops.sources.kubeconfig import Context
-from gitops.sources.transport import proxy_for
+from gitops.sources.cluster.api import ApiClient
+from gitops.sources.cluster.credentials import load_credentials
+from gitops.sources.cluster.kubeconfig import KubeContext
+from gitops.sources.cluster.transport import proxy_for
 from tests.lab.certificates import self_signed
 from tests.support.api_server import kubeconfig
 from tests.support.proxies import recording
@@ -229,9 +229,9 @@ def test_a_plugin_runs_again_only_once_its_token_has_expired(servers, tmp_path, 
 def test_no_proxy_covers_names_as_in_go(monkeypatch, entry, is_direct):
     monkeypatch.setenv("HTTPS_PROXY", "proxy.test")
     monkeypatch.setenv("NO_PROXY", entry)
-    context = Context("", {"server": "https://api.a.test:6443"}, {})
+    context = KubeContext("", {"server": "https://api.a.test:6443"}, {})
     assert proxy_for(context) == ("" if is_direct else "http://proxy.test")
 
 
 def test_no_credential_crosses_a_network_in_the_clear():
-    assert load_credentials(Context("", {"server": "http://a.test"}, TOKEN)).authorization == ""
+    assert load_credentials(KubeContext("", {"server": "http://a.test"}, TOKEN)).authorization == ""

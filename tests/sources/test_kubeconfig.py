@@ -3,7 +3,7 @@ import os
 import pytest
 
 from gitops.errors import BadInputError
-from gitops.sources.api import ApiClient
+from gitops.sources.cluster.api import ApiClient
 from tests.support.api_server import kubeconfig
 from tests.support.objects import write_tree
 

@@ -7,8 +7,8 @@ import pytest
 from gitops.errors import BadInputError
 from gitops.kube.objects import digest
 from gitops.kube.yaml.reader import read_documents
-from gitops.sources import kustomize_tool
 from gitops.sources.manifests import build, build_objects
+from gitops.sources.manifests.kustomize import tool
 from tests.support import upstream
 from tests.support.objects import config_map, listing, make, names, write_tree
 
@@ -113,7 +113,7 @@ def test_a_tool_that_hangs_is_stopped(tmp_path, tools, monkeypatch):
     folder, real = tools
     write_tree(folder, {"kustomize": f"#!/bin/sh\nexec {real['sleep']} 600\n"})
     (folder / "kustomize").chmod(0o755)
-    monkeypatch.setattr(kustomize_tool, "TIMEOUT_SECONDS", 0.1)
+    monkeypatch.setattr(tool, "TIMEOUT_SECONDS", 0.1)
     assert "kustomize build did not end within 0.1 s" in refusal(write_tree(tmp_path, PATCHED))
 
 

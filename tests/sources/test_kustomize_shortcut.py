@@ -7,8 +7,8 @@ import pytest
 
 from gitops.errors import BadInputError
 from gitops.kube.yaml.reader import read_documents
-from gitops.sources import kustomize_tool
 from gitops.sources.manifests import build_objects
+from gitops.sources.manifests.kustomize import tool
 from tests.lab.tools import CHECKOUT
 from tests.sources.random_trees import random_tree
 from tests.support.objects import config_map, write_tree
@@ -26,7 +26,7 @@ def without_kustomize(monkeypatch):
     def refuse(*_):
         raise HandedOverError
 
-    monkeypatch.setattr(kustomize_tool, "run", refuse)
+    monkeypatch.setattr(tool, "run", refuse)
 
 
 def canonical(objects):

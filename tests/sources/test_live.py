@@ -9,9 +9,8 @@ from gitops.kube import kinds
 from gitops.kube.kinds import Kind
 from gitops.kube.needs import Need
 from gitops.kube.snapshot import Outcome, UnreadError
-from gitops.sources import live
-from gitops.sources.api import ApiClient
-from gitops.sources.cluster import ClusterSource
+from gitops.sources.cluster import ClusterSource, live
+from gitops.sources.cluster.api import ApiClient
 from tests.support.api_server import write_kubeconfig
 from tests.support.objects import config_map, make, names, node
 

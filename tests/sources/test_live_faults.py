@@ -6,8 +6,8 @@ from gitops.errors import UnreachableError
 from gitops.kube import kinds
 from gitops.kube.needs import Need
 from gitops.kube.snapshot import Outcome
-from gitops.sources import api, live
-from gitops.sources.api import ApiClient
+from gitops.sources.cluster import api, live
+from gitops.sources.cluster.api import ApiClient
 from tests.support.api_server import STALL, ScriptedServer, write_kubeconfig
 from tests.support.objects import listing, names, node
 

@@ -11,8 +11,8 @@ from gitops.publish.forges.gitea import Gitea
 from gitops.publish.forges.github import GitHub
 from gitops.publish.forges.gitlab import GitLab
 from gitops.publish.forges.transport import Transport
-from gitops.sources.git_endpoint import Endpoint
-from gitops.sources.git_http import github_api, given_api
+from gitops.sources.git.credentials import Endpoint
+from gitops.sources.git.forge_client import github_api, given_api
 
 _FORGES: dict[str, type[Forge]] = {"gitea": Gitea, "gitlab": GitLab, "github": GitHub}
 _API_PATHS = {"gitea": "/api/v1", "gitlab": "/api/v4", "github": "/api/v3"}

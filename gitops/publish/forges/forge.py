@@ -9,7 +9,7 @@ from gitops.errors import UnreachableError
 from gitops.kube.fields import Obj
 from gitops.kube.quoting import one_line
 from gitops.publish.forges.transport import ForgeError, Transport
-from gitops.sources.git_endpoint import Endpoint
+from gitops.sources.git.credentials import Endpoint
 
 _TITLE_LENGTH = 255
 # GitHub's limit, and the lowest.

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from gitops.kube.fields import Obj
 from gitops.publish.forges.forge import Forge, PullRequest, Status, given, required
-from gitops.sources.git_http import GITHUB_HEADERS, owner_and_name
+from gitops.sources.git.forge_client import GITHUB_HEADERS, owner_and_name
 
 
 class GitHub(Forge):

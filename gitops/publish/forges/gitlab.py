@@ -7,7 +7,7 @@ from urllib.parse import quote, urlsplit
 from gitops.kube.fields import Obj
 from gitops.publish.forges.forge import Forge, PullRequest, Status, given, required
 from gitops.publish.forges.transport import ForgeError
-from gitops.sources.git_http import owner_and_name
+from gitops.sources.git.forge_client import owner_and_name
 
 
 class GitLab(Forge):

@@ -11,8 +11,8 @@ import httpx
 from gitops.errors import UnreachableError
 from gitops.kube.fields import Obj
 from gitops.kube.quoting import one_line
-from gitops.sources.git_endpoint import Endpoint
-from gitops.sources.git_http import http_client
+from gitops.sources.git.credentials import Endpoint
+from gitops.sources.git.forge_client import http_client
 
 # A pause this short is sat out once. A longer one is the caller's to schedule.
 _SHORT_PAUSE = 3.0

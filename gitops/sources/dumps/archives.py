@@ -34,7 +34,7 @@ _DAMAGE = (
 
 
 @dataclass(frozen=True)
-class Entry:
+class DumpFile:
     #: The path inside the dump, with forward slashes. Empty if the dump is this one file.
     path: str
     #: What errors call it.
@@ -100,7 +100,7 @@ def _unpack(opener: Callable[[], IO[bytes] | None], size: int, file: str) -> str
     return decode(data.getvalue(), file)
 
 
-def _in_tar(stream: IO[bytes], file: str) -> Iterator[Entry]:
+def _in_tar(stream: IO[bytes], file: str) -> Iterator[DumpFile]:
     bounded: Any = _BoundedTar(stream, file)
     with tarfile.TarFile(fileobj=bounded, tarinfo=_StrictHeader) as archive:
         while member := archive.next():
@@ -108,18 +108,18 @@ def _in_tar(stream: IO[bytes], file: str) -> Iterator[Entry]:
             archive.members.clear()  # type: ignore[attr-defined]
             opener = partial(archive.extractfile, member) if member.isreg() else io.BytesIO
             name = f"{file}/{member.name}"
-            yield Entry(member.name, name, partial(_unpack, opener, member.size, name))
+            yield DumpFile(member.name, name, partial(_unpack, opener, member.size, name))
 
 
-def _in_zip(stream: IO[bytes], file: str) -> Iterator[Entry]:
+def _in_zip(stream: IO[bytes], file: str) -> Iterator[DumpFile]:
     with zipfile.ZipFile(stream) as archive:
         for member in archive.infolist():
             name = f"{file}/{member.filename}"
             read = partial(_unpack, partial(archive.open, member), member.file_size, name)
-            yield Entry(member.filename.replace("\\", "/"), name, read)
+            yield DumpFile(member.filename.replace("\\", "/"), name, read)
 
 
-def _in_file(path: Path) -> Iterator[Entry]:
+def _in_file(path: Path) -> Iterator[DumpFile]:
     file = str(path)
     with ExitStack() as stack:
         stream = raw = stack.enter_context(path.open("rb"))
@@ -138,7 +138,7 @@ def _in_file(path: Path) -> Iterator[Entry]:
         # Seeking measures a compressed file without holding it in memory.
         size = path.stat().st_size if stream is raw else stream.seek(limits.DUMP_FILE_BYTES + 1)
         stream.seek(0)
-        yield Entry("", file, partial(_unpack, lambda: stream, size, file))
+        yield DumpFile("", file, partial(_unpack, lambda: stream, size, file))
 
 
 def _read_regular(path: str) -> str:
@@ -146,7 +146,7 @@ def _read_regular(path: str) -> str:
     return read_text(Path(path), limits.DUMP_FILE_BYTES) if Path(path).is_file() else ""
 
 
-def _in_folder(folder: Path) -> Iterator[Entry]:
+def _in_folder(folder: Path) -> Iterator[DumpFile]:
     def refuse(error: OSError) -> None:
         raise _damaged(str(error.filename), error) from error
 
@@ -156,10 +156,10 @@ def _in_folder(folder: Path) -> Iterator[Entry]:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
             file = f"{parent}/{name}"
-            yield Entry(inside + file[len(given) :], file, partial(_read_regular, file))
+            yield DumpFile(inside + file[len(given) :], file, partial(_read_regular, file))
 
 
-def entries(dump: Path) -> Iterator[Entry]:
+def files_of(dump: Path) -> Iterator[DumpFile]:
     """Every file, in one pass. Only those whose `read` is called are opened."""
     try:
         if dump.is_dir():
@@ -167,7 +167,9 @@ def entries(dump: Path) -> Iterator[Entry]:
         elif dump.is_file():
             found = _in_file(dump)
         else:
-            found = iter([Entry("", str(dump), partial(read_text, dump, limits.DUMP_FILE_BYTES))])
+            found = iter(
+                [DumpFile("", str(dump), partial(read_text, dump, limits.DUMP_FILE_BYTES))]
+            )
         for count, entry in enumerate(found):
             if count >= limits.DUMP_FILES:
                 message = f"holds more than the limit of {limits.DUMP_FILES:,} files"

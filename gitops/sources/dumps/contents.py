@@ -1,7 +1,7 @@
 """Gathers a dump's objects into a snapshot, and works out what the dump proves absent."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -11,13 +11,22 @@ from gitops.kube.fields import MalformedError, Obj, dig, text
 from gitops.kube.needs import Need
 from gitops.kube.objects import Key, key_of
 from gitops.kube.snapshot import Coverage, Outcome, Snapshot
+from gitops.kube.units import parse_time
 from gitops.sources import documents
 from gitops.sources.dumps import layout, recorded
-from gitops.sources.dumps.clock import newest_time
 from gitops.sources.dumps.layout import Slot
 from gitops.sources.dumps.selection import covers, selects
 
 _KindName = tuple[str, str]
+# By name, since other times lie ahead: a certificate's expiry, or the end of a grace period.
+_PAST = frozenset(
+    {
+        *("creationTimestamp", "time", "renewTime", "eventTime", "lastTimestamp"),
+        *("lastTransitionTime", "lastHeartbeatTime", "lastProbeTime", "lastUpdateTime"),
+        *("lastUpdated", "startTime", "startedAt", "finishedAt", "completionTime"),
+    }
+)
+_BULK = frozenset({"labels", "annotations", "fieldsV1", "images", "data", "spec"})
 
 
 def _version(obj: Obj) -> int:
@@ -120,3 +129,21 @@ class Contents:
             (entry for entry in self._coverage if entry not in spoilt),
             time.replace(microsecond=0),
         )
+
+
+def _times(value: Any) -> Iterator[str]:
+    if type(value) is list:
+        for item in value:
+            yield from _times(item)
+    elif type(value) is dict:
+        for key, child in value.items():
+            if type(child) is str:
+                if key in _PAST:
+                    yield child
+            elif key not in _BULK:
+                yield from _times(child)
+
+
+def newest_time(obj: Obj) -> datetime | None:
+    found = set(_times([obj, obj.get("spec")] if obj.get("kind") == "Lease" else obj))
+    return max(filter(None, map(parse_time, found)), default=None)

@@ -15,7 +15,7 @@ from gitops.kube.yaml.reader import Document
 from gitops.kube.yaml.scalars import as_dumped
 from gitops.sources import documents
 from gitops.sources.dumps import layout, recorded
-from gitops.sources.dumps.archives import ContainerError, Entry, entries
+from gitops.sources.dumps.archives import ContainerError, DumpFile, files_of
 from gitops.sources.dumps.contents import Contents
 from gitops.sources.dumps.layout import Slot
 from gitops.sources.dumps.selection import covers, may_select
@@ -66,7 +66,7 @@ class _Reader:
         except MalformedError as error:
             raise BadInputError(Problem(str(error), file, document.line)) from error
 
-    def _read_slot(self, entry: Entry, slot: Slot) -> None:
+    def _read_slot(self, entry: DumpFile, slot: Slot) -> None:
         """One broken file among thousands makes its list unread, and not the dump useless."""
         if not (needs := self._needs_of(slot)):
             return
@@ -87,7 +87,7 @@ class _Reader:
         if cause:
             self.contents.cover_slot(slot, Outcome.UNREAD, cause)
 
-    def _read_stray(self, entry: Entry) -> None:
+    def _read_stray(self, entry: DumpFile) -> None:
         content = entry.read()
         if entry.path and not self._mentions_wanted.search(content):
             self.found_objects |= "apiVersion" in content
@@ -101,7 +101,7 @@ class _Reader:
             else:
                 self._unstored.append((document, entry.file))
 
-    def read(self, entry: Entry) -> None:
+    def read(self, entry: DumpFile) -> None:
         path = entry.path
         if layout.is_timestamp(path):
             with suppress(BadInputError):
@@ -133,7 +133,7 @@ class _Reader:
 
 def read_dump(dump: Path, needs: Sequence[Need]) -> Snapshot:
     reader = _Reader(needs)
-    for entry in entries(dump):
+    for entry in files_of(dump):
         reader.read(entry)
     snapshot = reader.finish()
     if not reader.found_objects:

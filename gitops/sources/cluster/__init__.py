@@ -1,0 +1,46 @@
+"""One way to read a cluster, whether it is live or dumped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gitops.errors import BadInputError
+from gitops.kube.needs import Need
+from gitops.kube.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from gitops.sources.cluster.api import ApiClient
+
+
+@dataclass(frozen=True)
+class ClusterSource:
+    """With nothing given, the cluster is the one that kubectl would talk to."""
+
+    kubeconfig: Path | None = None
+    context: str | None = None
+    dump: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.dump and (self.kubeconfig or self.context):
+            raise BadInputError("--dump cannot be combined with --kubeconfig or --context")
+
+    @property
+    def given(self) -> bool:
+        return bool(self.kubeconfig or self.context or self.dump)
+
+    @cached_property
+    def _client(self) -> "ApiClient":
+        from gitops.sources.cluster.api import ApiClient
+
+        return ApiClient.connect(self.kubeconfig, self.context)
+
+    def read(self, needs: Sequence[Need]) -> Snapshot:
+        if self.dump:
+            from gitops.sources.dumps.reader import read_dump
+
+            return read_dump(self.dump, needs)
+        from gitops.sources.cluster.live import read_cluster
+
+        return read_cluster(self._client, needs)

@@ -1,0 +1,130 @@
+"""Lists what the judge needs from a live cluster. It sends GET requests and nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from http import HTTPStatus
+from multiprocessing.pool import ThreadPool
+
+import orjson
+
+from gitops.kube import kinds, limits
+from gitops.kube.fields import MalformedError, Obj, items, text
+from gitops.kube.kinds import Kind
+from gitops.kube.needs import Need
+from gitops.kube.sharing import shared
+from gitops.kube.snapshot import Coverage, Outcome, Snapshot
+from gitops.sources.cluster import api
+from gitops.sources.cluster.api import ApiClient, ApiError, discover
+
+#: The most objects on a page.
+PAGE_SIZE = 500
+# Only the pages in flight are held whole, at ten times their size as JSON. An object takes from
+# one KiB to hundreds, so a short first page is measured, and each page sizes the next.
+_FIRST_PAGE, _PAGE_BYTES = 20, limits.MIB
+LISTS_AT_ONCE = 6
+_RESTARTS = 3
+#: The cause of a list that RBAC refused.
+FORBIDDEN = "forbidden"
+
+
+@dataclass(frozen=True)
+class ListResult:
+    need: Need
+    #: As the cluster serves it, which may differ from the need's in version, plural and scope.
+    kind: Kind
+    coverage: Coverage
+    objects: list[Obj] = field(default_factory=list)
+    #: Where a watch would go on from.
+    resource_version: str = ""
+
+    @property
+    def path(self) -> str:
+        return api.collection_path(self.kind, self.need.namespace)
+
+    @property
+    def query(self) -> dict[str, str]:
+        need = self.need
+        selectors = {"labelSelector": need.label_selector, "fieldSelector": need.field_selector}
+        return {name: selector for name, selector in selectors.items() if selector}
+
+
+def _next_limit(page: Obj) -> int:
+    fitting = len(items(page, "items")) * _PAGE_BYTES // len(orjson.dumps(page))
+    return min(max(fitting, _FIRST_PAGE), PAGE_SIZE)
+
+
+def _read_pages(client: ApiClient, need: Need, kind: Kind) -> ListResult:
+    listing = ListResult(need, kind, Coverage.of(need))
+    query = listing.query | {"limit": str(min(_FIRST_PAGE, PAGE_SIZE))}
+    trim = replace(need, kind=kind).trim
+    last = None
+    while True:
+        page = client.get(listing.path, query)
+        if "items" not in page:
+            raise MalformedError("the answer is not a list")
+        for obj in map(trim, items(page, "items")):
+            listing.objects.append(last := shared(obj, last))
+        if not (token := text(page, "metadata", "continue")):
+            return replace(listing, resource_version=text(page, "metadata", "resourceVersion"))
+        query |= {"continue": token, "limit": str(_next_limit(page))}
+        del page
+
+
+def _read_list(client: ApiClient, need: Need, kind: Kind) -> ListResult:
+    """A page token that has expired offers an inconsistent remainder, so the list starts over."""
+    for _ in range(_RESTARTS):
+        try:
+            return _read_pages(client, need, kind)
+        except ApiError as error:
+            if error.status != HTTPStatus.GONE:
+                raise
+    return _read_pages(client, need, kind)
+
+
+def _list_as_served(client: ApiClient, need: Need) -> ListResult:
+    if (need.kind.group, need.kind.name) in kinds.KNOWN:
+        try:
+            return _read_list(client, need, need.kind)
+        except ApiError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+    if served := discover(client, need.kind):
+        return _read_list(client, need, served)
+    return ListResult(need, need.kind, Coverage.of(need, Outcome.NOT_SERVED))
+
+
+def list_need(client: ApiClient, need: Need) -> ListResult:
+    """A list that fails is unread, with its cause. Only a cluster out of reach raises."""
+    try:
+        return _list_as_served(client, need)
+    except ApiError as error:
+        cause = FORBIDDEN if error.status == HTTPStatus.FORBIDDEN else str(error)
+    except MalformedError as error:
+        cause = str(error)
+    return ListResult(need, need.kind, Coverage.of(need, Outcome.UNREAD, cause))
+
+
+def _greet(client: ApiClient) -> None:
+    """Tells a server that is down, or is no API server, from one that lacks every kind."""
+    try:
+        client.get("/version", timeout=api.CONNECT_TIMEOUT)
+    except ApiError as error:
+        if error.status != HTTPStatus.FORBIDDEN:
+            raise client.unreachable(str(error)) from error
+
+
+def list_all(client: ApiClient, needs: Sequence[Need]) -> list[ListResult]:
+    _greet(client)
+    # Unlike an executor's, these threads do not hold up the exit after an error or Ctrl-C.
+    with ThreadPool(LISTS_AT_ONCE) as pool:
+        return list(pool.imap(lambda need: list_need(client, need), needs))
+
+
+def read_cluster(client: ApiClient, needs: Sequence[Need]) -> Snapshot:
+    listings = list_all(client, needs)
+    return Snapshot(
+        (obj for listing in listings for obj in listing.objects),
+        (listing.coverage for listing in listings),
+        datetime.now(UTC).replace(microsecond=0),
+    )

@@ -1,0 +1,1 @@
+"""Keeps a copy of a live cluster's objects current, for the reconciler."""

@@ -1,0 +1,266 @@
+"""Keeps the objects of one need current: list once, then watch.
+
+Whatever goes wrong, the objects count as unread from that moment until the watch is proved
+whole again, either by a new list or by replaying what it missed.
+"""
+
+import random
+import threading
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from http import HTTPStatus
+from math import ceil, inf
+
+from gitops.errors import UnreachableError
+from gitops.kube.fields import Obj, text
+from gitops.kube.needs import Need
+from gitops.kube.objects import name_of, namespace_of
+from gitops.kube.sharing import shared
+from gitops.kube.snapshot import Coverage, Outcome
+from gitops.sources.cluster.api import ApiClient, ApiError, discover
+from gitops.sources.cluster.live import FORBIDDEN, ListResult, list_need
+from gitops.sources.cluster.watching.stream import WatchStream
+
+_FIRST_PAUSE = 0.25
+# A watch of this length that ends well has replayed what was missed, and was not expired.
+_CATCH_UP_SECONDS = 1
+_LONGEST_RETRY_AFTER = 300.0
+_PAUSED = "this process was paused"
+
+
+class FailureKind(Enum):
+    FORBIDDEN = auto()
+    #: The version is too old, or the kind is gone: only a new list can say what is there.
+    EXPIRED = auto()
+    FAILING = auto()
+
+
+@dataclass(frozen=True)
+class WatchFailure:
+    trouble: FailureKind
+    cause: str
+    #: On the monotonic clock: when the objects stopped being current.
+    since: float
+
+
+@dataclass(frozen=True)
+class WatchConfig:
+    """What the watches of one cache share."""
+
+    client: ApiClient
+    #: How long one watch request lasts.
+    seconds: float
+    #: After a longer fault, a new list takes the place of a replay.
+    grace: float
+    #: Held around each list, to bound the load on the server and the pages in memory.
+    list_slot: AbstractContextManager[object]
+    on_change: Callable[[], None]
+    on_fault: Callable[[Need, WatchFailure], None]
+    on_recovery: Callable[[WatchFailure], None]
+
+
+def backoff(attempt: int, longest: float) -> float:
+    """Doubles with each attempt, with jitter so that many clients do not return as one."""
+    return min(_FIRST_PAUSE * 2.0 ** min(attempt, 20), longest) * random.uniform(0.5, 1)
+
+
+class Watch:
+    def __init__(self, need: Need, around: WatchConfig) -> None:
+        self._need, self._around = need, around
+        self._lock = threading.Lock()
+        self._stopped, self._woken = threading.Event(), threading.Event()
+        self._stream: WatchStream | None = None
+        self._objects: dict[tuple[str, str], Obj] = {}
+        #: What the next watch request goes on from. None calls for a list.
+        self._listing: ListResult | None = None
+        self._version = ""
+        self._attempts = 0
+        #: Whether the attempt under way began before a pause, and so proves nothing about now.
+        self._is_outdated = False
+        self._must_list = False
+        self.has_answered = False
+        self.fault: WatchFailure | None = None
+        #: None until the first answer or failure.
+        self.coverage: Coverage | None = None
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, name=self._need.kind.resource, daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self.wake()
+        if stream := self._stream:
+            stream.interrupt()
+
+    def wake(self) -> None:
+        """Cuts short a pause between attempts."""
+        self._woken.set()
+
+    def distrust(self, relist: bool) -> None:
+        """Makes the objects unread until a request that starts from now on has been answered."""
+        with self._lock:
+            self._is_outdated = True
+            self._must_list |= relist
+            if self.coverage and not self.fault:
+                self.fault = WatchFailure(FailureKind.FAILING, _PAUSED, time.monotonic())
+                self.coverage = Coverage.of(self._need, Outcome.UNREAD, _PAUSED)
+            if stream := self._stream:
+                stream.interrupt()
+        self.wake()
+
+    def read(self) -> tuple[Coverage, list[Obj]]:
+        with self._lock:
+            coverage = self.coverage or Coverage.of(self._need, Outcome.UNREAD, "not listed yet")
+            is_current = coverage.outcome is Outcome.LISTED
+            return coverage, list(self._objects.values()) if is_current else []
+
+    def _run(self) -> None:
+        while not self._stopped.is_set():
+            self._woken.clear()
+            with self._lock:
+                if self._must_list:
+                    self._listing = None
+                self._is_outdated = self._must_list = False
+            try:
+                if self._step():
+                    continue
+            # Not even a bug may end this thread and leave its objects looking current.
+            except Exception as error:
+                if self._stopped.is_set():
+                    return
+                if self._is_outdated:
+                    continue
+                self._failed(error)
+            self._woken.wait(backoff(self._attempts, self._around.seconds / 2))
+            self._attempts += 1
+
+    def _step(self) -> bool:
+        """Makes one attempt, and says whether the next can follow with no pause."""
+        if self.fault and time.monotonic() - self.fault.since > self._around.grace:
+            self._listing = None
+        if self._listing is not None:
+            return self._follow(self._listing)
+        return self._is_worth_listing() and self._list()
+
+    def _is_worth_listing(self) -> bool:
+        """Waits for a CRD or a right to arrive without a LIST, which would cost the server more."""
+        client, need = self._around.client, self._need
+        if self.coverage and self.coverage.outcome is Outcome.NOT_SERVED:
+            return discover(client, need.kind) is not None
+        if self.fault and self.fault.trouble is FailureKind.FORBIDDEN:
+            probe = ListResult(need, discover(client, need.kind) or need.kind, Coverage.of(need))
+            with WatchStream(client, probe, "", _CATCH_UP_SECONDS):
+                pass
+        return True
+
+    def _list(self) -> bool:
+        with self._around.list_slot:
+            if self._stopped.is_set():
+                return False
+            # They are unread by now, and two copies of a large list would double the peak.
+            self._objects = {}
+            listing = list_need(self._around.client, self._need)
+        coverage = listing.coverage
+        if coverage.outcome is Outcome.UNREAD:
+            is_forbidden = coverage.cause == FORBIDDEN
+            self._note(
+                FailureKind.FORBIDDEN if is_forbidden else FailureKind.FAILING, coverage.cause
+            )
+            return False
+        self._objects = {_identity(obj): _lasting(obj) for obj in listing.objects}
+        if coverage.outcome is Outcome.LISTED:
+            self._listing, self._version = replace(listing, objects=[]), listing.resource_version
+        if not self._recover(coverage):
+            self._listing = None
+        return self._listing is not None
+
+    def _follow(self, listing: ListResult) -> bool:
+        # Jitter keeps the requests of many watches apart.
+        usual = ceil(self._around.seconds * random.uniform(0.8, 1))
+        seconds = _CATCH_UP_SECONDS if self.fault else usual
+        trim = replace(self._need, kind=listing.kind).trim
+        started = time.monotonic()
+        with WatchStream(self._around.client, listing, self._version, seconds) as self._stream:
+            for type_, obj in self._stream:
+                if self._stopped.is_set() or self._is_outdated:
+                    return False
+                version = text(obj, "metadata", "resourceVersion")
+                if type_ != "BOOKMARK":
+                    self._apply(_identity(obj), None if type_ == "DELETED" else _lasting(trim(obj)))
+                self._version = version or self._version
+        if time.monotonic() - started < _CATCH_UP_SECONDS / 2:
+            # Something that ends each watch at once would otherwise keep old objects current.
+            if self._attempts:
+                self._note(FailureKind.FAILING, "the watch ends as soon as it starts")
+            return False
+        self._attempts = 0
+        if self.fault:
+            self._recover(listing.coverage)
+        return True
+
+    def _apply(self, identity: tuple[str, str], obj: Obj | None) -> None:
+        before = self._objects.get(identity)
+        if before == obj:
+            return
+        # A new object is most like the one that came last.
+        obj = shared(obj, before or next(reversed(self._objects.values()), None))
+        with self._lock:
+            if obj is None:
+                del self._objects[identity]
+            else:
+                self._objects[identity] = obj
+        self._around.on_change()
+
+    def _failed(self, error: Exception) -> None:
+        status = error.status if isinstance(error, ApiError) else None
+        if status == HTTPStatus.FORBIDDEN:
+            self._listing = None
+            self._note(FailureKind.FORBIDDEN, FORBIDDEN)
+        elif status in (HTTPStatus.GONE, HTTPStatus.NOT_FOUND):
+            was_watching, self._listing = self._listing is not None, None
+            self._note(FailureKind.EXPIRED if was_watching else FailureKind.FAILING, str(error))
+        elif isinstance(error, ApiError | UnreachableError):
+            self._note(FailureKind.FAILING, str(error))
+        else:
+            self._listing = None
+            self._note(FailureKind.FAILING, f"the answer cannot be read ({type(error).__name__})")
+        if isinstance(error, ApiError) and error.retry_after:
+            self._stopped.wait(min(error.retry_after, _LONGEST_RETRY_AFTER))
+
+    def _note(self, trouble: FailureKind, cause: str) -> None:
+        before, since = self.fault, time.monotonic()
+        if before:
+            since = before.since
+        elif self.coverage is None and trouble is FailureKind.FORBIDDEN:
+            # A right that was never there is no blip to be waited out.
+            since = -inf
+        with self._lock:
+            self.fault = fault = WatchFailure(trouble, cause, since)
+            self.coverage = Coverage.of(self._need, Outcome.UNREAD, cause)
+        if before is None or before.cause != cause:
+            self._around.on_fault(self._need, fault)
+        if before is None or before.trouble is not trouble:
+            self._around.on_change()
+
+    def _recover(self, coverage: Coverage) -> bool:
+        if self.fault and not self._is_outdated:
+            self._around.on_recovery(self.fault)
+        with self._lock:
+            if self._is_outdated:
+                return False
+            self.fault, self.coverage, self.has_answered = None, coverage, True
+        self._around.on_change()
+        return True
+
+
+def _identity(obj: Obj) -> tuple[str, str]:
+    return namespace_of(obj), name_of(obj)
+
+
+def _lasting(obj: Obj) -> Obj:
+    """Without the one field that every write changes, so that equal means nothing to judge."""
+    obj["metadata"].pop("resourceVersion", None)
+    return obj

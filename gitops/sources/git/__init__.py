@@ -1,0 +1,1 @@
+"""Git repositories: their addresses and credentials, and fetching, reading and pushing commits."""

@@ -1,0 +1,101 @@
+"""Checks out one commit into a temporary folder, and leaves the user's index and files alone."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from gitops.catalog.marks import STATUS_FOLDER, VERDICT_FILE
+from gitops.errors import BadInputError, Problem, UnreachableError
+from gitops.kube.quoting import one_line
+from gitops.sources import tree as submodules
+from gitops.sources.git.process import run_git
+from gitops.sources.git.store import LOCAL_SECONDS
+from gitops.sources.tree import Tree
+from gitops.sources.work_folder import WorkFolder, WorkFolderError, own_files
+
+_SUBMODULE_MODE = "160000"
+
+
+@dataclass(frozen=True)
+class WorkTree:
+    revision: str
+    root: Path
+
+    def path(self, relative: str) -> Path:
+        """A path that a user or a verdict names, which must lie inside the tree."""
+        path = Path(os.path.normpath(self.root / relative))
+        if not path.is_relative_to(self.root):
+            raise BadInputError(Problem("lies outside the repository", relative))
+        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on an overlong name)
+            fault = Tree(self.root).submodule_fault(path)
+            raise BadInputError(
+                Problem(fault or f"not found in commit {self.revision[:12]}", relative)
+            )
+        return path
+
+    def relative(self, text: str) -> str:
+        """The text with paths as the repository has them."""
+        return text.replace(f"{self.root}/", "").replace(str(self.root), ".")
+
+
+@contextmanager
+def work_tree(revision: str, name: str, git: Callable[..., str]) -> Iterator[WorkTree]:
+    """`git` gives the output of a command in the commit's repository. `name` names the folder."""
+    with WorkFolder() as work:
+        folder = work.path
+        root = folder / "tree" / (name if name.strip(".") else "repository")
+        with own_files():
+            root.mkdir(parents=True)
+        own: Mapping[str, str] = {
+            "GIT_WORK_TREE": str(root),
+            "GIT_INDEX_FILE": str(folder / "index"),
+            "GIT_LFS_SKIP_SMUDGE": "1",
+        }
+        git("read-tree", "--reset", "-u", "--no-recurse-submodules", revision, env=own)
+        entries = git("ls-tree", "-r", "-d", "-z", "--full-tree", revision).split("\0")
+        with own_files():
+            _break_outward_links(root)
+            linked = (e.partition("\t")[2] for e in entries if e.startswith(_SUBMODULE_MODE))
+            submodules.declare_submodules(root, linked)
+            # In a plain folder of manifests, a published verdict would change the next one.
+            for verdict in root.glob(f"{STATUS_FOLDER}/*/{VERDICT_FILE}"):
+                if verdict.is_file():
+                    verdict.unlink()
+        yield WorkTree(revision, root)
+        # What was read from it may be only a part of the commit.
+        if work.is_lost or not root.is_dir():
+            raise WorkFolderError("the temporary folder was deleted while it was read")
+
+
+def _break_outward_links(root: Path) -> None:
+    """A commit must not get our own files, such as a token, quoted in a published error."""
+    for folder, folders, files in os.walk(root):
+        for link in (Path(folder, name) for name in (*folders, *files)):
+            if link.is_symlink() and not Path(os.path.realpath(link)).is_relative_to(root):
+                link.unlink()
+                link.symlink_to("a-target-outside-the-repository")
+
+
+@contextmanager
+def checkout_ref(folder: Path, ref: str) -> Iterator[WorkTree]:
+    """The tree's root is what `folder` was at `ref`, and is absent if `folder` is newer."""
+
+    def git(*arguments: str, env: Mapping[str, str] | None = None, hint: str = "") -> str:
+        try:
+            finished = run_git(*arguments, folder=folder, timeout=LOCAL_SECONDS, env=env)
+        except TimeoutError as error:
+            raise UnreachableError(str(error)) from error
+        if finished.status:
+            cause = finished.cause or f"has no commit {one_line(ref, 80)!r}"
+            raise BadInputError(Problem(cause, str(folder), hint=hint))
+        return finished.text
+
+    if not folder.is_dir():
+        raise BadInputError(Problem("is not a folder", str(folder)))
+    top = Path(git("rev-parse", "--show-toplevel")).resolve()
+    verify = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{one_line(ref)}^{{commit}}")
+    revision = git(*verify, hint="in a shallow clone, fetch it first")
+    with work_tree(revision, top.name, git) as tree:
+        yield WorkTree(revision, tree.root / folder.resolve().relative_to(top))

@@ -1,0 +1,162 @@
+"""A bare repository in a temporary folder: reads files and makes commits with no work tree."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gitops.errors import BadInputError, Problem, UnreachableError
+from gitops.sources.git.access import account_variables, private_copy
+from gitops.sources.git.process import Finished, Settings, run_git
+from gitops.sources.work_folder import WorkFolder, WorkFolderError, own_files, sweep
+
+# Local commands wait for no network, so this only ends one that hangs.
+LOCAL_SECONDS = 300
+_GIT_DIR = "objects.git"
+_WHOLE = ("rev-list", "--objects", "--no-walk", "--quiet", "--stdin")
+
+
+@dataclass(frozen=True)
+class Author:
+    name: str = "gpu-gitops"
+    email: str = "gpu-gitops@noreply.invalid"
+    signing_key_file: Path | None = None
+
+
+class ObjectStore:
+    """Holds only copies. After any failure it starts afresh, so that no damage lasts."""
+
+    def __init__(self) -> None:
+        sweep()
+        self.work = WorkFolder()
+        self.object_format = "sha1"
+
+    def close(self) -> None:
+        self.work.close()
+
+    def clear(self) -> None:
+        self.work.empty(_GIT_DIR)
+
+    def attempt(
+        self,
+        *arguments: str,
+        env: Mapping[str, str] | None = None,
+        settings: Settings | None = None,
+        stdin: bytes = b"",
+        timeout: float = LOCAL_SECONDS,
+    ) -> Finished:
+        """Raises WorkFolderError if the command failed where nothing can be written."""
+        try:
+            folder = self._prepared()
+            finished = run_git(
+                *arguments,
+                folder=folder,
+                timeout=timeout,
+                env={"GIT_DIR": str(folder / _GIT_DIR), **(env or {})},
+                settings=settings,
+                stdin=stdin,
+            )
+            if finished.status:
+                self.work.require_room()
+        except (TimeoutError, WorkFolderError):
+            # The command may have left a lock file, or what fills the disk.
+            self.clear()
+            raise
+        return finished
+
+    def _prepared(self) -> Path:
+        folder = self.work.path
+        with own_files():
+            if (folder / _GIT_DIR / "HEAD").exists():
+                return folder
+            self.clear()
+            (folder / _GIT_DIR).mkdir()
+            (folder / _GIT_DIR / "HEAD").write_text("ref: refs/heads/main\n")
+        self.run("init", "--bare", "--template=", f"--object-format={self.object_format}")
+        return folder
+
+    def run(
+        self, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes = b""
+    ) -> Finished:
+        try:
+            finished = self.attempt(*arguments, env=env, stdin=stdin)
+        except TimeoutError as error:
+            raise UnreachableError(str(error)) from error
+        if finished.status:
+            self.clear()
+            raise UnreachableError(f"git {arguments[0]} failed: {finished.cause}")
+        return finished
+
+    def has(self, *commits: str) -> bool:
+        """Whether each is here with all of its files. A fetch that was cut leaves only some."""
+        try:
+            return not self.attempt(*_WHOLE, stdin=_lines(commits)).status
+        except TimeoutError:
+            return False
+
+    def folders(self, commit: str, parent: str) -> list[str]:
+        listing = self.run("ls-tree", "-d", "-z", "--name-only", commit, f"{parent}/").text
+        return [name.removeprefix(f"{parent}/") for name in listing.split("\0") if name]
+
+    def holds_file(self, commit: str, path: str) -> bool:
+        """Whether anything but a folder stands there."""
+        entry = self.run("ls-tree", commit, path).text
+        return bool(entry) and entry.split()[1] != "tree"
+
+    def read(self, files: Sequence[tuple[str, str]], limit: int) -> list[bytes | None]:
+        """Each (commit, path): None if absent, and empty if it is no file or above the limit."""
+        names = _lines(f"{commit}:{path}" for commit, path in files)
+        lines = self.run("cat-file", "--batch-check", stdin=names).output.splitlines()
+        entries = [None if line.endswith(b" missing") else line.split() for line in lines]
+        if None in entries:
+            # An object that the store has lost is called missing too.
+            self.run(*_WHOLE, stdin=_lines({commit for commit, _ in files}))
+        wanted = {e[0]: int(e[2]) for e in entries if e and e[1] == b"blob" and int(e[2]) <= limit}
+        stream = self.run("cat-file", "--batch", stdin=b"\n".join(wanted)).output
+        contents, position = {}, 0
+        for blob, size in wanted.items():
+            start = stream.index(b"\n", position) + 1
+            contents[blob], position = stream[start : start + size], start + size + 1
+        return [contents.get(entry[0], b"") if entry else None for entry in entries]
+
+    def message(self, commit: str) -> str:
+        return self.run("cat-file", "commit", commit).text.partition("\n\n")[2]
+
+    def commit(
+        self, files: Mapping[str, str], message: str, parents: Sequence[str], author: Author
+    ) -> str:
+        """A commit with the last parent's files, and `files` in place of what is in their way."""
+        index = {"GIT_INDEX_FILE": str(self.work.path / _GIT_DIR / "next-commit")}
+        self.run("read-tree", parents[-1] if parents else "--empty", env=index)
+        entries = []
+        for path, content in files.items():
+            data = content.encode(errors="replace")
+            blob = self.run("hash-object", "-w", "--stdin", stdin=data).text
+            entries += ["--cacheinfo", f"100644,{blob},{path}"]
+        self.run("update-index", "--add", "--replace", *entries, env=index)
+        tree = self.run("write-tree", env=index).text
+        return self._commit_tree(tree, message, parents, author)
+
+    def _commit_tree(self, tree: str, message: str, parents: Sequence[str], author: Author) -> str:
+        variables = {f"GIT_{role}_NAME": author.name for role in ("AUTHOR", "COMMITTER")}
+        variables |= {f"GIT_{role}_EMAIL": author.email for role in ("AUTHOR", "COMMITTER")}
+        arguments = ["commit-tree", tree, *(word for p in parents for word in ("-p", p))]
+        if not author.signing_key_file:
+            return self.run(*arguments, env=variables, stdin=message.encode()).text
+        with own_files():
+            key = private_copy(author.signing_key_file, "--signing-key-file", self.work.path)
+            variables |= account_variables(self.work.path)
+        signed = self.attempt(
+            *arguments,
+            f"--gpg-sign={key}",
+            env=variables,
+            settings=[("gpg.format", "ssh"), ("gpg.ssh.program", "ssh-keygen")],
+            stdin=message.encode(),
+        )
+        if signed.status:
+            hint = "give a private SSH key with no passphrase"
+            raise BadInputError(Problem(signed.cause, "--signing-key-file", hint=hint))
+        return signed.text
+
+
+def _lines(names: Iterable[str]) -> bytes:
+    return "".join(f"{name}\n" for name in names).encode()

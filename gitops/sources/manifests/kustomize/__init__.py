@@ -1,0 +1,1 @@
+"""Builds kustomizations: directly where they only list resources, and else with Kustomize."""
