@@ -7,7 +7,7 @@ from gitops.catalog.releases import Version, dotted
 
 
 def _numbers(version: str) -> tuple[int, ...]:
-    """None for a digest or a tag that is no version."""
+    """The numbers that a version starts with. Empty for a digest, or a tag that is no version."""
     leading = re.match(r"\d{1,6}(?:\.\d{1,6})*(?![\w])", version)
     return tuple(map(int, leading[0].split("."))) if leading else ()
 

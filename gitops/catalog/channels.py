@@ -41,7 +41,7 @@ def channels_of(operator_key: str, openshift: Version) -> dict[str, Version | No
 
 
 def offered_releases(operator_key: str, openshift: Version) -> set[Version]:
-    """Those that a channel of their own pins."""
+    """The releases that have a channel of their own in this OpenShift's catalog."""
     return set(filter(None, map(release_named, channels_of(operator_key, openshift))))
 
 

@@ -27,7 +27,7 @@ PARTIAL_KINDS = (kinds.HYPER_CONVERGED, kinds.REGISTRY_CONFIG)
 
 
 class Stage(StrEnum):
-    """In the order of a first install."""
+    """The stages of a sync, in the order of a first install."""
 
     OPERATORS = "operators"
     HOST = "host"

@@ -23,7 +23,7 @@ def pci_label(device: str) -> str:
 
 
 class LabelledDevice(NamedTuple):
-    """Either is empty where the label leaves it out."""
+    """A device's class and id, each empty where its label leaves it out."""
 
     pci_class: str
     device_id: str

@@ -157,6 +157,6 @@ def os_tag(openshift: Version) -> str:
 
 
 def nvidia_tag_suffix(openshift: Version, release: Version) -> str:
-    """From 26.7, the GPU operator leaves RHEL's minor version out."""
+    """The OS in a driver's tag. From 26.7, the GPU operator leaves RHEL's minor version out."""
     tag = os_tag(openshift)
     return tag.partition(".")[0] if tag.startswith("rhel") and release >= (26, 7) else tag

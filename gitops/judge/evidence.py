@@ -60,5 +60,5 @@ class Evidence:
 
     @property
     def unnoted(self) -> Snapshot:
-        """For clocks and wording, which decide no state."""
+        """The snapshot with no look noted, for timestamps and wording, which decide no state."""
         return self._snapshot

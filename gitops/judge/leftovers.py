@@ -33,7 +33,7 @@ def _our_namespaces(context: Context) -> set[str]:
 
 
 def _were_listed(context: Context, namespace: str) -> bool:
-    """If not, what looks left behind may be another team's, with an owner that was not read."""
+    """Whether a namespace's Modules were read. If not, a leftover may have an unread owner."""
     try:
         context.snapshot.require(kinds.MODULE, namespace)
     except UnreadError as error:
@@ -71,7 +71,7 @@ def _modules(context: Context, node: JudgedNode) -> list[str]:
 
 
 def _labels(context: Context, node: JudgedNode) -> list[str]:
-    """Only the labels that claim readiness. Those that state an intent are never taken off."""
+    """The leftover labels that claim readiness. Those that state an intent are never taken off."""
     ready = sorted(key for key in node.labels if key.endswith(".ready"))
     owners = ((key, c.ready_label_owner(key)) for key in ready for c in COMPONENTS)
     return [f"label {key}" for key, owner in owners if owner and _is_retired(context, node, *owner)]
@@ -156,7 +156,7 @@ def _shared_settings(context: Context, node: JudgedNode) -> list[str]:
 
 
 def check_removal(context: Context, node: JudgedNode) -> LinkResult:
-    """For a group whose state is absent."""
+    """Whether nothing is left on a node of a group whose state is absent."""
     try:
         context.snapshot.require(kinds.NODE_MODULES_CONFIG)
     except UnreadError as error:

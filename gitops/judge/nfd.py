@@ -26,7 +26,10 @@ _UPSTREAM_GROUP_FROM = (4, 19)
 
 @dataclass(frozen=True)
 class Features:
-    """Empty where NFD says nothing that can be trusted. They add to proof, and replace none."""
+    """What NFD reports, or empty where that cannot be trusted.
+
+    It adds to proof and replaces none.
+    """
 
     devices: Counter[str] = field(default_factory=Counter)
     modules: frozenset[str] = frozenset()
@@ -43,7 +46,7 @@ def home(context: Context) -> str:
 
 
 def _uses_upstream_group(context: Context) -> bool:
-    """Both groups are served after an upgrade, and the one that is not in use goes stale."""
+    """Whether NFD writes to its upstream API group. After an upgrade the other goes stale."""
     version = context.snapshot.peek(kinds.CLUSTER_VERSION, "version")
     release = tuple(map(int, re.findall(r"\d{1,4}", text(version, "status", "desired", "version"))))
     return not release or release >= _UPSTREAM_GROUP_FROM
@@ -129,7 +132,7 @@ def as_reported(context: Context, node: JudgedNode, finding: LinkResult) -> Link
 def missing_devices(
     context: Context, node: JudgedNode, pci_ids: list[str], since: datetime | None
 ) -> LinkResult | None:
-    """For the devices that go on vfio-pci."""
+    """A finding if NFD sees none of these devices, which are to go on vfio-pci."""
     seen = features(context, node)
     if seen.devices and pci_ids and not seen.count(pci_ids):
         message = f"NFD sees no {', '.join(pci_ids)}"

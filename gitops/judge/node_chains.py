@@ -11,7 +11,7 @@ from gitops.judge import labels, nfd
 from gitops.judge.chain import Link, Role, Track, run_chain
 from gitops.judge.components import CHECKS, networks
 from gitops.judge.components.host import pools
-from gitops.judge.components.host.health import blind_monitor
+from gitops.judge.components.host.health import failed_monitor
 from gitops.judge.components.host.state import check_host
 from gitops.judge.context import Context
 from gitops.judge.leftovers import check_leftovers, check_removal
@@ -67,9 +67,9 @@ def _tracks(context: Context, node: JudgedNode) -> list[Track]:
         return [Track(Role.LEFTOVERS, _leftovers(context, node))]
     for track in tracks:
         track.closing += networks.links(context, node, track)
-    strays = add_counts(context, node, tracks)
+    unowned = add_counts(context, node, tracks)
     host.links += [
-        ("Health", partial(blind_monitor, context, node)),
+        ("Health", partial(failed_monitor, context, node)),
         ("Hardware", partial(nfd.missing_worker, context, node)),
         ("Hardware", partial(labels.check_group_hardware, context, node)),
     ]
@@ -78,12 +78,12 @@ def _tracks(context: Context, node: JudgedNode) -> list[Track]:
         Track(Role.OPERATORS, [("Operators", partial(context.once, check_operators, needed))]),
         host,
         *tracks,
-        Track(Role.LEFTOVERS, _leftovers(context, node), after=tuple(Role), counts=strays),
+        Track(Role.LEFTOVERS, _leftovers(context, node), after=tuple(Role), counts=unowned),
     ]
 
 
 def check_node(context: Context, node: JudgedNode) -> list[Check]:
-    """Empty for a node that the manifests have nothing to say about."""
+    """A node's checks. Empty for a node that the manifests have nothing to say about."""
     try:
         tracks, missed = context.snapshot.apart(partial(_tracks, context, node))
         # What was not read may have chosen other tracks.

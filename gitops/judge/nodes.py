@@ -29,7 +29,7 @@ class JudgedNode:
 
     @cached_property
     def meant_labels(self) -> dict[str, str]:
-        """With the labels that its group should have. A lost one must not excuse it a chain."""
+        """Its labels and those that its group should have. A lost one must not spare it a chain."""
         return self.labels | self.group.labels if self.group.labels else self.labels
 
     @property

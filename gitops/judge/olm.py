@@ -29,7 +29,7 @@ def _package(subscription: Obj) -> str:
     return text(subscription, "spec", "name")
 
 
-def _complaint(subscription: Obj, types: tuple[str, ...]) -> str:
+def _condition_text(subscription: Obj, types: tuple[str, ...]) -> str:
     for type_ in types:
         if holds(subscription, type_):
             detail = text(condition(subscription, type_), "message")
@@ -38,7 +38,7 @@ def _complaint(subscription: Obj, types: tuple[str, ...]) -> str:
 
 
 def _failure(subscription: Obj, types: tuple[str, ...]) -> LinkResult | None:
-    if complaint := _complaint(subscription, types):
+    if complaint := _condition_text(subscription, types):
         return found(reasons.SUBSCRIPTION_FAILED, complaint, package=_package(subscription))
     return None
 
@@ -132,7 +132,7 @@ def _is_anothers_fault(subscription: Obj) -> bool:
 
 
 def check_subscription(context: Context, manifest: Obj) -> LinkResult:
-    """For the cluster. A failed upgrade shows here alone, since the nodes still work."""
+    """The cluster's check of an operator. A failed upgrade shows here alone, as nodes work on."""
     finding = _subscribed(context, manifest)
     if not finding.is_proof:
         return finding
@@ -143,7 +143,7 @@ def check_subscription(context: Context, manifest: Obj) -> LinkResult:
         message = f"an upgrade of {_package(live)} awaits approval"
         context.warn(reasons.UPGRADE_AWAITS_APPROVAL, message, "", **plan)
     elsewhere = ("ResolutionFailed",) if _is_anothers_fault(live) else ()
-    if complaint := _complaint(live, _IMPAIRMENTS + elsewhere):
+    if complaint := _condition_text(live, _IMPAIRMENTS + elsewhere):
         context.warn(reasons.SUBSCRIPTION_IMPAIRED, complaint, "", **naming(live))
     if text(live, "status", "state") == "UpgradeFailed":
         package = _package(live)
@@ -151,8 +151,8 @@ def check_subscription(context: Context, manifest: Obj) -> LinkResult:
     return _failure(live, tuple(t for t in _FAILURES if t not in elsewhere)) or finding
 
 
-def _somebody_elses(context: Context, operator: Operator) -> LinkResult | None:
-    """It may come from Helm or from OLM v1, so only a failure that shows counts against it."""
+def _installed_by_others(context: Context, operator: Operator) -> LinkResult | None:
+    """Judges an operator that Git does not install. Only a failure that shows counts against it."""
     live = (s for s in context.snapshot.known(kinds.SUBSCRIPTION) if operator_of(s) is operator)
     try:
         if subscription := next(live, None):
@@ -168,11 +168,11 @@ def check_operator(context: Context, operator: Operator) -> LinkResult | None:
         return conclude(lambda: _subscribed(context, manifest))
     if operator not in context.stack.operators and operator is operators.NFD:
         return None
-    return conclude(lambda: _somebody_elses(context, operator))
+    return conclude(lambda: _installed_by_others(context, operator))
 
 
 def check_operators(context: Context, needed: tuple[Operator, ...]) -> LinkResult | None:
-    """For a node: the worst of the operators that its chain depends on."""
+    """The worst result among the operators that a node's chain depends on."""
     findings = [f for operator in needed if (f := context.once(check_operator, operator))]
     broken = [finding for finding in findings if not finding.is_proof]
     if broken:
@@ -181,7 +181,7 @@ def check_operators(context: Context, needed: tuple[Operator, ...]) -> LinkResul
 
 
 def operand_namespace(context: Context, operator: Operator) -> str:
-    """For an operator whose objects are cluster-scoped, and whose operands run beside it."""
+    """Where an operator runs, and so the operands of its cluster-scoped objects."""
     subscriptions = context.snapshot.known(kinds.SUBSCRIPTION)
     installed = (namespace_of(s) for s in subscriptions if operator_of(s) is operator)
     return context.stack.namespace_of(operator) or next(installed, operator.namespace)

@@ -17,7 +17,8 @@ def prerequisites(context: Context) -> list[str]:
     if not context.snapshot.serves(kinds.CLUSTER_OPERATOR):
         return []
     has_pools = context.snapshot.serves(kinds.MACHINE_CONFIG_POOL)
-    return ["service-ca", *["machine-config"] * has_pools, *["image-registry"] * builds]
+    needed = {"service-ca": True, "machine-config": has_pools, "image-registry": builds}
+    return [name for name, is_needed in needed.items() if is_needed]
 
 
 def check_cluster_operator(context: Context, name: str) -> LinkResult:
@@ -27,7 +28,7 @@ def check_cluster_operator(context: Context, name: str) -> LinkResult:
     for type_, healthy in (("Available", True), ("Degraded", False)):
         if holds(operator, type_) is not healthy:
             detail = text(condition(operator, type_), "message")
-            message = f"{name} is {'not ' * healthy}{type_}: {detail}".removesuffix(": ")
+            message = f"{name} is {'not ' if healthy else ''}{type_}: {detail}".removesuffix(": ")
             return found(reasons.CLUSTER_OPERATOR_DOWN, message, name=name)
     return proved(f"{name} is available")
 
@@ -52,7 +53,7 @@ def check_registry(context: Context) -> LinkResult:
 
 
 def registry_failure(context: Context, image: str) -> LinkResult | None:
-    """For a node whose driver image is there: its next boot would find nothing to load."""
+    """The registry's failure if the image is there: a node's next boot would find none to load."""
     config = context.snapshot.peek(kinds.REGISTRY_CONFIG, openshift.REGISTRY_CONFIG_NAME)
     is_internal = image.startswith(openshift.INTERNAL_REGISTRY)
     return _registry_problem(config) if config and is_internal else None

@@ -96,7 +96,7 @@ def add_counts(context: Context, node: JudgedNode, tracks: list[Track]) -> list[
     wanted = {name: count for name, count in node.group.resources.items() if count != 0}
     if not node.group.resources:
         wanted = dict.fromkeys(name for track in tracks for name in track.implied)
-    strays: list[Link] = []
+    unowned: list[Link] = []
     for resource, count in sorted(wanted.items()):
         if is_gpu_resource(resource) and not counts_gpus:
             continue
@@ -107,10 +107,10 @@ def add_counts(context: Context, node: JudgedNode, tracks: list[Track]) -> list[
             link = partial(_count, context, node, resource, count, owners[0])
             owners[0].counts.append(("Resource", link))
         else:
-            strays.append(("Resource", partial(_unprovided, context, node, resource, count)))
+            unowned.append(("Resource", partial(_unprovided, context, node, resource, count)))
     if node.group_name and counts_gpus:
-        strays.append(("Resource", partial(_undeclared, context, node, tracks, set(wanted))))
+        unowned.append(("Resource", partial(_undeclared, context, node, tracks, set(wanted))))
     is_for_vms = any(track.role is Role.VM_DEVICE for track in tracks)
     if counts_gpus and not (is_for_vms or any(map(is_gpu_resource, wanted))):
-        strays.append(("Resource", partial(_nothing_offered, node)))
-    return strays
+        unowned.append(("Resource", partial(_nothing_offered, node)))
+    return unowned

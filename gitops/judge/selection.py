@@ -38,7 +38,7 @@ def nearest(node: JudgedNode, candidates: Sequence[_T]) -> list[_T]:
 
 
 def _selects_any(context: Context, group: str, selector: tuple[tuple[str, str], ...]) -> bool:
-    """Of one group's nodes, or with no group, of all."""
+    """Whether the selector takes a node of the group, or with no group, any node."""
     for node in context.snapshot.known(kinds.NODE):
         with suppress(MalformedError):
             is_member = not group or context.expectations.node_groups[group].holds(node)
@@ -48,7 +48,7 @@ def _selects_any(context: Context, group: str, selector: tuple[tuple[str, str], 
 
 
 def meant_for_group(context: Context, node: JudgedNode, candidates: Sequence[_T]) -> list[_T]:
-    """Those that select another node of its group."""
+    """The candidates that select another node of this node's group."""
     if not node.group_name:
         return []
     return [
@@ -59,7 +59,7 @@ def meant_for_group(context: Context, node: JudgedNode, candidates: Sequence[_T]
 
 
 def are_groups_filled(context: Context) -> bool:
-    """If so, no object in Git can be for a group that is scaled to zero or being removed."""
+    """Whether each group has a node, so that no object can be for an empty or leaving one."""
     return all(
         group.state == "present" and context.once(_selects_any, name, ())
         for name, group in context.expectations.node_groups.items()
@@ -67,13 +67,13 @@ def are_groups_filled(context: Context) -> bool:
 
 
 def unreached(context: Context, candidates: Sequence[_T]) -> list[_T]:
-    """Those that select no node, and have no empty group to account for that."""
+    """The candidates that select no node, and have no empty group to account for that."""
     idle = [c for c in candidates if not context.once(_selects_any, "", tuple(c.selector.items()))]
     return idle if are_groups_filled(context) else []
 
 
 def awaited_labels(context: Context, node: JudgedNode) -> dict[str, str]:
-    """For a node that nothing selects, in a group that says nothing of what it is for."""
+    """The labels that a node should have, if nothing selects it and its group states nothing."""
     group, stack = node.group, context.stack
     if not node.group_name or group.labels or group.resources or group.devices or group.pool:
         return {}

@@ -30,7 +30,7 @@ def _provider_was_read(context: Context, resource: str) -> bool:
 
 
 def _live_providers(context: Context) -> list[Placement]:
-    """Of each operator, the objects of its main kind that the cluster has."""
+    """The cluster's objects of each operator's main kind."""
     return [
         checks.as_run(context, placement)
         for checks in CHECKS
@@ -51,7 +51,7 @@ def _is_provided(context: Context, node: JudgedNode, resource: str) -> bool:
 
 
 def check_stale_resources(context: Context, node: JudgedNode) -> LinkResult | None:
-    """For a node in no group: devices that no live object permits or provides."""
+    """Finds devices on a node of no group that no live object permits or provides."""
     stale = [
         f"{resource}: {node.allocatable[resource]} allocatable"
         for resource in node.advertised_gpus

@@ -30,7 +30,7 @@ def without(value: Any, steps: Sequence[str]) -> Any:
 
 
 def dotted_path(steps: Iterable[str | int]) -> str:
-    """As a message names a field of a file: `a.b[0].c`, with each key as it is typed."""
+    """A field's path as messages give it: `a.b[0].c`, with each key as it is typed."""
     return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in steps).removeprefix(".")
 
 

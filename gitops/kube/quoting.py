@@ -18,7 +18,7 @@ def one_line(value: str, limit: int = 0) -> str:
 
 
 def file_name(path: "str | os.PathLike[str]") -> str:
-    """As text that JSON can hold. A name on disk may have bytes that are not UTF-8."""
+    """A path as text that JSON can hold. A name on disk may have bytes that are not UTF-8."""
     return os.fsencode(path).decode(errors="replace")
 
 

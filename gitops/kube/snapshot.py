@@ -43,7 +43,10 @@ class Coverage:
 
 
 class UnreadError(GitopsError):
-    """With no cause, nothing tried to read the list, as where a dump does not hold it."""
+    """A list that was not read.
+
+    With no cause nothing tried to, as where a dump does not hold it.
+    """
 
     def __init__(self, kind: Kind, namespace: str, cause: str | None) -> None:
         self.has_failed = cause is not None
@@ -87,7 +90,7 @@ class Snapshot:
         return self._objects.values()
 
     def serves(self, kind: Kind) -> bool:
-        """False only where the cluster said that it has no such API."""
+        """Whether the cluster may have this API: false only where it said that it has not."""
         entries = self._coverage.get((kind.group, kind.name), ())
         return not any(entry.outcome is Outcome.NOT_SERVED for entry in entries)
 
@@ -116,8 +119,12 @@ class Snapshot:
         return self.known(kind, namespace)
 
     def peek(self, kind: Kind, name: str, namespace: str = "") -> Obj | None:
-        """As `get`, but None may also mean unread. For explaining a failure, never for proof."""
-        found = self._objects.get(Key(kind.group, kind.name, namespace * kind.namespaced, name))
+        """The object if it was read.
+
+        None may also mean unread, so this explains and never proves.
+        """
+        home = namespace if kind.namespaced else ""
+        found = self._objects.get(Key(kind.group, kind.name, home, name))
         if found is None and kind.namespaced and not namespace:
             return next((o for o in self.known(kind) if o["metadata"]["name"] == name), None)
         return found

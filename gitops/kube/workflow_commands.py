@@ -23,12 +23,12 @@ def _escaped(text: str, colon: str, bracket: str) -> str:
 
 
 def inert_text(text: str) -> str:
-    """For a terminal, or Markdown."""
+    """Terminal text or Markdown, escaped so that no runner finds a command in it."""
     return _escaped(text, r"\:", r"\[")
 
 
 def inert_json(text: str) -> str:
-    """Also for YAML in which each such value has double quotes."""
+    """JSON, or YAML with such values in double quotes, escaped in the same way."""
     return text.replace(_INLINE, r"##\u005b")
 
 

@@ -32,7 +32,10 @@ class CardNodes:
 
 
 def _cards_with(vendor_id: str, devices: Iterable[str]) -> tuple[Card, ...]:
-    """None if the catalogue lacks one, which may be able to do anything."""
+    """The cards with these ids.
+
+    Empty if the catalogue lacks one, which may be able to do anything.
+    """
     found = [cards.with_device(vendor_id, device) for device in devices]
     return tuple(card for same in found for card in same) if all(found) else ()
 

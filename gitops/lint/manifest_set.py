@@ -114,7 +114,7 @@ class ManifestSet:
         return {key_of(placement.manifest): placement for placement in self.stack.placements}
 
     def placement(self, obj: Obj) -> Placement | None:
-        """None for an object that acts on no node, or that was set aside."""
+        """What an object puts on nodes. None if it puts nothing there, or was set aside."""
         return self._placements.get(key_of(obj))
 
 

@@ -14,7 +14,7 @@ def overlaps(one: Labels, other: Labels) -> bool:
 
 
 def label_selectors_overlap(one: Obj, other: Obj) -> bool:
-    """For `matchLabels` and `matchExpressions`. An exclusion may be what keeps the two apart."""
+    """Whether two label selectors surely share a node. An exclusion may keep them apart."""
     left, right = _from_selector(one), _from_selector(other)
     return bool(left and right) and _share_a_node(left, right)
 

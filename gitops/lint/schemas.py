@@ -37,7 +37,7 @@ class Schemas:
         return (kind.group, kind.name) in self._crds
 
     def validate(self, obj: Obj) -> list[Finding]:
-        """With no CRD, only the metadata is checked, which all kinds share."""
+        """What an object's schema refuses. With no CRD, only the metadata is checked."""
         key, version = key_of(obj), kind_of(obj).version
         crd = self._crds.get((key.group, key.kind))
         versions = items(crd, "spec", "versions") if crd else [{"name": version}]

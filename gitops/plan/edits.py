@@ -83,7 +83,7 @@ class Edits:
         ]
 
     def cause(self, obj: Obj, effect: FieldEffect, *under: str) -> str:
-        """Those changes in words, or nothing if there are none."""
+        """An object's changes of one effect in words, or nothing if there are none."""
         changes = self.with_effect(obj, effect, *under)
         return in_words(key_of(obj), changes) if changes else ""
 

@@ -44,7 +44,7 @@ def _is_understood_whole(change: Comparison, obj: Obj) -> bool:
     return is_known or _is_followed(change, obj)
 
 
-def _is_stranger(obj: Obj) -> bool:
+def _is_unknown_kind(obj: Obj) -> bool:
     key = key_of(obj)
     return not knows(key) or (key.is_a(kinds.SUBSCRIPTION) and operator_of(obj) is None)
 
@@ -55,7 +55,7 @@ def _unknown(change: Comparison, cause: str) -> None:
 
 def _unknown_fields(change: Comparison, obj: Obj, changes: list[Change]) -> None:
     key = key_of(obj)
-    if _is_stranger(obj):
+    if _is_unknown_kind(obj):
         strange = [c for c in changes if not is_mark(c)]
     else:
         strange = [c for c in changes if not _is_known(key, c)]
@@ -77,7 +77,7 @@ def forecast(change: Comparison) -> None:
     for key, obj in change.edits.added.items():
         if _is_understood_whole(change, obj):
             continue
-        if _is_stranger(obj):
+        if _is_unknown_kind(obj):
             _unknown(change, f"{key} is added, and the plan does not know the effect")
         else:
             _unknown_fields(change, obj, contents(obj))
@@ -85,7 +85,7 @@ def forecast(change: Comparison) -> None:
         key = key_of(obj)
         if key.is_a(kinds.NAMESPACE) and key.name != marks.NAMESPACE:
             _unknown(change, f"{key} is removed, and with it all that runs there")
-        elif _is_stranger(obj) and not _is_understood_whole(change, obj):
+        elif _is_unknown_kind(obj) and not _is_understood_whole(change, obj):
             _unknown(change, f"{key} is removed, and the plan does not know the effect")
         elif key.is_a(kinds.HYPER_CONVERGED, kinds.KUBEVIRT, kinds.REGISTRY_CONFIG):
             _unknown(change, f"{key} is shared with others, and is pruned whole")

@@ -9,7 +9,7 @@ from gitops.plan.revision import Revision
 
 
 def _provided(revision: Revision, node: PlannedNode, labels: Labels) -> set[str]:
-    """By the operators' own objects, so that a patch counts as much as the spec."""
+    """What a node advertises by the operators' objects, so that a patch counts as the spec does."""
     devices = [":".join(device) for device in node.hardware.devices]
     return {
         name for offer in revision.offers_on(node.name, labels, devices) for name in offer.names

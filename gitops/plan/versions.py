@@ -26,13 +26,13 @@ def is_manual(subscription: Obj | None) -> bool:
 
 
 def channel_release(change: Comparison, revision: Revision, operator: Operator) -> Version | None:
-    """None where the channel names none and its catalog is not known."""
+    """The release that Git's channel gives. None if neither its name nor its catalog tells."""
     channel = text(revision.desired.subscription(operator), "spec", "channel")
     return release_given(operator.key, channel, openshift_version(change))
 
 
 def installed_release(change: Comparison, operator: Operator) -> Version | None:
-    """Under manual approval, a channel such as `stable` may have left the operator behind."""
+    """The release that runs, if known. Under manual approval it may lag behind its channel."""
     subscription = change.before.desired.subscription(operator)
     live = (s for s in change.live(kinds.SUBSCRIPTION) if operator_of(s) is operator)
     csv = text(next(live, None), "status", "installedCSV")
@@ -44,7 +44,7 @@ def installed_release(change: Comparison, operator: Operator) -> Version | None:
 
 
 def possible_releases(change: Comparison, operator: Operator) -> list[Version]:
-    """Those that a cluster of this OpenShift version may have installed, oldest first."""
+    """The releases that a cluster of this OpenShift version may have installed, oldest first."""
     known, openshift = releases.RELEASES[operator.key], openshift_version(change)
     return [r.version for r in known if openshift is None or r.oldest_openshift <= openshift] or [
         known[0].version

@@ -26,7 +26,7 @@ from gitops.spec.vendors.amd import VENDOR, has_module
 
 
 def _image(out: Rendering, operand: AmdOperand) -> str | None:
-    """Only where the operator's own default will not do."""
+    """An operand's image, or None where the operator's own default will do."""
     stated = (out.spec.operators.amd_gpu or AmdGpu()).images.get(operand)
     image = stated or installation.release_of(out.spec, operators.AMD_GPU).images[operand]
     used = out.images.use(image)

@@ -25,7 +25,7 @@ def first_overlay(cluster: str) -> str:
 
 
 def files_of(out: Rendering) -> dict[str, str]:
-    """By path inside the cluster's folder."""
+    """The text of each file, by its path inside the cluster's folder."""
     cluster = out.spec.name
     manifests = sorted(out.manifests.values(), key=lambda manifest: (manifest.wave, manifest.path))
     files = {m.path: header(cluster, m.why, f"Key: {m.key}") + write_yaml(m.obj) for m in manifests}

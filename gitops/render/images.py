@@ -37,7 +37,7 @@ class Images:
         return self.redirected(image)
 
     def in_parts(self, image: str, suffix: str = "") -> Obj:
-        """As NVIDIA's operators take an image. They add `suffix` to its tag before they pull."""
+        """An image as repository, name and version. The operator adds `suffix` to the tag."""
         tagged, _, digest = qualified(image).partition("@")
         repository, _, last = self.redirected(tagged).rpartition("/")
         name, _, tag = last.partition(":")

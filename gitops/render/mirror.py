@@ -14,7 +14,7 @@ Channels = dict[str, dict[str, set[str]]]
 
 
 def _channels(renderings: Sequence[Rendering]) -> Channels:
-    """By index image and package. A catalog of the site's own stands for the public one."""
+    """The channels in use, by index image and package. A site's catalog counts as the public."""
     found: Channels = defaultdict(lambda: defaultdict(set))
     for spec in (rendering.spec for rendering in renderings):
         for operator in usage.used_operators(spec):
@@ -35,7 +35,7 @@ def _images(renderings: Sequence[Rendering]) -> list[str]:
 
 
 def unnamed_images(renderings: Sequence[Rendering]) -> list[str]:
-    """Those whose tags depend on the nodes' kernels, and so stand in no list."""
+    """The images whose tags depend on the nodes' kernels, and so stand in no list."""
     return [image for image in _sources(renderings) if "$" in image]
 
 

@@ -35,7 +35,7 @@ def _rule(name: str, labels: dict[str, str], *features: Obj) -> Obj:
 
 
 def _hardware_rules(spec: Cluster) -> list[Obj]:
-    """These hold whatever the worker's configuration, which may be somebody else's."""
+    """Rules that label the vendors' devices, whoever has configured NFD's worker."""
     matches: dict[str, dict[str, list[str]]] = {}
     for vendor in VENDORS:
         matches |= vendor.hardware_rules(spec) if vendor.is_used(spec) else {}

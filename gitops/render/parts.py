@@ -44,7 +44,7 @@ def tolerations(taints: Iterable[str]) -> list[Obj]:
 
 
 def module_tolerations(taints: Iterable[str]) -> list[Obj]:
-    """With which a KMM Module stays loaded through a cordon."""
+    """The tolerations of these taints, and those that keep a Module loaded through a cordon."""
     return tolerations([*taints, *kmm.PASSING_TAINTS])
 
 

@@ -11,7 +11,7 @@ _VOLUMES = ["configMap", "downwardAPI", "emptyDir", "hostPath", "projected", "se
 def grant(
     out: Rendering, identity: str, who: str, namespace: str, account: str, *, privileged: bool
 ) -> None:
-    """Without `privileged`, the pods may load kernel modules and have no other capability."""
+    """Adds an SCC, its Role and its binding. Unless `privileged`, pods may only load modules."""
     wave, identity = Wave.DRIVER_INPUTS, f"gpu-gitops-{identity}"
     constraints = {
         "allowPrivilegedContainer": privileged,

@@ -6,7 +6,7 @@ from gitops.catalog.marks import Stage
 
 
 class Wave(IntEnum):
-    """All come before or at 0, which is the wave of an overlay's own resources."""
+    """The sync waves. All come before or at 0, which is the wave of an overlay's own resources."""
 
     OWN_NAMESPACE = -49
     #: Before anything that can stall, so that a stuck sync is reported.

@@ -11,7 +11,7 @@ _INSTALL = re.compile(r"\b(?:microdnf|dnf|yum|pip3?)\s+(?:-\S+\s+)*install\b")
 
 
 def qualified(image: str) -> str:
-    """With the host that a container runtime assumes where none is given."""
+    """An image's name, with the host that a container runtime assumes where none is given."""
     host, slash, _ = image.partition("/")
     if slash and ("." in host or ":" in host or host == "localhost"):
         return image
@@ -19,7 +19,7 @@ def qualified(image: str) -> str:
 
 
 def host_of(image: str) -> str:
-    """Without its port."""
+    """The host of an image's registry, without its port."""
     return qualified(image).partition("/")[0].partition(":")[0]
 
 
@@ -30,7 +30,7 @@ def _instructions(dockerfile: str) -> list[str]:
 
 
 def pulled_images(dockerfile: str) -> list[str]:
-    """Not its own stages, nor an image that KMM fills in, as it does the Driver Toolkit's."""
+    """The images that a build pulls, less those that KMM fills in, such as the Driver Toolkit."""
     defaults: dict[str, str] = {}
     stages, named = {"scratch"}, []
     for instruction in _instructions(dockerfile):
@@ -46,7 +46,7 @@ def pulled_images(dockerfile: str) -> list[str]:
 
 
 def hosts(dockerfile: str) -> set[str]:
-    """Those of its images and of its URLs."""
+    """The hosts in a Dockerfile's images and URLs."""
     in_urls = _URL_HOST.findall("\n".join(_instructions(dockerfile)))
     return {*in_urls, *map(host_of, pulled_images(dockerfile))}
 

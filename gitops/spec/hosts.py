@@ -95,7 +95,7 @@ class HostContent:
 
 
 def derived_content(needs: list[HostNeeds]) -> HostContent:
-    """All but the arguments and files that the groups give verbatim."""
+    """The arguments and files that follow from the needs, without those given verbatim."""
     vendors = sorted({need.iommu for need in needs if need.iommu})
     blacklist = sorted({module for need in needs for module in need.blacklist})
     vfio_ids = sorted({pci_id for need in needs for pci_id in need.vfio_ids})

@@ -100,5 +100,5 @@ def labelling(spec: Cluster, name: str) -> Labelling:
 
 
 def can_label(spec: Cluster) -> bool:
-    """False while a layout is refused, since labels are worked out from it."""
+    """Whether labels can be worked out, which they cannot from a MIG layout that is refused."""
     return not any(g.gpu and g.gpu.unknown_mig_profiles for g in spec.node_groups.values())

@@ -12,7 +12,7 @@ def entry_identity(group: str, entry: str) -> str:
 
 
 def origin_of(spec: Cluster, key: str) -> FieldPath:
-    """Empty for an object that the whole spec adds up to."""
+    """The field that asks for an object. Empty for one that the whole spec adds up to."""
     kind, _, identity = key.partition("/")
     if kind.endswith("Network") and identity in spec.networks:
         return ("networks", identity)

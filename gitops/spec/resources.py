@@ -21,7 +21,7 @@ class Permit(NamedTuple):
 
 
 def passthrough_name(gpu: Gpu) -> str:
-    """Empty for a card whose name neither the spec nor the catalogue gives."""
+    """The resource that VMs request. Empty where neither spec nor catalogue gives one."""
     return gpu.resource_name or vendor_of(gpu).passthrough_name(gpu)
 
 

@@ -24,7 +24,7 @@ def operators_of(group: NodeGroup) -> set[Operator]:
 
 
 def groups_using(spec: Cluster, operator: Operator) -> dict[str, NodeGroup]:
-    """Absent groups too."""
+    """The groups that need an operator, absent ones too."""
     return {name: group for name, group in spec.groups.items() if operator in operators_of(group)}
 
 

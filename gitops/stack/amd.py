@@ -66,7 +66,7 @@ class DeviceConfig(Placement):
         )
 
     def config_map_of(self, operand: str) -> str:
-        """By the operand's key in the spec. Empty where it names none."""
+        """The ConfigMap that an operand names, by the operand's key in the spec. Else empty."""
         return text(self.manifest, "spec", operand, "config", "name")
 
     def profiles(self, stack: Stack) -> Iterator[tuple[dict[str, str], object]]:
@@ -100,7 +100,7 @@ class DeviceConfig(Placement):
 
 
 def partition_profiles(desired: Desired, config: DeviceConfig) -> Obj:
-    """By the value of the node label that picks one. Empty where Git does not hold them."""
+    """The profiles in Git, by the value of the node label that picks one."""
     name = config.config_map_of("configManager")
     document = desired.document(name, amd.PARTITION_CONFIG_KEY) if config.partitions else {}
     return mapping(document, "gpu-config-profiles")
@@ -170,13 +170,13 @@ def _offer_by_partition(
 
 
 def default_plugin_defect(mode: str, plugin_image: str | None) -> str:
-    """For a plugin that is on. Empty if its image can serve the mode."""
+    """Why a plugin that is on cannot serve the mode. Empty if it can."""
     is_unfit = mode != Mode.CONTAINER and not plugin_image
     return f"AMD's default plugin image cannot advertise devices in {mode}" if is_unfit else ""
 
 
 def reboot_pod_defect(taint_key: str, effect: str) -> str:
-    """For a taint of the nodes. Empty if an upgrade's reboot gets past it."""
+    """Why a taint of the nodes stops an upgrade's reboot. Empty if it does not."""
     is_lasting = taint_key and not taint_key.startswith(("node.kubernetes.io/", "amd-"))
     if not is_lasting or effect == "PreferNoSchedule":
         return ""

@@ -97,7 +97,7 @@ class Placement:
         return ()
 
     def has_driver_on(self, stack: "Stack", labels: Labels) -> bool:
-        """For a node that it reaches."""
+        """Whether it loads a driver on a node that it reaches, which has these labels."""
         return bool(self.loads(stack))
 
     def kmm_images(self) -> Sequence[str]:
@@ -256,7 +256,7 @@ class Stack:
 
     @cached_property
     def operators(self) -> list[Operator]:
-        """Those that the manifests install, or that must act on them."""
+        """The operators that the manifests install, or that must act on them."""
         acting = {c.operator for c in self._by_component if self.desired.of(*c.kinds)}
         if any(placement.kmm_images() for placement in self.placements):
             acting.add(operators.KMM)

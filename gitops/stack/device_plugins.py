@@ -43,7 +43,7 @@ class OwnPlugin(Placement):
 
 
 def read_own_plugin(daemon_set: Obj) -> OwnPlugin | None:
-    """None for a DaemonSet that is no device plugin."""
+    """The plugin that a DaemonSet runs, or None if it runs none."""
     pod = mapping(daemon_set, "spec", "template", "spec")
     images = " ".join(text(container, "image") for container in items(pod, "containers"))
     paths = (text(volume, "hostPath", "path").rstrip("/") for volume in items(pod, "volumes"))

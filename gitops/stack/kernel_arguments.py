@@ -21,7 +21,7 @@ _FINAL = {"iommu": _SWITCHES - {"pci"}, "amd_iommu": {"amd_iommu"}}
 
 
 def _split(argument: str) -> tuple[str, str]:
-    """In a name, the kernel takes hyphens and underscores alike."""
+    """An argument's name and value. In a name, the kernel takes hyphens and underscores alike."""
     name, _, value = argument.partition("=")
     return name.replace("-", "_"), value.strip('"')
 

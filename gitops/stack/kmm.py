@@ -39,7 +39,7 @@ def kernel_name(kernel: str) -> str:
 
 
 def tag_kernel(kernel: str) -> str:
-    """As KMM writes it into an image's tag, which cannot hold the plus of `+rt` or `+64k`."""
+    """A kernel's name as KMM writes it into a tag, which cannot hold the plus of `+rt`."""
     return re.sub(r"[^A-Za-z0-9._-]", "_", kernel_name(kernel))
 
 
@@ -75,7 +75,7 @@ class Module(Placement):
         return (self.mapping_for(kernel) or {}).get(name) or self.container.get(name)
 
     def image_for(self, kernel: str) -> str:
-        """Empty if no mapping takes the kernel."""
+        """The image that a node with this kernel loads. Empty if no mapping takes the kernel."""
         entry = self.mapping_for(kernel)
         if entry is None:
             return ""

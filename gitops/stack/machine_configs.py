@@ -14,7 +14,7 @@ _DEFAULT_KERNEL_TYPES = ("", "default")
 
 
 def module_name(name: str) -> str:
-    """As /proc/modules spells it: modprobe takes hyphens and underscores alike."""
+    """A module's name as /proc/modules spells it. modprobe takes hyphens too."""
     return name.replace("-", "_")
 
 

@@ -133,7 +133,7 @@ class ClusterPolicy(Placement):
         )
 
     def config_map_of(self, operand: str) -> str:
-        """By the operand's key in the spec. Empty where it names none."""
+        """The ConfigMap that an operand names, by the operand's key in the spec. Else empty."""
         return text(self.manifest, "spec", operand, "config", "name")
 
     def wants_driver(self, labels: Labels) -> bool:
@@ -202,18 +202,18 @@ def upgrades_itself(policy: ClusterPolicy, driver: GpuDriver, release: releases.
 
 
 def operand_off_defect(operand: str) -> str:
-    """Of an operand that a group's resources depend on, by its key in the spec."""
+    """The defect of an operand that is off, though a group's resources depend on it."""
     return f"{operand} is off"
 
 
 def plugin_configs(desired: Desired, policy: ClusterPolicy) -> Obj:
-    """By the value of the node label that picks one. Empty where Git does not hold them."""
+    """The device plugin's configs in Git, by the value of the node label that picks one."""
     keys = mapping(desired.get(kinds.CONFIG_MAP, policy.plugin_config), "data")
     return {key: desired.document(policy.plugin_config, key) for key in keys}
 
 
 def mig_layouts(desired: Desired, policy: ClusterPolicy) -> Obj:
-    """By the value of the node label that picks one. Empty where the operator's own apply."""
+    """The MIG layouts in Git, by the label value that picks one. Empty for the operator's own."""
     name = policy.config_map_of("migManager")
     return mapping(desired.document(name, "config.yaml"), "mig-configs")
 
@@ -310,7 +310,7 @@ def _shared(offer: Offer, plugin_config: Obj) -> Offer:
         if flag(method, "renameByDefault")
         for entry in items(method, "resources")
     }
-    names = frozenset(name + nvidia.SHARED_SUFFIX * (name in renamed) for name in offer.names)
+    names = frozenset(n + nvidia.SHARED_SUFFIX if n in renamed else n for n in offer.names)
     return Offer(names, offer.alternative)
 
 

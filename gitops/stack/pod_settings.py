@@ -35,9 +35,8 @@ def parse_image(reference: str) -> ImageSpec:
 
 def read_image(component: Obj) -> ImageSpec:
     repository, image = text(component, "repository"), text(component, "image")
-    return ImageSpec(
-        f"{repository}/{image}" * bool(repository and image), text(component, "version")
-    )
+    path = f"{repository}/{image}" if repository and image else ""
+    return ImageSpec(path, text(component, "version"))
 
 
 @dataclass(frozen=True)
@@ -54,5 +53,5 @@ class PodSettings:
 
 
 def stated_env(settings: Obj) -> dict[str, str]:
-    """Of an `env` list, the variables with a value of their own."""
+    """The variables in a block's `env` list that have a value of their own."""
     return {text(e, "name"): value for e in items(settings, "env") if (value := text(e, "value"))}

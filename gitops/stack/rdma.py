@@ -101,7 +101,7 @@ def read_nic_policy(manifest: Obj) -> NicPolicy:
 
 
 def shared_plugin_defect(tag: str) -> str:
-    """Empty for a version of the shared device plugin that serves every port."""
+    """Why this version of the shared device plugin misses ports. Empty if it does not."""
     is_old = rdma.drops_ethernet_ports(tag)
     return "before v1.5.2 the plugin advertises 0 for Ethernet ports" if is_old else ""
 

@@ -165,7 +165,7 @@ def _summaries(context: Context) -> Iterator[_Summary]:
     yield from (_Summary(idle, in_a_group) for idle in unused_placements(context))
 
 
-def _blame(
+def _attributed_to_nodes(
     context: Context, check: Check, summary: _Summary, nodes: list[NodeVerdict]
 ) -> Check | None:
     """A status that nodes account for is no worse than they are, and is excused if they are."""
@@ -206,7 +206,9 @@ def cluster_checks(context: Context, nodes: list[NodeVerdict]) -> list[Check]:
         if finding := run_link(context, name, judge_link):
             check = to_check(context, name, finding)
             is_blameable = finding.falls_short and finding.reason is not common.NOT_APPLIED
-            checks.append(_blame(context, check, summary, nodes) if is_blameable else check)
+            checks.append(
+                _attributed_to_nodes(context, check, summary, nodes) if is_blameable else check
+            )
     if not (checks or nodes):
         # Rules and allowlists alone imply no more than that they are there.
         present = [

@@ -20,7 +20,7 @@ def _with_failing_pods(context: Context, daemon_sets: Iterable[Obj]) -> set[str]
 
 
 def holding_up_discovery(context: Context, manifest: Obj) -> set[str]:
-    """Its operator names the part that it waits for."""
+    """The nodes whose NFD worker is down, unless NFD's operator waits for another part."""
     causes = " ".join(
         text(c, "reason") for c in items(context.peek(manifest), "status", "conditions")
     )

@@ -19,7 +19,7 @@ class ComponentChecks:
     policy_links: ClassVar[Mapping[Kind, str]] = {}
 
     def tracks(self, context: Context, node: JudgedNode, earlier: list[Track]) -> list[Track]:
-        """Its part of a node's chain, given the parts of the components before it."""
+        """The component's part of a node's chain, given the parts of the components before it."""
         raise NotImplementedError
 
     def as_run(self, context: Context, placement: Placement) -> Placement:
@@ -31,7 +31,7 @@ class ComponentChecks:
         return is_upgrading(node, self.component.rollout)
 
     def failed_upgrade(self, context: Context, node: JudgedNode) -> LinkResult | None:
-        """For a node that is cordoned, as a failed upgrade leaves it."""
+        """The failed driver upgrade that has left a node cordoned, if there is one."""
         return failed_upgrade(node, self.component.rollout)
 
     def why_down(self, context: Context, node: JudgedNode) -> Iterable[str]:

@@ -124,7 +124,8 @@ def _is_meant(
 
 def _vfio(context: Context, node: JudgedNode, pci_ids: list[str]) -> LinkResult | None:
     unseen = nfd.missing_devices(context, node, pci_ids, node.since)
-    return unseen or nfd.missing_modules(context, node, ["vfio_pci"] * bool(pci_ids), node.since)
+    modules = ["vfio_pci"] if pci_ids else []
+    return unseen or nfd.missing_modules(context, node, modules, node.since)
 
 
 def _track(

@@ -36,7 +36,7 @@ def _attachment_fault(attachment: Obj | None, network: SecondaryNetwork) -> str:
 
 
 def check_network(context: Context, index: int) -> LinkResult:
-    """Of the stack's networks, by position."""
+    """Whether the stack's network at this position has its attachment definition."""
     network = context.stack.networks[index]
     if problem := unapplied(context, network.manifest):
         return problem
@@ -67,8 +67,9 @@ def _addresses(context: Context, node: JudgedNode, name: str) -> LinkResult | No
 
 def _on_node(context: Context, node: JudgedNode, index: int) -> LinkResult:
     network, finding = context.stack.networks[index], context.once(check_network, index)
-    helpers = [rdma.IPOIB_CNI] * key_of(network.manifest).is_a(kinds.IPOIB_NETWORK)
-    helpers += [rdma.IPAM_NODE] * bool(network.ip_pools)
+    helpers = [rdma.IPOIB_CNI] if key_of(network.manifest).is_a(kinds.IPOIB_NETWORK) else []
+    if network.ip_pools:
+        helpers.append(rdma.IPAM_NODE)
     for policy in context.stack.of(NicPolicy)[:1] if finding.is_proof else ():
         for name in helpers:
             if not (

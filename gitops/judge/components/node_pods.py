@@ -15,7 +15,7 @@ from gitops.stack.components import Component, Placement
 
 
 def _is_meant(context: Context, node: JudgedNode, placement: Placement) -> bool:
-    """Also for a node that has lost a label, if nothing else offers what it must advertise."""
+    """Whether it reaches the node, or is all that offers what the node must advertise."""
     if placement.reaches(node.name, node.meant_labels):
         return True
     offers = context.stack.offers_on(node.name, node.meant_labels)

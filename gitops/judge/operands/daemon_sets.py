@@ -152,7 +152,7 @@ def locate(context: Context, node: JudgedNode, operand: OperandRef) -> OperandPo
 
 
 def pod_of(context: Context, node: JudgedNode, operand: OperandRef) -> Obj | None:
-    """For explaining a failure: whatever pod the operand is known to have on the node."""
+    """Whatever pod the operand is known to have on the node. It explains, and never proves."""
     daemon_set = known_daemon_set(context, node, operand)
     return _pods_of(context, daemon_set, node)[0] if daemon_set else None
 

@@ -71,7 +71,7 @@ def failed_upgrade(node: JudgedNode, rollout: RolloutSigns) -> LinkResult | None
 
 
 def hold_back(context: Context, node: JudgedNode, message: str) -> LinkResult:
-    """Under a manual rollout, the previous driver is a warning that carries the upgrade command."""
+    """Passes a node that a manual rollout leaves on the previous driver, with a warning."""
     context.held_back.add(node.name)
     context.warn(reasons.PREVIOUS_DRIVER, message, node.name)
     return proved("the previous driver works, and the rollout is manual")

@@ -30,7 +30,7 @@ def _outdated(context: Context, located: OperandPod, title: str) -> LinkResult:
 
 
 def env_of(pod_spec: Obj, container: str = "") -> dict[str, str] | None:
-    """Of one container, or of all. None where the dump did not keep it."""
+    """The variables of one container, or of all. None where the dump did not keep them."""
     containers = [c for c in items(pod_spec, "containers") if container in ("", c.get("name"))]
     variables = [variable for each in containers for variable in items(each, "env")]
     # The first container is the operand's own.
@@ -97,7 +97,7 @@ def check_operand(
 
 
 def side_operand(context: Context, node: JudgedNode, operand: OperandRef) -> LinkResult | None:
-    """For an operand that devices work without, and whose evidence is therefore no proof."""
+    """A warning if an operand that devices work without is down. Unread evidence gives none."""
     finding, _ = context.snapshot.apart(
         partial(conclude, partial(check_operand, context, node, operand))
     )
@@ -107,10 +107,10 @@ def side_operand(context: Context, node: JudgedNode, operand: OperandRef) -> Lin
     return None
 
 
-def astray_operand(
+def differing_operand(
     context: Context, node: JudgedNode, operand: OperandRef, settings: PodSettings | None
 ) -> LinkResult | None:
-    """With no settings, Git has turned it off."""
+    """A warning if an operand differs from Git. With no settings, Git has turned it off."""
     daemon_set, _ = context.snapshot.apart(partial(known_daemon_set, context, node, operand))
     if daemon_set is None:
         return None

@@ -18,7 +18,7 @@ from gitops.stack.resources import Offer
 
 
 def _offers_by_label(group: GroupExpectation, resource: str, stack: Stack) -> list[Offer]:
-    """Empty unless the group states the labels that choose among a cluster-wide plugin's names."""
+    """What a cluster-wide plugin offers a group. Empty unless its labels choose among the names."""
     vendor = vendors.plugin_vendor(resource)
     if not vendor or group.labels.keys().isdisjoint(vendor.layout_labels) or stack.of(OwnPlugin):
         return []

@@ -48,7 +48,7 @@ def _loaded_at_boot(host: HostConfig) -> set[str]:
 
 
 def _configs_of(group: GroupExpectation, manifests: ManifestSet) -> list[Obj]:
-    """Those that are sure to reach it. A group that names no pool has no settings of its own."""
+    """The MachineConfigs that surely reach a group. One that names no pool has none of its own."""
     is_compact = {g.pool for g in manifests.groups.values()} - {None} == {openshift.MASTER_POOL}
     default = openshift.MASTER_POOL if is_compact else openshift.WORKER_POOL
     pool = manifests.pools.get(group.pool or default)

@@ -56,7 +56,7 @@ def _meet(kernel_module: str, *selectors: Labels) -> bool:
 
 
 def _length(obj: Obj, manifests: ManifestSet) -> int:
-    """Of the name and namespace that go into KMM's labels. 0 where there is no Module."""
+    """The length of the name and namespace in KMM's labels. 0 where there is no Module."""
     key, placement = key_of(obj), manifests.placement(obj)
     has_module = key.is_a(kinds.MODULE) or (placement and placement.kmm_images())
     return len(key.name + key.namespace) if has_module else 0
@@ -77,13 +77,13 @@ def unusable_name(obj: Obj, manifests: ManifestSet) -> Faults:
 
 @checks(UNSUPPORTED, *MODULE_OWNERS)
 def name_for_the_latest_releases(obj: Obj, manifests: ManifestSet) -> Faults:
-    """They allow one character more."""
+    """KMM's latest releases allow one character more than the others."""
     if (length := _length(obj, manifests)) == kmm.MAX_NAME_LENGTH + 1:
         yield _too_long(length)
 
 
 def _mappings(module: Module) -> Iterator[tuple[FieldPath, Obj, str]]:
-    """Each with what the container says for all kernels, and its image."""
+    """Each kernel mapping's place, its settings over those for all kernels, and its image."""
     for index, (entry, image) in enumerate(zip(module.mappings, module.images, strict=True)):
         place = ("spec", "moduleLoader", "container", "kernelMappings", index)
         yield place, module.container | entry, image

@@ -41,7 +41,7 @@ _VENDORS = (*BY_PCI_ID, rdma.VENDOR_ID)
 
 
 def is_given(manifests: ManifestSet, *labels: str) -> bool:
-    """By a rule, or by an admin as the expectations say."""
+    """Whether a rule gives one of these labels, or an admin does as the expectations say."""
     givers = [rule.labels for rule in manifests.label_rules]
     givers += [group.labels for group in manifests.groups.values()]
     may_be = manifests.lacks(*NFD_KINDS) or any(r.is_templated for r in manifests.label_rules)

@@ -47,8 +47,8 @@ _ONLY_NAMES = {
 _KEPT_BESIDE = {kind: operator for operator, c in BY_OPERATOR.items() for kind in c.kept_beside}
 
 
-def _neighbours(obj: Obj, candidates: list[Obj]) -> list[Obj]:
-    """Of two objects that leave their namespace to the syncer, nothing is known."""
+def _in_same_namespace(obj: Obj, candidates: list[Obj]) -> list[Obj]:
+    """The candidates in an object's namespace. None if it leaves its namespace to the syncer."""
     namespace = namespace_of(obj)
     return [other for other in candidates if namespace and namespace_of(other) == namespace]
 
@@ -58,7 +58,7 @@ def second_group(group: Obj, manifests: ManifestSet) -> Faults:
     namespace = namespace_of(group)
     if namespace == operators.SHARED_NAMESPACE and name_of(group) != "global-operators":
         yield Fault(f"{namespace} comes with an OperatorGroup", fix="Remove this one")
-    for other in _neighbours(group, manifests.before(group, kinds.OPERATOR_GROUP))[:1]:
+    for other in _in_same_namespace(group, manifests.before(group, kinds.OPERATOR_GROUP))[:1]:
         yield Fault(f"{namespace} also has the OperatorGroup {name_of(other)}")
 
 
@@ -76,7 +76,7 @@ def no_group(subscription: Obj, manifests: ManifestSet) -> Faults:
 def watched_namespaces(group: Obj, manifests: ManifestSet) -> Faults:
     targets, place = strings(group, "spec", "targetNamespaces"), ("spec", "targetNamespaces")
     watches_all = not any(targets) and not mapping(group, "spec", "selector")
-    for subscription in _neighbours(group, manifests.desired.of(kinds.SUBSCRIPTION)):
+    for subscription in _in_same_namespace(group, manifests.desired.of(kinds.SUBSCRIPTION)):
         if (operator := operator_of(subscription)) is None:
             continue
         if not (watches_all or operator.own_namespace):

@@ -68,7 +68,7 @@ def _bad_name(name: str, *place: str) -> Faults:
 
 
 def _selectors(policy: Obj, component: str) -> Iterator[tuple[str, Obj]]:
-    """With each one's resource. The SR-IOV plugin takes a list of them too."""
+    """A plugin's selectors, each with its resource. The SR-IOV plugin takes a list of them too."""
     for plugin in read_nic_policy(policy).plugins:
         for resource, entry in plugin.resources.items() if plugin.component == component else ():
             is_list = isinstance(entry.get("selectors"), list)

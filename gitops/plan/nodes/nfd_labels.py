@@ -103,7 +103,7 @@ def _worker_gives(workers: list[Worker], label: str) -> bool:
 
 
 def newly_discovered(labels: dict[str, str], before: Revision, after: Revision) -> dict[str, str]:
-    """Those of these PCI labels that NFD's worker begins to give."""
+    """The PCI labels among these that NFD's worker begins to give."""
     return {
         key: value
         for key, value in labels.items()

@@ -115,7 +115,7 @@ def relabelled(node: PlannedNode, before: Revision, after: Revision) -> PlannedN
 
 
 def _as_operator_marks(labels: dict[str, str], revision: Revision) -> dict[str, str]:
-    """With the label that an operator which finds its own nodes derives from NFD's."""
+    """The labels, with those that an operator which finds its own nodes derives from NFD's."""
     return labels | {
         vendor.present_label: "true"
         for vendor in GPU_VENDORS

@@ -118,7 +118,7 @@ def _json(value: object) -> str:
 
 
 def _application(delivery: Delivery, member: dict[str, str], automated: Obj) -> tuple[Obj, Obj]:
-    """Its metadata and its spec."""
+    """An Application's metadata and spec."""
     annotations = {marks.ARGO_PREFIX + "manifest-generate-paths": member["inputs"]}
     return {"name": member["application"], "annotations": annotations}, {
         "project": member["project"],

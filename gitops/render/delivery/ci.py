@@ -15,6 +15,6 @@ _FILES = {
 
 
 def ci_file(forge: str) -> tuple[str, str]:
-    """Its path in the repository, and its text."""
+    """The path and the text of a forge's CI file."""
     path, source = _FILES[forge]
     return path, (files(__package__) / "pipelines" / source).read_text("utf-8")

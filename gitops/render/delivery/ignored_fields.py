@@ -51,7 +51,7 @@ class _Excuse:
         return sorted(seen or known) or [("*", self.rule.kind)]
 
     def places(self, obj: Obj) -> list[_Place]:
-        """None of them, if the path leads into a document that the object holds as text."""
+        """The fields that the rule covers. Empty if its path leads into a document held as text."""
         if self.rule.path:
             place = _resolve(obj, steps_of(re.sub("[\"']", "", self.rule.path)), ())
             return [place] if place else []

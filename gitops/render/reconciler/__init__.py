@@ -54,7 +54,7 @@ def render(out: Rendering) -> None:
 
 
 def _files(spec: Reconciler) -> dict[str, SecretKey | PublicKey]:
-    """By the name that a file's option starts with."""
+    """The credentials to mount, by the name that each one's option starts with."""
     files = {
         "token": spec.token,
         "status-token": spec.status_token,

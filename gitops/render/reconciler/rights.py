@@ -46,14 +46,14 @@ def render_rights(out: Rendering, account: str) -> None:
 
 
 def _sure_namespaces(out: Rendering, desired: Desired) -> dict[str, Wave]:
-    """Each with the first wave in which it exists."""
+    """The namespaces that are sure to exist, each with the first wave in which it does."""
     ours = {key_of(manifest.obj): manifest.wave for manifest in out.manifests.values()}
     in_git = {name_of(n): ours.get(key_of(n), Wave.CONSUMERS) for n in desired.of(kinds.NAMESPACE)}
     return in_git | dict.fromkeys((marks.NAMESPACE, *_BUILT_IN_NAMESPACES), Wave.REPORTING)
 
 
 def _resource(kind: Kind, desired: Desired) -> _Resource | None:
-    """None for a misspelt kind that would grant Secrets, a subresource or a wildcard."""
+    """A kind's group and plural. None if that would grant Secrets, a subresource or a wildcard."""
     definitions = desired.of(kinds.CUSTOM_RESOURCE_DEFINITION)
     plurals = (
         text(crd, "spec", "names", "plural")

@@ -66,7 +66,8 @@ def _settings(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFindin
     arguments = content_of([needs]).arguments
     for argument in dict.fromkeys(arguments):
         if winner := winner_over(argument, arguments):
-            whose = ", which the group's other settings give" * (argument in derived.arguments)
+            is_derived = argument in derived.arguments
+            whose = ", which the group's other settings give" if is_derived else ""
             message = f"{winner} overrides {argument}{whose}"
             yield warning((*path, "kernelArguments"), message, defect=undone(argument))
         elif sriov.strips(argument) and operators.SRIOV in usage.used_operators(spec):
@@ -107,7 +108,7 @@ def _undone_arguments(
         yield name, is_in_both or spec.edition.refuses_undone_arguments
 
 
-def _harm(spec: Cluster, setter: NodeGroup, group: NodeGroup) -> Iterator[str]:
+def _driver_conflicts(spec: Cluster, setter: NodeGroup, group: NodeGroup) -> Iterator[str]:
     """What one group's host settings break on the nodes of another, or on its own."""
     needs, gpu = hosts.host_needs(spec, setter), group.gpu
     is_driven = gpu and gpu.mode.has_driver
@@ -146,7 +147,9 @@ def _contradictions(spec: Cluster) -> Iterator[SpecFinding]:
     apart = "give each its own pool" if spec.openshift.topology == "standard" else ""
     setters = [name for name, group in groups.items() if hosts.host_needs(spec, group)]
     for setter, name in product(setters, groups):
-        for harm in _harm(spec, groups[setter], groups[name]) if reaches(setter, name) else ():
+        for harm in (
+            _driver_conflicts(spec, groups[setter], groups[name]) if reaches(setter, name) else ()
+        ):
             whose = (
                 "" if setter == name else f" on group {name}, which pool {pools[setter]} reaches"
             )

@@ -37,7 +37,7 @@ def _is_offered(spec: Cluster, operator: Operator, release: Version) -> bool:
 
 
 def _missing_channel(spec: Cluster, operator: Operator) -> SpecFinding | None:
-    """Only of the public catalog: a mirror or a site's own may hold anything."""
+    """Warns of a channel that the public catalog lacks. Any other catalog may hold anything."""
     settings, channel = (
         installation.settings_of(spec, operator),
         installation.channel_of(spec, operator),

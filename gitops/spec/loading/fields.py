@@ -39,7 +39,7 @@ class SpecField:
 
     @property
     def plain_path(self) -> str:
-        """With no place for an entry's name or index."""
+        """Its path with no place for an entry's name or index."""
         return self.path.replace(".<name>", "").replace("[]", "")
 
     @property
@@ -73,7 +73,7 @@ def _type_name(annotation: Any) -> str:
 
 
 def _choices(info: FieldInfo) -> str:
-    """Of a field that takes one of the catalogue's names, whether or not it may be absent."""
+    """The names that a field takes from the catalogue, or empty for any other field."""
     marks = (*info.metadata, *(m for option in get_args(info.annotation) for m in get_args(option)))
     return " | ".join(name for mark in marks if isinstance(mark, OneOf) for name in mark.choices)
 

@@ -185,7 +185,7 @@ class Cluster(Model):
 
     @property
     def groups(self) -> dict[str, NodeGroup]:
-        """In order of name, so that nothing depends on the order in the file."""
+        """The groups in order of name, so that nothing depends on the order in the file."""
         return dict(sorted(self.node_groups.items()))
 
     @property

@@ -67,7 +67,7 @@ class Delivery(Model):
         return self
 
     def path(self, inside: str) -> str:
-        """From the repository's top."""
+        """A path inside the specs' folder, as seen from the repository's top."""
         return f"{self.folder}/{inside}" if self.folder else inside
 
     def application_name(self, cluster: str) -> str:

@@ -178,7 +178,7 @@ class Gpu(Model):
 
     @property
     def unknown_mig_profiles(self) -> list[str]:
-        """Those that the card lacks. While there are any, nothing can be counted."""
+        """The stated profiles that the card lacks. While there are any, nothing can be counted."""
         if self.mig is None or (self.mig.profile == mig.BALANCED and self.card.mig):
             return []
         named = {profile for part in self.mig.layout for profile in part.profiles}

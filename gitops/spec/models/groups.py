@@ -113,7 +113,7 @@ class NodeGroup(Model):
 
     @property
     def barring_taints(self) -> list[str]:
-        """Those that keep a pod without a toleration off the nodes."""
+        """The taints that keep a pod without a toleration off the nodes."""
         return [taint for taint in self.tolerate_taints if not taint.endswith(":PreferNoSchedule")]
 
     @property

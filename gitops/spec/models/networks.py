@@ -42,7 +42,7 @@ PoolName = Annotated[
 _PciAddress = Annotated[
     str,
     # lspci leaves out the domain unless it is asked.
-    AfterValidator(lambda text: ("0000:" * (text.count(":") == 1) + text).lower()),
+    AfterValidator(lambda text: (f"0000:{text}" if text.count(":") == 1 else text).lower()),
     v.shaped(r"[0-9a-f]{4}:[0-9a-f]{2}:[01][0-9a-f]\.[0-7]", "a PCI address such as 0000:18:00.0"),
 ]
 _Range = Annotated[str, AfterValidator(_range)]

@@ -154,6 +154,6 @@ class Operators(Model):
     )
 
     def listed(self, operator: operators.Operator) -> Install | None:
-        """None also for an operator that has no field here, and so takes no settings."""
+        """An operator's settings. None if the spec gives none, or has no field for them."""
         settings: Install | None = getattr(self, to_snake(operator.key), None)
         return settings

@@ -61,7 +61,7 @@ def _resolved(spec: Cluster, driver: Driver, direct: list[str], card: Card | Non
 
 
 def chosen_drivers(spec: Cluster) -> dict[str, ChosenDriver]:
-    """By group. A driver that is stated for no group has the name ""."""
+    """Each group's driver with its defaults filled in. One for no group has the name "" here."""
     settings = spec.operators.nvidia_gpu or NvidiaGpu()
     if VENDOR.stands_alone(spec):
         return {"": _resolved(spec, settings.driver or Driver(), list(settings.gpu_direct), None)}
@@ -83,7 +83,7 @@ def has_driver_objects(spec: Cluster) -> bool:
 
 
 def sandbox_stops_upgrades(spec: Cluster) -> bool:
-    """With sandbox workloads on, the operator upgrades only the NVIDIADrivers of 26.7."""
+    """Whether passthrough stops automatic upgrades. It spares only the NVIDIADrivers of 26.7."""
     if not any(gpu.passed_ids for gpu in VENDOR.gpus(spec).values()):
         return False
     release = installation.release_of(spec, operators.NVIDIA_GPU).version
@@ -106,7 +106,9 @@ def mig_config_name(gpu: Gpu) -> str:
 
 def plugin_config_name(gpu: Gpu) -> str:
     assert gpu.time_slicing
-    name = f"time-slicing-{gpu.time_slicing.replicas}" + "-shared" * gpu.time_slicing.rename
+    name = f"time-slicing-{gpu.time_slicing.replicas}"
+    if gpu.time_slicing.rename:
+        name += "-shared"
     sliced = sorted(unshared_resources(gpu))
     return name if sliced == [nvidia.GPU_RESOURCE] else f"{name}-{fingerprint(sliced)}"
 

@@ -47,20 +47,20 @@ class Vendor:
 
     @property
     def operators(self) -> tuple[Operator, ...]:
-        """All that its cards need."""
+        """The operators that its cards need."""
         return operators.NFD, self.names.operator
 
     @property
     def has_own_operator(self) -> bool:
-        """False for a vendor whose driver is a plain KMM Module."""
+        """Whether it has an operator, and its driver is no plain KMM Module."""
         return self.names.operator is not operators.KMM
 
     def is_operated(self, gpu: Gpu) -> bool:
-        """False where the host alone prepares the cards."""
+        """Whether its operator prepares these cards, and not the host alone."""
         return True
 
     def groups(self, spec: Cluster) -> dict[str, NodeGroup]:
-        """Those that its operator serves, absent ones too."""
+        """The groups that its operator serves, absent ones too."""
         return {
             name: group
             for name, group in spec.groups.items()
@@ -69,7 +69,7 @@ class Vendor:
         }
 
     def gpus(self, spec: Cluster) -> dict[str, Gpu]:
-        """Of the present groups that its operator serves."""
+        """The GPUs of each present group that its operator serves."""
         return {name: g.gpu for name, g in self.groups(spec).items() if g.present and g.gpu}
 
     def is_used(self, spec: Cluster) -> bool:
@@ -93,12 +93,12 @@ class Vendor:
         return self.names.passthrough_resources.get(gpu.mode, "")
 
     def hardware_rules(self, spec: Cluster) -> dict[str, dict[str, list[str]]]:
-        """By the label that NFD is to give: the attributes that one PCI device must have."""
+        """The labels that NFD is to give, each with the attributes of a device that earns it."""
         match = {"vendor": [self.names.pci_id], "class": list(self.names.pci_classes)}
         return {nfd.pci_label(self.names.pci_id): match}
 
     def hardware_labels(self, gpu: Gpu) -> dict[str, str]:
-        """Those of `hardware_rules` that a group's driver selects on too."""
+        """The labels from `hardware_rules` that a group's driver selects on too."""
         return {}
 
     def setting_labels(self, spec: Cluster, group: NodeGroup, gpu: Gpu) -> dict[str, str]:
@@ -106,7 +106,7 @@ class Vendor:
         return {}
 
     def unchecked_labels(self, spec: Cluster) -> dict[str, dict[str, str]]:
-        """By group: labels that its operator sets too, so that the verdict does not expect them."""
+        """Each group's labels that its operator sets too, so that the verdict expects none."""
         return {}
 
     def host_needs(self, spec: Cluster, group: NodeGroup, gpu: Gpu) -> GpuHostNeeds:

@@ -83,7 +83,10 @@ def _refusal(live: Obj) -> LinkResult | None:
 
 
 def _accepted(context: Context, config: DeviceConfig) -> LinkResult:
-    """Its Ready condition says only that a pass of the operator ended, so it is not consulted."""
+    """Whether the operator took the DeviceConfig.
+
+    Its Ready condition says only that a pass ended.
+    """
     if problem := unapplied(
         context, config.manifest, "spec.driver.driverType", "spec.driver.enable"
     ):
@@ -162,13 +165,14 @@ def _links(context: Context, node: JudgedNode, config: DeviceConfig) -> list[Lin
 
 def _track(context: Context, node: JudgedNode, config: DeviceConfig) -> Track:
     offer = config.offer(context.stack, node.meant_labels, node.group.devices)
+    loader = [operators.KMM] if config.kernel_module else []
     track = Track(
         Role.GPU,
         _links(context, node, config),
-        (operators.NFD, *[operators.KMM] * bool(config.kernel_module), operators.AMD_GPU),
+        (operators.NFD, *loader, operators.AMD_GPU),
         name=vendors.AMD.name,
         provides=config.advertises,
-        vfio_ids=config.vfio_ids * config.is_passthrough,
+        vfio_ids=config.bound_ids() or [],
         is_counted=not config.dra
         and (config.states_plugin or config.plugin or config.is_passthrough),
         implied=offer.due(node.offered),

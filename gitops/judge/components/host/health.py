@@ -12,7 +12,7 @@ from gitops.kube.fields import Obj, items, text
 from gitops.kube.selectors import describe_taint
 
 
-def _heeded(context: Context, node: JudgedNode) -> list[Obj]:
+def _judged_conditions(context: Context, node: JudgedNode) -> list[Obj]:
     ignored = context.expectations.health_conditions.ignore
     return [c for c in items(node.obj, "status", "conditions") if text(c, "type") not in ignored]
 
@@ -29,7 +29,7 @@ def _quoted(conditions: list[Obj]) -> str:
 
 
 def hardware_fault(context: Context, node: JudgedNode) -> LinkResult | None:
-    raised = (c for c in _heeded(context, node) if c.get("status") == "True")
+    raised = (c for c in _judged_conditions(context, node) if c.get("status") == "True")
     if faults := [condition for condition in raised if _is_of_hardware(context, condition)]:
         return found(reasons.HARDWARE_FAULT, _quoted(faults))
     if taint := node.taint(health.REMEDIATION_TAINT):
@@ -37,10 +37,10 @@ def hardware_fault(context: Context, node: JudgedNode) -> LinkResult | None:
     return None
 
 
-def blind_monitor(context: Context, node: JudgedNode) -> LinkResult | None:
+def failed_monitor(context: Context, node: JudgedNode) -> LinkResult | None:
     blind = [
         condition
-        for condition in _heeded(context, node)
+        for condition in _judged_conditions(context, node)
         if (condition.get("status") == "True" and condition["type"] in health.MONITOR_CONDITIONS)
         or (condition.get("status") == "Unknown" and _is_of_hardware(context, condition))
     ]
@@ -60,7 +60,7 @@ def takes_no_pods(context: Context, node: JudgedNode) -> LinkResult | None:
     """Other taints keep a node for some workloads. These keep it from all."""
     ignored = context.expectations.health_conditions.ignore
     pressures = {t: key for t, key in health.PRESSURE_CONDITIONS.items() if t not in ignored}
-    raised = (c for c in _heeded(context, node) if c.get("status") == "True")
+    raised = (c for c in _judged_conditions(context, node) if c.get("status") == "True")
     if pressed := [condition for condition in raised if condition["type"] in pressures]:
         return found(reasons.TAKES_NO_PODS, _quoted(pressed))
     for key in (*pressures.values(), health.OUT_OF_SERVICE_TAINT):

@@ -99,7 +99,7 @@ def check_content(context: Context, node: JudgedNode, pool: str) -> LinkResult:
 
 
 def _presumed_pool(context: Context, group: str) -> str | None:
-    """For expectations that name no pool: Git's custom pool that holds the group's other nodes."""
+    """Git's custom pool that holds a group's other nodes, where the expectations name none."""
     groups = context.expectations.node_groups
     named = {expectation.pool for expectation in groups.values()}
     custom = [

@@ -32,7 +32,7 @@ _IN_TREE = "inTreeModulesToRemove"
 
 
 def _is_loaded_as(wanted: Obj, loaded: Obj) -> bool:
-    """Of what Git does not state, KMM's record has defaults, but for these lists."""
+    """Whether KMM's record has Git's modprobe settings. It may add defaults, but no list."""
     head = {"apiVersion": kinds.MODULE.api_version, "kind": kinds.MODULE.name}
     changes = () if wanted == loaded else diff(head | {"spec": wanted}, head | {"spec": loaded})
     return not any(change.old is not None or isinstance(change.new, list) for change in changes)

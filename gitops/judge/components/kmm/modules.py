@@ -70,7 +70,7 @@ def is_loaded(context: Context, node: JudgedNode, loader: WantedModule) -> bool:
 
 
 def is_held_back(context: Context, node: JudgedNode, loader: WantedModule) -> bool:
-    """Under a manual rollout: the previous driver is loaded, and no upgrade has been ordered."""
+    """Whether a manual rollout has left the previous driver loaded, with no upgrade ordered."""
     if node.group.rollout != "manual" or not loader.version:
         return False
     ordered = node.labels.get(kmm.version_label(loader.namespace, loader.name))
@@ -125,7 +125,7 @@ def _failed_build(
 
 
 def _failed_pull(context: Context, namespace: str, name: str, image: str) -> LinkResult | None:
-    """With nothing to build, KMM keeps a pod pulling, and never says that an image is missing."""
+    """The failure of KMM's pull pod. With nothing to build, KMM never calls an image missing."""
     wanted = {_OWNER_LABEL: name, _PULL_LABEL: "until-success"}
     pulling = (
         pod_failure(pod, f"KMM's pull of {image}")

@@ -25,7 +25,7 @@ from gitops.judge.nodes import JudgedNode
 from gitops.judge.olm import operand_namespace
 from gitops.judge.operands.daemon_sets import OperandRef, pod_of
 from gitops.judge.operands.pods import holds_driver
-from gitops.judge.operands.running import astray_operand, check_operand, side_operand
+from gitops.judge.operands.running import check_operand, differing_operand, side_operand
 from gitops.judge.results import LinkResult, found, proved
 from gitops.kube import kinds
 from gitops.kube.fields import items, mapping
@@ -81,7 +81,7 @@ def _accepted(context: Context, node: JudgedNode, policy: ClusterPolicy) -> Link
     for type_ in ("Ready", "Error"):
         if (
             holds(live, type_)
-            and (cause := condition(live, type_).get("reason")) in nvidia_driver.BLIND
+            and (cause := condition(live, type_).get("reason")) in nvidia_driver.FOUND_NO_NODES
         ):
             waiting = not_reconciled(live, f"its state means nothing: {cause}")
             return replace(waiting, since=timestamps.latest(waiting.since, node.since))
@@ -96,7 +96,7 @@ def _operand_link(
 
 
 def _operand_settings(context: Context) -> list[tuple[OperandRef, PodSettings | None]]:
-    """Of each operand that the policy says something about. None for one that it turns off."""
+    """Each operand that the policy speaks of, with its settings, or None if it is turned off."""
     stated: list[tuple[OperandRef, PodSettings | None]] = []
     for policy in context.stack.of(ClusterPolicy)[:1]:
         for component, name in _OPERANDS.items():
@@ -175,7 +175,7 @@ def _passthrough_track(context: Context, node: JudgedNode, policy: ClusterPolicy
         Role.GPU,
         links,
         provides=offer.allows,
-        implied=names or [f"{nvidia.RESOURCE_PREFIX}*"] * has_plugin,
+        implied=names or ([f"{nvidia.RESOURCE_PREFIX}*"] if has_plugin else []),
         plugin_pod=partial(pod_of, context, node, operand(nvidia.SANDBOX_PLUGIN)),
         closing=[("KubeVirt", partial(permit, name, ())) for name in names],
     )
@@ -254,7 +254,7 @@ class NvidiaChecks(ComponentChecks):
             ("Accepted", partial(_accepted, context, node, policy)),
         ]
         track.links += [
-            ("Health", partial(astray_operand, context, node, *each))
+            ("Health", partial(differing_operand, context, node, *each))
             for each in context.once(_operand_settings)
         ]
         track.name = vendors.NVIDIA.name

@@ -14,7 +14,7 @@ from gitops.judge.olm import operand_namespace
 from gitops.judge.operands.daemon_sets import OperandPod, OperandRef, locate
 from gitops.judge.operands.drivers import PodDriver, check_driver, hold_back
 from gitops.judge.operands.pods import template_of
-from gitops.judge.operands.running import astray_operand, env_of
+from gitops.judge.operands.running import differing_operand, env_of
 from gitops.judge.results import LinkResult, found
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, flag, items, mapping, strings, text
@@ -28,7 +28,7 @@ from gitops.stack.rdma import NicPolicy
 from gitops.stack.sriov import SriovPolicy
 
 #: Reasons under which a ClusterPolicy says ready, having found nothing to do.
-BLIND = ("NoGPUNodes", "NFDLabelsMissing")
+FOUND_NO_NODES = ("NoGPUNodes", "NFDLabelsMissing")
 _SIDECARS = (nvidia.PEERMEM_CONTAINER, nvidia.GDS_CONTAINER, nvidia.GDRCOPY_CONTAINER)
 _DRIVER_LABEL = nvidia.DEPLOY_LABEL_PREFIX + "driver"
 _PARAMETER_FILE = re.compile(r"nvidia(-uvm|-modeset|-peermem)?\.conf")
@@ -42,7 +42,10 @@ def refusal(live: Obj) -> LinkResult | None:
     if holds(live, "Error") and error.get("reason") != "OperandNotReady":
         cause = f"{text(error, 'reason')}: {text(error, 'message')}"
         # An NVIDIADriver reports its pods' state in the same way as a real error.
-        if error.get("reason") not in (*BLIND, "DriverNotReady") and _WRITE_CONFLICT not in cause:
+        if (
+            error.get("reason") not in (*FOUND_NO_NODES, "DriverNotReady")
+            and _WRITE_CONFLICT not in cause
+        ):
             return rejected(live, cause)
     if state in ("ignored", "disabled"):
         return rejected(live, f"its state is {state}")
@@ -50,7 +53,7 @@ def refusal(live: Obj) -> LinkResult | None:
 
 
 def _release(context: Context) -> releases.Version:
-    """Of the operator that runs. One that OLM did not install is taken to be the newest."""
+    """The release of the operator that runs. One that OLM did not install counts as the newest."""
     subscriptions = context.snapshot.known(kinds.SUBSCRIPTION)
     installed = (
         channels.release_named(text(each, "status", "installedCSV").partition(".")[2])
@@ -77,7 +80,7 @@ def _pod_driver(context: Context, policy: ClusterPolicy, driver: GpuDriver) -> P
         driver.manifest,
         nvidia.DRIVER_CONTAINER,
         driver.sidecars,
-        (nvidia.DRIVER_MODULE, *[nvidia.PEERMEM_MODULE] * has_peermem),
+        (nvidia.DRIVER_MODULE, nvidia.PEERMEM_MODULE) if has_peermem else (nvidia.DRIVER_MODULE,),
         settings,
         driver.sidecar_images,
         tuple(name for name in _SIDECARS if name not in driver.sidecars),
@@ -190,8 +193,10 @@ def _warn_of_pod_settings(
     stated = mapping(driver.manifest, *driver.path)
     resources, secrets = mapping(stated, "resources"), tuple(strings(stated, "imagePullSecrets"))
     settings = PodSettings(resources=resources, pull_secrets=secrets)
-    if (resources or secrets) and (astray := astray_operand(context, node, operand, settings)):
-        context.warn(astray.reason, astray.message, node.name, **astray.names)
+    if (resources or secrets) and (
+        differing := differing_operand(context, node, operand, settings)
+    ):
+        context.warn(differing.reason, differing.message, node.name, **differing.names)
 
 
 def check(context: Context, node: JudgedNode, policy: ClusterPolicy) -> LinkResult | None:

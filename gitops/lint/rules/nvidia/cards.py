@@ -34,7 +34,7 @@ def _driven(obj: Obj, manifests: ManifestSet) -> Iterator[tuple[GpuDriver, CardN
 
 
 def _version(driver: GpuDriver, manifests: ManifestSet) -> str:
-    """With none stated, the operator runs its release's own."""
+    """The driver's version: the stated one, or else that of the operator's release."""
     settings, release = (
         mapping(driver.manifest, *driver.path),
         manifests.release_of(operators.NVIDIA_GPU),

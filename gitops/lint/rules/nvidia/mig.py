@@ -42,7 +42,9 @@ def _misfit(card: Card, parts: list[Part], count: int | None, strategy: str = ""
     if not (card.mig or card.sandbox_name):
         return ""
     found = next(mig_layouts.misfits(card, parts, count), None)
-    return found.message if found else mig_layouts.mixture(parts, count) * (strategy == "single")
+    if found:
+        return found.message
+    return mig_layouts.mixture(parts, count) if strategy == "single" else ""
 
 
 def _faults_on(nodes: CardNodes, policy: ClusterPolicy, manifests: ManifestSet) -> Iterator[str]:
@@ -56,7 +58,7 @@ def _faults_on(nodes: CardNodes, policy: ClusterPolicy, manifests: ManifestSet) 
         return
     if own and layout not in own:
         hint = did_you_mean(layout, own)
-        yield f"its ConfigMap has no layout {layout}" + f" ({hint})" * bool(hint)
+        yield f"its ConfigMap has no layout {layout}" + (f" ({hint})" if hint else "")
     elif own or (is_stock and _PLAIN_PROFILE.fullmatch(profile)):
 
         def limit(card: Card) -> str:
@@ -72,7 +74,7 @@ def _faults_on(nodes: CardNodes, policy: ClusterPolicy, manifests: ManifestSet) 
 
 @checks(CARD_MISMATCH, kinds.CLUSTER_POLICY)
 def layouts_for_the_cards(obj: Obj, manifests: ManifestSet) -> Faults:
-    """Of the layouts that nodes are labelled for, and of each entry that names its own cards."""
+    """Checks the layouts that nodes are labelled for, and each entry that names its own cards."""
     policy = read_cluster_policy(obj)
     for nodes in manifests.nodes_under({}, nvidia.VENDOR_ID):
         yield from (Fault(message, _PLACE) for message in _faults_on(nodes, policy, manifests))

@@ -165,7 +165,10 @@ def peermem(obj: Obj, manifests: ManifestSet) -> Faults:
 
 @checks(REFUSED, kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE)
 def owner_of_no_driver(obj: Obj, manifests: ManifestSet) -> Faults:
-    """As after a patch that renames an NVIDIADriver. NFD and the operator then undo each other."""
+    """A patch that renames an NVIDIADriver leaves this.
+
+    NFD and the operator then undo each other.
+    """
     names = [name_of(driver.manifest) for driver in manifests.stack.of(GpuDriver)]
     for rule in (rule for rule in manifests.label_rules if rule.manifest is obj):
         owner = rule.labels.get(nvidia.DRIVER_OWNER_LABEL)

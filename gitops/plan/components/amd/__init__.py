@@ -61,7 +61,10 @@ def _handover(
 
 
 def _running(config: DeviceConfig) -> list[str]:
-    """By their keys in the spec. The node labeller's fields stand under the plugin's."""
+    """The operands that are on, by their keys.
+
+    The node labeller's fields are under the plugin's.
+    """
     switches = {
         "devicePlugin": config.plugin or config.labeller,
         "metricsExporter": config.metrics,

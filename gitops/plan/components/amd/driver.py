@@ -75,7 +75,7 @@ class DriverEdit:
             self._change.forecast.note(NoteReason.NOT_AUTOMATIC, message)
 
     def _upgrade(self, config: DeviceConfig, cause: str) -> Impact:
-        """Either eviction policy takes only GPU pods and the operator's own, so none is a drain."""
+        """What a new version does. It is never a drain: only GPU pods and the operator's own go."""
         if not config.upgrades_itself:
             step = "each node's version label to be set by hand (no upgrade policy)"
             return Impact(Action.DRIVER_RELOAD, cause, (1,), waits_for=step)

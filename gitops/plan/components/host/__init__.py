@@ -74,7 +74,7 @@ class _Hosts:
         if detour := self._detour(old, first, last):
             cause = f"{cause}. It may reboot twice: {detour}" if cause else detour
         if cause:
-            return self._in_pool(Action.REBOOT, cause + self._heirs(new), new.name, may)
+            return self._in_pool(Action.REBOOT, cause + self._inheriting_pools(new), new.name, may)
         if new.name in self._layered and (impact := self._on_layered_pool(new, first, last)):
             return impact
         if self._old.setting(new.name, "paused") and not self._new.setting(new.name, "paused"):
@@ -117,7 +117,7 @@ class _Hosts:
                 return f"part-way through the sync, {cause}"
         return ""
 
-    def _heirs(self, pool: Pool) -> str:
+    def _inheriting_pools(self, pool: Pool) -> str:
         is_inherited = pool.name == openshift.WORKER_POOL and not self._change.snapshot
         return " (in custom pools that Git does not hold, too)" if is_inherited else ""
 
@@ -133,7 +133,7 @@ class _Hosts:
 
     @cached_property
     def _sizes(self) -> dict[str, int]:
-        """Of the pools whose nodes are all known by name."""
+        """The number of nodes in each pool whose nodes are all known by name."""
         members = [(new[0].name, node.name) for node, (_, new) in self._places.items() if new]
         open_ended = {pool for pool, name in members if not name}
         return Counter(pool for pool, _ in members if pool not in open_ended)

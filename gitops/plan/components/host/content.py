@@ -62,7 +62,7 @@ def _argument_changes(old: list[str], new: list[str]) -> Iterator[str]:
 
 
 def reboot_cause(old: Merged, new: Merged, *, spares_nothing: bool = False) -> str:
-    """Empty if the node goes from one to the other with no reboot."""
+    """Why a node reboots to go from one config to the other. Empty if it does not."""
     spared = [_USERS, *(f"file {path}" for path in openshift.FILES_WITHOUT_REBOOT)]
     causes = list(_argument_changes(old.arguments, new.arguments))
     for name in _differing(old, new):

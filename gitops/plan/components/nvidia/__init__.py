@@ -48,7 +48,7 @@ class _GpuNodes:
             for note in rollout.notes:
                 self._forecast.note(note.reason, note.message)
             if rollout.evicts_under is not None:
-                yield from self._stubborn_pods(node, rollout, rollout.evicts_under)
+                yield from self._undeletable_pods(node, rollout, rollout.evicts_under)
             for impact in operands.impacts(self._change, old, new):
                 yield replace(impact, limits=()) if rollout.replaces_all else impact
             if old.holds_gpus and new.holds_gpus:
@@ -111,14 +111,16 @@ class _GpuNodes:
             )
             self._forecast.note(NoteReason.MANUAL_STEP, message, node)
 
-    def _stubborn_pods(self, node: PlannedNode, rollout: Rollout, policy: Obj) -> Iterator[Impact]:
+    def _undeletable_pods(
+        self, node: PlannedNode, rollout: Rollout, policy: Obj
+    ) -> Iterator[Impact]:
         """A drain is only the fallback, where the policy may not delete a GPU pod."""
         pods = self._change.snapshot.pods_on(node.name) if self._change.snapshot else []
         names = [
             f"{namespace_of(pod)}/{name_of(pod)}"
             for pod in pods
             if any(map(nvidia.is_container_resource, workloads.held_by(pod)))
-            and _resists(pod, policy)
+            and _is_undeletable(pod, policy)
         ]
         if not names:
             return
@@ -134,7 +136,7 @@ class _GpuNodes:
             self._forecast.note(NoteReason.MANUAL_STEP, message, node)
 
 
-def _resists(pod: Obj, policy: Obj) -> bool:
+def _is_undeletable(pod: Obj, policy: Obj) -> bool:
     has_scratch = any("emptyDir" in volume for volume in items(pod, "spec", "volumes"))
     is_bare = not flag(owner_of(pod), "controller")
     return (has_scratch and not flag(policy, "podDeletion", "deleteEmptyDir")) or (

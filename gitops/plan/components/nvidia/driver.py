@@ -70,7 +70,7 @@ def _states_a_policy(driver: GpuDriver) -> bool:
 def worst_rollout(
     change: Comparison, old: NodeSetup, new: NodeSetup, steps: list[tuple[Version, Version]]
 ) -> Rollout:
-    """For a node that has a driver at both ends."""
+    """The worst that any possible release does to a node that has a driver at both ends."""
     assert old.driver and new.driver
     found = [
         _ReleaseRollout(change, old, new, old.driver, new.driver, *step).run() for step in steps
@@ -99,7 +99,7 @@ class _ReleaseRollout:
 
     def run(self) -> Rollout:
         if not self.change.is_same(self.old_driver.manifest, self.driver.manifest):
-            self._hand_over()
+            self._change_of_owner()
         elif not self._operator_upgrade():
             self._edit()
         return self.rollout
@@ -137,7 +137,7 @@ class _ReleaseRollout:
             return "with sandbox workloads on, the operator ignores autoUpgrade"
         return "OnDelete, with no automatic upgrades"
 
-    def _hand_over(self) -> None:
+    def _change_of_owner(self) -> None:
         owners = key_of(self.old_driver.manifest), key_of(self.driver.manifest)
         cause = f"the driver goes from {owners[0]} to {owners[1]}"
         was, now = (setup.policy.uses_driver_objects for setup in (self.old, self.new))
@@ -152,7 +152,10 @@ class _ReleaseRollout:
             self._note(NoteReason.DRIVER_OBJECTS, f"the switch {way} {_AT_ONCE}")
 
     def _operator_upgrade(self) -> bool:
-        """True where it replaces every pod before any edit can roll."""
+        """Forecasts an upgrade of the operator.
+
+        True if that replaces every pod before an edit can.
+        """
         if not (upgrade := olm.upgrade_of(self.change, _OPERATOR)):
             return False
         if self.old.has_own_policy(self.old_release) == self.new.has_own_policy(self.release):
@@ -216,7 +219,7 @@ class _ReleaseRollout:
         return ""
 
     def _counts(self, edit: Change) -> bool:
-        """False for a sidecar that stays off, and for a field that this release ignores."""
+        """Whether an edit acts. It does not on a sidecar that stays off, or an ignored field."""
         if edit.steps[-1] == "useOpenKernelModules":
             return self.release < releases.NVIDIA_MODULE_TYPE
         block = next((edit.steps[: n + 1] for n in (1, 2) if _is_sidecar(edit.steps, n)), None)

@@ -100,7 +100,7 @@ def _switch(is_on: bool) -> str:
 
 
 def _vfio_manager(change: Comparison, old: NodeSetup, new: NodeSetup) -> Iterator[Impact]:
-    """Its pod unbinds every GPU from vfio-pci as it stops, whatever VM holds one."""
+    """What a restart of the VFIO manager does: it unbinds every GPU, whatever VM holds one."""
     was, now = _runs(old, "vfioManager"), _runs(new, "vfioManager")
     if was != now:
         cause = f"the VFIO manager is turned {_switch(now)}, and the GPUs change drivers"

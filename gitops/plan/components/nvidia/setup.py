@@ -40,7 +40,10 @@ class NodeSetup:
 
     @property
     def tolerations(self) -> list[Obj]:
-        """Of the pod that holds the GPUs. An NVIDIADriver's add to the operator's own."""
+        """The tolerations of the pod that holds the GPUs.
+
+        An NVIDIADriver's add to the operator's.
+        """
         if self.driver and self.policy.uses_driver_objects:
             return [_OWN_TOLERATION, *items(self.driver.manifest, "spec", "tolerations")]
         return items(self.policy.manifest, "spec", "daemonsets", "tolerations") or [_OWN_TOLERATION]
