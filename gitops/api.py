@@ -14,18 +14,18 @@ from gitops.sources.manifests import build_objects
 from gitops.spec.loading.loader import parse_spec
 from gitops.stack.desired import Desired
 from gitops.stack.needs import needs
-from gitops.workflows import generate
 from gitops.workflows.check import check, load_desired
+from gitops.workflows.render import compiling
 
 
 def render_cluster(name: str, root: str | Path = ".") -> dict[str, str]:
     """The files of `generated/<name>/` by path, as `render` would write them. Writes nothing."""
-    return generate.compile_cluster(Path(root), name).files
+    return compiling.compile_cluster(Path(root), name).files
 
 
 def render_spec(spec: str) -> list[Obj]:
     """The objects that the text of a spec compiles into."""
-    return generate.compile_spec(parse_spec(spec)).rendering.objects
+    return compiling.compile_spec(parse_spec(spec)).rendering.objects
 
 
 def build_manifests(*paths: str | Path, load_restrictor: str = "root-only") -> list[Obj]:

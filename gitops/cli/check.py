@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -10,21 +9,6 @@ from gitops.cli import options
 from gitops.cli.output import finish, note, progress, result
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.quoting import file_name
-
-if TYPE_CHECKING:
-    from gitops.contracts.verdict import Verdict
-
-
-def _view(verdict: "Verdict", output: str) -> str:
-    from gitops.report import verdict_json, verdict_markdown, verdict_text
-
-    if output == "junit":
-        from gitops.report.verdict_junit import junit
-
-        return junit(verdict)
-    if output == "markdown":
-        return verdict_markdown.markdown(verdict)
-    return verdict_json.as_json(verdict) if output == "json" else verdict_text.text(verdict)
 
 
 @click.command(short_help="Judge each node's readiness, and the drift from Git.")
@@ -58,6 +42,7 @@ def command(
       gpu-gitops check apps/nfd apps/gpu --gpu-only --context prod
       gpu-gitops check overlays/prod --dump must-gather.tar.gz
     """
+    from gitops.report.verdict import formatted
     from gitops.sources.cluster import ClusterSource
     from gitops.workflows import check
 
@@ -66,5 +51,5 @@ def command(
         desired = check.load_desired(paths, gpu_only=gpu_only, load_restrictor=load_restrictor)
         update("Reading the dump" if dump else "Reading the cluster")
         verdict = check.check(desired, cluster, wait or timedelta(), note)
-    result(_view(verdict.model_copy(update={"paths": list(map(file_name, paths))}), output))
+    result(formatted(verdict.model_copy(update={"paths": list(map(file_name, paths))}), output))
     finish(fine=verdict.is_fine)

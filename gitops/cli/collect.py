@@ -37,6 +37,7 @@ def command(
       gpu-gitops collect overlays/prod --dump must-gather.tar.gz -f small.yaml
       gpu-gitops check overlays/prod --dump prod.yaml
     """
+    from gitops.report.dump import formatted
     from gitops.sources.cluster import ClusterSource
     from gitops.workflows import collect
     from gitops.workflows.check import load_desired
@@ -45,7 +46,7 @@ def command(
     with progress("Collecting"):
         desired = load_desired(paths, gpu_only=gpu_only, load_restrictor=load_restrictor)
         collected = collect.collect(desired, cluster)
-        content = collected.as_json() if output == "json" else collected.as_yaml()
+        content = formatted(collected.document, output)
     for gap in collected.gaps:
         note(f"warning: {gap}")
     if file:

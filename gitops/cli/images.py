@@ -24,13 +24,14 @@ def command(clusters: tuple[str, ...], output: str, load_restrictor: LoadRestric
       gpu-gitops images edge -o oc-mirror > set.yaml  An ImageSetConfiguration
     """
     from gitops.render import mirror
-    from gitops.workflows import generate
+    from gitops.report.images import formatted
+    from gitops.workflows.render import compiling
 
     root = Path.cwd()
-    compiled = generate.compile_clusters(
-        root, generate.cluster_names(root, clusters), load_restrictor
+    compiled = compiling.compile_clusters(
+        root, compiling.cluster_names(root, clusters), load_restrictor
     )
     renderings = [cluster.rendering for cluster in compiled]
     for image in mirror.unnamed_images(renderings):
         note(f"warning: not listed, since its tags depend on the nodes' kernels: {image}")
-    result(mirror.as_list(renderings) if output == "text" else mirror.as_image_set(renderings))
+    result(formatted(renderings, output))

@@ -33,13 +33,12 @@ def command(
       gpu-gitops import ../cluster-config --gpu-only --name prod --openshift 4.19
       helm template gpu ./chart | gpu-gitops import - --name lab --openshift 4.20
     """
-    from gitops.onboard import summaries
-    from gitops.onboard.importing import import_manifests
+    from gitops.onboard.importer import import_manifests, summary
 
     with progress("Importing"):
         done = import_manifests(
             Path.cwd(), paths, name, openshift, only_gpu=gpu_only, load_restrictor=load_restrictor
         )
-    result(summaries.import_text(done))
-    for warning in summaries.import_warnings(done):
+    result(summary.import_text(done))
+    for warning in summary.import_warnings(done):
         note(f"warning: {warning}")

@@ -35,12 +35,14 @@ def command(
       gpu-gitops init --name prod-east --kubeconfig ~/.kube/prod-east
       gpu-gitops init --name lab --dump must-gather.tar.gz --forge gitlab
     """
-    from gitops.onboard import summaries
-    from gitops.onboard.starting import start
+
+    from gitops.onboard.init import init_cluster, summary
     from gitops.sources.cluster import ClusterSource
 
     with progress("Writing a first spec"):
-        done = start(Path.cwd(), name, openshift, forge, ClusterSource(kubeconfig, context, dump))
-    for warning in summaries.init_warnings(done):
+        done = init_cluster(
+            Path.cwd(), name, openshift, forge, ClusterSource(kubeconfig, context, dump)
+        )
+    for warning in summary.init_warnings(done):
         note(f"warning: {warning}")
-    result(summaries.init_text(done))
+    result(summary.init_text(done))

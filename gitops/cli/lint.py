@@ -47,14 +47,7 @@ def command(
     from gitops.workflows.lint import lint
 
     report = lint(paths, crds, kubeconfig, context, load_restrictor)
-    if output == "github":
-        result(views.summary(report))
-    elif output == "junit":
-        from gitops.report.lint_junit import junit
-
-        result(junit(report))
-    else:
-        result(views.VIEWS[output](report))
+    result(views.formatted(report, output))
     if os.environ.get("GITHUB_ACTIONS") == "true" or output == "github":
         # The runner reads both streams, and a document on stdout must stay whole.
         checkout = os.environ.get("GITHUB_WORKSPACE") or os.curdir

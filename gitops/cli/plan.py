@@ -10,23 +10,10 @@ from gitops.cli.output import finish, note, progress, result
 from gitops.kube.load_restrictor import LoadRestrictor
 
 if TYPE_CHECKING:
-    from gitops.plan.model import Action, Plan
     from gitops.sources.git.access import GitAccess
 
 # As `Action` has them, which takes pydantic to import.
 ACTIONS = ("Reboot", "Unknown", "Drain", "DriverReload", "PodRestart", "ResourceRemoved")
-
-
-def _view(plan: "Plan", output: str, threshold: "Action | None") -> str:
-    from gitops.report import plan_markdown, plan_text
-
-    if output == "junit":
-        from gitops.report.plan_junit import junit
-
-        return junit(plan, threshold)
-    if output == "markdown":
-        return plan_markdown.markdown(plan)
-    return plan.model_dump_json(indent=2) if output == "json" else plan_text.text(plan)
 
 
 @click.command(short_help="Say what a change will reboot, drain or reload.")
@@ -71,17 +58,18 @@ def command(
       gpu-gitops plan prod --base HEAD --context prod
     """
     from gitops.plan.model import Action
+    from gitops.report.plan import formatted
     from gitops.sources.cluster import ClusterSource
-    from gitops.workflows.compare import compare
+    from gitops.workflows.plan import plan_clusters
 
     source = ClusterSource(kubeconfig, context, dump)
     threshold = Action(fail_on) if fail_on else None
     with progress("Comparing with the base") as update:
-        plan = compare(Path.cwd(), base, clusters, source, update, load_restrictor)
-    result(_view(plan, output, threshold))
+        plan = plan_clusters(Path.cwd(), base, clusters, source, update, load_restrictor)
+    result(formatted(plan, output, threshold))
     if comment:
         from gitops.publish.comments import keep_comment
-        from gitops.report.plan_markdown import markdown
+        from gitops.report.plan.markdown import markdown
 
         url = keep_comment(lambda limit: markdown(plan, limit), access, repo, pull_request)
         note(f"Commented: {url}")

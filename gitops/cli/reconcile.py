@@ -158,7 +158,7 @@ def command(
 
 def _show(outcome: "Publication") -> None:
     from gitops.kube.quoting import one_line
-    from gitops.report.findings import headline
+    from gitops.report.verdict.words import headline
 
     lines = [
         f"{outcome.verdict.cluster} is {headline(outcome.verdict)}",

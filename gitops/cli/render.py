@@ -24,19 +24,14 @@ def command(clusters: tuple[str, ...], check: bool, load_restrictor: LoadRestric
       gpu-gitops render prod-east   One of them
       gpu-gitops render --check     In CI
     """
-    from gitops.workflows import generate, generate_folder, writing
+    from gitops.workflows.render import render_clusters
+    from gitops.workflows.render.compiling import GENERATED
 
-    root = Path.cwd()
-    with progress("Rendering"), writing.locked(root, read_only=check):
-        names = generate.cluster_names(root, clusters)
-        compiled = generate.compile_clusters(root, names, load_restrictor)
-        updates = [generate_folder.update_for(root, cluster) for cluster in compiled]
-        updates += [] if clusters else generate_folder.removals(root)
-        if not check:
-            generate_folder.apply(root, updates)
-    for warning in dict.fromkeys(w for cluster in compiled for w in cluster.warnings):
+    with progress("Rendering"):
+        stale, warnings = render_clusters(Path.cwd(), clusters, load_restrictor, write=not check)
+    for warning in warnings:
         note(f"warning: {warning}")
-    stale = [update for update in updates if update.is_stale]
+
     for update in stale:
         if check:
             result(update.diff().removesuffix("\n"))
@@ -44,9 +39,9 @@ def command(clusters: tuple[str, ...], check: bool, load_restrictor: LoadRestric
             outcome = (
                 f"{len(update.new)} files" if update.new else "removed, as its overlay is gone"
             )
-            result(f"{generate.GENERATED}/{update.name}: {outcome}")
+            result(f"{GENERATED}/{update.name}: {outcome}")
     if not stale:
-        result(f"{generate.GENERATED}/ is up to date")
+        result(f"{GENERATED}/ is up to date")
     elif check:
         note(f"stale: {', '.join(update.name for update in stale)} (run `gpu-gitops render`)")
     finish(fine=not (check and stale))

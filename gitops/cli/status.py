@@ -55,11 +55,5 @@ def command(
             where = f"on {status_branch}" if status_branch else "on a branch status/<cluster>"
             note(f"{repositories.status.url} has no verdict {where}.")
             note("Give the --status-repo and --status-branch that the reconciler has.")
-    if output == "junit":
-        from gitops.report.fleet_junit import junit
-
-        result(junit(verdicts))
-    else:
-        views = {"text": fleet.text, "json": fleet.as_json, "markdown": fleet.markdown}
-        result(views[output](verdicts))
+    result(fleet.formatted(verdicts, output))
     finish(fine=is_fine(verdicts))

@@ -8,7 +8,7 @@ from gitops.contracts import reasons
 from gitops.contracts.reasons import Reason
 from gitops.contracts.verdict import Drift, DriftType, FieldDrift, Limit
 from gitops.drift.ignoring import split_by_rule
-from gitops.drift.modified import compare
+from gitops.drift.modified import modified_fields
 from gitops.drift.orphans import applications_of, is_orphan, is_tracked
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj
@@ -111,11 +111,11 @@ class _Search:
         return is_tracked(live), self._namespaces[namespace_of(live)]
 
     def _compare(self, manifest: Obj, live: Obj) -> None:
-        comparison, key = compare(manifest, live), key_of(live)
-        for reason in comparison.limits:
+        modified, key = modified_fields(manifest, live), key_of(live)
+        for reason in modified.limits:
             self.limits[reason][str(key)] = None
-        if comparison.fields:
-            self._report(manifest, key, DriftType.MODIFIED, comparison.fields)
+        if modified.fields:
+            self._report(manifest, key, DriftType.MODIFIED, modified.fields)
 
     def _report(self, obj: Obj, key: Key, type_: DriftType, fields: list[FieldDrift]) -> None:
         self.found[key] = Drift(

@@ -31,3 +31,8 @@ def some(names: Sequence[str], most: int, joint: str = ", ") -> str:
     """The first of a list that may be of any length, and how many it leaves out."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return joint.join(names[:most]) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    """The number with its noun, as `1 node` or `1,200 nodes`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

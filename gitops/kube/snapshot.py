@@ -35,6 +35,8 @@ class Coverage:
     selector: str = ""
     outcome: Outcome = Outcome.LISTED
     cause: str = ""
+    #: Whether the server was busy or failing, so that the same read may soon succeed.
+    is_transient: bool = False
 
     @classmethod
     def of(cls, need: Need, outcome: Outcome = Outcome.LISTED, cause: str = "") -> Self:

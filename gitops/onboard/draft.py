@@ -8,7 +8,7 @@ from gitops.catalog.operators import Operator
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
-from gitops.kube.objects import Key, key_of
+from gitops.kube.objects import Key, key_of, labels_of
 from gitops.spec.models.cluster import object_key
 from gitops.stack.desired import Desired
 
@@ -69,3 +69,7 @@ class Draft:
             self.claim(kinds.CONFIG_MAP, identity, found)
             return str(data[key])
         return None
+
+
+def is_ours(obj: Obj) -> bool:
+    return marks.STAGE_LABEL in labels_of(obj)

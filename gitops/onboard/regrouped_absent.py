@@ -4,9 +4,9 @@ from gitops.catalog import amd, cards, marks, nvidia
 from gitops.contracts.expectations import GroupExpectation
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
+from gitops.onboard.common_fields import blocks, words
 from gitops.onboard.draft import Draft
-from gitops.onboard.hardware import card_fields
-from gitops.onboard.readers.parts import blocks, words
+from gitops.onboard.init.hardware import card_fields
 
 
 def _rule(draft: Draft, object_name: str, rule_name: str) -> Obj:

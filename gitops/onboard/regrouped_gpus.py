@@ -9,11 +9,11 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import name_of
+from gitops.onboard.common_fields import block, blocks, parsed, word, words
 from gitops.onboard.draft import Draft
-from gitops.onboard.hardware import card_fields
-from gitops.onboard.readers.amd import read_device_config
-from gitops.onboard.readers.nvidia import read_nvidia_driver
-from gitops.onboard.readers.parts import block, blocks, parsed, word, words
+from gitops.onboard.init.hardware import card_fields
+from gitops.onboard.vendors.amd import read_device_config
+from gitops.onboard.vendors.nvidia import read_nvidia_driver
 from gitops.render.parts import given
 
 

@@ -17,7 +17,7 @@ from gitops.spec.models.cluster import version_of
 from gitops.spec.models.operators import MinorVersion
 from gitops.spec.models.values import Name
 from gitops.workflows import writing
-from gitops.workflows.generate import GENERATED, OVERLAYS
+from gitops.workflows.render.compiling import GENERATED, OVERLAYS
 
 
 def _option(flag: str, type_: Any, value: str) -> str:

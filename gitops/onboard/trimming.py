@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from gitops.errors import BadInputError
 from gitops.kube.fields import Obj
 from gitops.kube.paths import without
-from gitops.onboard.differences import Steps
-from gitops.onboard.readers.parts import peek
+from gitops.onboard.common_fields import peek
+from gitops.onboard.importer.differences import Steps
 from gitops.render import render
 from gitops.render.rendering import Rendering
 from gitops.spec.findings import SpecError

@@ -7,7 +7,7 @@ from gitops.publish import layout
 from gitops.publish.branches import Branches
 from gitops.publish.forges.detection import NoForgeError, connect
 from gitops.publish.forges.forge import Forge, Status
-from gitops.report.findings import headline
+from gitops.report.verdict.words import headline
 from gitops.sources.git.credentials import Endpoint
 from gitops.sources.git.repositories import TrackedBranch
 

@@ -15,7 +15,7 @@ from gitops.kube.limits import MIB
 from gitops.kube.quoting import one_line
 from gitops.kube.text_files import decode
 from gitops.publish import layout
-from gitops.report.verdict_markdown import markdown
+from gitops.report.verdict.markdown import markdown
 
 # 5,000 nodes that all fail take about 5 MiB.
 VERDICT_BYTES = 32 * MIB

@@ -13,8 +13,8 @@ from gitops.publish.branches import Branches, Tip, until_pushed
 from gitops.publish.fingerprints import fingerprint
 from gitops.publish.forges.detection import connect, require_api
 from gitops.publish.forges.forge import Forge, PullRequest
-from gitops.report.findings import headline
-from gitops.report.verdict_markdown import markdown
+from gitops.report.verdict.markdown import markdown
+from gitops.report.verdict.words import headline
 from gitops.sources.git.repositories import TrackedBranch
 
 _NOTE = (

@@ -1,1 +1,1 @@
-"""Views of one result, for terminals, forges and CI."""
+"""The views of each result. Each has a `formatted`, which picks the view that `-o` names."""

@@ -7,21 +7,26 @@ from collections.abc import Sequence
 import click
 
 from gitops.contracts.verdict import State, Verdict, worst
-from gitops.kube.quoting import one_line, some
+from gitops.kube.quoting import counted, one_line, some
 from gitops.kube.units import format_time
 from gitops.report import markup
-from gitops.report.drift_words import object_name
-from gitops.report.findings import counted, findings
-from gitops.report.verdict_text import COLOURS
+from gitops.report.terminal import COLOURS
+from gitops.report.verdict.causes import causes
+from gitops.report.verdict.words import object_name
 
 _HEADER = ("Cluster", "State", "Nodes", "Drift", "Revision", "Observed")
 
 
-def cause(verdict: Verdict) -> str:
+def formatted(verdicts: Sequence[Verdict], output: str) -> str:
+    """The verdicts in the format that `-o` names."""
+    return {"text": text, "json": as_json, "markdown": markdown, "junit": junit}[output](verdicts)
+
+
+def first_problem(verdict: Verdict) -> str:
     """Why the cluster is not fine, on one line."""
     if verdict.is_fine:
         return ""
-    first = next((finding for finding in findings(verdict) if not finding.excused), None)
+    first = next((cause for cause in causes(verdict) if not cause.excused), None)
     if verdict.state is not State.READY and first:
         everywhere = len(first.nodes) == len(verdict.nodes) > 1
         where = f" on {some(first.nodes, 2)}" if first.nodes and not everywhere else ""
@@ -40,18 +45,40 @@ def text(verdicts: Sequence[Verdict]) -> str:
         if verdict:
             cells[1] = click.style(cells[1], fg=COLOURS[verdict.state])
         lines.append("  ".join(cells).rstrip())
-    causes = [f"{one_line(v.cluster)}: {cause(v)}" for v in verdicts if not v.is_fine]
-    return "\n\n".join(filter(None, ["\n".join(lines), "\n".join(causes), _total(verdicts)]))
+    problems = [f"{one_line(v.cluster)}: {first_problem(v)}" for v in verdicts if not v.is_fine]
+    return "\n\n".join(filter(None, ["\n".join(lines), "\n".join(problems), _total(verdicts)]))
 
 
 def markdown(verdicts: Sequence[Verdict]) -> str:
-    rows = (map(markup.escape, [*_cells(verdict), cause(verdict)]) for verdict in verdicts)
+    rows = (map(markup.escape, [*_cells(verdict), first_problem(verdict)]) for verdict in verdicts)
     return f"{markup.table([*_HEADER, 'Cause'], rows)}\n\n{_total(verdicts)}"
 
 
 def as_json(verdicts: Sequence[Verdict]) -> str:
     clusters = [verdict.model_dump(mode="json") for verdict in verdicts]
     return json.dumps({"state": worst(v.state for v in verdicts), "clusters": clusters}, indent=2)
+
+
+def junit(verdicts: Sequence[Verdict]) -> str:
+    """JUnit XML with one case a cluster. It holds a failure when `status` exits with 1."""
+    # Slow to import, and no other format needs it.
+    from junitparser import Error, Failure, TestCase, TestSuite
+
+    from gitops.report.junit import document
+
+    suite = TestSuite("fleet")
+    for verdict in verdicts:
+        case = TestCase(one_line(verdict.cluster), suite.name)
+        if not verdict.is_fine:
+            kind = "Drift" if verdict.state is State.READY else verdict.state.value
+            outcome = Error if verdict.state is State.UNKNOWN else Failure
+            case.result = [outcome(first_problem(verdict), kind)]
+        suite.add_testcase(case)
+    if not verdicts:
+        case = TestCase("Verdicts", suite.name)
+        case.result = [Error("no verdict was found", State.UNKNOWN.value)]
+        suite.add_testcase(case)
+    return document("fleet", suite)
 
 
 def _cells(verdict: Verdict) -> list[str]:

@@ -1,4 +1,4 @@
-"""Views of a lint report: text, JSON, Markdown and GitHub's annotations."""
+"""The views of a lint report: text, JSON, Markdown, JUnit and GitHub's annotations."""
 
 import os
 
@@ -7,13 +7,19 @@ import orjson
 
 from gitops.catalog import marks
 from gitops.kube.paths import dotted_path
-from gitops.kube.quoting import one_line
+from gitops.kube.quoting import counted, one_line
 from gitops.lint import Finding, Report, Severity
 from gitops.report import markup
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
 # Keeps a comment well inside a forge's limit.
 _MARKDOWN_ROWS = 50
+
+
+def formatted(report: Report, output: str) -> str:
+    """The report in the format that `-o` names. Under `github`, annotations say the rest."""
+    views = {"text": text, "json": as_json, "markdown": markdown, "junit": junit, "github": summary}
+    return views[output](report)
 
 
 def place(finding: Finding) -> str:
@@ -24,14 +30,10 @@ def statement(finding: Finding) -> str:
     return one_line(f"{finding.object}: {finding.message}")
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
 def summary(report: Report) -> str:
     counts = {s: sum(finding.severity is s for finding in report.findings) for s in Severity}
-    found = " and ".join(_count(n, severity) for severity, n in counts.items() if n)
-    line = f"{found or 'No findings'} in {_count(report.objects, 'object')}"
+    found = " and ".join(counted(n, severity) for severity, n in counts.items() if n)
+    line = f"{found or 'No findings'} in {counted(report.objects, 'object')}"
     if report.clusters > 1:
         line += f", checked as {report.clusters} separate sets since they repeat objects"
     if report.not_validated:
@@ -88,6 +90,25 @@ def markdown(report: Report) -> str:
     return "\n\n".join(parts)
 
 
+def junit(report: Report) -> str:
+    """JUnit XML that holds a failure exactly when `lint` exits with 1."""
+    # Slow to import, and no other format needs it.
+    from junitparser import Failure, TestCase, TestSuite
+
+    from gitops.report.junit import document
+
+    suite = TestSuite("lint")
+    for finding in report.findings:
+        failure = Failure(statement(finding), finding.severity.value)
+        failure.text = f"{place(finding)}\nFix: {finding.fix}"
+        case = TestCase(one_line(f"{finding.object} at {place(finding)}"), f"lint.{finding.rule}")
+        case.result = [failure]
+        suite.add_testcase(case)
+    if not report.findings:
+        suite.add_testcase(TestCase("No findings", "lint"))
+    return document("lint", suite)
+
+
 def annotation(finding: Finding, checkout: str) -> str:
     """A workflow command, which GitHub shows on a line if the file is named from the checkout."""
     file = _property(os.path.relpath(finding.file, checkout))
@@ -103,6 +124,3 @@ def _data(value: str) -> str:
 
 def _property(value: str) -> str:
     return _data(value).replace(":", "%3A").replace(",", "%2C")
-
-
-VIEWS = {"text": text, "json": as_json, "markdown": markdown}

@@ -1,1 +1,4 @@
-"""What the commands do, from reading their input to a result."""
+"""What the commands do, from reading their input to a result: each under its command's name.
+
+`waiting` and `writing` serve several commands.
+"""

@@ -1,33 +1,30 @@
 """Judges a cluster by manifests: once, or until nothing is in progress any more."""
 
-import re
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from pathlib import Path
-from time import monotonic, sleep
 
 from gitops.contracts.expectations import Step
 from gitops.contracts.reasons import common
 from gitops.contracts.verdict import State, Verdict
-from gitops.errors import UnreachableError
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.quoting import some
 from gitops.kube.snapshot import Snapshot
-from gitops.report.findings import Finding, findings, headline
+from gitops.report.verdict.causes import Cause, causes
+from gitops.report.verdict.words import headline
 from gitops.sources import manifests
 from gitops.sources.cluster import ClusterSource
 from gitops.stack import scope
 from gitops.stack.desired import Desired
 from gitops.stack.needs import needs
+from gitops.workflows.waiting import Wait, read_until_settled
 
 POLL_SECONDS = 2.0
 # A large cluster is asked less often, so that waiting never keeps its API server busy.
 _REST_PER_SECOND_READ = 3
 _LONGEST_REST = 30.0
 # Lists are read at slightly different moments, so a rollout can look broken for one read.
-_CONFIRMING = "Nothing is in progress. Reading once more to be sure"
-_SYNCING = "Waiting for Argo CD or Flux to apply the manifests"
-_PASSING = re.compile(r"HTTP (?:429|5\d\d)")
+_CONFIRMING = Wait("Nothing is in progress. Reading once more to be sure")
 
 
 def load_desired(
@@ -38,7 +35,7 @@ def load_desired(
     name: str | None = None,
     load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
 ) -> Desired:
-    """`name` is the cluster's where the manifests give none. It defaults to the folder's."""
+    """Builds the manifests. Where they name no cluster, it is `name`, or else the folder's."""
     objects = manifests.build_objects(paths, root, load_restrictor)
     name = name or manifests.fallback_name(paths)
     if gpu_only:
@@ -46,68 +43,52 @@ def load_desired(
     return Desired(objects, name)
 
 
-def _in_progress(verdict: Verdict) -> Finding | None:
-    moving = (f for f in findings(verdict) if f.check.state is State.PROGRESSING and not f.excused)
+def _in_progress(verdict: Verdict) -> Cause | None:
+    moving = (c for c in causes(verdict) if c.check.state is State.PROGRESSING and not c.excused)
     return next(moving, None)
 
 
 def _awaits_sync(verdict: Verdict) -> bool:
-    """No timestamp in a cluster says when Git changed, so the judge cannot call this a wait."""
-    causes = [f.check for f in findings(verdict) if not f.excused]
+    """Whether a manifest is not applied yet.
+
+    No timestamp in a cluster says when Git changed, so the judge cannot call this Progressing.
+    """
     unsynced = (common.NOT_APPLIED.code, common.API_NOT_SERVED.code)
-    return any(cause.reason in unsynced for cause in causes)
+    return any(cause.check.reason in unsynced for cause in causes(verdict) if not cause.excused)
 
 
-def _waiting_for(verdict: Verdict, snapshot: Snapshot) -> str:
-    """What may yet change the answer, or nothing if it is settled."""
-    if verdict.state is State.READY:
-        return ""
-    if finding := _in_progress(verdict):
-        where = some(finding.nodes, 2) or "the cluster"
-        return f"{headline(verdict)}. Waiting for {finding.title} on {where}"
-    if verdict.state is State.UNKNOWN and any(_PASSING.match(c.cause) for c in snapshot.coverage):
-        return f"{headline(verdict)}. Waiting for the API server to recover"
-    return f"{headline(verdict)}. {_SYNCING}" if _awaits_sync(verdict) else ""
+def _waiting_for(verdict: Verdict, snapshot: Snapshot, desired: Desired) -> Wait | None:
+    """What may yet change a verdict that is not Ready."""
+    opening = f"{headline(verdict)}. Waiting for"
+    if cause := _in_progress(verdict):
+        return Wait(f"{opening} {cause.title} on {some(cause.nodes, 2) or 'the cluster'}")
+    if verdict.state is State.UNKNOWN and any(entry.is_transient for entry in snapshot.coverage):
+        return Wait(f"{opening} the API server to recover")
+    if _awaits_sync(verdict):
+        time_to_sync = desired.expectations.deadline(Step.SYNC)
+        return Wait(f"{opening} Argo CD or Flux to apply the manifests", time_to_sync)
+    return None
 
 
-def _judge_once(desired: Desired, cluster: ClusterSource) -> tuple[Verdict, str]:
-    # Commands that only load manifests need not pay for this import.
-    from gitops.judge import judge
-
-    snapshot = cluster.read(needs(desired))
-    verdict = judge(desired, snapshot, snapshot.time).verdict
-    return verdict, "" if cluster.dump else _waiting_for(verdict, snapshot)
+def _rest(seconds_read: float) -> float:
+    return max(POLL_SECONDS, min(seconds_read * _REST_PER_SECOND_READ, _LONGEST_REST))
 
 
 def check(
     desired: Desired, cluster: ClusterSource, patience: timedelta, tell: Callable[[str], None]
 ) -> Verdict:
-    """Judges again, within `patience`, until the answer is settled. `tell` hears of each step.
+    """The verdict once it is settled, or when `patience` ends. `tell` hears of each wait."""
+    # Commands that only load manifests need not pay for this import.
+    from gitops.judge import judge
 
-    A cluster that has answered once may go away for a while, as it does when its one node reboots.
-    """
-    end = monotonic() + patience.total_seconds()
-    time_to_sync = desired.expectations.deadline(Step.SYNC).total_seconds()
-    told, told_at = "", monotonic()
-    while True:
-        start = monotonic()
-        try:
-            verdict, waiting = _judge_once(desired, cluster)
-        except UnreachableError as error:
-            if not told or monotonic() >= end:
-                raise
-            waiting = f"Waiting: {error}"
-        else:
-            if not waiting and told not in ("", _CONFIRMING) and verdict.state is not State.READY:
-                waiting = _CONFIRMING
-            is_stuck = (
-                waiting.endswith(_SYNCING) and waiting == told and start - told_at > time_to_sync
-            )
-            if not waiting or is_stuck or monotonic() >= end:
-                return verdict
-        if waiting != told:
-            told, told_at = waiting, start
-            tell(told)
-        now = monotonic()
-        rest = max(POLL_SECONDS, min((now - start) * _REST_PER_SECOND_READ, _LONGEST_REST))
-        sleep(max(0, min(rest, end - now)))
+    def judge_once(previous: Wait | None) -> tuple[Verdict, Wait | None]:
+        snapshot = cluster.read(needs(desired))
+        verdict = judge(desired, snapshot, snapshot.time).verdict
+        if cluster.dump or verdict.state is State.READY:
+            return verdict, None
+        wait = _waiting_for(verdict, snapshot, desired)
+        if wait is None and previous is not None and previous is not _CONFIRMING:
+            return verdict, _CONFIRMING
+        return verdict, wait
+
+    return read_until_settled(judge_once, patience, tell, _rest)

@@ -5,15 +5,11 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-import orjson
-
 from gitops.drift import withhold
 from gitops.errors import BadInputError, Problem
 from gitops.kube.fields import Obj
 from gitops.kube.objects import key_of, kind_of
 from gitops.kube.snapshot import Outcome
-from gitops.kube.workflow_commands import has_command, inert_json
-from gitops.kube.yaml.writer import write_yaml
 from gitops.sources.cluster import ClusterSource
 from gitops.sources.dumps import recorded
 from gitops.sources.tree import real
@@ -26,12 +22,6 @@ class Collected:
     document: Obj
     #: The lists that could not be read, in words.
     gaps: list[str]
-
-    def as_yaml(self) -> str:
-        return inert_json(write_yaml(self.document, quote_if=has_command))
-
-    def as_json(self) -> str:
-        return orjson.dumps(self.document, option=orjson.OPT_APPEND_NEWLINE).decode()
 
 
 def _shareable(live: Obj, desired: Desired) -> Obj:

@@ -1,22 +1,22 @@
 """The fleet's verdicts from Git alone, as they stand now or for one revision."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
-from time import monotonic, sleep
 
 from gitops.contracts.reasons import Reason, publishing
 from gitops.contracts.verdict import Check, State, Verdict, worst
-from gitops.errors import UnreachableError, did_you_mean
+from gitops.errors import did_you_mean
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.units import format_time
 from gitops.publish import layout
 from gitops.publish.branches import read_fleet
 from gitops.publish.documents import Stored
-from gitops.report.fleet import cause
+from gitops.report.fleet import first_problem
 from gitops.sources.git.checkouts import WorkTree
 from gitops.sources.git.remote import Remote, branch_name
 from gitops.sources.git.repositories import Repositories, checkout_revision
+from gitops.workflows.waiting import Wait, read_until_settled
 
 LINK = "Verdict"
 # Quick at first, and then gentle on a Git host that many pipelines poll.
@@ -36,46 +36,51 @@ def status(
     tell: Callable[[str], None],
     load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
 ) -> list[Verdict]:
-    """Reads again, within `patience`, until all is fine. A host that has answered may drop out."""
+    """The verdicts once all are fine, or when `patience` ends. `tell` hears of each wait."""
     branch = branch and branch_name(branch, "--status-branch")
-    end, rest, told = monotonic() + patience.total_seconds(), _FIRST_REST, ""
     with ExitStack() as stack:
         wanted = None
         if revision is not None:
             tree = stack.enter_context(checkout_revision(repositories.tracked, revision))
             wanted = _Revision(tree, load_restrictor)
-        while True:
-            try:
-                verdicts = _read(repositories.status, branch, clusters)
-            except UnreachableError as error:
-                if not told or monotonic() >= end:
-                    raise
-                waiting = f"Waiting: {error}"
-            else:
-                verdicts = [wanted.applied_to(v) for v in verdicts] if wanted else verdicts
-                if is_fine(verdicts) or monotonic() >= end:
-                    return verdicts
-                behind = next((v for v in verdicts if not v.is_fine), None)
-                waiting = (
-                    f"Waiting for {f'{behind.cluster}: {cause(behind)}' if behind else 'a verdict'}"
-                )
-            if waiting != told:
-                tell(told := waiting)
-            sleep(max(0, min(rest, end - monotonic())))
-            rest = min(rest * 1.3, _LONGEST_REST)
+
+        def read_once(_previous: Wait | None) -> tuple[list[Verdict], Wait | None]:
+            verdicts = _read(repositories.status, branch, clusters)
+            if wanted:
+                verdicts = [wanted.applied_to(verdict) for verdict in verdicts]
+            return verdicts, _waiting_for(verdicts)
+
+        rests = _growing_rests()
+        return read_until_settled(read_once, patience, tell, lambda _: next(rests))
+
+
+def _growing_rests() -> Iterator[float]:
+    rest = _FIRST_REST
+    while True:
+        yield rest
+        rest = min(rest * 1.3, _LONGEST_REST)
+
+
+def _waiting_for(verdicts: Sequence[Verdict]) -> Wait | None:
+    for verdict in verdicts:
+        if not verdict.is_fine:
+            return Wait(f"Waiting for {verdict.cluster}: {first_problem(verdict)}")
+    return None if verdicts else Wait("Waiting for a verdict")
 
 
 def current(name: str, stored: Stored, now: datetime) -> Verdict:
     """What a stored verdict says about `now`."""
     verdict = stored.verdict
     if verdict is None:
-        return _blank(name, publishing.VERDICT_UNREADABLE, f"verdict.json {stored.damage}", now)
+        return _without_verdict(
+            name, publishing.VERDICT_UNREADABLE, f"verdict.json {stored.damage}", now
+        )
     said = f"it said {verdict.state} at {format_time(verdict.observed_at)}"
     if verdict.valid_until is None:
-        return _voided(verdict, publishing.VERDICT_NOT_LIVE.check(LINK, said))
+        return _as_unknown(verdict, publishing.VERDICT_NOT_LIVE.check(LINK, said))
     if verdict.valid_until < now:
         message = f"valid until {format_time(verdict.valid_until)}; {said}"
-        return _voided(verdict, publishing.VERDICT_EXPIRED.check(LINK, message))
+        return _as_unknown(verdict, publishing.VERDICT_EXPIRED.check(LINK, message))
     return verdict
 
 
@@ -89,17 +94,17 @@ def _read(remote: Remote, branch: str | None, clusters: Sequence[str]) -> list[V
         ]
         if hint := did_you_mean(name, set(others) - {name}):
             message += f" ({hint})"
-        verdicts.append(_blank(name, publishing.NO_VERDICT, message, now))
+        verdicts.append(_without_verdict(name, publishing.NO_VERDICT, message, now))
     return sorted(verdicts, key=lambda verdict: verdict.cluster)
 
 
-def _blank(name: str, reason: Reason, message: str, now: datetime) -> Verdict:
+def _without_verdict(name: str, reason: Reason, message: str, now: datetime) -> Verdict:
     checks = [reason.check(LINK, message)]
     return Verdict(cluster=name, state=State.UNKNOWN, observed_at=now, checks=checks)
 
 
-def _voided(verdict: Verdict, check: Check) -> Verdict:
-    """No node may read Ready either, for a script that looks at one node."""
+def _as_unknown(verdict: Verdict, check: Check) -> Verdict:
+    """The verdict as Unknown, and each of its nodes too, for a script that looks at one node."""
     unknown = {"state": State.UNKNOWN, "checks": [check], "excused": None}
     nodes = [node.model_copy(update=unknown) for node in verdict.nodes]
     return verdict.model_copy(update={"state": State.UNKNOWN, "checks": [check], "nodes": nodes})

@@ -1,5 +1,6 @@
 """`check` on the smallest cluster that can be in every state: one operator being installed."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -8,7 +9,7 @@ from gitops.contracts.expectations import DEFAULT_DEADLINES, Step
 from gitops.errors import UnreachableError
 from gitops.kube.snapshot import Coverage, Outcome, Snapshot
 from gitops.sources.cluster import ClusterSource
-from gitops.workflows import check
+from gitops.workflows import check, waiting
 from tests.support.api_server import ScriptedServer, write_kubeconfig
 from tests.support.cli import run
 from tests.support.objects import config_map, listing, make, write_tree
@@ -48,7 +49,8 @@ def script(monkeypatch):
         if step is DOWN:
             raise step
         if step.startswith(("HTTP", "forbidden")):
-            return Snapshot([], [Coverage.of(need, Outcome.UNREAD, step) for need in needs], NOW)
+            unread = (Coverage.of(need, Outcome.UNREAD, step) for need in needs)
+            return Snapshot([], [replace(c, is_transient=step != "forbidden") for c in unread], NOW)
         return Snapshot(
             PLATFORM if step == "unsynced" else live(step), map(Coverage.of, needs), NOW
         )
@@ -146,7 +148,7 @@ def test_waiting_ends_with_the_last_verdict_when_its_time_is_up(folder, script):
 def test_a_cluster_that_stays_away_gives_no_stale_verdict(folder, script, monkeypatch):
     script += ["Installing", DOWN]
     seconds = iter(range(1000))
-    monkeypatch.setattr(check, "monotonic", lambda: next(seconds) / 1000)
+    monkeypatch.setattr(waiting, "monotonic", lambda: next(seconds) / 1000)
     desired = check.load_desired([folder / "prod"])
     with pytest.raises(UnreachableError):
         check.check(desired, ClusterSource(), timedelta(milliseconds=20), print)

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from gitops.workflows import generate_folder, writing
+from gitops.workflows import writing
+from gitops.workflows.render import generated_folder
 from tests.support.cli import run
 from tests.support.objects import config_map, write_tree
 from tests.support.rendering import spec_text
@@ -135,7 +136,7 @@ def test_one_cluster_that_cannot_be_written_leaves_the_others(tmp_path, monkeypa
 
 def test_render_keeps_other_writers_out_from_its_survey_to_its_last_rename(tmp_path, monkeypatch):
     write_tree(tmp_path, {"overlays/a/cluster.yaml": spec_text(name="a")})
-    seen, survey = [], generate_folder.update_for
+    seen, survey = [], generated_folder.update_for
 
     def rival():
         with writing.locked(tmp_path):
@@ -147,7 +148,7 @@ def test_render_keeps_other_writers_out_from_its_survey_to_its_last_rename(tmp_p
         return survey(*arguments)
 
     thread = threading.Thread(target=rival)
-    monkeypatch.setattr(generate_folder, "update_for", with_a_rival)
+    monkeypatch.setattr(generated_folder, "update_for", with_a_rival)
     assert run("render", cwd=tmp_path).code == 0
     thread.join()
     assert seen == ["generated", "overlays"]

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from gitops.errors import BadInputError
-from gitops.onboard import importing
+from gitops.onboard import importer
 from tests.onboard.importing import Imported, import_text, objects_in
 from tests.support.cli import run
 from tests.support.objects import write_tree
@@ -119,7 +119,7 @@ def test_refusals(tmp_path, files, line, cause):
 
 
 def test_an_overlay_that_loses_a_field_is_never_written(tmp_path, monkeypatch):
-    whole = importing.overlay_files
+    whole = importer.overlay_files
 
     def faulty(*arguments):
         return {
@@ -127,7 +127,7 @@ def test_an_overlay_that_loses_a_field_is_never_written(tmp_path, monkeypatch):
             for path, text in whole(*arguments).items()
         }
 
-    monkeypatch.setattr(importing, "overlay_files", faulty)
+    monkeypatch.setattr(importer, "overlay_files", faulty)
     assert "would differ in spec.driver.blacklist" in refusal(tmp_path, {"old/gpu.yaml": CONFIG})
 
 
@@ -135,5 +135,5 @@ def test_with_no_guess_accepted_everything_is_carried(tmp_path, monkeypatch):
     def refused(draft):
         raise BadInputError("no spec fits")
 
-    monkeypatch.setattr(importing.adopted, "guess", refused)
+    monkeypatch.setattr(importer.hand_written, "guess", refused)
     assert import_text(tmp_path, CONFIG).carried_kinds == ["DeviceConfig"]

@@ -5,7 +5,7 @@ import yaml
 from hypothesis import given
 
 from gitops.kube.objects import digest
-from gitops.onboard.importing import best_fits
+from gitops.onboard.importer import best_matches
 from gitops.onboard.repository import spec_head
 from gitops.render import render
 from gitops.spec.models.cluster import Cluster
@@ -24,7 +24,7 @@ def test_any_spec(values):
         group.pop("state", None)
     spec = Cluster.model_validate(values)
     objects = render(spec).objects
-    best = best_fits(spec_head(spec.name, spec.openshift.version), objects)[0]
+    best = best_matches(spec_head(spec.name, spec.openshift.version), objects)[0]
     assert digest(render(Cluster.model_validate(best.spec)).objects) == digest(objects)
     assert not any(change.keys() - {"name"} for change in best.spec.get("objects", {}).values())
 

@@ -11,7 +11,7 @@ import yaml
 from gitops.kube.snapshot import Coverage, Snapshot
 from gitops.plan import plan, workloads
 from gitops.spec.loading.loader import parse_spec
-from gitops.workflows.generate import compile_spec
+from gitops.workflows.render.compiling import compile_spec
 from tests.lab.tools import CHECKOUT
 
 ROLE = "machineconfiguration.openshift.io/role"

@@ -3,8 +3,8 @@
 import pytest
 
 from gitops.plan.model import Plan
-from gitops.report.plan_markdown import markdown
-from gitops.report.plan_text import text
+from gitops.report.plan.markdown import markdown
+from gitops.report.plan.text import text
 from tests.lab.process import wait_for
 from tests.plan.cases import AMD, MIXED, file, machine_config
 from tests.plan.repository import Repository

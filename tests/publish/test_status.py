@@ -9,7 +9,7 @@ from gitops.contracts.verdict import Excuse, Verdict
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.publish import documents
 from gitops.publish.fingerprints import fingerprint
-from gitops.workflows import status as workflow
+from gitops.workflows import waiting
 from gitops.workflows.check import load_desired
 from tests.publish.verdicts import BRANCH, check, drift, node, verdict
 from tests.support.cli import run
@@ -166,7 +166,7 @@ def test_waiting_outlasts_an_absent_verdict_an_outage_and_a_failure(origin, monk
             lambda: origin.commit(stored(manifest_digest=digest), BRANCH),
         ]
     )
-    monkeypatch.setattr(workflow, "sleep", lambda _: next(steps)())
+    monkeypatch.setattr(waiting, "sleep", lambda _: next(steps)())
     outcome = run(f"status lab --revision {revision} --wait 30m --repo", origin.url)
     assert (outcome.code, list(steps)) == (0, [])
     assert "Waiting for lab: CountMismatch" in outcome.stderr

@@ -10,7 +10,7 @@ import pytest
 
 from gitops.kube.objects import key_of
 from gitops.kube.yaml.reader import read_documents
-from gitops.workflows import generate
+from gitops.workflows.render import compiling
 from tests.lab.tools import CHECKOUT
 from tests.support import upstream
 from tests.support.cli import run
@@ -51,13 +51,13 @@ def test_the_shared_specs_render_as_they_stand(tmp_path):
     assert [("amd-vf" in line, "defaults: 2" in line) for line in warnings] == [(True, True)] * 2
 
 
-@pytest.mark.parametrize("name", generate.cluster_names(CHECKOUT))
+@pytest.mark.parametrize("name", compiling.cluster_names(CHECKOUT))
 def test_kustomize_builds_exactly_what_was_rendered(name):
     built = subprocess.check_output(
         ["kustomize", "build", CHECKOUT / "generated" / name], text=True
     )
     objects = [document.value for document in read_documents(built)]
-    rendered = generate.compile_cluster(CHECKOUT, name).rendering.objects
+    rendered = compiling.compile_cluster(CHECKOUT, name).rendering.objects
     assert sorted(objects, key=key_of) == sorted(rendered, key=key_of)
 
 

@@ -6,7 +6,7 @@ import pytest
 from gitops.errors import BadInputError
 from gitops.kube.yaml.reader import read_value
 from gitops.spec.loading.loader import parse_spec
-from gitops.workflows.generate import compile_spec
+from gitops.workflows.render.compiling import compile_spec
 from tests.lab.tools import CHECKOUT
 from tests.support.cli import run
 from tests.support.rendering import Rendered, groups, refusals

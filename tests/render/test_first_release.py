@@ -12,7 +12,7 @@ import pytest
 from gitops.kube.objects import key_of
 from gitops.plan import plan
 from gitops.spec.loading.loader import parse_spec
-from gitops.workflows.generate import compile_spec
+from gitops.workflows.render.compiling import compile_spec
 
 STORED = {path.stem: path for path in sorted(Path(__file__).with_name("first_release").iterdir())}
 HARMLESS = {"PodRestart"}

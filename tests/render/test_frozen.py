@@ -10,7 +10,7 @@ import pytest
 
 from gitops.kube.objects import key_of
 from gitops.kube.yaml.reader import read_documents
-from gitops.workflows import generate
+from gitops.workflows.render import compiling
 from tests.lab.tools import CHECKOUT
 from tests.support.rendering import Rendered, groups
 
@@ -50,13 +50,13 @@ maintenance:
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_examples_names(name, snapshot):
-    manifests = generate.compile_cluster(CHECKOUT, name).rendering.manifests
+    manifests = compiling.compile_cluster(CHECKOUT, name).rendering.manifests
     assert sorted(f"{key}: {key_of(m.obj)}" for key, m in manifests.items()) == snapshot
 
 
 @pytest.mark.parametrize("name", sorted(set(EXAMPLES) - {"kernel-module"}))
 def test_an_examples_hosts(name, snapshot):
-    files = generate.compile_cluster(CHECKOUT, name).files
+    files = compiling.compile_cluster(CHECKOUT, name).files
     assert "".join(text for path, text in files.items() if "/machineconfig" in path) == snapshot
 
 

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from gitops.contracts.verdict import FieldDrift, Verdict
-from gitops.report.findings import findings
-from gitops.report.verdict_json import as_json
-from gitops.report.verdict_junit import junit
-from gitops.report.verdict_markdown import markdown
-from gitops.report.verdict_text import text
+from gitops.report.verdict import as_json
+from gitops.report.verdict.causes import causes
+from gitops.report.verdict.junit import junit
+from gitops.report.verdict.markdown import markdown
+from gitops.report.verdict.text import text
 from tests.lab.tools import CHECKOUT
 from tests.support import verdict_samples as samples
 from tests.support.verdict_samples import HEALTHY, SHORT, TROUBLED, fleet, node, verdict
@@ -60,18 +60,18 @@ def test_only_a_command_may_pass_80_columns_and_it_stands_whole_on_its_line():
 
 def test_many_nodes_with_one_cause_are_one_finding():
     judged = fleet(2000, broken=range(500))
-    assert [len(finding.nodes) for finding in findings(judged)] == [500]
+    assert [len(finding.nodes) for finding in causes(judged)] == [500]
     assert plain(judged).count(SHORT.message) == markdown(judged).count(SHORT.message) == 1
     assert len(plain(judged).splitlines()) < 20
 
 
 def test_a_cause_in_the_cluster_and_its_nodes_is_told_once():
-    (finding,) = findings(verdict(node("a", SHORT), checks=[SHORT]))
+    (finding,) = causes(verdict(node("a", SHORT), checks=[SHORT]))
     assert (finding.nodes, list(finding.messages)) == (["a"], [SHORT.message])
 
 
 def test_a_link_is_not_folded_away_when_its_cause_is_not_shown():
-    (finding,) = findings(verdict(node("a", *samples.HELD_UP)))
+    (finding,) = causes(verdict(node("a", *samples.HELD_UP)))
     assert (finding.check.check, finding.folded) == ("Driver", ["Resource"])
 
 

@@ -7,7 +7,7 @@ import pytest
 from gitops.catalog import cards
 from gitops.errors import BadInputError
 from gitops.spec.loading.loader import load_spec, parse_spec
-from gitops.workflows.generate import compile_spec
+from gitops.workflows.render.compiling import compile_spec
 from tests.lab.tools import CHECKOUT
 from tests.support.rendering import Rendered, groups, refusals, spec_text
 

@@ -9,7 +9,7 @@ from gitops.errors import BadInputError
 from gitops.kube import ignition
 from gitops.kube.yaml.reader import read_value
 from gitops.spec.loading.loader import parse_spec
-from gitops.workflows.generate import compile_spec
+from gitops.workflows.render.compiling import compile_spec
 
 
 def spec_text(body="", openshift="{version: 4.20}", name="sample"):

@@ -96,13 +96,16 @@ def _list_as_served(client: ApiClient, need: Need) -> ListResult:
 
 def list_need(client: ApiClient, need: Need) -> ListResult:
     """A list that fails is unread, with its cause. Only a cluster out of reach raises."""
+    is_transient = False
     try:
         return _list_as_served(client, need)
     except ApiError as error:
+        is_transient = error.status == HTTPStatus.TOO_MANY_REQUESTS or error.status // 100 == 5
         cause = FORBIDDEN if error.status == HTTPStatus.FORBIDDEN else str(error)
     except MalformedError as error:
         cause = str(error)
-    return ListResult(need, need.kind, Coverage.of(need, Outcome.UNREAD, cause))
+    unread = replace(Coverage.of(need, Outcome.UNREAD, cause), is_transient=is_transient)
+    return ListResult(need, need.kind, unread)
 
 
 def _greet(client: ApiClient) -> None:

@@ -40,7 +40,8 @@ def write(snapshot: Snapshot, objects: Iterable[Obj], needs: Sequence[Need], clu
         "cluster": cluster,
         "items": sorted(objects, key=key_of),
         "coverage": [
-            _without_empty(vars(entry) | {"outcome": entry.outcome.value})
+            # No failure in a dump is transient, since reading it again gives the same.
+            _without_empty(vars(entry) | {"outcome": entry.outcome.value, "is_transient": None})
             for entry in snapshot.coverage
         ],
         "trimmed": [

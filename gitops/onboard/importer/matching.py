@@ -1,0 +1,132 @@
+"""Pairs what a guess renders with the given objects, and closes what gaps a spec can close."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from gitops.kube import kinds
+from gitops.kube.fields import Obj, mapping
+from gitops.kube.objects import Key, key_of, name_of, namespace_of
+from gitops.kube.paths import path_of, steps_of
+from gitops.kube.yaml.writer import write_yaml
+from gitops.onboard.draft import Draft
+from gitops.onboard.importer.differences import json_patch, same, surplus
+from gitops.onboard.importer.marking import ADDED, has_own_order, marked_like, with_marks
+from gitops.onboard.trimming import accepted
+from gitops.render.parts import given
+from gitops.render.rendering import Manifest, Rendering
+from gitops.spec import installation, usage
+
+# Their default name is not the one in their key.
+_NAMED_OTHERWISE = (kinds.SUBSCRIPTION, kinds.OPERATOR_GROUP)
+
+
+@dataclass(frozen=True)
+class Pair:
+    manifest: Manifest
+    #: The given object, with our marks.
+    wanted: Obj
+
+    @property
+    def needs_patch(self) -> bool:
+        return not same(self.manifest.obj, self.wanted)
+
+
+@dataclass(frozen=True)
+class Match:
+    spec: Obj
+    pairs: list[Pair]
+    #: The given objects that the spec does not render.
+    carried: list[Obj]
+
+    @cached_property
+    def remainder(self) -> int:
+        """How much stands outside the spec, in characters."""
+        patches = [json_patch(p.manifest.obj, p.wanted) for p in self.pairs if p.needs_patch]
+        return len(write_yaml(*patches, *self.carried))
+
+
+def _identity(obj: Obj) -> Obj:
+    return {"apiVersion": obj["apiVersion"], "name": name_of(obj), "namespace": namespace_of(obj)}
+
+
+def _body(obj: Obj) -> Obj:
+    return {key: value for key, value in obj.items() if key != "metadata"}
+
+
+def _renames(draft: Draft) -> dict[str, Obj]:
+    """References and the checks follow a name, so it is given before anything is rendered."""
+    named = Counter((obj["kind"], name_of(obj)) for obj in draft.given.objects)
+    renames = {}
+    for key, obj in draft.claims.items():
+        if named[obj["kind"], name_of(obj)] > 1:
+            renames[key] = _identity(obj)
+        elif name_of(obj) != key.partition("/")[2] or key_of(obj).is_a(*_NAMED_OTHERWISE):
+            renames[key] = {"name": name_of(obj)}
+    return renames
+
+
+def _paired(draft: Draft, rendering: Rendering) -> dict[str, Obj]:
+    """By the guess's claims, then by identity, and last by content, which finds a rename."""
+    free: dict[Key, Obj] = dict(draft.given.by_key)
+    pairs: dict[str, Obj] = {}
+
+    def by_claim(manifest: Manifest) -> Obj | None:
+        claimed = draft.claims.get(manifest.key)
+        return claimed if claimed and name_of(claimed) == name_of(manifest.obj) else None
+
+    def by_identity(manifest: Manifest) -> Obj | None:
+        return free.get(key_of(manifest.obj))
+
+    def by_content(manifest: Manifest) -> Obj | None:
+        body = _body(manifest.obj)
+        has_content = body.keys() > {"apiVersion", "kind"}
+        return next((o for o in free.values() if has_content and same(_body(o), body)), None)
+
+    for find in (by_claim, by_identity, by_content):
+        for key, manifest in rendering.manifests.items():
+            if key not in pairs and (obj := find(manifest)) and key_of(obj) in free:
+                pairs[key] = free.pop(key_of(obj))
+    return pairs
+
+
+def _change(rendered: Obj, wanted: Obj) -> Obj:
+    """An entry of `objects:`."""
+    ours = _identity(rendered)
+    change = {field: value for field, value in _identity(wanted).items() if value != ours[field]}
+    for field in ("labels", "annotations"):
+        have, want = (mapping(obj, "metadata", field) for obj in (rendered, wanted))
+        change |= given(**{field: {k: v for k, v in want.items() if have.get(k) != v}})
+    spare = (s for s in surplus(rendered, wanted) if s != ("metadata", "namespace"))
+    return change | given(unset=[path_of(s) for s in spare if tuple(steps_of(path_of(s))) == s])
+
+
+def match_objects(draft: Draft) -> Match:
+    objects = draft.given.objects
+    data, rendering = accepted(draft.data | {"objects": _renames(draft)}, objects)
+    while implied := [
+        operator
+        for operator in usage.used_operators(rendering.spec)
+        if installation.is_installed(rendering.spec, operator)
+        and operator.key not in data["operators"]
+    ]:
+        elsewhere = {operator.key: {"install": False} for operator in implied}
+        data, rendering = accepted(data | {"operators": data["operators"] | elsewhere}, objects)
+
+    keeps_order = has_own_order(objects)
+    wanted = {
+        key: marked_like(obj, rendering.manifests[key].obj, keeps_order)
+        for key, obj in _paired(draft, rendering).items()
+    }
+    changes = dict(data.get("objects", {}))
+    for key, manifest in rendering.manifests.items():
+        if key in wanted:
+            changes[key] = changes.get(key, {}) | _change(manifest.obj, wanted[key])
+        elif key_of(manifest.obj) not in ADDED:
+            changes[key] = {"omit": True}
+    data, rendering = accepted(data | {"objects": given(**dict(sorted(changes.items())))}, objects)
+
+    pairs = [Pair(m, wanted[key]) for key, m in rendering.manifests.items() if key in wanted]
+    converted = {key_of(pair.wanted) for pair in pairs}
+    left = (obj for key, obj in draft.given.by_key.items() if key not in converted)
+    return Match(data, pairs, [obj if keeps_order else with_marks(obj) for obj in left])

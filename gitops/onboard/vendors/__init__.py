@@ -1,0 +1,1 @@
+"""What `init` and `import` know of each GPU vendor."""

@@ -1,0 +1,71 @@
+"""Groups a verdict's failed checks by cause, so that one that breaks many nodes is told once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from gitops.contracts.verdict import (
+    SEVERITY,
+    Check,
+    NodeVerdict,
+    State,
+    Verdict,
+)
+
+
+@dataclass
+class Cause:
+    """One failed check with one reason, and the nodes that it holds back."""
+
+    #: The cluster's own check, or else that of the first node.
+    check: Check
+    excused: bool = False
+    #: Whether it is the cluster's, or the first broken link of some node.
+    leads: bool = False
+    nodes: list[str] = field(default_factory=list)
+    #: Each different message, with the first node that has it.
+    messages: dict[str, str] = field(default_factory=dict)
+    #: The later links that fail only because this one does.
+    folded: list[str] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return link_and_reason(self.check)
+
+
+def link_and_reason(check: Check) -> str:
+    return f"{check.check}: {check.reason}"
+
+
+def root_checks(checks: Sequence[Check]) -> list[tuple[Check, list[str]]]:
+    """Each broken link that no other explains, with the links folded under it."""
+    broken = [check for check in checks if check.state is not State.READY]
+    found: list[tuple[Check, list[str]]] = []
+    folded_under: dict[str | None, list[str]] = {}
+    for check in broken:
+        if (folded := folded_under.get(check.caused_by)) is None:
+            found.append((check, folded := []))
+        else:
+            folded.append(check.check)
+        folded_under.setdefault(check.check, folded)
+    return found
+
+
+def causes(verdict: Verdict) -> list[Cause]:
+    """What keeps the cluster and its nodes from Ready, in the order in which to mend it."""
+    found: dict[tuple[str, str, State, bool], Cause] = {}
+    owners: list[NodeVerdict | None] = [None, *verdict.nodes]
+    for node in owners:
+        excused, first = bool(node and node.excused), node and node.first_broken
+        for check, folded in root_checks(node.checks if node else verdict.checks):
+            key = check.check, check.reason, check.state, excused
+            cause = found.setdefault(key, Cause(check, excused))
+            cause.leads |= node is None or check is first
+            cause.messages.setdefault(check.message, node.name if node else "")
+            cause.folded += [link for link in folded if link not in cause.folded]
+            if node and cause.nodes[-1:] != [node.name]:
+                cause.nodes.append(node.name)
+    # A cluster's check that breaks no node is often a mere echo of a node's own failure.
+    return sorted(
+        found.values(),
+        key=lambda c: (c.excused, -SEVERITY[c.check.state], not c.leads, not c.nodes),
+    )
