@@ -73,4 +73,4 @@ def listed_values(command_line: Sequence[str], names: Iterable[str]) -> list[str
 
 def undone(argument: str) -> str:
     """The defect of an argument that does not stay in force, whatever takes it away."""
-    return f"kernel argument {argument} is undone"
+    return f"kernel argument {_split(argument)[0]} is undone"

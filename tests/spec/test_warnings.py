@@ -73,7 +73,10 @@ def gpu_operator(settings):
     ],
 )
 def test_warns(body, expected):
-    assert expected in Rendered(body).warnings
+    warnings = Rendered(body).warnings
+    assert expected in warnings
+    # Lint finds many of these too, and says nothing that the spec's own check has said.
+    assert "breaks the rule" not in warnings
 
 
 @pytest.mark.parametrize(

@@ -158,13 +158,14 @@ def _contradictions(spec: Cluster) -> Iterator[SpecFinding]:
         if reaches(first, second) or reaches(second, first):
             pool = pools[first if reaches(first, second) else second]
             pair = spec, groups[first], groups[second]
-            refused = dict.fromkeys(_disagreements(*pair, pools[first] == pools[second]), True)
-            refused |= {
-                f"kernel argument {name}": is_so for name, is_so in _undone_arguments(*pair)
-            }
-            for what, is_refused in refused.items():
+            found = [
+                (what, True, "") for what in _disagreements(*pair, pools[first] == pools[second])
+            ]
+            for name, is_refused in _undone_arguments(*pair):
+                found.append((f"kernel argument {name}", is_refused, undone(name)))
+            for what, is_refused, defect in found:
                 message = f"contradicts group {first} about {what}, and pool {pool} reaches both"
-                yield SpecFinding(in_group(second), message, apart, warning=not is_refused)
+                yield SpecFinding(in_group(second), message, apart, not is_refused, defect)
 
 
 def check(spec: Cluster) -> Iterator[SpecFinding]:
