@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from gitops.kube.ignition import content_digest, encode_file
+from tests import reference
 from tests.lab import dumps
-from tests.support import upstream
 from tests.support.cli import run
 from tests.support.objects import config_map, listing, make, write_tree
 
@@ -96,7 +96,7 @@ def test_what_may_not_be_read_is_recorded_as_unread(folder, control_plane):
 @pytest.mark.lab
 @pytest.mark.parametrize("name", ["amd-vf", "nvidia-rdma"])
 def test_a_reference_cluster_is_fine_as_dumped_live_and_collected(name, control_plane, tmp_path):
-    git, dump = upstream.clusters() / name / "git", upstream.clusters() / name / "cluster.yaml"
+    git, dump = reference.CLUSTERS / name / "git", reference.CLUSTERS / name / "cluster.yaml"
     assert run("check", git, "--dump", dump).code == 0
     dumps.load(control_plane.api, dumps.parse(dump.read_text()))
     live = "--kubeconfig", control_plane.kubeconfig

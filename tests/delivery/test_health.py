@@ -7,6 +7,7 @@ import pytest
 import yaml
 from lupa.lua51 import LuaError
 
+from tests import reference
 from tests.delivery import health
 from tests.delivery.health import DEGRADED, HEALTHY, PROGRESSING
 from tests.delivery.repository import REPO, flux_stages, load, lua_checks
@@ -265,7 +266,7 @@ def test_both_patches_hold_the_same_scripts():
 
 
 def test_every_checked_object_of_the_reference_clusters_is_healthy():
-    files = upstream.clusters().glob("*/cluster.yaml")
+    files = reference.CLUSTERS.glob("*/cluster.yaml")
     objects = [obj for file in files for obj in dumps.parse(file.read_text())]
     found = {(o["kind"], a) for o in objects if o["kind"] in CASES for a in answers(o["kind"], o)}
     assert {answer for _, answer in found} == {HEALTHY}, found

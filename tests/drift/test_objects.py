@@ -5,11 +5,11 @@ import json
 import pytest
 
 from gitops.kube.snapshot import Coverage, Outcome
+from tests import reference
 from tests.drift import objects as o
 from tests.drift.objects import at, limits, merged, paths, report
 from tests.lab import dumps
 from tests.lab.api import new
-from tests.support import upstream
 
 CONFIGS = ("amd.com", "DeviceConfig")
 EDITED = merged(o.DEVICE_CONFIG, {"spec": {"driver": {"version": "6.4", "enable": False}}})
@@ -33,7 +33,7 @@ def ignoring(*rules):
 
 @pytest.mark.parametrize("cluster", ["amd-vf", "nvidia-rdma"])
 def test_a_healthy_cluster_has_no_drift(cluster):
-    folder = upstream.clusters() / cluster
+    folder = reference.CLUSTERS / cluster
     git, live = (
         dumps.parse((folder / f).read_text()) for f in ("git/manifests.yaml", "cluster.yaml")
     )

@@ -5,12 +5,12 @@ import json
 import pytest
 import yaml
 
+from tests import reference
 from tests.end_to_end.overlay import EXAMPLES, Overlay, check, on
 from tests.lab import dumps, syncer
 from tests.lab.objects import name
 from tests.lab.sites import site
 from tests.lab.syncer import identity
-from tests.support import upstream
 
 pytestmark = pytest.mark.lab
 
@@ -62,8 +62,8 @@ def test_an_example_converges_to_ready_with_no_drift(converged, example):
 
 @pytest.mark.parametrize("example", OUTCOMES)
 def test_an_example_is_the_reference_spec(example):
-    reference = yaml.safe_load((upstream.specs() / f"{example}.yaml").read_text())
-    assert yaml.safe_load((EXAMPLES / example / "cluster.yaml").read_text()) == reference
+    wanted = yaml.safe_load((reference.SPECS / f"{example}.yaml").read_text())
+    assert yaml.safe_load((EXAMPLES / example / "cluster.yaml").read_text()) == wanted
 
 
 @pytest.mark.extended
@@ -107,6 +107,6 @@ def test_a_gpu_node_that_no_driver_selects_is_named(converged, tmp_path):
 
 @pytest.mark.parametrize("cluster", ["amd-vf", "nvidia-rdma"])
 def test_a_reference_cluster_in_an_api_server_is_ready(control_plane, cluster):
-    folder = upstream.clusters() / cluster
+    folder = reference.CLUSTERS / cluster
     dumps.load(control_plane.api, dumps.parse((folder / "cluster.yaml").read_text()))
     check(control_plane, folder / "git").assert_fine()

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from tests import reference
 from tests.lab.api import new
 from tests.lab.tools import CHECKOUT
 from tests.lint import objects as o
@@ -179,7 +180,7 @@ def test_crds_come_from_a_cluster_that_is_named(control_plane, tmp_path):
 
 
 def test_nothing_is_found_in_working_manifests():
-    folders = [*upstream.sites().iterdir(), *upstream.clusters().glob("*/git")]
+    folders = [*upstream.sites().iterdir(), *reference.CLUSTERS.glob("*/git")]
     outcome = run("lint -o json", *folders, "--crds", upstream.crds())
     assert (outcome.json["findings"], outcome.json["notValidated"]) == ([], [])
 

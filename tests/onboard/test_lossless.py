@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests import reference
 from tests.lab import syncer
 from tests.onboard.importing import Imported, import_text, objects_in
 from tests.support import upstream
@@ -37,7 +38,7 @@ def test_public_sites(tmp_path, site):
 @pytest.mark.parametrize("with_expectations", [True, False])
 @pytest.mark.parametrize("cluster", ["amd-vf", "nvidia-rdma"])
 def test_a_healthy_cluster_stays_ready(tmp_path, cluster, with_expectations):
-    folder = upstream.clusters() / cluster
+    folder = reference.CLUSTERS / cluster
     originals = [
         obj
         for obj in syncer.build(folder / "git")

@@ -11,8 +11,8 @@ import pytest
 from gitops.kube.objects import key_of
 from gitops.kube.yaml.reader import read_documents
 from gitops.workflows.render import compiling
+from tests import reference
 from tests.lab.tools import CHECKOUT
-from tests.support import upstream
 from tests.support.cli import run
 from tests.support.rendering import groups, spec_text
 
@@ -41,8 +41,8 @@ def test_the_committed_examples_are_current():
     assert outcome.code == 0, outcome.stdout
 
 
-def test_the_shared_specs_render_as_they_stand(tmp_path):
-    for path in upstream.specs().glob("*.yaml"):
+def test_the_reference_specs_render_as_they_stand(tmp_path):
+    for path in reference.SPECS.glob("*.yaml"):
         (tmp_path / "overlays" / path.stem).mkdir(parents=True)
         shutil.copy(path, tmp_path / "overlays" / path.stem / "cluster.yaml")
     outcome = run("render", cwd=tmp_path)

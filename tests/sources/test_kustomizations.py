@@ -9,7 +9,7 @@ from gitops.kube.objects import digest
 from gitops.kube.yaml.reader import read_documents
 from gitops.sources.manifests import build, build_objects
 from gitops.sources.manifests.kustomize import tool
-from tests.support import upstream
+from tests import reference
 from tests.support.objects import config_map, listing, make, names, write_tree
 
 REMOTE = "https://git.invalid/base"
@@ -91,7 +91,7 @@ def test_a_direct_read_drops_what_kustomize_drops(tmp_path):
 
 
 def test_reference_manifests_read_as_kustomize_builds_them():
-    folders = list(upstream.clusters().glob("*/git"))
+    folders = list(reference.CLUSTERS.glob("*/git"))
     assert folders
     for folder in folders:
         assert_built_as_by_kustomize(folder)

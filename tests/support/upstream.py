@@ -35,19 +35,10 @@ def subscriptions():
     return _existing("subscriptions")
 
 
-def clusters():
-    """Healthy reference clusters, each with `git/` and a dump in `cluster.yaml`."""
-    return _existing("..", "clusters")
-
-
-def specs():
-    """Reference specs, each as `<name>.yaml`."""
-    return _existing("..", "specs")
-
-
-def cases():
-    """Inputs with their right answers, captures of the real operators among them."""
-    return _existing("..", "cases")
+def capture_indexes():
+    """The lists of states that the real operators made. Empty where there are none."""
+    root = directory()
+    return list(root.resolve().parent.glob("cases/captures.yaml")) if root else []
 
 
 def channels():
