@@ -18,6 +18,10 @@ touch, label, annotate, advertise, store = map(
 )
 
 
+def allow(*rules):
+    return methodcaller("allow", *rules)
+
+
 def unread(*names):
     return lambda world: world.unread.update(names)
 

@@ -1,7 +1,7 @@
 """What the pods and the counts of every chain share."""
 
 from tests.constructed import changes as c
-from tests.constructed import parts
+from tests.constructed import consistency, parts
 from tests.constructed.table import BOTH, On
 from tests.constructed.world import JUST_NOW, LONG_AGO
 
@@ -35,6 +35,7 @@ OPERANDS = [
         "The pod belongs to an earlier DaemonSet",
         "PodMissing",
         c.put("Pod", f"{PLUGIN}-gpu-1", "metadata.ownerReferences", [{"uid": "old"}]),
+        c.allow(consistency.missing_owner),
     ),
     on.fault(
         "The plugin has no DaemonSet", "OperandMissing", c.delete("DaemonSet", PLUGIN), nodes=BOTH

@@ -12,6 +12,7 @@ from gitops.kube.snapshot import Coverage, Outcome, Snapshot
 from gitops.kube.units import format_time
 from gitops.stack.desired import Desired
 from gitops.stack.needs import needs
+from tests.constructed.consistency import require_possible
 
 NOW = datetime(2027, 3, 1, 12, tzinfo=UTC)
 LONG_AGO = format_time(NOW - timedelta(days=30))
@@ -69,6 +70,13 @@ def _selected(need, obj):
     )
 
 
+def _depends_on(obj, parent):
+    if parent["kind"] == "Node" and obj["kind"] == "Pod":
+        return obj.get("spec", {}).get("nodeName") == parent["metadata"]["name"]
+    owners = obj["metadata"].get("ownerReferences", [])
+    return any(owner["uid"] == parent["metadata"]["uid"] for owner in owners)
+
+
 @dataclass
 class World:
     git: list = field(default_factory=list)
@@ -79,10 +87,15 @@ class World:
     unserved: set = field(default_factory=set)
     #: Kinds that a dump does not hold, where `unread` are those whose list failed.
     uncollected: set = field(default_factory=set)
+    #: The rules of `consistency` that this world breaks on purpose.
+    allowed: set = field(default_factory=set)
 
     def copy(self):
-        gaps = (self.unread, self.unserved, self.uncollected)
-        return World(*clone([self.git, self.live, self.expect]), *map(set, gaps))
+        sets = (self.unread, self.unserved, self.uncollected, self.allowed)
+        return World(*clone([self.git, self.live, self.expect]), *map(set, sets))
+
+    def allow(self, *rules):
+        self.allowed.update(rules)
 
     def store(self, obj, owner=None, at=LONG_AGO, **extra):
         """Makes an object live, as an API server would."""
@@ -119,7 +132,12 @@ class World:
         self.set(kind, name, path, value)
 
     def delete(self, kind, name=""):
-        self.live.remove(self.get(kind, name))
+        """Deletes an object, and what the garbage collectors would delete after it."""
+        gone = [self.get(kind, name)]
+        while gone:
+            parent = gone.pop()
+            self.live.remove(parent)
+            gone += [obj for obj in self.live if _depends_on(obj, parent) and obj not in gone]
 
     def forget(self, *gone):
         """Takes kinds out of Git."""
@@ -154,6 +172,7 @@ class World:
 
     def snapshot(self):
         """Only what `needs` declares, trimmed as it says: an undeclared read fails a test."""
+        require_possible(self.live, self.allowed)
         live = [*self.live]
         for obj in self._expectations():
             stamp = self.expect.get("appliedAt", LONG_AGO)

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.constructed import consistency
 from tests.constructed.clusters import BUILDERS, healthy
 from tests.constructed.scenarios import SCENARIOS
 from tests.constructed.world import manifest
@@ -98,6 +99,7 @@ def is_ready(world):
 def test_no_object_of_proof_can_be_missing_or_unread(cluster):
     for index, obj in proof_objects(healthy(cluster), cluster):
         world = healthy(cluster)
+        world.allow(consistency.missing_owner, consistency.pod_without_node)
         del world.live[index]
         assert not is_ready(world), obj["metadata"]["uid"]
         world = healthy(cluster)
@@ -113,6 +115,7 @@ def damaged_proof(draw):
     node = world.get("Node", "gpu-1")
     pieces += [(node, ("status", "allocatable", r)) for r in world.group.get("resources", ())]
     obj, path = draw(st.sampled_from(pieces))
+    world.allow(*consistency.RULES)
     damage(obj, path, draw(st.sampled_from(DAMAGE)))
     return world
 
@@ -133,6 +136,7 @@ def test_no_damage_to_a_live_field_crashes_the_judge(scenario, data):
     identity = {("kind",), ("apiVersion",), ("metadata",), ("metadata", "name")}
     identity |= {("metadata", "namespace"), ("metadata", "labels")}
     path = data.draw(st.sampled_from([p for p in paths_in(obj) if p not in identity]))
+    world.allow(*consistency.RULES)
     damage(obj, path, data.draw(st.sampled_from(DAMAGE)))
     assert world.verdict().model_dump_json()
 

@@ -1,6 +1,7 @@
 """What is left on a node shows until it is gone."""
 
 from tests.constructed import changes as c
+from tests.constructed import consistency
 from tests.constructed.clusters import AMD_READY, VFIO_READY, healthy
 from tests.constructed.world import JUST_NOW, manifest, node_of
 
@@ -20,7 +21,10 @@ def test_an_absent_group_lists_what_is_left_until_it_can_be_deleted():
     assert all(part in message for part in ("Module", VFIO_READY, "8 VFs", "8 amd.com/gpu_vf"))
 
     world.group["nodes"] = ["gpu-1"]
-    steps = [c.delete("DeviceConfig"), c.delete("Module"), c.delete("NodeModulesConfig", "gpu-1")]
+    # The Module outlives its owner for one step.
+    world.allow(consistency.missing_owner)
+    steps = [lambda w: w.live.remove(w.get("DeviceConfig"))]
+    steps += [c.delete("Module"), c.delete("NodeModulesConfig", "gpu-1")]
     steps += [c.label(AMD_READY, None), c.label(VFIO_READY, None), c.pci_devices(lambda d: d[::2])]
     for step in [*steps, c.advertise("amd.com/gpu_vf", 0)]:
         assert left_on(world)[0] == "Leftovers"

@@ -5,6 +5,7 @@ import itertools
 import pytest
 from hypothesis import given, settings
 
+from gitops.kube.objects import key_of
 from gitops.lint import Severity, cross_check
 from gitops.plan import plan
 from gitops.render import _RENDERERS, render
@@ -72,6 +73,8 @@ def labels_of_a_node(group):
 def judged_with_its_resources(objects, expected):
     world = openshift()
     world.expect = None
+    synced = set(map(key_of, objects))
+    world.live = [obj for obj in world.live if key_of(obj) not in synced]
     for obj in objects:
         world.sync(obj)
     for name, group in expected.items():
