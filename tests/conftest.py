@@ -14,6 +14,7 @@ from tests.lab.lab import Lab
 from tests.lab.real.lab import RealControlPlane, RealLab
 from tests.lab.sites import site
 from tests.lab.syncer import build
+from tests.support.reason_coverage import ReasonCoverage
 
 settings.register_profile(
     "quick",
@@ -28,9 +29,12 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--real-operators", action="store_true", help="set by `make test-real`")
+    parser.addoption("--every-reason", action="store_true", help="fail if no test gives a reason")
 
 
 def pytest_configure(config):
+    if config.option.every_reason:
+        config.pluginmanager.register(ReasonCoverage(config))
     tools.put_on_path()
     for name in list(os.environ):
         if name.lower().endswith("_proxy") or name.startswith(("GIT_", "KUBERNETES_", "GITHUB_")):
