@@ -15,6 +15,7 @@ from gitops.report.verdict.junit import junit
 from gitops.report.verdict.markdown import markdown
 from gitops.report.verdict.text import text
 from tests.lab.tools import CHECKOUT
+from tests.report import judged_clusters
 from tests.support import verdict_samples as samples
 from tests.support.verdict_samples import HEALTHY, SHORT, TROUBLED, fleet, node, verdict
 
@@ -36,14 +37,16 @@ def plain(judged):
 
 
 @pytest.mark.parametrize("view", [plain, markdown, junit], ids=["text", "markdown", "junit"])
-@pytest.mark.parametrize("judged", [HEALTHY, TROUBLED], ids=["healthy", "troubled"])
+@pytest.mark.parametrize(
+    "judged", [judged_clusters.all_ready, judged_clusters.troubled], ids=["healthy", "troubled"]
+)
 def test_views(view, judged, snapshot):
-    assert view(judged) == snapshot
+    assert view(judged()) == snapshot
 
 
 @pytest.mark.parametrize("view", [plain, markdown], ids=["text", "markdown"])
 def test_a_fleet(view, snapshot):
-    assert view(fleet(60, broken=range(5))) == snapshot
+    assert view(judged_clusters.fleet()) == snapshot
 
 
 def test_json_reads_back():

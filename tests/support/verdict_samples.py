@@ -1,4 +1,4 @@
-"""Constructed verdicts for the views."""
+"""Hand-made verdicts, for the views' limits of size and of text. Snapshots use real ones."""
 
 from gitops.contracts.verdict import (
     Check,
