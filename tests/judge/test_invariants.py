@@ -147,6 +147,8 @@ def test_order_and_unrelated_objects_change_nothing(scenario, random):
     world = healthy(scenario.cluster)
     scenario.change(world)
     before = world.verdict()
+    # Some scenarios delete gpu-1.
+    world.allow(consistency.pod_without_node)
     for namespace in ("openshift-amd-gpu", "nvidia-gpu-operator", "elsewhere"):
         world.store(manifest("Pod", "job", namespace, spec={"nodeName": "gpu-1"}))
         world.store(manifest("DaemonSet", "agent", namespace, spec={}))
