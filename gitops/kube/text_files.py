@@ -1,6 +1,6 @@
 """Turns a file, however an editor or a shell saved it, into text with plain newlines."""
 
-import codecs
+import json
 import re
 import sys
 from pathlib import Path
@@ -10,12 +10,6 @@ from gitops.kube.limits import MIB
 
 #: Stands for `-`. It is not opened, which fails where the standard input is a socket.
 STANDARD_INPUT = Path("/dev/stdin")
-_MARKED_ENCODINGS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 
 
@@ -24,7 +18,7 @@ def too_large(file: str, limit: int) -> BadInputError:
 
 
 def read_text(path: Path, limit: int, file: str = "") -> str:
-    """`file` is the name that errors show, where it differs from the path."""
+    """Returns a file's text. `file` is the name that errors show, if not the path."""
     file = file or str(path)
     return decode(read_bytes(path, limit, file), file)
 
@@ -46,19 +40,10 @@ def read_bytes(path: Path, limit: int, file: str) -> bytes:
     return data
 
 
-def _encoding_of(data: bytes) -> str:
-    for mark, encoding in _MARKED_ENCODINGS:
-        if data.startswith(mark):
-            return encoding
-    # YAML and JSON open with an ASCII character, which UTF-16 pads with a zero byte.
-    if data[:1] == b"\0":
-        return "utf-16-be"
-    return "utf-16-le" if data[1:2] == b"\0" else "utf-8-sig"
-
-
 def decode(data: bytes, file: str) -> str:
+    """Returns UTF-8, UTF-16 or UTF-32 bytes as text, without a BOM and with plain newlines."""
     try:
-        content = data.decode(_encoding_of(data))
+        content = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         problem = Problem("not UTF-8 or UTF-16 text", file, line, "save the file as UTF-8")

@@ -135,6 +135,14 @@ def test_an_archive_that_was_cut_short_is_refused(tmp_path, kept):
         read_dump(write_tree(tmp_path, {"d": packed[:kept]}) / "d", NEEDS)
 
 
+@pytest.mark.parametrize("packing", ["gztar", "bztar", "xztar", "zip"])
+def test_a_compressed_archive_that_was_cut_short_is_refused(tmp_path, packing):
+    packed = Path(shutil.make_archive(tmp_path / "d", packing, gather(tmp_path / "in")))
+    packed.write_bytes(packed.read_bytes()[: packed.stat().st_size // 2])
+    with pytest.raises(BadInputError, match="a damaged archive"):
+        read_dump(packed, NEEDS)
+
+
 def claiming(name, size, type_=tarfile.REGTYPE):
     member = tarfile.TarInfo(name)
     member.size, member.type = size, type_

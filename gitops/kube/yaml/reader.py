@@ -5,14 +5,14 @@ lets nesting and aliases be counted before they cost anything.
 """
 
 import copy
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from _ruamel_yaml import CParser
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.scanner import ScannerError
 
 from gitops.errors import BadInputError, Problem
 from gitops.kube import limits
@@ -20,8 +20,7 @@ from gitops.kube.yaml.scalars import Dialect, as_kubectl
 
 FieldPath = tuple[str | int, ...]
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str", "tag:yaml.org,2002:binary")
-# The C parser predates `[quay.io/a:b]` and `%YAML 1.2`. The slow one reads both.
-_C_PARSER_GAPS = ("found unexpected ':'", "found incompatible YAML document")
+_CParser = YAML(typ="safe").Parser
 
 
 @dataclass(frozen=True)
@@ -39,16 +38,16 @@ class Document:
 
 
 def _weight(value: Any) -> int:
-    """Long text counts as many values, since whoever writes it out pays for each copy."""
+    """Returns what a value adds to the limit on aliases. Long text counts as many values."""
     texts = [value] if type(value) is str else value if type(value) is dict else ()
     return 1 + sum(map(len, texts)) // limits.ALIAS_VALUE_LENGTH
 
 
 class _Builder:
     def __init__(
-        self, next_event: Callable[[], Any], file: str, dialect: Dialect, with_lines: bool
+        self, stream: Iterator[Any], file: str, dialect: Dialect, with_lines: bool
     ) -> None:
-        self._next = next_event
+        self._next = partial(next, stream, None)
         self._file = file
         self._dialect = dialect
         self._with_lines = with_lines
@@ -159,18 +158,30 @@ def _syntax_problem(error: Exception, content: str, file: str) -> Problem:
     return Problem("not valid YAML: a character that YAML does not allow", file, line)
 
 
+def parser_events(content: str) -> Iterator[Any]:
+    """Returns the C parser's events for the text. Taking one may raise YAMLError."""
+    return iter(_CParser(content).get_event, None)
+
+
+def _stopped_at_colon(error: ScannerError, content: str) -> bool:
+    """Whether the parser gave up at a colon within a value, as in `[quay.io/a:b]`."""
+    return error.context_mark is not None and content.startswith(":", error.problem_mark.index)
+
+
 def read_documents(
     content: str, file: str = "", dialect: Dialect = as_kubectl, *, with_lines: bool = False
 ) -> list[Document]:
-    """Every document that is not empty. `dialect` gives each unquoted value its meaning."""
+    """Returns every document that is not empty. `dialect` gives each unquoted value its meaning."""
+
     try:
         try:
-            return _Builder(CParser(content).get_event, file, dialect, with_lines).documents()
-        except MarkedYAMLError as error:
-            if error.problem not in _C_PARSER_GAPS:
+            return _Builder(parser_events(content), file, dialect, with_lines).documents()
+        except ScannerError as error:
+            if not _stopped_at_colon(error, content):
                 raise
+        # kubectl reads such a colon. Of ruamel.yaml's two parsers, only the slow one does.
         slow = YAML(typ="safe", pure=True).parse(content)
-        return _Builder(partial(next, slow, None), file, dialect, with_lines).documents()
+        return _Builder(slow, file, dialect, with_lines).documents()
     except (YAMLError, ValueError, AssertionError) as error:
         raise BadInputError(_syntax_problem(error, content, file)) from error
 

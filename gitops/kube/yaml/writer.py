@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from _ruamel_yaml import CEmitter
-from ruamel.yaml import events
+from ruamel.yaml import YAML, events
 
 from gitops.kube.yaml.scalars import needs_quotes
 
 _Test = Callable[[str], bool]
 
+_CEmitter: Any = YAML(typ="safe").Emitter
 _NEVER_FOLD = 2**30
 _BARE_OR_QUOTED = (True, True)
 _MAPPING_START = events.MappingStartEvent(None, None, True, flow_style=False)
@@ -58,7 +58,7 @@ def write_yaml(*documents: Any, quote_if: _Test | None = None) -> str:
     Text for which `quote_if` holds stands in double quotes, on one line.
     """
     stream = io.BytesIO()
-    emit = CEmitter(stream, allow_unicode=True, width=_NEVER_FOLD, encoding="utf-8").emit
+    emit = _CEmitter(stream, allow_unicode=True, width=_NEVER_FOLD, encoding="utf-8").emit
     emit(events.StreamStartEvent(encoding="utf-8"))
     for document in documents:
         emit(events.DocumentStartEvent(explicit=False))

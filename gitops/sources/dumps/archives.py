@@ -10,7 +10,6 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,13 +19,12 @@ from gitops.errors import BadInputError, Problem
 from gitops.kube import limits
 from gitops.kube.text_files import decode, read_text, too_large
 
+# For one compressed file. The standard library tells the compression only of a tar archive.
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ\0": lzma.open,
 }
-_ZIP_MARK = b"PK\x03\x04"
-_TAR_MARK_AT = slice(257, 262)
 _DAMAGE = (
     *(tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error),
     *(EOFError, OSError, ValueError, RuntimeError),
@@ -39,7 +37,7 @@ class DumpFile:
     path: str
     #: What errors call it.
     file: str
-    #: Valid until the next entry is taken.
+    #: Valid until the next file is taken.
     read: Callable[[], str]
 
 
@@ -53,16 +51,16 @@ def _damaged(file: str, error: Exception) -> ContainerError:
     return ContainerError(Problem(f"a damaged archive: {error}", file, hint="copy it again"))
 
 
-class _BoundedTar:
-    """Holds `tarfile` to our limits, since it believes whatever size a header claims."""
+class _LimitedStream:
+    """The bytes of a tar archive within our limits, since `tarfile` believes any header's size."""
 
     def __init__(self, stream: IO[bytes], file: str) -> None:
         self._stream, self._file = stream, file
-        self.tell, self.seekable = stream.tell, stream.seekable
+        self.tell, self.seekable, self.close = stream.tell, stream.seekable, stream.close
 
     def read(self, size: int) -> bytes:
         if not 0 <= size <= 2 * limits.MIB:
-            raise tarfile.TarError(f"a header claims {size:,} bytes")
+            raise _damaged(self._file, ValueError(f"a header claims {size:,} bytes"))
         self._admit(self.tell())
         return self._stream.read(size)
 
@@ -77,14 +75,14 @@ class _BoundedTar:
 
 
 class _StrictHeader(tarfile.TarInfo):
-    """`tarfile` takes a missing or corrupt header for the end, and would hide the loss."""
+    """Refuses a missing or corrupt header, which `tarfile` would take for the archive's end."""
 
     @classmethod
     def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
         try:
             return super().fromtarfile(archive)
         except tarfile.HeaderError as error:
-            if type(error).__name__ == "EOFHeaderError":
+            if isinstance(error, tarfile.EOFHeaderError):  # type: ignore[attr-defined]
                 raise
             raise tarfile.ReadError(f"cut short or corrupt ({error})") from error
 
@@ -100,9 +98,18 @@ def _unpack(opener: Callable[[], IO[bytes] | None], size: int, file: str) -> str
     return decode(data.getvalue(), file)
 
 
-def _in_tar(stream: IO[bytes], file: str) -> Iterator[DumpFile]:
-    bounded: Any = _BoundedTar(stream, file)
-    with tarfile.TarFile(fileobj=bounded, tarinfo=_StrictHeader) as archive:
+class _LimitedTarFile(tarfile.TarFile):
+    """A tar archive under any compression, read within our limits."""
+
+    tarinfo = _StrictHeader
+
+    def __init__(self, name: str, mode: Any, fileobj: IO[bytes]) -> None:
+        limited: Any = _LimitedStream(fileobj, name)
+        super().__init__(name, mode, limited)
+
+
+def _in_tar(archive: tarfile.TarFile, file: str) -> Iterator[DumpFile]:
+    with archive:
         while member := archive.next():
             # The module keeps every header, for a random access that we never make.
             archive.members.clear()  # type: ignore[attr-defined]
@@ -119,30 +126,31 @@ def _in_zip(stream: IO[bytes], file: str) -> Iterator[DumpFile]:
             yield DumpFile(member.filename.replace("\\", "/"), name, read)
 
 
-def _in_file(path: Path) -> Iterator[DumpFile]:
-    file = str(path)
-    with ExitStack() as stack:
-        stream = raw = stack.enter_context(path.open("rb"))
-        head = raw.peek(len(_ZIP_MARK) * 2)
-        if head.startswith(_ZIP_MARK):
-            yield from _in_zip(raw, file)
-            return
-        for mark, decompressor in _DECOMPRESSORS.items():
-            if head.startswith(mark):
-                stream = stack.enter_context(decompressor(raw))
-        is_tar = stream.read(tarfile.BLOCKSIZE)[_TAR_MARK_AT] == b"ustar"
-        stream.seek(0)
-        if is_tar:
-            yield from _in_tar(stream, file)
-            return
+def _in_single_file(raw: io.BufferedReader, file: str) -> Iterator[DumpFile]:
+    raw.seek(0)
+    head = raw.peek()
+    decompress = next((f for mark, f in _DECOMPRESSORS.items() if head.startswith(mark)), None)
+    with decompress(raw) if decompress else raw as stream:
         # Seeking measures a compressed file without holding it in memory.
-        size = path.stat().st_size if stream is raw else stream.seek(limits.DUMP_FILE_BYTES + 1)
+        size = stream.seek(limits.DUMP_FILE_BYTES + 1) if decompress else raw.seek(0, os.SEEK_END)
         stream.seek(0)
         yield DumpFile("", file, partial(_unpack, lambda: stream, size, file))
 
 
+def _in_file(path: Path) -> Iterator[DumpFile]:
+    file = str(path)
+    with path.open("rb") as raw:
+        try:
+            found = _in_tar(_LimitedTarFile.open(file, fileobj=raw), file)
+        except tarfile.ReadError:
+            # A zip archive is known by its end, so one that was cut short has only its name.
+            is_zip = zipfile.is_zipfile(raw) or path.suffix == ".zip"
+            found = _in_zip(raw, file) if is_zip else _in_single_file(raw, file)
+        yield from found
+
+
 def _read_regular(path: str) -> str:
-    """A pipe or a dangling link in a folder holds nothing, and must not block the read."""
+    """Returns a file's text, or nothing for a dangling link or a pipe, which would block."""
     return read_text(Path(path), limits.DUMP_FILE_BYTES) if Path(path).is_file() else ""
 
 
@@ -160,7 +168,7 @@ def _in_folder(folder: Path) -> Iterator[DumpFile]:
 
 
 def files_of(dump: Path) -> Iterator[DumpFile]:
-    """Every file, in one pass. Only those whose `read` is called are opened."""
+    """Yields every file, in one pass. Only those whose `read` is called are opened."""
     try:
         if dump.is_dir():
             found = _in_folder(dump)

@@ -9,12 +9,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from _ruamel_yaml import CParser
 from ruamel.yaml import events
 from ruamel.yaml.error import YAMLError
 
 from gitops.kube.fields import Obj, mapping
 from gitops.kube.objects import key_of
+from gitops.kube.yaml.reader import parser_events
 from gitops.kube.yaml.scalars import as_kustomize
 from gitops.sources.manifests.files import LoadedManifest
 
@@ -45,7 +45,7 @@ class _Scan:
         self._anchors: set[str] = set()
 
     def first_doubt(self) -> str:
-        for event in iter(CParser(self._content).get_event, None):
+        for event in parser_events(self._content):
             if isinstance(event, events.CollectionEndEvent):
                 self._parents.pop()
             elif isinstance(event, events.DocumentStartEvent):
@@ -60,7 +60,7 @@ class _Scan:
         if type(event) is events.AliasEvent:
             is_known = event.anchor in self._anchors
             return "" if is_known else "an alias to another document, or to an empty value"
-        if event.ctag is not None:
+        if event.tag is not None:
             return "a tag"
         is_scalar = type(event) is events.ScalarEvent
         if event.anchor:
