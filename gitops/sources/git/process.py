@@ -1,7 +1,7 @@
 """Runs one Git command to its end, and leaves no process behind.
 
-GitPython's `Repo` keeps `cat-file` children alive, and its timeout needs `ps` and misses
-grandchildren such as ssh. So each command gets a process group, which a timeout kills whole.
+GitPython's own timeout needs `ps`, and misses grandchildren such as ssh. So each command gets a
+process group, which a timeout kills whole.
 """
 
 import atexit
@@ -66,6 +66,20 @@ class Finished:
         return one_line(" ".join(line.removeprefix("fatal: ") for line in told))
 
 
+def clean_environment(
+    env: Mapping[str, str] | None = None, settings: Settings | None = None
+) -> tuple[list[str], dict[str, str]]:
+    """Returns the words to put before `git`, and the variables to add to its environment.
+
+    The words remove variables, which GitPython cannot do. Settings travel as variables, where `ps`
+    does not show them.
+    """
+    variables = {"GIT_TERMINAL_PROMPT": "0", **_as_variables([*_SETTINGS, *(settings or ())])}
+    variables |= env or {}
+    unwanted = [n for n in os.environ if n.startswith(_NOT_INHERITED) and n not in variables]
+    return ["env", *(f"-u{name}" for name in unwanted)] if unwanted else [], variables
+
+
 def run_git(
     *arguments: str,
     folder: Path,
@@ -74,12 +88,8 @@ def run_git(
     settings: Settings | None = None,
     stdin: bytes = b"",
 ) -> Finished:
-    """Raises TimeoutError. Settings travel in the environment, where `ps` does not show them."""
-    variables = {"GIT_TERMINAL_PROMPT": "0", **_as_variables([*_SETTINGS, *(settings or ())])}
-    variables |= env or {}
-    # GitPython can add to the environment, and cannot take from it.
-    unwanted = [n for n in os.environ if n.startswith(_NOT_INHERITED) and n not in variables]
-    prefix = ["env", *(f"-u{name}" for name in unwanted)] if unwanted else []
+    """Runs `git` with the arguments, and returns how it ended. Raises TimeoutError."""
+    prefix, variables = clean_environment(env, settings)
     handle = _start([*prefix, "git", *arguments], folder, variables)
     process: subprocess.Popen[bytes] = handle.proc
     _running.add(process.pid)

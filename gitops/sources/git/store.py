@@ -1,13 +1,19 @@
 """A bare repository in a temporary folder: reads files and makes commits with no work tree."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gitops.errors import BadInputError, Problem, UnreachableError
+from gitops.kube.quoting import one_line
 from gitops.sources.git.access import account_variables, private_copy
 from gitops.sources.git.process import Finished, Settings, run_git
 from gitops.sources.work_folder import WorkFolder, WorkFolderError, own_files, sweep
+
+if TYPE_CHECKING:
+    from gitops.sources.git.objects import ObjectReader
 
 # Local commands wait for no network, so this only ends one that hangs.
 LOCAL_SECONDS = 300
@@ -94,32 +100,41 @@ class ObjectStore:
             return False
 
     def folders(self, commit: str, parent: str) -> list[str]:
-        listing = self.run("ls-tree", "-d", "-z", "--name-only", commit, f"{parent}/").text
-        return [name.removeprefix(f"{parent}/") for name in listing.split("\0") if name]
+        """Returns the names of the folders and submodules in a folder of the commit."""
+        with self._reader() as reader:
+            kinds = reader.kinds(commit, f"{parent}/")
+        return [path.removeprefix(f"{parent}/") for path, kind in kinds.items() if kind != "blob"]
 
     def holds_file(self, commit: str, path: str) -> bool:
-        """Whether anything but a folder stands there."""
-        entry = self.run("ls-tree", commit, path).text
-        return bool(entry) and entry.split()[1] != "tree"
+        """Whether the commit has anything but a folder at the path."""
+        with self._reader() as reader:
+            return reader.kinds(commit, path).get(path, "tree") != "tree"
 
     def read(self, files: Sequence[tuple[str, str]], limit: int) -> list[bytes | None]:
-        """Each (commit, path): None if absent, and empty if it is no file or above the limit."""
-        names = _lines(f"{commit}:{path}" for commit, path in files)
-        lines = self.run("cat-file", "--batch-check", stdin=names).output.splitlines()
-        entries = [None if line.endswith(b" missing") else line.split() for line in lines]
-        if None in entries:
+        """Returns the bytes of each (commit, path), as `ObjectReader.file` does."""
+        with self._reader() as reader:
+            contents = [reader.file(commit, path, limit) for commit, path in files]
+        if None in contents:
             # An object that the store has lost is called missing too.
             self.run(*_WHOLE, stdin=_lines({commit for commit, _ in files}))
-        wanted = {e[0]: int(e[2]) for e in entries if e and e[1] == b"blob" and int(e[2]) <= limit}
-        stream = self.run("cat-file", "--batch", stdin=b"\n".join(wanted)).output
-        contents, position = {}, 0
-        for blob, size in wanted.items():
-            start = stream.index(b"\n", position) + 1
-            contents[blob], position = stream[start : start + size], start + size + 1
-        return [contents.get(entry[0], b"") if entry else None for entry in entries]
+        return contents
 
     def message(self, commit: str) -> str:
-        return self.run("cat-file", "commit", commit).text.partition("\n\n")[2]
+        with self._reader() as reader:
+            return reader.message(commit)
+
+    @contextmanager
+    def _reader(self) -> Iterator["ObjectReader"]:
+        git_dir = self._prepared() / _GIT_DIR
+        from gitops.sources.git.objects import READ_ERRORS, ObjectReader
+
+        try:
+            with closing(ObjectReader(git_dir)) as reader:
+                yield reader
+        except READ_ERRORS as error:
+            self.clear()
+            self.work.require_room()
+            raise UnreachableError(f"git cannot read a commit: {one_line(str(error))}") from error
 
     def commit(
         self, files: Mapping[str, str], message: str, parents: Sequence[str], author: Author
