@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
+import tenacity
+
 from gitops.contracts.verdict import Verdict
 from gitops.errors import BadInputError, UnreachableError
 from gitops.publish import documents, layout, messages
@@ -18,13 +20,13 @@ from gitops.publish.forges.transport import RateLimitedError
 from gitops.publish.ownership import Ownership
 from gitops.publish.pull_requests import Proposal
 from gitops.publish.settings import PublishSettings
+from gitops.sources.backoff import seconds_after
 from gitops.sources.git.remote import branch_name
 from gitops.sources.git.repositories import Repositories, TrackedBranch
 
 # GitHub, GitLab and Gitea start no pipeline for a commit that says this.
 _NO_PIPELINE = "[skip ci]"
-_FIRST_PAUSE = timedelta(seconds=2)
-_LONGEST_PAUSE = timedelta(minutes=10)
+_FORGE_WAIT = tenacity.wait_exponential(multiplier=2, max=timedelta(minutes=10))
 
 
 @dataclass(frozen=True)
@@ -45,23 +47,27 @@ class Publication:
 
 
 class RetryingTask:
+    """Work on a forge, whose failure is kept and retried later instead of being raised."""
+
     def __init__(self) -> None:
         self.error: UnreachableError | None = None
         self.retry_at: datetime | None = None
-        self._pause = _FIRST_PAUSE
+        self._failures = 0
 
     def run(self, work: Callable[[], None], now: datetime) -> UnreachableError | None:
-        """Gives the error of this attempt. Before `retry_at` it makes none."""
+        """Makes one attempt unless it is before `retry_at`, and returns that attempt's error."""
         if self.retry_at and now < self.retry_at:
             return None
         try:
             work()
         except (UnreachableError, BadInputError) as error:
-            asked = error.pause if isinstance(error, RateLimitedError) else timedelta()
-            self.error, self.retry_at = UnreachableError(str(error)), now + max(self._pause, asked)
-            self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+            self._failures += 1
+            pause = timedelta(seconds=seconds_after(_FORGE_WAIT, self._failures))
+            if isinstance(error, RateLimitedError):
+                pause = max(pause, error.pause)
+            self.error, self.retry_at = UnreachableError(str(error)), now + pause
         else:
-            self.error, self.retry_at, self._pause = None, None, _FIRST_PAUSE
+            self.error, self.retry_at, self._failures = None, None, 0
         return self.error
 
 
@@ -95,17 +101,21 @@ class Publisher:
         Raises NameTakenError if that branch is another cluster's.
         """
         verdict = documents.for_publishing(verdict)
-        outcome = until_pushed(lambda: self._write(verdict, now))
+        publication = until_pushed(lambda: self._write(verdict, now))
         if proposal := self._proposal:
             self._proposing.run(lambda: proposal.keep(verdict), now)
-            outcome = replace(outcome, pull_request=proposal.url, forge_error=self._proposing.error)
+            publication = replace(
+                publication, pull_request=proposal.url, forge_error=self._proposing.error
+            )
         status = self._status
         if status and (
-            error := self._posting.run(lambda: status.post(verdict, outcome.branch), now)
+            error := self._posting.run(lambda: status.post(verdict, publication.branch), now)
         ):
-            outcome = replace(outcome, warnings=(f"the commit status was not posted: {error}",))
-        retries = [chore.retry_at for chore in (self._proposing, self._posting) if chore.retry_at]
-        return replace(outcome, next_due=min([outcome.next_due, *retries]))
+            publication = replace(
+                publication, warnings=(f"the commit status was not posted: {error}",)
+            )
+        retries = [task.retry_at for task in (self._proposing, self._posting) if task.retry_at]
+        return replace(publication, next_due=min([publication.next_due, *retries]))
 
     def require_room(self) -> None:
         """Raises WorkFolderError if no commit could be made here now."""

@@ -25,6 +25,10 @@ class WorkFolderError(BadInputError):
     """This process cannot write its own files, where another replica may well be able to."""
 
 
+class _SweptError(Exception):
+    """Another process removed a new folder before it was locked."""
+
+
 @contextmanager
 def own_files() -> Iterator[None]:
     """Converts the system's errors, for work on nothing but temporary files."""
@@ -87,18 +91,15 @@ def sweep() -> None:
 
 
 def _create() -> tuple[Path, int]:
+    """Returns a new folder, and the descriptor that holds its lock."""
+    # Most commands import this module and make no folder, so they are spared the import.
+    import tenacity
+
     with own_files():
         parent = Path(tempfile.gettempdir()).resolve()
         parent.mkdir(parents=True, exist_ok=True)
-        # Another process may sweep the folder before it is locked.
-        while True:
-            path = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
-            with suppress(FileNotFoundError):
-                lock = _open(path)
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                if _is_at(path, lock):
-                    return path, lock
-                os.close(lock)
+        retrying = tenacity.Retrying(retry=tenacity.retry_if_exception_type(_SweptError))
+        return retrying(_create_in, parent)
 
 
 def _open(path: Path) -> int:
@@ -110,3 +111,14 @@ def _is_at(path: Path, descriptor: int) -> bool:
         return os.path.samestat(path.lstat(), os.fstat(descriptor))
     except OSError:
         return False
+
+
+def _create_in(parent: Path) -> tuple[Path, int]:
+    path = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+    with suppress(FileNotFoundError):
+        lock = _open(path)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if _is_at(path, lock):
+            return path, lock
+        os.close(lock)
+    raise _SweptError

@@ -10,10 +10,11 @@ from gitops.kube import kinds
 from gitops.kube.kinds import Kind
 from gitops.kube.needs import Need
 from gitops.kube.snapshot import UnreadError
+from gitops.sources.backoff import backoff
 from gitops.sources.cluster.api import ApiClient
 from gitops.sources.cluster.watching import pauses
 from gitops.sources.cluster.watching.cache import WatchCache
-from gitops.sources.cluster.watching.watch import FailureKind, backoff
+from gitops.sources.cluster.watching.watch import FailureKind
 from tests.lab.api import new
 from tests.lab.process import wait_for
 from tests.reconciler.proxy import Proxy
@@ -145,7 +146,7 @@ def test_an_expired_watch_lists_again(watched):
     watched.plane.etcd.compact()
     watched.proxy.restore()
     watched.await_names(["a", "b", "c"])
-    assert (watched.relists, watched.faults[-1].trouble) == (1, FailureKind.EXPIRED)
+    assert (watched.relists, watched.faults[-1].kind) == (1, FailureKind.EXPIRED)
 
 
 def test_a_revoked_right_is_awaited_with_no_list(watched):

@@ -7,6 +7,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx
+import tenacity
 
 from gitops.errors import UnreachableError
 from gitops.kube.fields import Obj
@@ -86,10 +87,16 @@ class Transport:
                 ) from None
 
     def _request(self, method: str, path: str, query: Any, body: Any = None) -> httpx.Response:
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(_is_short_limit),
+            wait=_asked_seconds,
+            stop=tenacity.stop_after_attempt(2),
+            reraise=True,
+        )
+        return retrying(self._request_once, method, path, query, body)
+
+    def _request_once(self, method: str, path: str, query: Any, body: Any) -> httpx.Response:
         response = self.send(method, path, query, body)
-        if (pause := _pause(response)) is not None and pause <= _SHORT_PAUSE:
-            time.sleep(pause)
-            response = self.send(method, path, query, body)
         if (pause := _pause(response)) is not None:
             raise RateLimitedError(self.address, pause)
         if not response.is_success:
@@ -107,6 +114,15 @@ class Transport:
         except ValueError:
             message = f"{self.address} did not answer with JSON (is --forge-url the API's address?)"
             raise UnreachableError(message) from None
+
+
+def _is_short_limit(error: BaseException) -> bool:
+    return isinstance(error, RateLimitedError) and error.pause.total_seconds() <= _SHORT_PAUSE
+
+
+def _asked_seconds(state: tenacity.RetryCallState) -> float:
+    error = state.outcome and state.outcome.exception()
+    return error.pause.total_seconds() if isinstance(error, RateLimitedError) else 0
 
 
 def _pause(response: httpx.Response) -> float | None:

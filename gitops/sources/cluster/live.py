@@ -7,6 +7,7 @@ from http import HTTPStatus
 from multiprocessing.pool import ThreadPool
 
 import orjson
+import tenacity
 
 from gitops.kube import kinds, limits
 from gitops.kube.fields import MalformedError, Obj, items, text
@@ -71,15 +72,18 @@ def _read_pages(client: ApiClient, need: Need, kind: Kind) -> ListResult:
         del page
 
 
+def _has_expired(error: BaseException) -> bool:
+    return isinstance(error, ApiError) and error.status == HTTPStatus.GONE
+
+
 def _read_list(client: ApiClient, need: Need, kind: Kind) -> ListResult:
-    """A page token that has expired offers an inconsistent remainder, so the list starts over."""
-    for _ in range(_RESTARTS):
-        try:
-            return _read_pages(client, need, kind)
-        except ApiError as error:
-            if error.status != HTTPStatus.GONE:
-                raise
-    return _read_pages(client, need, kind)
+    """Reads all pages, and starts over if a page token expires: the rest would be inconsistent."""
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(_has_expired),
+        stop=tenacity.stop_after_attempt(1 + _RESTARTS),
+        reraise=True,
+    )
+    return retrying(_read_pages, client, need, kind)
 
 
 def _list_as_served(client: ApiClient, need: Need) -> ListResult:

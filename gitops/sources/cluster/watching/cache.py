@@ -31,7 +31,7 @@ class WatchCache:
         #: On the monotonic clock: the first change that the last snapshot may lack.
         self.changed_at: float | None = None
         slot = threading.BoundedSemaphore(LISTS_AT_ONCE)
-        self._around = WatchConfig(
+        self._config = WatchConfig(
             client, seconds, grace, slot, self._changed, on_fault, self._recovered
         )
         #: After each, every watch is unread until it has answered anew.
@@ -40,7 +40,7 @@ class WatchCache:
     def follow(self, needs: Iterable[Need]) -> None:
         """A need that was already followed keeps its watch, and is not listed again."""
         before = self._watches
-        self._watches = {need: before.get(need) or Watch(need, self._around) for need in needs}
+        self._watches = {need: before.get(need) or Watch(need, self._config) for need in needs}
         for need in before.keys() - self._watches.keys():
             before[need].stop()
         for need, watch in self._watches.items():
@@ -58,7 +58,7 @@ class WatchCache:
         if any(w.coverage and w.coverage.outcome is Outcome.LISTED for w in watches):
             return None
         faults = (watch.fault for watch in watches)
-        return next((f.cause for f in faults if f and f.trouble is FailureKind.FAILING), None)
+        return next((f.cause for f in faults if f and f.kind is FailureKind.FAILING), None)
 
     @property
     def is_synced(self) -> bool:
@@ -74,7 +74,7 @@ class WatchCache:
         if self.outage and not any(watch.has_answered for watch in self._watches.values()):
             return -inf
         faults = filter(None, (watch.fault for watch in self._watches.values()))
-        starts = (max(f.since, self._recovered_at.get(f.trouble, -inf)) for f in faults)
+        starts = (max(f.since, self._recovered_at.get(f.kind, -inf)) for f in faults)
         return max(starts, default=-inf) + self._grace
 
     def mark(self) -> None:
@@ -91,7 +91,7 @@ class WatchCache:
         # After a long pause another writer may have published, so a replay is too weak a proof:
         # a busy server can end one before it has sent anything.
         for watch in self._watches.values():
-            watch.distrust(relist=seconds > self._around.seconds)
+            watch.distrust(relist=seconds > self._config.seconds)
 
     def _changed(self) -> None:
         if self.changed_at is None:
@@ -99,7 +99,7 @@ class WatchCache:
             self._on_change()
 
     def _recovered(self, fault: WatchFailure) -> None:
-        self._recovered_at[fault.trouble] = time.monotonic()
+        self._recovered_at[fault.kind] = time.monotonic()
         for watch in self._watches.values():
-            if watch.fault and watch.fault.trouble is fault.trouble:
+            if watch.fault and watch.fault.kind is fault.kind:
                 watch.wake()

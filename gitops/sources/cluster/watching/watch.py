@@ -14,17 +14,19 @@ from enum import Enum, auto
 from http import HTTPStatus
 from math import ceil, inf
 
+import tenacity
+
 from gitops.errors import UnreachableError
 from gitops.kube.fields import Obj, text
 from gitops.kube.needs import Need
 from gitops.kube.objects import name_of, namespace_of
 from gitops.kube.sharing import shared
 from gitops.kube.snapshot import Coverage, Outcome
+from gitops.sources.backoff import growing_wait
 from gitops.sources.cluster.api import ApiClient, ApiError, discover
 from gitops.sources.cluster.live import FORBIDDEN, ListResult, list_need
 from gitops.sources.cluster.watching.stream import WatchStream
 
-_FIRST_PAUSE = 0.25
 # A watch of this length that ends well has replayed what was missed, and was not expired.
 _CATCH_UP_SECONDS = 1
 _LONGEST_RETRY_AFTER = 300.0
@@ -40,7 +42,7 @@ class FailureKind(Enum):
 
 @dataclass(frozen=True)
 class WatchFailure:
-    trouble: FailureKind
+    kind: FailureKind
     cause: str
     #: On the monotonic clock: when the objects stopped being current.
     since: float
@@ -62,14 +64,9 @@ class WatchConfig:
     on_recovery: Callable[[WatchFailure], None]
 
 
-def backoff(attempt: int, longest: float) -> float:
-    """Doubles with each attempt, with jitter so that many clients do not return as one."""
-    return min(_FIRST_PAUSE * 2.0 ** min(attempt, 20), longest) * random.uniform(0.5, 1)
-
-
 class Watch:
-    def __init__(self, need: Need, around: WatchConfig) -> None:
-        self._need, self._around = need, around
+    def __init__(self, need: Need, config: WatchConfig) -> None:
+        self._need, self._config = need, config
         self._lock = threading.Lock()
         self._stopped, self._woken = threading.Event(), threading.Event()
         self._stream: WatchStream | None = None
@@ -77,7 +74,7 @@ class Watch:
         #: What the next watch request goes on from. None calls for a list.
         self._listing: ListResult | None = None
         self._version = ""
-        self._attempts = 0
+        self._is_retry = False
         #: Whether the attempt under way began before a pause, and so proves nothing about now.
         self._is_outdated = False
         self._must_list = False
@@ -118,72 +115,84 @@ class Watch:
             return coverage, list(self._objects.values()) if is_current else []
 
     def _run(self) -> None:
-        while not self._stopped.is_set():
-            self._woken.clear()
-            with self._lock:
-                if self._must_list:
-                    self._listing = None
-                self._is_outdated = self._must_list = False
-            try:
-                if self._step():
-                    continue
-            # Not even a bug may end this thread and leave its objects looking current.
-            except Exception as error:
-                if self._stopped.is_set():
-                    return
-                if self._is_outdated:
-                    continue
-                self._failed(error)
-            self._woken.wait(backoff(self._attempts, self._around.seconds / 2))
-            self._attempts += 1
+        def note_retry(state: tenacity.RetryCallState) -> None:
+            self._is_retry = state.attempt_number > 1
 
-    def _step(self) -> bool:
-        """Makes one attempt, and says whether the next can follow with no pause."""
-        if self.fault and time.monotonic() - self.fault.since > self._around.grace:
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_result(lambda went_well: not went_well),
+            wait=growing_wait(self._config.seconds / 2),
+            sleep=self._sleep,
+            before=note_retry,
+        )
+        while not self._stopped.is_set():
+            retrying(self._attempt)
+
+    def _sleep(self, seconds: float) -> None:
+        self._woken.wait(seconds)
+
+    def _attempt(self) -> bool:
+        """Lists or watches, and returns whether the next attempt can follow with no wait."""
+        self._woken.clear()
+        with self._lock:
+            if self._must_list:
+                self._listing = None
+            self._is_outdated = self._must_list = False
+        try:
+            return self._stopped.is_set() or self._list_and_follow()
+        # Not even a bug may end this thread and leave its objects looking current.
+        except Exception as error:
+            if self._stopped.is_set() or self._is_outdated:
+                return True
+            self._failed(error)
+            return False
+
+    def _list_and_follow(self) -> bool:
+        if self.fault and time.monotonic() - self.fault.since > self._config.grace:
             self._listing = None
-        if self._listing is not None:
-            return self._follow(self._listing)
-        return self._is_worth_listing() and self._list()
+        if self._listing is None and self._is_worth_listing():
+            self._list()
+        if self._listing is None:
+            return False
+        return self._stopped.is_set() or self._is_outdated or self._follow(self._listing)
 
     def _is_worth_listing(self) -> bool:
         """Waits for a CRD or a right to arrive without a LIST, which would cost the server more."""
-        client, need = self._around.client, self._need
+        client, need = self._config.client, self._need
         if self.coverage and self.coverage.outcome is Outcome.NOT_SERVED:
             return discover(client, need.kind) is not None
-        if self.fault and self.fault.trouble is FailureKind.FORBIDDEN:
+        if self.fault and self.fault.kind is FailureKind.FORBIDDEN:
             probe = ListResult(need, discover(client, need.kind) or need.kind, Coverage.of(need))
             with WatchStream(client, probe, "", _CATCH_UP_SECONDS):
                 pass
         return True
 
-    def _list(self) -> bool:
-        with self._around.list_slot:
+    def _list(self) -> None:
+        with self._config.list_slot:
             if self._stopped.is_set():
-                return False
+                return
             # They are unread by now, and two copies of a large list would double the peak.
             self._objects = {}
-            listing = list_need(self._around.client, self._need)
+            listing = list_need(self._config.client, self._need)
         coverage = listing.coverage
         if coverage.outcome is Outcome.UNREAD:
             is_forbidden = coverage.cause == FORBIDDEN
             self._note(
                 FailureKind.FORBIDDEN if is_forbidden else FailureKind.FAILING, coverage.cause
             )
-            return False
+            return
         self._objects = {_identity(obj): _lasting(obj) for obj in listing.objects}
         if coverage.outcome is Outcome.LISTED:
             self._listing, self._version = replace(listing, objects=[]), listing.resource_version
         if not self._recover(coverage):
             self._listing = None
-        return self._listing is not None
 
     def _follow(self, listing: ListResult) -> bool:
         # Jitter keeps the requests of many watches apart.
-        usual = ceil(self._around.seconds * random.uniform(0.8, 1))
+        usual = ceil(self._config.seconds * random.uniform(0.8, 1))
         seconds = _CATCH_UP_SECONDS if self.fault else usual
         trim = replace(self._need, kind=listing.kind).trim
         started = time.monotonic()
-        with WatchStream(self._around.client, listing, self._version, seconds) as self._stream:
+        with WatchStream(self._config.client, listing, self._version, seconds) as self._stream:
             for type_, obj in self._stream:
                 if self._stopped.is_set() or self._is_outdated:
                     return False
@@ -193,10 +202,9 @@ class Watch:
                 self._version = version or self._version
         if time.monotonic() - started < _CATCH_UP_SECONDS / 2:
             # Something that ends each watch at once would otherwise keep old objects current.
-            if self._attempts:
+            if self._is_retry:
                 self._note(FailureKind.FAILING, "the watch ends as soon as it starts")
             return False
-        self._attempts = 0
         if self.fault:
             self._recover(listing.coverage)
         return True
@@ -212,7 +220,7 @@ class Watch:
                 del self._objects[identity]
             else:
                 self._objects[identity] = obj
-        self._around.on_change()
+        self._config.on_change()
 
     def _failed(self, error: Exception) -> None:
         status = error.status if isinstance(error, ApiError) else None
@@ -230,29 +238,29 @@ class Watch:
         if isinstance(error, ApiError) and error.retry_after:
             self._stopped.wait(min(error.retry_after, _LONGEST_RETRY_AFTER))
 
-    def _note(self, trouble: FailureKind, cause: str) -> None:
+    def _note(self, kind: FailureKind, cause: str) -> None:
         before, since = self.fault, time.monotonic()
         if before:
             since = before.since
-        elif self.coverage is None and trouble is FailureKind.FORBIDDEN:
+        elif self.coverage is None and kind is FailureKind.FORBIDDEN:
             # A right that was never there is no blip to be waited out.
             since = -inf
         with self._lock:
-            self.fault = fault = WatchFailure(trouble, cause, since)
+            self.fault = fault = WatchFailure(kind, cause, since)
             self.coverage = Coverage.of(self._need, Outcome.UNREAD, cause)
         if before is None or before.cause != cause:
-            self._around.on_fault(self._need, fault)
-        if before is None or before.trouble is not trouble:
-            self._around.on_change()
+            self._config.on_fault(self._need, fault)
+        if before is None or before.kind is not kind:
+            self._config.on_change()
 
     def _recover(self, coverage: Coverage) -> bool:
         if self.fault and not self._is_outdated:
-            self._around.on_recovery(self.fault)
+            self._config.on_recovery(self.fault)
         with self._lock:
             if self._is_outdated:
                 return False
             self.fault, self.coverage, self.has_answered = None, coverage, True
-        self._around.on_change()
+        self._config.on_change()
         return True
 
 
