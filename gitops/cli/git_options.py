@@ -4,6 +4,7 @@ Each also reads the variable GPU_GITOPS_<OPTION>. No option takes a secret: `ps`
 """
 
 import functools
+import inspect
 import re
 from collections.abc import Callable
 from datetime import timedelta
@@ -100,6 +101,20 @@ _COMMENT = (
     _option("--repo", "Its repository, outside a CI job.", metavar="URL"),
     _option("--pull-request", "Its number, outside a CI job.", type=click.IntRange(1), metavar="N"),
 )
+
+
+def grouped(name: str, settings: Callable[..., object]) -> _Decorator:
+    """Passes a command one dataclass as `name`, in place of the options named like its fields."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathered(**values: Any) -> Any:
+            fields = {field: values.pop(field) for field in inspect.signature(settings).parameters}
+            return command(**{name: settings(**fields)}, **values)
+
+        return gathered
+
+    return decorate
 
 
 def repository_options(command: Command) -> Command:

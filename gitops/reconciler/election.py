@@ -132,10 +132,10 @@ class Lease:
 
 
 class Leadership:
-    def __init__(self, client: ApiClient, candidacy: ElectionSettings, metrics: Metrics) -> None:
-        lease = Lease(client, candidacy.namespace, min(CONNECT_TIMEOUT, candidacy.seconds / 2))
-        self.election = Election(lease, candidacy.identity, candidacy.seconds)
-        self._identity, self._metrics = candidacy.identity, metrics
+    def __init__(self, client: ApiClient, settings: ElectionSettings, metrics: Metrics) -> None:
+        lease = Lease(client, settings.namespace, min(CONNECT_TIMEOUT, settings.seconds / 2))
+        self.election = Election(lease, settings.identity, settings.seconds)
+        self._identity, self._metrics = settings.identity, metrics
         self._led = False
         #: While this is false, the Lease is left to others.
         self.is_candidate = True

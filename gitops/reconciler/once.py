@@ -6,24 +6,26 @@ from datetime import UTC, datetime
 from gitops.contracts.verdict import Verdict
 from gitops.errors import GitopsError, UnreachableError
 from gitops.publish.publisher import Publication, Publisher
-from gitops.publish.settings import PublishSettings
 from gitops.reconciler.builds import Build, Unbuilt, build_tip
-from gitops.reconciler.settings import Target
+from gitops.reconciler.settings import ReconcileSettings
 from gitops.reconciler.verdicts import Verdicts
 from gitops.sources.cluster.api import ApiClient
 from gitops.sources.cluster.live import read_cluster
 from gitops.sources.git.repositories import Repositories, TrackedBranch
 
 
-def reconcile_once(
-    client: ApiClient,
-    repositories: Repositories,
-    tracked: TrackedBranch,
-    target: Target,
-    publishing: PublishSettings,
+def reconcile_once(settings: ReconcileSettings) -> tuple[Publication, UnreachableError | None]:
+    """Returns what was published, and what was out of reach without preventing that."""
+    with Repositories(settings.repo, settings.status_repo, settings.access) as repositories:
+        return _judge_and_publish(repositories, settings)
+
+
+def _judge_and_publish(
+    repositories: Repositories, settings: ReconcileSettings
 ) -> tuple[Publication, UnreachableError | None]:
-    """What was published, and what was out of reach without preventing that."""
-    publisher = Publisher(repositories, tracked, publishing)
+    target, tracked = settings.target, TrackedBranch(repositories.tracked, settings.branch)
+    client = ApiClient.connect(settings.kubeconfig, settings.context)
+    publisher = Publisher(repositories, tracked, settings.publishing)
     verdicts = Verdicts(client, str(repositories.tracked.url), target, publisher)
     build: Build | None = None
     try:
@@ -39,8 +41,8 @@ def reconcile_once(
         if not isinstance(error, GitopsError):
             verdicts.publish_crash(build, error)
         raise
-    outcome = publisher.publish(verdict, datetime.now(UTC))
-    return outcome, outage or outcome.forge_error
+    publication = publisher.publish(verdict, datetime.now(UTC))
+    return publication, outage or publication.forge_error
 
 
 def _verdict(

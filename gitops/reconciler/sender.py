@@ -16,7 +16,7 @@ from gitops.publish.fingerprints import fingerprint
 from gitops.publish.publisher import Publication, Publisher
 from gitops.reconciler.metrics import Metrics, Source
 from gitops.reconciler.settings import Timings
-from gitops.sources.cluster.watching.watch import backoff
+from gitops.sources.backoff import backoff
 from gitops.sources.work_folder import WorkFolderError
 
 # The first may be no more than a folder that was deleted under a command.
@@ -60,7 +60,7 @@ def _is_worse(verdict: Verdict, before: Verdict) -> bool:
 class VerdictSender:
     def __init__(self, publisher: Publisher, timings: Timings, metrics: Metrics) -> None:
         self._publisher, self._poll, self._metrics = publisher, timings.poll, metrics
-        self._pace = CommitRateLimit(timings.flap_window)
+        self._rate_limit = CommitRateLimit(timings.flap_window)
         self._substance = ""
         self._in_git: str | None = None
         self._recheck_at = self._retry_at = -inf
@@ -85,7 +85,7 @@ class VerdictSender:
         now = time.monotonic()
         if self._substance == self._in_git and now < self._recheck_at:
             return False
-        if now < max(self._retry_at, self._pace.not_before(verdict, self._substance, now)):
+        if now < max(self._retry_at, self._rate_limit.not_before(verdict, self._substance, now)):
             return False
         if not still_holds(verdict):
             return False
@@ -93,7 +93,7 @@ class VerdictSender:
         try:
             if self._own_failures:
                 self._publisher.require_room()
-            outcome = self._publisher.publish(verdict, datetime.now(UTC))
+            publication = self._publisher.publish(verdict, datetime.now(UTC))
         except NotLeaderError:
             # The commit was made, and only its push was held back.
             self._own_failures = 0
@@ -106,22 +106,22 @@ class VerdictSender:
             self._failures += 1
             return False
         self._in_git, self._failures, self._own_failures = self._substance, 0, 0
-        self._pace.published(verdict, self._substance, now)
-        until_due = (outcome.next_due - datetime.now(UTC)).total_seconds()
+        self._rate_limit.published(verdict, self._substance, now)
+        until_due = (publication.next_due - datetime.now(UTC)).total_seconds()
         self._recheck_at = time.monotonic() + min(self._poll, until_due)
-        self._record(outcome)
+        self._record(publication)
         return True
 
-    def _record(self, outcome: Publication) -> None:
+    def _record(self, publication: Publication) -> None:
         self._metrics.last_published = time.time()
-        if outcome.action != "unchanged":
+        if publication.action != "unchanged":
             self._metrics.last_push = time.time()
-            place = {"branch": outcome.branch, "commit": outcome.commit}
-            _log.info(outcome.action, subject=outcome.subject, **place)
-        if outcome.forge_error and outcome.forge_error is not self._forge_error:
-            self._failed("pull request not updated", str(outcome.forge_error))
-        self._forge_error = outcome.forge_error
-        for warning in outcome.warnings:
+            place = {"branch": publication.branch, "commit": publication.commit}
+            _log.info(publication.action, subject=publication.subject, **place)
+        if publication.forge_error and publication.forge_error is not self._forge_error:
+            self._failed("pull request not updated", str(publication.forge_error))
+        self._forge_error = publication.forge_error
+        for warning in publication.warnings:
             self._failed("forge not updated", warning)
 
     def _failed(self, event: str, cause: str) -> None:

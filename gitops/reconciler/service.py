@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import NoReturn
 
 import structlog
@@ -15,14 +16,16 @@ from gitops.contracts.reasons.publishing import CLUSTER_UNREACHABLE, REPOSITORY_
 from gitops.contracts.verdict import Verdict
 from gitops.kube.needs import Need
 from gitops.publish.publisher import Publisher
-from gitops.publish.settings import PublishSettings
 from gitops.reconciler import endpoints
 from gitops.reconciler.builds import Built
 from gitops.reconciler.election import Leadership
 from gitops.reconciler.loop import Loop
 from gitops.reconciler.metrics import Metrics, Source
 from gitops.reconciler.sender import VerdictSender
-from gitops.reconciler.settings import ElectionSettings, Target, Timings
+from gitops.reconciler.settings import (
+    ReconcileSettings,
+    ServiceSettings,
+)
 from gitops.reconciler.tracker import Tracker
 from gitops.reconciler.verdicts import Verdicts
 from gitops.sources.cluster.api import ApiClient
@@ -79,27 +82,27 @@ class BackgroundThread:
 
 
 class Service:
-    """`connect` makes a client. The Lease gets its own, so that no watch's trouble costs it."""
+    """The running reconciler: it follows Git and the cluster, judges, and publishes."""
 
     def __init__(
-        self,
-        connect: Callable[[], ApiClient],
-        repositories: Repositories,
-        tracked: TrackedBranch,
-        target: Target,
-        publishing: PublishSettings,
-        timings: Timings,
-        candidacy: ElectionSettings | None,
+        self, repositories: Repositories, settings: ReconcileSettings, service: ServiceSettings
     ) -> None:
+        target, timings = settings.target, service.timings
+        tracked = TrackedBranch(repositories.tracked, settings.branch)
+        connect = partial(ApiClient.connect, settings.kubeconfig, settings.context)
+        self._address = service.metrics_address
         self._metrics = metrics = Metrics()
         self._woken = threading.Event()
         self._ticked_at = time.monotonic()
-        self._leadership = Leadership(connect(), candidacy, metrics) if candidacy else None
+        # The Lease has a client of its own, so that a failing watch cannot cost the lead.
+        self._leadership = (
+            Leadership(connect(), service.election, metrics) if service.leader_elect else None
+        )
         self._sending: Verdict | None = None
         self._has_published = False
         self._pauses_handled = 0
         self._election: BackgroundThread | None = None
-        publisher = Publisher(repositories, tracked, publishing, self._may_write)
+        publisher = Publisher(repositories, tracked, settings.publishing, self._may_write)
         client = connect()
         self._cache = WatchCache(
             client, timings.watch, timings.grace, self._woken.set, self._watch_failed
@@ -109,14 +112,14 @@ class Service:
         self._loop = Loop(
             self._tracker, self._cache, self._verdicts, publisher.last_published, timings, metrics
         )
-        self._outbox = VerdictSender(publisher, timings, metrics)
+        self._sender = VerdictSender(publisher, timings, metrics)
         metrics.leader.set_function(self._leads)
 
-    def run(self, address: tuple[str, int] | None) -> None:
+    def run(self) -> None:
         with suppress(_Stop), ExitStack() as stack:
             for number in _SIGNALS:
                 stack.callback(signal.signal, number, signal.signal(number, _stop))
-            if address:
+            if address := self._address:
                 probes = (self._is_healthy, self._is_ready)
                 stack.enter_context(endpoints.serve(address, self._metrics.registry, *probes))
             workers = [BackgroundThread("tracker", self._tracker.step)]
@@ -157,7 +160,7 @@ class Service:
             self._send(self._loop.standing())
             return max(due - time.monotonic(), 0)
         if verdict := self._loop.judge():
-            self._outbox.expect(verdict)
+            self._sender.expect(verdict)
             if self._send(verdict):
                 self._loop.schedule.took(time.monotonic() - started)
         # A pass leaves cycles that hold its snapshot. Beside a large cache, Python would let
@@ -170,14 +173,14 @@ class Service:
             return False
         self._metrics.verdict = self._sending = verdict
         # Without the Lease, a try goes as far as the push, which shows whether it is able again.
-        may_try = self._may_write() or not self._outbox.is_able
-        is_sent = may_try and self._outbox.send(verdict, self._still_holds)
+        may_try = self._may_write() or not self._sender.is_able
+        is_sent = may_try and self._sender.send(verdict, self._still_holds)
         self._has_published |= is_sent
         self._stand_if_able()
         return is_sent
 
     def _stand_if_able(self) -> None:
-        is_able = self._outbox.is_able
+        is_able = self._sender.is_able
         if self._leadership and self._election and self._leadership.is_candidate != is_able:
             self._leadership.is_candidate = is_able
             self._election.wake()
@@ -205,7 +208,7 @@ class Service:
         )
 
     def _is_ready(self) -> bool:
-        return self._metrics.verdict is not None and self._outbox.is_able
+        return self._metrics.verdict is not None and self._sender.is_able
 
     def _is_healthy(self) -> bool:
         return time.monotonic() - self._ticked_at < _STUCK_SECONDS
@@ -227,7 +230,15 @@ def _stop(*_: object) -> NoReturn:
     raise _Stop
 
 
-def configure_logging() -> None:
+def run_service(settings: ReconcileSettings, service: ServiceSettings) -> None:
+    """Runs the reconciler until it gets SIGTERM or SIGINT."""
+    with Repositories(settings.repo, settings.status_repo, settings.access) as repositories:
+        _configure_logging()
+        Service(repositories, settings, service).run()
+
+
+def _configure_logging() -> None:
+    """Logs JSON lines to standard error. JSON keeps a cluster's text from forging a line."""
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,

@@ -10,7 +10,7 @@ from gitops.errors import GitopsError
 from gitops.reconciler.builds import Build, Built, Unbuilt, build_tip
 from gitops.reconciler.metrics import Metrics, Source
 from gitops.reconciler.settings import Target, Timings
-from gitops.sources.cluster.watching.watch import backoff
+from gitops.sources.backoff import backoff
 from gitops.sources.git.repositories import TrackedBranch
 
 # For this many polls the last commit that was seen is still taken for the tip.
