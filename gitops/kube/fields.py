@@ -80,6 +80,12 @@ def text(obj: Obj | None, *path: str) -> str:
     return _typed(obj, path, str) or ""
 
 
+def text_or_number(obj: Obj | None, *path: str) -> str:
+    """As text, a field that people write either way, such as a quantity or a version."""
+    value = dig(obj, *path)
+    return str(value) if type(value) in (int, float) else text(obj, *path)
+
+
 def number(obj: Obj | None, *path: str) -> int:
     return _typed(obj, path, int) or 0
 

@@ -1,40 +1,15 @@
-"""Reads that pass over a field of the wrong type, and pieces that several kinds share."""
+"""Fields that several kinds have in common, each read into the form that a spec gives it."""
 
 from typing import Any
 
 from gitops.catalog import kmm
-from gitops.kube.fields import MalformedError, Obj
+from gitops.kube.fields import MalformedError, Obj, items, strings, text, text_or_number
 from gitops.render.parts import given
 from gitops.stack.embedded import embedded
 
 
-def peek(value: Any, *path: str) -> Any:
-    for step in path:
-        value = value.get(step) if isinstance(value, dict) else None
-    return value
-
-
-def block(value: Any, *path: str) -> Obj:
-    found = peek(value, *path)
-    return found if isinstance(found, dict) else {}
-
-
-def blocks(value: Any, *path: str) -> list[Obj]:
-    found = peek(value, *path)
-    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
-
-
-def words(value: Any, *path: str) -> list[str]:
-    found = peek(value, *path)
-    return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []
-
-
-def word(value: Any, *path: str) -> str:
-    found = peek(value, *path)
-    return str(found) if type(found) in (str, int) else ""
-
-
-def parsed(value: Obj, *path: str) -> Obj:
+def embedded_or_empty(value: Obj, *path: str) -> Obj:
+    """The document in a text field. Empty where it does not parse, as a template may not."""
     try:
         return embedded(value, *path)
     except MalformedError:
@@ -44,30 +19,32 @@ def parsed(value: Obj, *path: str) -> Obj:
 def taints(value: Any, *path: str) -> list[str]:
     """The taints that a list of tolerations names."""
     return [
-        word(entry, "key")
-        + (f"={word(entry, 'value')}" if word(entry, "value") else "")
-        + (f":{word(entry, 'effect')}" if word(entry, "effect") else "")
-        for entry in blocks(value, *path)
-        if word(entry, "key")
+        text(entry, "key")
+        + (f"={text(entry, 'value')}" if text_or_number(entry, "value") else "")
+        + (f":{text(entry, 'effect')}" if text(entry, "effect") else "")
+        for entry in items(value, *path)
+        if text(entry, "key")
     ]
 
 
 def module_taints(value: Any, *path: str) -> list[str]:
-    """Render adds the passing ones to a Module's."""
+    """The taints that a Module tolerates, less those that `render` adds to every one."""
     return [taint for taint in taints(value, *path) if taint not in kmm.PASSING_TAINTS]
 
 
 def env(value: Obj) -> dict[str, str]:
-    return {word(e, "name"): word(e, "value") for e in blocks(value, "env") if "value" in e}
+    return {
+        text(e, "name"): text_or_number(e, "value") for e in items(value, "env") if "value" in e
+    }
 
 
 def signing(value: Obj) -> Obj:
-    return given(**{key: word(value, key, "name") for key in ("keySecret", "certSecret")})
+    return given(**{key: text(value, key, "name") for key in ("keySecret", "certSecret")})
 
 
-def repository(value: Obj) -> str:
+def image_name(value: Obj) -> str:
     """The image without its tag, from the parts in which NVIDIA's operators take it."""
-    parts = word(value, "repository"), word(value, "image")
+    parts = text(value, "repository"), text(value, "image")
     return "/".join(parts) if all(parts) else ""
 
 
@@ -77,3 +54,11 @@ def rollout(automatic: object) -> str:
 
 def eviction(value: Obj) -> Obj:
     return given(**{key: value.get(key) for key in ("force", "deleteEmptyDir", "timeoutSeconds")})
+
+
+def matched_device_ids(rule: Obj) -> list[str]:
+    """The PCI device ids that one of NFD's rules looks for."""
+    features = items(rule, "matchFeatures")
+    return [
+        id_ for each in features for id_ in strings(each, "matchExpressions", "device", "value")
+    ]

@@ -6,9 +6,8 @@ from gitops.catalog import operators
 from gitops.catalog.operators import Operator
 from gitops.catalog.releases import RELEASES, dotted
 from gitops.kube import kinds
-from gitops.kube.fields import Obj
+from gitops.kube.fields import Obj, mapping, text, text_map, text_or_number
 from gitops.kube.objects import kind_of, name_of, namespace_of
-from gitops.onboard.common_fields import block, word
 from gitops.onboard.draft import Draft
 from gitops.render.parts import given
 from gitops.spec.models.cluster import version_of
@@ -26,20 +25,20 @@ def nearest_release(operator: Operator, version: str) -> str | None:
 
 def _install(operator: Operator, spec: Obj) -> Obj:
     return given(
-        channel=word(spec, "channel"),
-        release=nearest_release(operator, word(spec, "channel")),
-        approval=word(spec, "installPlanApproval"),
-        catalog=word(spec, "source"),
-        catalogNamespace=word(spec, "sourceNamespace"),
-        startingCSV=word(spec, "startingCSV"),
-        config=block(spec, "config"),
+        channel=text_or_number(spec, "channel"),
+        release=nearest_release(operator, text_or_number(spec, "channel")),
+        approval=text(spec, "installPlanApproval"),
+        catalog=text(spec, "source"),
+        catalogNamespace=text(spec, "sourceNamespace"),
+        startingCSV=text(spec, "startingCSV"),
+        config=mapping(spec, "config"),
     )
 
 
 def _read_operator(draft: Draft, operator: Operator) -> None:
     subscriptions = draft.given.of(kinds.SUBSCRIPTION)
     subscription = next(
-        (s for s in subscriptions if word(s, "spec", "name") == operator.package), None
+        (s for s in subscriptions if text(s, "spec", "name") == operator.package), None
     )
     # A Module may stand in any namespace, so it says nothing of KMM's.
     telling = () if operator is operators.KMM else BY_OPERATOR[operator].kinds
@@ -52,7 +51,7 @@ def _read_operator(draft: Draft, operator: Operator) -> None:
     )
     has_home = group or draft.given.get(kinds.NAMESPACE, home)
     if subscription or (has_home and home != operators.SHARED_NAMESPACE):
-        draft.operators[operator.key] = _install(operator, block(subscription, "spec"))
+        draft.operators[operator.key] = _install(operator, mapping(subscription, "spec"))
         for kind, obj in ((kinds.SUBSCRIPTION, subscription), (kinds.OPERATOR_GROUP, group)):
             if obj:
                 draft.claim(kind, operator.key, obj)
@@ -62,17 +61,21 @@ def _read_operator(draft: Draft, operator: Operator) -> None:
 
 def read_operators(draft: Draft) -> None:
     for operator in operators.OPERATORS:
-        _read_operator(draft, operator)
+        with draft.attempt():
+            _read_operator(draft, operator)
 
 
 def read_config_maps(draft: Draft) -> None:
-    """Comes last, and takes those in an operator's namespace that no other field stands for."""
+    """Takes the ConfigMaps in an operator's namespace that no reader before it has claimed."""
     homes = {draft.namespace_of(operator): operator for operator in operators.OPERATORS}
     homes.pop(operators.SHARED_NAMESPACE, None)
     taken = {key.partition("/")[2] for key in draft.claims if key.startswith("ConfigMap/")}
     for obj in draft.unclaimed(kinds.CONFIG_MAP):
-        operator, name, data = homes.get(namespace_of(obj)), name_of(obj), block(obj, "data")
-        if operator and name not in taken and all(isinstance(v, str) for v in data.values()):
+        operator, name = homes.get(namespace_of(obj)), name_of(obj)
+        if operator is None or name in taken:
+            continue
+        with draft.attempt():
+            data = text_map(obj, "data")
             taken.add(name)
             draft.settings(operator).setdefault("configMaps", {})[name] = data
             draft.claim(kinds.CONFIG_MAP, name, obj)

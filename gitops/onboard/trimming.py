@@ -8,10 +8,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from gitops.errors import BadInputError
-from gitops.kube.fields import Obj
+from gitops.kube.fields import Obj, dig
 from gitops.kube.paths import without
-from gitops.onboard.common_fields import peek
-from gitops.onboard.importer.differences import Steps
 from gitops.render import render
 from gitops.render.rendering import Rendering
 from gitops.spec.findings import SpecError
@@ -30,6 +28,7 @@ _WHOLE = (
     "unset",
     "omit",
 )
+Steps = tuple[str, ...]
 
 
 def _holder(data: Obj, path: Sequence[Any]) -> Steps:
@@ -45,7 +44,7 @@ def _holder(data: Obj, path: Sequence[Any]) -> Steps:
 
 
 def accepted(data: Obj, overlay: list[Obj]) -> tuple[Obj, Rendering]:
-    """What is dropped here comes back as a patch or a resource."""
+    """The spec less whatever is refused, and its rendering. The overlay makes up for the rest."""
     while True:
         try:
             return data, render(Cluster.model_validate(data), overlay)
@@ -71,12 +70,12 @@ def _fields(value: Obj) -> Iterator[Steps]:
 
 
 def _is_leaf(data: Obj, steps: Steps) -> bool:
-    value = peek(data, *steps)
+    value = dig(data, *steps)
     return value is not None and not (isinstance(value, dict) and value)
 
 
 def shortened(data: Obj, overlay: list[Obj]) -> Obj:
-    """Without the fields that change nothing in what is rendered."""
+    """The spec without the fields that change nothing in what is rendered."""
     objects = render(Cluster.model_validate(data), overlay).objects
     # Groups that share a driver must say the same of it, so a field first goes from all at once.
     alike: dict[Steps, list[Steps]] = {}

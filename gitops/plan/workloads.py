@@ -1,10 +1,9 @@
 """The GPU pods and virtual machines that each disruption stops."""
 
-from gitops.catalog import kubevirt, marks, openshift
+from gitops.catalog import kubevirt
 from gitops.catalog.vendors import GPU_VENDORS
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, mapping, text
-from gitops.kube.needs import Need
 from gitops.kube.objects import labels_of, name_of, namespace_of, owner_of
 from gitops.kube.selectors import has_labels
 from gitops.kube.snapshot import Snapshot, UnreadError
@@ -13,27 +12,6 @@ from gitops.plan.comparison import Comparison
 from gitops.plan.model import Action, Disruption, NoteReason, Workload
 from gitops.stack.known_components import NIC_RESOURCE_PREFIXES
 
-_POD_FIELDS = (
-    *("metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels"),
-    *("metadata.ownerReferences", "spec.nodeName", "spec.resourceClaims", "status.phase"),
-    *("spec.containers.resources", "spec.initContainers.resources", "spec.volumes.emptyDir"),
-)
-_IDENTITY = ("metadata.name", "metadata.namespace", "metadata.uid")
-_NODE_FIELDS = (
-    *(*_IDENTITY, "metadata.labels", f"metadata.annotations[{openshift.CURRENT_IMAGE}]"),
-    *("spec.taints", "status.nodeInfo.kernelVersion"),
-)
-_SRIOV_KINDS = (kinds.SRIOV_OPERATOR_CONFIG, kinds.SRIOV_NODE_POLICY, kinds.SRIOV_POOL_CONFIG)
-NEEDS = (
-    Need(kinds.NODE, fields=_NODE_FIELDS),
-    Need(kinds.POD, fields=_POD_FIELDS),
-    Need(kinds.MACHINE_CONFIG_POOL),
-    Need(kinds.MACHINE_CONFIG, fields=("metadata.name", "metadata.uid", "metadata.labels", "spec")),
-    Need(kinds.CONFIG_MAP, marks.NAMESPACE),
-    Need(kinds.CLUSTER_VERSION, fields=(*_IDENTITY, "status.history.version")),
-    Need(kinds.SUBSCRIPTION, fields=(*_IDENTITY, "spec.name", "status.installedCSV")),
-    *(Need(kind, fields=(*_IDENTITY, "spec")) for kind in (kinds.MACHINE_OS_CONFIG, *_SRIOV_KINDS)),
-)
 _DEVICES = (*(vendor.resource_prefix for vendor in GPU_VENDORS), *NIC_RESOURCE_PREFIXES)
 _EMPTY_THE_NODE = (Action.REBOOT, Action.DRAIN)
 

@@ -20,8 +20,10 @@ def _annotations(*keys: str) -> tuple[str, ...]:
 
 TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 
+#: The least that is kept of any object.
+NAME_AND_LABELS = _under("metadata", "name", "namespace", "uid", "labels")
 _IDENTITY = (
-    *_under("metadata", "name", "namespace", "uid", "labels"),
+    *NAME_AND_LABELS,
     *_under("metadata", "creationTimestamp", "deletionTimestamp"),
     *_under("metadata.ownerReferences", "kind", "name", "uid", "controller"),
     *_annotations(marks.ARGO_TRACKING),

@@ -1,17 +1,20 @@
-"""The one statement of what is read: it drives lists, watches, RBAC, dumps and trimming."""
+"""The one statement of what is read from a cluster: by the judge, by `plan` and by `init`.
+
+The judge's needs drive lists, watches, RBAC, dumps and trimming.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gitops.catalog import marks, operators
+from gitops.catalog import marks, nfd, operators
 from gitops.kube import kinds
 from gitops.kube.kinds import Kind
 from gitops.kube.needs import Need
 from gitops.kube.objects import kind_of, namespace_of
 from gitops.stack.components import Stack
 from gitops.stack.desired import Desired
-from gitops.stack.kept_fields import kept_fields
-from gitops.stack.known_components import COMPONENTS, STACK_KINDS, read_stack
+from gitops.stack.kept_fields import NAME_AND_LABELS, kept_fields
+from gitops.stack.known_components import COMPONENTS, GPU_COMPONENTS, STACK_KINDS, read_stack
 from gitops.stack.listings import Listing
 
 # Few enough to list whole, so that whatever left Git shows.
@@ -53,7 +56,7 @@ def _evidence(stack: Stack) -> Iterator[Listing]:
 
 
 def needs(desired: Desired) -> tuple[Need, ...]:
-    """Secrets are never among them. All needs of one kind keep the same fields."""
+    """What the judge reads for these manifests: never Secrets, and the same fields of one kind."""
     stack = read_stack(desired)
     held: dict[tuple[str, str], set[str]] = defaultdict(set)
     #: A kind that Git holds is read in Git's version, so that the fields compare.
@@ -87,3 +90,45 @@ def _is_covered(entry: Listing, lists: set[Listing]) -> bool:
         entry._replace(namespace=""),
     )
     return any(other != entry and other in lists for other in wider)
+
+
+def _as_judged(kind: Kind, *more_fields: str) -> Need:
+    return Need(kind, fields=(*kept_fields(kind), *more_fields))
+
+
+def _only(kind: Kind, *fields: str) -> Need:
+    return Need(kind, fields=(*NAME_AND_LABELS, *fields))
+
+
+#: What `plan` reads of a cluster, to name the nodes, pods and VMs that a change touches.
+PLAN_NEEDS = (
+    _as_judged(kinds.NODE),
+    # Every pod of the cluster is listed, so far less is kept than the judge keeps of its few.
+    _only(
+        kinds.POD,
+        *("metadata.ownerReferences", "spec.nodeName", "spec.resourceClaims", "status.phase"),
+        *("spec.containers.resources", "spec.initContainers.resources", "spec.volumes.emptyDir"),
+    ),
+    Need(kinds.MACHINE_CONFIG_POOL),
+    _as_judged(kinds.MACHINE_CONFIG),
+    Need(kinds.CONFIG_MAP, marks.NAMESPACE),
+    _as_judged(kinds.CLUSTER_VERSION, "status.history.version"),
+    _as_judged(kinds.SUBSCRIPTION),
+    _only(kinds.MACHINE_OS_CONFIG, "spec"),
+    _only(kinds.SRIOV_OPERATOR_CONFIG, "spec"),
+    _only(kinds.SRIOV_NODE_POLICY, "spec"),
+    _only(kinds.SRIOV_POOL_CONFIG, "spec"),
+)
+
+NODE_FEATURE_KINDS = (kinds.NODE_FEATURE, kinds.UPSTREAM_NODE_FEATURE)
+#: The kinds whose objects show that a site runs a GPU stack already.
+GPU_CONFIGURATIONS = tuple(kind for component in GPU_COMPONENTS for kind in component.readers)
+_CPU_VENDOR = f"spec.features.attributes[{nfd.CPU_FEATURE}].elements.vendor_id"
+#: What `init` reads of a cluster, to write a first spec of its hardware.
+INIT_NEEDS = (
+    *(_as_judged(kind, _CPU_VENDOR) for kind in NODE_FEATURE_KINDS),
+    *map(_as_judged, (kinds.NODE, kinds.CLUSTER_VERSION)),
+    *map(Need, (kinds.MACHINE_CONFIG_POOL, kinds.SUBSCRIPTION, kinds.HYPER_CONVERGED)),
+    _only(kinds.MACHINE_CONFIG, "spec.kernelArguments"),
+    *map(Need, GPU_CONFIGURATIONS),
+)

@@ -110,3 +110,37 @@ def test_what_no_spec_can_render_is_carried(tmp_path):
         """,
     )
     assert imported.carried_kinds == ["MachineConfigPool", "NicClusterPolicy", "Widget"]
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind", "fields"),
+    [
+        ("amd.com/v1alpha1", "DeviceConfig", "{driver: {vfioConfig: {deviceIDs: [7410]}}}"),
+        ("nvidia.com/v1alpha1", "NVIDIADriver", "{env: [{name: A, value: true}]}"),
+        ("kmm.sigs.x-k8s.io/v1beta1", "Module", "{tolerations: all}"),
+        ("sriovnetwork.openshift.io/v1", "SriovNetworkNodePolicy", "{linkType: [ib]}"),
+    ],
+)
+def test_a_field_of_the_wrong_type_costs_only_its_own_object(tmp_path, api_version, kind, fields):
+    imported = import_text(
+        tmp_path,
+        f"""
+        apiVersion: {api_version}
+        kind: {kind}
+        metadata: {{name: odd}}
+        spec: {fields}
+        ---
+        apiVersion: amd.com/v1alpha1
+        kind: DeviceConfig
+        metadata: {{name: sound}}
+        spec: {{selector: {{rack: a}}, driver: {{enable: true, version: "6.4"}}}}
+        """,
+    )
+    assert imported.carried_kinds == [kind]
+    assert list(imported.spec["nodeGroups"]) == ["sound"]
+
+
+def test_keys_and_types_that_a_loose_comparison_would_miss(tmp_path):
+    head = "apiVersion: nvidia.com/v1\nkind: ClusterPolicy\nmetadata: {name: a}\n"
+    imported = import_text(tmp_path, head + 'spec: {__a: 1, toolkit: {enabled: 1}, "it\'s": [[]]}')
+    assert imported.carried_kinds == []

@@ -9,8 +9,9 @@ from datetime import UTC, datetime
 import yaml
 
 from gitops.kube.snapshot import Coverage, Snapshot
-from gitops.plan import plan, workloads
+from gitops.plan import plan
 from gitops.spec.loading.loader import parse_spec
+from gitops.stack.needs import PLAN_NEEDS
 from gitops.workflows.render.compiling import compile_spec
 from tests.lab.tools import CHECKOUT
 
@@ -128,9 +129,9 @@ def live(*objects):
     """A cluster with a control plane node and these, of which only what the plan reads is kept."""
     master = worker("master")
     master["metadata"]["labels"] = {"node-role.kubernetes.io/master": ""}
-    needs = {need.kind.name: need for need in workloads.NEEDS}
+    needs = {need.kind.name: need for need in PLAN_NEEDS}
     kept = [needs[obj["kind"]].trim(obj) for obj in (master, *objects)]
-    return Snapshot(kept, map(Coverage.of, workloads.NEEDS), datetime(2030, 1, 1, tzinfo=UTC))
+    return Snapshot(kept, map(Coverage.of, PLAN_NEEDS), datetime(2030, 1, 1, tzinfo=UTC))
 
 
 def paces(cluster):

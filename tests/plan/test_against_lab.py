@@ -2,9 +2,9 @@
 
 import pytest
 
-from gitops.plan import workloads
 from gitops.plan.model import Action
 from gitops.sources.cluster import ClusterSource
+from gitops.stack.needs import PLAN_NEEDS
 from tests.end_to_end.overlay import on
 from tests.plan.cases import AMD, GONE, RDMA, ROLE, T4, VF, file, find, machine_config
 
@@ -101,7 +101,7 @@ def forecast(cluster):
 
 
 def read(lab):
-    return ClusterSource(lab.kubeconfig).read(workloads.NEEDS)
+    return ClusterSource(lab.kubeconfig).read(PLAN_NEEDS)
 
 
 @pytest.mark.parametrize(

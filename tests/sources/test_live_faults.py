@@ -58,6 +58,7 @@ def test_a_list_that_fails_half_way_is_unread_and_keeps_nothing(server, client, 
     snapshot = live.read_cluster(client, [*NEEDS, Need(kinds.POD)])
     outcomes = [(entry.outcome, entry.cause) for entry in snapshot.coverage]
     assert outcomes == [(Outcome.UNREAD, cause), (Outcome.LISTED, "")]
+    assert snapshot.coverage[0].is_transient == (answer[0] in (429, 500))
     assert not snapshot.objects
 
 

@@ -13,7 +13,7 @@ from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.objects import Key, key_of, labels_of
 from gitops.lint import Finding, cross_check
 from gitops.onboard import repository
-from gitops.onboard.draft import Draft, is_ours
+from gitops.onboard.draft import Draft, is_rendered
 from gitops.onboard.importer import hand_written, rendered
 from gitops.onboard.importer.matching import Match, match_objects
 from gitops.onboard.importer.overlay import overlay_files
@@ -42,7 +42,7 @@ class Imported:
 
 
 def _as_applied(manifest: LoadedManifest) -> Obj:
-    """An annotation reaches a cluster only as text, which is what Kustomize makes of it."""
+    """The object with its annotations as text, which is what Kustomize makes of them."""
     obj = manifest.obj
     for key, value in labels_of(obj).items():
         if isinstance(value, dict | list):
@@ -56,28 +56,31 @@ def _as_applied(manifest: LoadedManifest) -> Obj:
     return obj | {"metadata": metadata} if annotations else obj
 
 
-def _fitted(head: Obj, given: Desired, guess: Callable[[Draft], None]) -> Match:
+def _matched(head: Obj, given: Desired, guess: Callable[[Draft], None]) -> Match:
     draft = Draft(head, given)
     guess(draft)
     return match_objects(draft)
 
 
 def best_matches(head: Obj, objects: list[Obj]) -> list[Match]:
-    """The one that leaves least outside the spec comes first."""
+    """A match for each guess that renders. The one that leaves least outside the spec is first."""
     given = Desired(objects)
-    guesses = [rendered.guess] if any(map(is_ours, objects)) else []
-    fits = []
+    guesses = [rendered.guess] if any(map(is_rendered, objects)) else []
+    matches = []
     for guess in (*guesses, hand_written.guess):
         with suppress(BadInputError):
-            fits.append(_fitted(head, given, guess))
-            if not fits[-1].remainder:
+            matches.append(_matched(head, given, guess))
+            if not matches[-1].remainder:
                 break
-    fits = fits or [_fitted(head, given, hand_written.guess_nothing)]
-    return sorted(fits, key=lambda found: found.remainder)
+    matches = matches or [_matched(head, given, hand_written.guess_nothing)]
+    return sorted(matches, key=lambda found: found.remainder)
 
 
 def _proved(found: Match, objects: list[Obj]) -> tuple[dict[str, str], Trial]:
-    """A merge reads better, but Kustomize merges some lists and retypes some values."""
+    """An overlay that builds to exactly these objects, with its trial build.
+
+    Merges read better and are tried first, but Kustomize merges some lists and retypes some values.
+    """
     name = found.spec["name"]
     by_path: set[Key] = set()
     for is_last in (False, True):
@@ -97,7 +100,7 @@ def _proved(found: Match, objects: list[Obj]) -> tuple[dict[str, str], Trial]:
 
 
 def _require_empty_plan(objects: list[Obj], built: list[Obj]) -> None:
-    """A second opinion, from the rules of `plan`. It has none on a malformed object."""
+    """Raises if `plan` sees a change. It has no opinion on a malformed object."""
     try:
         forecast = plan(objects, built)
     except BadInputError:
@@ -108,7 +111,7 @@ def _require_empty_plan(objects: list[Obj], built: list[Obj]) -> None:
         raise BadInputError("the plan would not be empty: " + "; ".join(causes))
 
 
-def _tidied(head: Obj, found: Match, objects: list[Obj]) -> Match:
+def _with_short_spec(head: Obj, found: Match, objects: list[Obj]) -> Match:
     spec = head | dump_spec(Cluster.model_validate(found.spec))
     return replace(found, spec=shortened(spec, objects))
 
@@ -144,7 +147,7 @@ def import_manifests(
 
     *richer, plainest = best_matches(head, objects)
     for candidate in (*richer, plainest):
-        found = _tidied(head, candidate, objects)
+        found = _with_short_spec(head, candidate, objects)
         try:
             overlay, trial = _proved(found, objects)
             break

@@ -2,24 +2,43 @@
 
 from collections.abc import Iterator
 from functools import reduce
+from itertools import takewhile
 from typing import Any
 
 import orjson
+from deepdiff import DeepDiff
 
-from gitops.kube.fields import Obj
+from gitops.kube.fields import Obj, dig
 from gitops.kube.paths import json_pointer, without
+from gitops.onboard.trimming import Steps
 
-Steps = tuple[str, ...]
 #: Stands for a field that the wanted object lacks, since null is a value.
 _ABSENT: Any = object()
 
 
+def _as_json(value: Any) -> Any:
+    """With the types that a cluster would see, so that an enum is text and a tuple is a list."""
+    return orjson.loads(orjson.dumps(value))
+
+
+def _differing_fields(first: Any, second: Any) -> set[Steps]:
+    """The paths at which two values are not exactly alike. A path ends where a list begins."""
+    found = DeepDiff(
+        _as_json(first),
+        _as_json(second),
+        view="tree",
+        zip_ordered_iterables=True,
+        # The defaults skip keys that start with `__`, and report unlike mappings as one change.
+        ignore_private_variables=False,
+        threshold_to_diff_deeper=0,
+    )
+    paths = (level.path(output_format="list") for levels in found.values() for level in levels)
+    return {tuple(takewhile(lambda step: isinstance(step, str), path)) for path in paths}
+
+
 def same(first: Any, second: Any) -> bool:
-    """Stricter than `==`, to which true is 1."""
-    if first is _ABSENT or second is _ABSENT:
-        return first is second
-    dump = orjson.dumps
-    return dump(first, option=orjson.OPT_SORT_KEYS) == dump(second, option=orjson.OPT_SORT_KEYS)
+    """Whether two values are exactly alike. `==` is a quick first test, but to it true is 1."""
+    return bool(_as_json(first) == _as_json(second)) and not _differing_fields(first, second)
 
 
 def surplus(rendered: Any, wanted: Any) -> list[Steps]:
@@ -39,12 +58,15 @@ def surplus(rendered: Any, wanted: Any) -> list[Steps]:
 
 def changes(rendered: Obj, wanted: Obj) -> Iterator[tuple[Steps, Any, Any]]:
     """Each path with both its values. A list changes whole, as Kustomize merges none in a CRD."""
-    for key in wanted | rendered:
-        old, new = rendered.get(key, _ABSENT), wanted.get(key, _ABSENT)
-        if isinstance(old, dict) and isinstance(new, dict):
-            yield from (((key, *steps), a, b) for steps, a, b in changes(old, new))
-        elif not same(old, new):
-            yield (key,), old, new
+
+    def written_order(steps: Steps) -> list[int]:
+        above = (steps[:depth] for depth in range(len(steps)))
+        keys = (list(dig(wanted, *path) | dig(rendered, *path)) for path in above)
+        return [siblings.index(step) for siblings, step in zip(keys, steps, strict=True)]
+
+    for steps in sorted(_differing_fields(rendered, wanted), key=written_order):
+        old, new = (dig(side, *steps[:-1]).get(steps[-1], _ABSENT) for side in (rendered, wanted))
+        yield steps, old, new
 
 
 def overridden(rendered: Obj, wanted: Obj) -> list[Steps]:
@@ -53,14 +75,14 @@ def overridden(rendered: Obj, wanted: Obj) -> list[Steps]:
 
 
 def _holds_directive(value: Any) -> bool:
-    """To a merge, null deletes, and a key such as `$patch` is an order."""
+    """Whether a merge would act on the value: null deletes, and `$patch` is an order."""
     if isinstance(value, dict):
         return any(key.startswith("$") or _holds_directive(v) for key, v in value.items())
     return value is None or (isinstance(value, list) and any(map(_holds_directive, value)))
 
 
 def merge_patch(rendered: Obj, wanted: Obj) -> Obj | None:
-    """None where a merge cannot say it."""
+    """The strategic merge that gives the wanted object. None where no merge can."""
     identity = {k: v for k, v in rendered["metadata"].items() if k in ("name", "namespace")}
     patch = {"apiVersion": rendered["apiVersion"], "kind": rendered["kind"], "metadata": identity}
     for (*parents, leaf), _, new in changes(rendered, wanted):

@@ -1,10 +1,10 @@
-"""All that import adds. A label or annotation that an object has already keeps its value."""
+"""The labels, annotations and objects that `import` adds. It changes none that are there."""
 
 from gitops.catalog import marks
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, mapping
 from gitops.kube.objects import Key, key_of, labels_of
-from gitops.onboard.draft import is_ours
+from gitops.onboard.draft import is_rendered
 from gitops.render.waves import Wave
 
 ADDED = (
@@ -29,8 +29,8 @@ _ORDERING = {marks.ARGO_WAVE, marks.ARGO_PREFIX + "hook", "helm.sh/hook"}
 
 
 def has_own_order(objects: list[Obj]) -> bool:
-    """Our waves would upset a site's waves and hooks, or precede an operator that it bundles."""
-    return not any(map(is_ours, objects)) and any(
+    """Whether a site has waves, hooks or CRDs of its own, whose order our waves would upset."""
+    return not any(map(is_rendered, objects)) and any(
         key_of(obj).is_a(kinds.CUSTOM_RESOURCE_DEFINITION)
         or _ORDERING.intersection(mapping(obj, "metadata", "annotations"))
         for obj in objects
@@ -46,14 +46,14 @@ def _adding(obj: Obj, stage: str, annotations: Obj) -> Obj:
 
 
 def marked_like(obj: Obj, rendered: Obj, keeps_order: bool) -> Obj:
-    """Where a site has an order of its own, an object without a wave stays in wave 0."""
+    """The object with the rendered one's marks. Under a site's own order, no wave means 0."""
     ours = {k: v for k, v in rendered["metadata"]["annotations"].items() if k in ANNOTATIONS}
     order = {marks.ARGO_WAVE: "0"} if keeps_order else {}
     return _adding(obj, labels_of(rendered)[marks.STAGE_LABEL], ours | order)
 
 
 def with_marks(obj: Obj) -> Obj:
-    """For an object that the overlay carries."""
+    """A carried object, with an early wave if rendered ones may need it."""
     for wave, early in _EARLY.items():
         if key_of(obj).is_a(*early):
             return _adding(obj, wave.stage.value, {marks.ARGO_WAVE: str(wave.value)})

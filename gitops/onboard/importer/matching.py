@@ -27,13 +27,15 @@ class Pair:
     #: The given object, with our marks.
     wanted: Obj
 
-    @property
+    @cached_property
     def needs_patch(self) -> bool:
         return not same(self.manifest.obj, self.wanted)
 
 
 @dataclass(frozen=True)
 class Match:
+    """A spec, and how far what it renders is from the given objects."""
+
     spec: Obj
     pairs: list[Pair]
     #: The given objects that the spec does not render.
@@ -55,7 +57,7 @@ def _body(obj: Obj) -> Obj:
 
 
 def _renames(draft: Draft) -> dict[str, Obj]:
-    """References and the checks follow a name, so it is given before anything is rendered."""
+    """The `objects:` entries that keep names. They come first, since references follow a name."""
     named = Counter((obj["kind"], name_of(obj)) for obj in draft.given.objects)
     renames = {}
     for key, obj in draft.claims.items():
@@ -67,7 +69,7 @@ def _renames(draft: Draft) -> dict[str, Obj]:
 
 
 def _paired(draft: Draft, rendering: Rendering) -> dict[str, Obj]:
-    """By the guess's claims, then by identity, and last by content, which finds a rename."""
+    """The given object for each rendered one: by claim, by identity, or else by content."""
     free: dict[Key, Obj] = dict(draft.given.by_key)
     pairs: dict[str, Obj] = {}
 
@@ -91,7 +93,7 @@ def _paired(draft: Draft, rendering: Rendering) -> dict[str, Obj]:
 
 
 def _change(rendered: Obj, wanted: Obj) -> Obj:
-    """An entry of `objects:`."""
+    """The entry of `objects:` that brings a rendered object nearer to the wanted one."""
     ours = _identity(rendered)
     change = {field: value for field, value in _identity(wanted).items() if value != ours[field]}
     for field in ("labels", "annotations"):
@@ -102,17 +104,19 @@ def _change(rendered: Obj, wanted: Obj) -> Obj:
 
 
 def match_objects(draft: Draft) -> Match:
+    """Renders the draft, and adds the `objects:` entries that bring it nearest to the input."""
     objects = draft.given.objects
     data, rendering = accepted(draft.data | {"objects": _renames(draft)}, objects)
+    asked = set(data["operators"])
+    # An operator that the groups imply and the input lacks is somebody else's to install.
     while implied := [
-        operator
+        operator.key
         for operator in usage.used_operators(rendering.spec)
-        if installation.is_installed(rendering.spec, operator)
-        and operator.key not in data["operators"]
+        if installation.is_installed(rendering.spec, operator) and operator.key not in asked
     ]:
-        elsewhere = {operator.key: {"install": False} for operator in implied}
+        asked.update(implied)
+        elsewhere = {key: {"install": False} for key in implied}
         data, rendering = accepted(data | {"operators": data["operators"] | elsewhere}, objects)
-
     keeps_order = has_own_order(objects)
     wanted = {
         key: marked_like(obj, rendering.manifests[key].obj, keeps_order)

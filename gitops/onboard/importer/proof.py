@@ -28,7 +28,7 @@ def _write(root: Path, files: Mapping[str, str]) -> None:
 
 
 def try_out(name: str, overlay: Mapping[str, str]) -> Trial:
-    """Takes the way that `render` and a syncer will take later."""
+    """Renders and builds the overlay, as `render` and a syncer will later."""
     with tempfile.TemporaryDirectory(prefix="gpu-gitops-") as temporary:
         root = Path(temporary)
         _write(root, cluster_files(name, overlay, {}))

@@ -6,9 +6,8 @@ from pydantic import ValidationError
 
 from gitops.catalog import openshift
 from gitops.kube import ignition, kinds
-from gitops.kube.fields import MalformedError, Obj
+from gitops.kube.fields import MalformedError, Obj, items, strings
 from gitops.kube.objects import name_of
-from gitops.onboard.common_fields import blocks, words
 from gitops.onboard.draft import Draft
 from gitops.onboard.importer.readers.host import keep_verbatim, role_of
 from gitops.render.parts import given
@@ -26,7 +25,7 @@ def _bare_spec(draft: Draft) -> Cluster:
 
 
 def _needs(spec: Cluster, group: Obj) -> HostNeeds:
-    """From the fields that decide them. The others may still hold what the checks will drop."""
+    """A group's host needs, from the deciding fields alone: others may yet be refused."""
     fields = {key: group[key] for key in _DEVICE_FIELDS if key in group}
     if gpu := group.get("gpu"):
         fields["gpu"] = {key: gpu[key] for key in _GPU_FIELDS if key in gpu} | {
@@ -43,8 +42,8 @@ def _named_modules(paths: list[str], folder: str, suffix: str) -> list[str]:
 
 
 def _take_apart(spec: Cluster, config: Obj, groups: list[Obj]) -> None:
-    arguments = words(config, "spec", "kernelArguments")
-    entries = blocks(config, "spec", "config", "storage", "files")
+    arguments = strings(config, "spec", "kernelArguments")
+    entries = items(config, "spec", "config", "storage", "files")
     files = {file.path: file for file in map(ignition.decode_file, entries)}
     for vendor, argument in openshift.IOMMU_ARGUMENTS.items():
         for group in groups if arguments[:2] == [argument, "iommu=pt"] else ():

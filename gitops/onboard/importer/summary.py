@@ -1,4 +1,4 @@
-"""What `init` and `import` tell when they are done."""
+"""What `import` prints when it is done."""
 
 from collections.abc import Iterator
 

@@ -17,6 +17,7 @@ from gitops.sources.cluster import ClusterSource
 from gitops.sources.git.process import run_git
 from gitops.sources.git.store import LOCAL_SECONDS
 from gitops.spec.loading.loader import parse_spec
+from gitops.stack.needs import GPU_CONFIGURATIONS, INIT_NEEDS
 from gitops.workflows.render.compiling import OVERLAYS, SPEC_FILE, compile_spec
 
 _FORGE_WORDS = {"gitlab": "gitlab", "gitea": "gitea", "forgejo": "gitea", "codeberg": "gitea"}
@@ -46,7 +47,7 @@ def _forge_of(root: Path) -> str:
 
 
 def _read(source: ClusterSource) -> Snapshot:
-    snapshot = source.read(survey.NEEDS)
+    snapshot = source.read(INIT_NEEDS)
     try:
         if not snapshot.all(kinds.NODE):
             raise BadInputError("the cluster shows no nodes")
@@ -72,5 +73,5 @@ def init_cluster(
     ci = {} if forge == "none" else dict([ci_file(forge or _forge_of(root))])
     files = repository.cluster_files(name, overlay, compiled.files)
     written = repository.add_cluster(root, name, files, ci)
-    is_running = snapshot is not None and any(map(snapshot.known, survey.CONFIGURATIONS))
+    is_running = snapshot is not None and any(map(snapshot.known, GPU_CONFIGURATIONS))
     return Initialised(name, written, "".join(ci), spec.count(TODO), is_running, compiled.warnings)

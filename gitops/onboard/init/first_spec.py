@@ -57,7 +57,7 @@ def _installed(head: Obj, snapshot: Snapshot) -> dict[str, Obj]:
 
 
 def _with_operators(spec: Obj, installed: dict[str, Obj], comments: _Comments) -> Obj:
-    """Only those that the groups use: listing another would configure it."""
+    """The spec with the installed operators that its groups use. Listing one configures it."""
     spec, rendering = accepted(spec, [])
     used = {operator.key for operator in usage.used_operators(rendering.spec)}
     listed = {key: settings for key, settings in installed.items() if key in used}

@@ -1,12 +1,16 @@
 """What the nodes of a cluster hold, as far as NFD and the operators' labels tell."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 
-from gitops.catalog import amd, cards, nfd, nvidia, openshift, rdma, vendors
-from gitops.kube.fields import Obj
+from gitops.catalog import cards, nfd, openshift, rdma
+from gitops.kube.fields import MalformedError, Obj, items, mapping, strings, text, text_or_number
+from gitops.kube.objects import labels_of
 from gitops.kube.selectors import Labels, describe_taint
-from gitops.onboard.common_fields import block, blocks, word, words
+from gitops.onboard.vendors import vendor_readers
+from gitops.onboard.vendors.vendor import DetectedCards
+from gitops.stack.known_components import UPGRADE_TAINTS
 from gitops.stack.kubevirt import PermittedDevice
 
 #: Displays and accelerators, which leaves out bridges, audio functions and NVSwitches.
@@ -14,22 +18,11 @@ _GPU_CLASSES = ("03", "12")
 _CPU_LABEL = nfd.LABEL_PREFIX + "cpu-model.vendor_id"
 _CPU_VENDORS = {"intel": "intel", "genuineintel": "intel", "amd": "amd", "authenticamd": "amd"}
 # Kubernetes and the operators set these for a while. They are no property of the node.
-_PASSING_TAINTS = (
+_TEMPORARY_TAINTS = (
     *("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "UpdateInProgress"),
     *("ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler"),
-    *(amd.PARTITION_TAINT["key"], amd.UPGRADE_TAINT_KEY),
+    *UPGRADE_TAINTS,
 )
-
-
-@dataclass(frozen=True, order=True)
-class DetectedCards:
-    vendor_id: str
-    #: Empty where only a label tells of the card.
-    device_id: str = ""
-    #: 0 where it is not known.
-    count: int = 0
-    #: NVIDIA's name for it, where there is no id.
-    product: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,28 +36,15 @@ class NodeHardware:
     taints: tuple[str, ...]
 
 
-def card_fields(vendor_id: str, device_ids: list[str]) -> Obj:
-    """The fields of `gpu` that name the card with these ids."""
-    found = cards.with_device(vendor_id, device_ids[0])
-    fitting = [c for c in found if set(device_ids) <= {*c.ids, c.vf_id}]
-    if not fitting:
-        vendor = vendors.BY_PCI_ID[vendor_id].name
-        return {"vendor": vendor, "deviceIds": device_ids}
-    card = min(fitting, key=lambda card: len(card.ids))
-    return {"model": card.name} | ({"guest": True} if device_ids == [card.vf_id] else {})
-
-
-def _from_features(
-    features: Obj, vendors: tuple[str, ...], classes: tuple[str, ...]
-) -> list[DetectedCards]:
-    devices = (
-        block(e, "attributes") for e in blocks(features, "instances", nfd.PCI_FEATURE, "elements")
-    )
-    counts = Counter(
-        (word(device, "vendor"), word(device, "device"))
-        for device in devices
-        if word(device, "vendor") in vendors and word(device, "class").startswith(classes)
-    )
+def _from_features(features: Obj, classes: dict[str, tuple[str, ...]]) -> list[DetectedCards]:
+    """The devices in a NodeFeature that are of these PCI classes, which are given by vendor id."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for element in items(features, "instances", nfd.PCI_FEATURE, "elements"):
+        vendor, device, pci_class = (
+            text_or_number(element, "attributes", name) for name in ("vendor", "device", "class")
+        )
+        if pci_class.startswith(classes.get(vendor, ())):
+            counts[vendor, device] += 1
     # A host that makes virtual functions shows them beside their cards.
     made = {
         (vendor, card.vf_id)
@@ -72,47 +52,15 @@ def _from_features(
         for card in cards.with_device(vendor, device)
         if device in card.ids
     }
-    return [DetectedCards(*pair, count) for pair, count in counts.most_common() if pair not in made]
-
-
-def _pci_labels(labels: Obj, vendor_id: str) -> list[str] | None:
-    """The device ids in NFD's labels of a vendor, whichever fields they hold. None for no label."""
-    prefix, suffix = nfd.pci_label("|").split("|")
-    named = [
-        key.removeprefix(prefix).removesuffix(suffix).split("_")
-        for key in labels
-        if key.startswith(prefix) and key.endswith(suffix)
-    ]
-    own = [fields[fields.index(vendor_id) + 1 :] for fields in named if vendor_id in fields]
-    return sorted({rest[0] for rest in own if rest}) if own else None
-
-
-def _from_labels(labels: Obj) -> list[DetectedCards]:
-    found = []
-    ids = _pci_labels(labels, nvidia.VENDOR_ID)
-    if ids is not None or labels.get(nvidia.PRESENT_LABEL) == "true":
-        known = [id_ for id_ in ids or () if cards.with_device(nvidia.VENDOR_ID, id_)]
-        product, count = word(labels, nvidia.PRODUCT_LABEL), word(labels, nvidia.COUNT_LABEL)
-        # Under MIG the count is of instances.
-        cards_seen = int(count) if count.isdecimal() and "-MIG-" not in product else 0
-        name = product.partition("-MIG-")[0].removesuffix("-SHARED")
-        found.append(DetectedCards(nvidia.VENDOR_ID, "".join(known[:1]), cards_seen, name))
-    stated = [word(labels, label) for label in amd.DEVICE_ID_LABELS]
-    listed = [
-        i for i in _pci_labels(labels, amd.VENDOR_ID) or () if cards.with_device(amd.VENDOR_ID, i)
-    ]
-    device = next(filter(None, (*stated, *listed)), "")
-    if device or amd.GPU_LABEL in labels or amd.VF_LABEL in labels:
-        found.append(DetectedCards(amd.VENDOR_ID, device))
-    return found
+    return [DetectedCards(*pair, n) for pair, n in counts.most_common() if pair not in made]
 
 
 def _passed_through(node: Obj, permitted: list[PermittedDevice]) -> list[DetectedCards]:
-    """KubeVirt names the id behind each resource that it hands out."""
+    """The whole cards that a node hands to VMs. KubeVirt names the id behind each resource."""
     found = []
     for device in permitted:
         vendor_id, _, device_id = device.pci_id.partition(":")
-        count = word(node, "status", "capacity", device.resource)
+        count = text_or_number(node, "status", "capacity", device.resource)
         is_whole = any(device_id in card.ids for card in cards.with_device(vendor_id, device_id))
         if is_whole and count.isdecimal() and int(count):
             found.append(DetectedCards(vendor_id, device_id, int(count)))
@@ -120,7 +68,7 @@ def _passed_through(node: Obj, permitted: list[PermittedDevice]) -> list[Detecte
 
 
 def _cpu(labels: Labels, features: Obj, kernel_arguments: list[str]) -> str:
-    seen = word(features, "attributes", nfd.CPU_FEATURE, "elements", "vendor_id")
+    seen = text(features, "attributes", nfd.CPU_FEATURE, "elements", "vendor_id")
     # Sites that mix CPUs give both arguments, which then tell nothing.
     stated = [
         v for v, argument in openshift.IOMMU_ARGUMENTS.items() if argument in kernel_arguments
@@ -129,31 +77,44 @@ def _cpu(labels: Labels, features: Obj, kernel_arguments: list[str]) -> str:
     return known or (stated[0] if len(stated) == 1 else "")
 
 
+def _gpus_and_nics(
+    node: Obj, features: Obj, permitted: list[PermittedDevice]
+) -> tuple[list[DetectedCards], list[DetectedCards]]:
+    """From the node's NodeFeature where that can be read, and else from the node itself."""
+    readers = vendor_readers()
+    with suppress(MalformedError):
+        if mapping(features, "instances", nfd.PCI_FEATURE):
+            classes = {id_: (*_GPU_CLASSES, *v.names.pci_classes) for id_, v in readers.items()}
+            nics = _from_features(features, {rdma.VENDOR_ID: rdma.PCI_CLASSES})
+            return _from_features(features, classes), nics
+    labels = labels_of(node)
+    labelled = [found for vendor in readers.values() if (found := vendor.cards_in_labels(labels))]
+    has_nic = any(nfd.labelled_device(label, rdma.VENDOR_ID) for label in labels)
+    nics = [DetectedCards(rdma.VENDOR_ID)] if has_nic else []
+    return _passed_through(node, permitted) or labelled, nics
+
+
+def _lasting_taints(node: Obj) -> set[str]:
+    own = (taint["key"] for vendor in vendor_readers().values() for taint in vendor.own_taints)
+    temporary = (*_TEMPORARY_TAINTS, *own)
+    taints = items(node, "spec", "taints")
+    return {describe_taint(t) for t in taints if not text(t, "key").startswith(temporary)}
+
+
 def read_hardware(
     node: Obj,
     node_feature: Obj | None,
     running_config: Obj | None,
     permitted: list[PermittedDevice],
 ) -> NodeHardware:
-    labels, features = block(node, "metadata", "labels"), block(node_feature, "spec", "features")
-    if block(features, "instances", nfd.PCI_FEATURE):
-        gpus = _from_features(features, tuple(vendors.BY_PCI_ID), _GPU_CLASSES)
-        nics = _from_features(features, (rdma.VENDOR_ID,), rdma.PCI_CLASSES)
-    else:
-        gpus = _passed_through(node, permitted) or _from_labels(labels)
-        nics = (
-            [] if _pci_labels(labels, rdma.VENDOR_ID) is None else [DetectedCards(rdma.VENDOR_ID)]
-        )
-    taints = {
-        describe_taint(taint)
-        for taint in blocks(node, "spec", "taints")
-        if not word(taint, "key").startswith(_PASSING_TAINTS)
-    }
+    features = mapping(node_feature, "spec", "features")
+    gpus, nics = _gpus_and_nics(node, features, permitted)
     # A card that the catalogue knows outranks, say, the board's own display.
     gpus.sort(key=lambda c: (not cards.with_device(c.vendor_id, c.device_id), -c.count, c))
+    arguments = " ".join(strings(running_config, "spec", "kernelArguments")).split()
     return NodeHardware(
         tuple(gpus),
         tuple(sorted(nics)),
-        _cpu(labels, features, " ".join(words(running_config, "spec", "kernelArguments")).split()),
-        tuple(sorted(taints)),
+        _cpu(labels_of(node), features, arguments),
+        tuple(sorted(_lasting_taints(node))),
     )

@@ -1,101 +1,237 @@
-"""The ClusterPolicy and NVIDIADrivers, as the operator's settings and a group's driver."""
+"""Reads NVIDIA's nodes, ClusterPolicy and NVIDIADrivers back into groups and operator settings."""
 
+import re
 from typing import get_args
 
-from gitops.catalog import nvidia, operators
+from gitops.catalog import nfd, nvidia, operators, vendors
+from gitops.catalog.modes import Mode
+from gitops.contracts.expectations import GroupExpectation
 from gitops.kube import kinds
-from gitops.kube.fields import Obj
-from gitops.onboard import common_fields
-from gitops.onboard.common_fields import block, peek, taints, word, words
+from gitops.kube.fields import Obj, dig, items, mapping, strings, text, text_or_number
+from gitops.kube.objects import labels_of, name_of
+from gitops.kube.selectors import Labels
+from gitops.kube.snapshot import Snapshot
+from gitops.onboard.common_fields import (
+    embedded_or_empty,
+    env,
+    eviction,
+    image_name,
+    rollout,
+    taints,
+)
 from gitops.onboard.draft import Draft
+from gitops.onboard.vendors.vendor import DetectedCards, VendorReader
 from gitops.render.parts import given
 from gitops.spec.models.operators import GpuOperand
 from gitops.spec.vendors.nvidia import parameters_identity
+from gitops.stack.kubevirt import host_devices
+from gitops.stack.nvidia import drivers_for, read_cluster_policy, read_driver
 
 
 def _taints(holder: Obj) -> list[str]:
-    """Render adds the operator's own to any others."""
+    """The tolerated taints, less the operator's own, which `render` adds to any others."""
     found = taints(holder, "tolerations")
     return [taint for taint in found if taint != nvidia.DEFAULT_TAINT] or found
 
 
 def _upgrade(policy: Obj) -> Obj:
-    drains = peek(policy, "drain", "enable")
+    drains = dig(policy, "drain", "enable")
     return given(
         maxParallel=policy.get("maxParallelUpgrades"),
-        maxUnavailable=word(policy, "maxUnavailable"),
+        maxUnavailable=text_or_number(policy, "maxUnavailable"),
         drain=drains or None,
-    ) | common_fields.eviction(block(policy, "drain" if drains else "podDeletion"))
+    ) | eviction(mapping(policy, "drain" if drains else "podDeletion"))
 
 
 def _parameters(draft: Draft, group: str, driver: Obj) -> list[str]:
-    identity, name = parameters_identity(group), word(driver, "kernelModuleConfig", "name")
+    identity, name = parameters_identity(group), text(driver, "kernelModuleConfig", "name")
     namespace = draft.namespace_of(operators.NVIDIA_GPU)
     return (draft.take_config_map(identity, name, namespace, "nvidia.conf") or "").split()
 
 
 def _driver(draft: Draft, group: str, spec: Obj, driver: Obj) -> Obj:
-    """`spec` holds the sidecars. In an NVIDIADriver it is the driver too."""
-    shared = block(draft.first(kinds.CLUSTER_POLICY), "spec", "driver", "upgradePolicy")
-    policy = block(driver, "upgradePolicy") or shared
+    """`driver` and `gpuDirect`. `spec` holds the sidecars, and in an NVIDIADriver the driver."""
+    shared = mapping(draft.first(kinds.CLUSTER_POLICY), "spec", "driver", "upgradePolicy")
+    policy = mapping(driver, "upgradePolicy") or shared
     features = {
-        "rdma": block(driver, "rdma"),
-        "storage": block(spec, "gds"),
-        "gdrcopy": block(spec, "gdrcopy"),
+        "rdma": mapping(driver, "rdma"),
+        "storage": mapping(spec, "gds"),
+        "gdrcopy": mapping(spec, "gdrcopy"),
     }
     for sidecar in ("gds", "gdrcopy"):
-        if version := word(spec, sidecar, "version"):
+        if version := text_or_number(spec, sidecar, "version"):
             draft.settings(operators.NVIDIA_GPU).setdefault(f"{sidecar}Version", version)
     is_open = driver.get("useOpenKernelModules")
     return given(
         driver=given(
-            version=word(driver, "version"),
+            version=text_or_number(driver, "version"),
             source="prebuilt" if driver.get("usePrecompiled") else None,
-            image=common_fields.repository(driver),
-            pullSecret=next(iter(words(driver, "imagePullSecrets")), None),
+            image=image_name(driver),
+            pullSecret=next(iter(strings(driver, "imagePullSecrets")), None),
             parameters=_parameters(draft, group, driver),
-            kernelModuleType=word(driver, "kernelModuleType") or ("open" if is_open else None),
-            env=common_fields.env(driver),
-            rollout=common_fields.rollout(policy.get("autoUpgrade")) if policy else None,
+            kernelModuleType=text(driver, "kernelModuleType") or ("open" if is_open else None),
+            env=env(driver),
+            rollout=rollout(policy.get("autoUpgrade")) if policy else None,
             upgrade=_upgrade(policy),
         ),
         gpuDirect=[name for name, feature in features.items() if feature.get("enabled")],
     )
 
 
-def policy_driver(draft: Draft) -> Obj:
+def _policy_driver(draft: Draft) -> Obj:
     """The ClusterPolicy's `driver` and `gpuDirect`."""
-    spec = block(draft.first(kinds.CLUSTER_POLICY), "spec")
-    return _driver(draft, "", spec, block(spec, "driver"))
+    spec = mapping(draft.first(kinds.CLUSTER_POLICY), "spec")
+    return _driver(draft, "", spec, mapping(spec, "driver"))
 
 
-def read_nvidia_driver(draft: Draft, group: str, obj: Obj) -> Obj:
+def _read_nvidia_driver(draft: Draft, group: str, obj: Obj) -> Obj:
     draft.claim(kinds.NVIDIA_DRIVER, group, obj)
     draft.settings(operators.NVIDIA_GPU)["driverPerGroup"] = True
-    spec = block(obj, "spec")
+    spec = mapping(obj, "spec")
     return given(tolerateTaints=_taints(spec), gpu=_driver(draft, group, spec, spec))
 
 
 def _operand(operand: Obj) -> Obj:
-    amounts = {kind: block(operand, "resources", kind) for kind in ("requests", "limits")}
+    amounts = {kind: mapping(operand, "resources", kind) for kind in ("requests", "limits")}
     return given(
         enabled=operand.get("enabled"),
-        env=common_fields.env(operand),
-        **{kind: {name: word(each, name) for name in each} for kind, each in amounts.items()},
+        env=env(operand),
+        **{
+            kind: {name: text_or_number(each, name) for name in each}
+            for kind, each in amounts.items()
+        },
     )
 
 
-def read_cluster_policy(draft: Draft) -> None:
-    """All but the driver, whose place in a spec depends on the groups."""
+def _read_cluster_policy(draft: Draft) -> None:
+    """Reads all but the driver, whose place in a spec depends on the groups."""
     if (policy := draft.first(kinds.CLUSTER_POLICY)) is None:
         return
     draft.claim(kinds.CLUSTER_POLICY, "gpu-cluster-policy", policy)
-    spec = block(policy, "spec")
+    spec = mapping(policy, "spec")
     draft.settings(operators.NVIDIA_GPU).update(
         given(
-            serviceMonitor=peek(spec, "dcgmExporter", "serviceMonitor", "enabled"),
-            metricsConfig=word(spec, "dcgmExporter", "config", "name"),
-            tolerateTaints=_taints(block(spec, "daemonsets")),
-            operands=given(**{name: _operand(block(spec, name)) for name in get_args(GpuOperand)}),
+            serviceMonitor=dig(spec, "dcgmExporter", "serviceMonitor", "enabled"),
+            metricsConfig=text(spec, "dcgmExporter", "config", "name"),
+            tolerateTaints=_taints(mapping(spec, "daemonsets")),
+            operands=given(
+                **{name: _operand(mapping(spec, name)) for name in get_args(GpuOperand)}
+            ),
         )
     )
+
+
+def _mig(draft: Draft, policy: Obj, layout: str) -> Obj:
+    if layout in ("", nvidia.MIG_DISABLED):
+        return {}
+    strategy = given(strategy=text(policy, "mig", "strategy"))
+    name, namespace = (
+        text(policy, "migManager", "config", "name"),
+        draft.namespace_of(operators.NVIDIA_GPU),
+    )
+    layouts = embedded_or_empty(
+        draft.claim_config_map("mig-layouts", name, namespace), "config.yaml"
+    )
+    if layout.startswith("all-"):
+        return {"profile": layout} | strategy
+    entries = items(layouts, "mig-configs", layout)
+    parts = [
+        given(
+            cards=None if e.get("devices") == "all" else e.get("devices"), profiles=e["mig-devices"]
+        )
+        for e in entries
+        # Each card that shares the layout repeats its entries.
+        if "mig-devices" in e and e.get("device-filter") == entries[0].get("device-filter")
+    ]
+    return {"layout": parts} | strategy
+
+
+def _time_slicing(draft: Draft, policy: Obj, config: str) -> Obj:
+    if not (match := re.match(r"time-slicing-(\d+)(-shared)?", config)):
+        return {}
+    name = text(policy, "devicePlugin", "config", "name")
+    draft.claim_config_map("device-plugin-config", name, draft.namespace_of(operators.NVIDIA_GPU))
+    return {"replicas": match[1], "rename": bool(match[2])}
+
+
+class NvidiaReader(VendorReader):
+    @property
+    def setting_labels(self) -> tuple[str, ...]:
+        return nvidia.MIG_CONFIG_LABEL, nvidia.WORKLOAD_LABEL
+
+    def cards_in_labels(self, labels: Labels) -> DetectedCards | None:
+        has_pci_label = any(nfd.labelled_device(label, nvidia.VENDOR_ID) for label in labels)
+        if not (has_pci_label or labels.get(nvidia.PRESENT_LABEL) == "true"):
+            return None
+        product = text_or_number(dict(labels), nvidia.PRODUCT_LABEL)
+        count = text_or_number(dict(labels), nvidia.COUNT_LABEL)
+        # Under MIG the count is of instances.
+        cards_seen = int(count) if count.isdecimal() and "-MIG-" not in product else 0
+        name = product.partition("-MIG-")[0].removesuffix("-SHARED")
+        device_id = next(iter(self.labelled_ids(labels)), "")
+        return DetectedCards(nvidia.VENDOR_ID, device_id, cards_seen, name)
+
+    def running_setup(self, snapshot: Snapshot, node: Obj, found: DetectedCards) -> Obj:
+        labels, advertised = labels_of(node), mapping(node, "status", "allocatable")
+        for hyper_converged in snapshot.known(kinds.HYPER_CONVERGED):
+            for device in host_devices(hyper_converged):
+                is_there = advertised.get(device.resource, "0") != "0"
+                if is_there and device.pci_id == f"{found.vendor_id}:{found.device_id}":
+                    plugin = {"devicePlugin": {"enabled": device.external}}
+                    return {"mode": Mode.PF_PASSTHROUGH, "resourceName": device.resource} | plugin
+        for policy in map(read_cluster_policy, snapshot.known(kinds.CLUSTER_POLICY)):
+            separate = drivers_for(labels, map(read_driver, snapshot.known(kinds.NVIDIA_DRIVER)))
+            driver = separate[0] if separate and policy.uses_driver_objects else policy.driver
+            layout = labels.get(nvidia.MIG_CONFIG_LABEL, nvidia.MIG_DISABLED)
+            mig = given(profile=layout, strategy=policy.mig_strategy)
+            return given(
+                mode=Mode.CONTAINER,
+                driver=given(version=mapping(driver.manifest, *driver.path).get("version")),
+                mig=None if layout == nvidia.MIG_DISABLED else mig,
+            )
+        return {}
+
+    def read_hand_written(self, draft: Draft) -> None:
+        with draft.attempt():
+            _read_cluster_policy(draft)
+        for obj in draft.given.of(kinds.NVIDIA_DRIVER):
+            with draft.attempt():
+                selector = mapping(obj, "spec", "nodeSelector")
+                name = draft.add_group(name_of(obj), selector, {nvidia.PRESENT_LABEL: "true"})
+                fields = _read_nvidia_driver(draft, name, obj)
+                gpu = {"vendor": self.names.name} | fields.get("gpu", {})
+                # In a group it would also move the DOCA driver, which the NicClusterPolicy places.
+                gpu["gpuDirect"] = [each for each in gpu.get("gpuDirect", ()) if each != "rdma"]
+                draft.groups[name] |= fields | {"gpu": gpu}
+        if draft.first(kinds.CLUSTER_POLICY) and not draft.first(kinds.NVIDIA_DRIVER):
+            with draft.attempt():
+                draft.settings(operators.NVIDIA_GPU).update(_policy_driver(draft))
+
+    def read_rendered_settings(self, draft: Draft) -> None:
+        if draft.first(kinds.CLUSTER_POLICY):
+            _read_cluster_policy(draft)
+            # Groups copy it from here. Once one has, the spec's checks refuse it here, and it goes.
+            draft.settings(operators.NVIDIA_GPU).update(_policy_driver(draft))
+
+    def rendered_group(
+        self, draft: Draft, name: str, expected: GroupExpectation, card: Obj, pci_id: str
+    ) -> Obj:
+        permitted = draft.permitted_device(pci_id)
+        if (resource := text(permitted, "resourceName")) in expected.resources:
+            plugin = {"enabled": bool(permitted.get("externalResourceProvider"))}
+            passed = {"mode": Mode.PF_PASSTHROUGH, "devicePlugin": plugin, "resourceName": resource}
+            return {"gpu": card | passed}
+        if obj := draft.object_of_group(kinds.NVIDIA_DRIVER, "nodeSelector", name, expected):
+            fields = _read_nvidia_driver(draft, name, obj)
+        else:
+            shared = draft.operators.get(operators.NVIDIA_GPU.key, {})
+            fields = {"gpu": given(driver=shared.get("driver"), gpuDirect=shared.get("gpuDirect"))}
+        policy, labels = mapping(draft.first(kinds.CLUSTER_POLICY), "spec"), expected.labels
+        sharing = given(
+            mig=_mig(draft, policy, labels.get(nvidia.MIG_CONFIG_LABEL, "")),
+            timeSlicing=_time_slicing(draft, policy, labels.get(nvidia.PLUGIN_CONFIG_LABEL, "")),
+        )
+        return fields | {"gpu": card | fields.get("gpu", {}) | sharing}
+
+
+READER = NvidiaReader(vendors.NVIDIA)

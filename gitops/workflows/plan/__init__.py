@@ -10,7 +10,7 @@ from gitops.kube.fields import Obj
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.quoting import one_line
 from gitops.kube.snapshot import Snapshot, UnreadError
-from gitops.plan import plan, workloads
+from gitops.plan import plan
 from gitops.plan.model import Action, ClusterPlan, Disruption, Note, NoteReason, Plan
 from gitops.sources.cluster import ClusterSource
 from gitops.sources.git.checkouts import checkout_ref
@@ -19,6 +19,7 @@ from gitops.sources.manifests.kustomize import kustomization
 from gitops.sources.manifests.kustomize.kustomization import Kustomization
 from gitops.sources.tree import Tree, real
 from gitops.stack.desired import Desired
+from gitops.stack.needs import PLAN_NEEDS
 from gitops.workflows.plan import specs
 from gitops.workflows.plan.trees import Trees
 from gitops.workflows.render.compiling import OVERLAYS, SPEC_FILE
@@ -120,7 +121,7 @@ def _plan(root: Path, trees: Trees, cluster: _Cluster, snapshot: Snapshot | None
 
 def _read(source: ClusterSource, clusters: list[_Cluster]) -> tuple[Snapshot, _Cluster]:
     """The cluster says which one it is by its expectations, unless there is only one to plan."""
-    snapshot = source.read(workloads.NEEDS)
+    snapshot = source.read(PLAN_NEEDS)
     try:
         snapshot.require(kinds.NODE)
     except UnreadError as error:

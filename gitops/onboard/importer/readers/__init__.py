@@ -1,5 +1,4 @@
-"""Each module reads one component's manifests back into fields of a spec.
+"""Each module reads the manifests of one component back into fields of a spec.
 
-A reader only guesses. A wrong guess makes a larger patch and never a different object, so none
-of them refuses anything.
+The GPU vendors' readers are in `onboard/vendors/`, since `init` uses them too.
 """
