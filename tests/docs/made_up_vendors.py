@@ -1,12 +1,15 @@
 """Runs inside `test_new_vendor.py`, on a copy of the package that has Acme and Bolt."""
 
 import pytest
+import yaml
 
 import gitops
 from gitops.lint import cross_check
 from gitops.stack.desired import Desired
 from tests.constructed import parts
 from tests.constructed.world import clone, node_of
+from tests.onboard.importing import Imported, import_text
+from tests.onboard.test_init import NFD, features, init_from, worker
 from tests.plan.cases import cluster_of, find, lines
 
 NODES = list(parts.NODES)
@@ -102,3 +105,31 @@ def test_an_old_driver_is_not_ready(vendor):
     upgraded = find(example(vendor).group("gpu.driver.version", "2.0").objects, KINDS[vendor])
     world.commit(KINDS[vendor], "gpu", "spec", upgraded["spec"])
     assert node_of(world.verdict()).state == "NotReady"
+
+
+def test_init_knows_its_cards_by_their_pci_ids(vendor, tmp_path):
+    label = f"{NFD}pci-1200_{IDS[vendor].replace(':', '_')}.present"
+    seen = features("a", *[f"1200:{IDS[vendor]}"] * 2)
+    spec, _ = init_from(tmp_path, worker("a"), seen, worker("b", {label: "true"}))
+    gpus = {group["nodes"][0]: group["gpu"] for group in spec["nodeGroups"].values()}
+    assert gpus == {"a": {"model": MODELS[vendor], "count": 2}, "b": {"model": MODELS[vendor]}}
+
+
+def test_what_was_rendered_is_imported_as_its_group(vendor, tmp_path):
+    objects = example(vendor).objects
+    (source := tmp_path / "rendered.yaml").write_text(yaml.safe_dump_all(objects))
+    options = f"--name {Desired(objects).name} --openshift 4.20"
+    imported = Imported(tmp_path / "new", source, objects, options)
+    assert imported.files("patches") == imported.files("resources") == {}
+    assert imported.spec["nodeGroups"] == {
+        "gpu": {"nodes": NODES, "gpu": {"model": MODELS[vendor], "count": 2}}
+    }
+
+
+def test_hand_written_objects_are_imported_unchanged(vendor, tmp_path):
+    wanted = (KINDS[vendor], "Subscription")
+    objects = [clone(obj) for obj in example(vendor).objects if obj["kind"] in wanted]
+    for obj in objects:
+        del obj["metadata"]["labels"], obj["metadata"]["annotations"]
+    imported = import_text(tmp_path, yaml.safe_dump_all(objects))
+    assert "The plan is empty" in imported.outcome.stdout

@@ -10,6 +10,7 @@ from gitops.kube.selectors import Labels
 from gitops.kube.snapshot import Snapshot
 from gitops.onboard.common_fields import matched_device_ids
 from gitops.onboard.draft import Draft
+from gitops.stack.known_components import BY_OPERATOR
 
 
 @dataclass(frozen=True, order=True)
@@ -84,6 +85,10 @@ class VendorReader:
         self, draft: Draft, name: str, expected: GroupExpectation, card: Obj, pci_id: str
     ) -> Obj:
         """The fields of a group with this `card`, whose first `vendor:device` id is `pci_id`."""
+        # Its driver's object has the group's name. Left unclaimed, a Module would be read twice.
+        kind = BY_OPERATOR[self.names.operator].driver_kind
+        if kind and (obj := draft.given.get(kind, name)):
+            draft.claim(kind, name, obj)
         return {"gpu": card}
 
     def absent_group(self, draft: Draft, name: str, expected: GroupExpectation) -> Obj:
