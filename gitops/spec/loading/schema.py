@@ -1,6 +1,7 @@
 """JSON Schemas of the three formats, for editors and for other programs."""
 
 import json
+from functools import cache
 
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
@@ -45,6 +46,7 @@ class _Generator(GenerateJsonSchema):
         return super().normalize_name(name).removeprefix("Spec")
 
 
+@cache
 def schema_text(name: str) -> str:
     model = MODELS[name]
     mode: JsonSchemaMode = "serialization" if model is Verdict else "validation"
