@@ -32,7 +32,10 @@ def as_git_url(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+# pip builds a wheel from the Git URL too.
+@pytest.mark.parametrize(
+    "package", [pytest.param(as_wheel, marks=pytest.mark.extended), as_git_url]
+)
 def test_an_installed_copy_renders_and_checks(package, tmp_path):
     source, target, work = tmp_path / "source", tmp_path / "installed", tmp_path / "work"
     shutil.copytree(CHECKOUT / "gitops", source / "gitops")

@@ -105,6 +105,8 @@ def test_a_gpu_node_that_no_driver_selects_is_named(converged, tmp_path):
     assert verdict.broken == {"a100-0": "NotReady NoDriverSelectsNode"}
 
 
+# tests/cli/test_collect.py checks the same clusters live.
+@pytest.mark.extended
 @pytest.mark.parametrize("cluster", ["amd-vf", "nvidia-rdma"])
 def test_a_reference_cluster_in_an_api_server_is_ready(control_plane, cluster):
     folder = reference.CLUSTERS / cluster

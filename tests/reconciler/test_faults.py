@@ -1,4 +1,8 @@
-"""One reconciler in pull request mode meets each fault in turn, starting from Ready each time."""
+"""One reconciler in pull request mode meets each fault in turn, starting from Ready each time.
+
+A fault is `extended` if a quicker test puts one part through it: the watch cache in test_watch.py,
+the build in test_once.py, or the publisher in tests/publish.
+"""
 
 import shutil
 from functools import partial
@@ -66,6 +70,7 @@ class TestTheClusterFails:
         rig.process.await_event("watch interrupted", rig.plane.start_api_server, "credentials")
         rig.renew_account_token()
 
+    @pytest.mark.extended
     def test_stalled_connections_and_expired_watches(self, rig):
         rig.process.await_event("watch interrupted", rig.api_proxy.stall, "did not answer in time")
         rig.break_node()
@@ -81,6 +86,7 @@ class TestTheClusterFails:
         rig.break_node()
         rig.api_proxy.restore()
 
+    @pytest.mark.extended
     def test_revoked_rights(self, rig):
         role = rig.api.get("ClusterRole", NAME)
         revoke = partial(rig.api.patch, role, {"rules": []}, "argocd-controller")
@@ -105,6 +111,7 @@ class TestGitFails:
         assert rig.process.metric("gpu_gitops_errors_total", source="publish") >= 4
         rig.forge("DELETE", "/branch_protections/status%2F*").raise_for_status()
 
+    @pytest.mark.extended
     def test_commit_that_does_not_build(self, rig):
         broken = rig.origin.commit({KUSTOMIZATION: "resources: [missing.yaml]\n"})
         assert rig.await_state("Unknown", "ManifestsDoNotBuild")["revision"] == broken
@@ -114,6 +121,7 @@ class TestGitFails:
 
 @pytest.mark.usefixtures("failure_is_published_once")
 class TestItsOwnFolderFails:
+    @pytest.mark.extended
     def test_deleted(self, rig):
         # It may be quick enough to make the folder again before this ends.
         shutil.rmtree(rig.process.temporary, ignore_errors=True)
@@ -130,6 +138,7 @@ class TestItsOwnFolderFails:
         assert process.get("/readyz").status_code == 200
 
 
+@pytest.mark.extended
 def test_a_deleted_or_rewritten_status_branch_is_restored(rig):
     rig.process.await_event("committed", lambda: rig.origin.delete(BRANCH))
     rig.await_state("Ready")
