@@ -1,5 +1,6 @@
 """Shares the servers, and keeps tests away from the user's clusters, Git settings and proxies."""
 
+import gc
 import os
 import tempfile
 from pathlib import Path
@@ -47,6 +48,12 @@ def pytest_configure(config):
         empty.touch()
         os.environ[name] = str(empty)
     os.environ.update(GIT_CONFIG_NOSYSTEM="1", GIT_TERMINAL_PROMPT="0")
+
+
+def pytest_collection_finish():
+    # Modules and test items live to the end, so the garbage collector need not walk them again.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

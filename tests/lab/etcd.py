@@ -16,18 +16,29 @@ def _encode(text):
     return base64.b64encode(text.encode()).decode()
 
 
+def _between(start, end):
+    return {"key": _encode(f"/registry/{start}"), "range_end": _encode(f"/registry/{end}")}
+
+
+def _place(key):
+    """The folder of a key's plural, and the object's path in it."""
+    first, *rest = base64.b64decode(key).decode().split("/")[2:]
+    folder = f"{first}/{rest.pop(0)}" if "." in first else first
+    return folder, "/".join(rest)
+
+
 EVERYTHING = {"key": _encode("/registry/"), "range_end": _encode("/registry0")}
-# All but CRDs, events and the server's own objects. etcd reads each value even to list its key.
-VERSIONED = [
-    {
-        "request_range": {
-            "key": _encode(f"/registry/{start}"),
-            "range_end": _encode(f"/registry/{end}"),
-            "keys_only": True,
-        }
-    }
-    for start, end in (("", "api"), ("apj", "events/"), ("events0", "~"))
-]
+# Ranges of keys that hold all but CRDs, events and the server's own objects. Pods are deleted
+# most often, so they stand apart.
+VERSIONED = (
+    ("", "api"),
+    ("apj", "clusterrole"),
+    ("clusterrole", "clusterrolet"),
+    ("clusterrolet", "events/"),
+    ("events0", "pods/"),
+    ("pods/", "pods0"),
+    ("pods0", "~"),
+)
 
 
 @dataclass
@@ -40,7 +51,8 @@ class Etcd:
     def __init__(self, folder):
         self.url, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
         self._http = urllib3.PoolManager(retries=False, timeout=120)
-        self._versions = None, {}
+        self._versions = 0, {}
+        self._keys = {span: {} for span in VERSIONED}
         self.server = Server(
             "etcd",
             [
@@ -73,14 +85,29 @@ class Etcd:
     def versions(self):
         """Each object's resource version: by its plural's folder, and then by its path there."""
         if self._versions[0] != self.revision():
-            answer, found = self._call("txn", {"success": VERSIONED}), {}
-            for part in answer["responses"]:
-                for item in part["response_range"].get("kvs", []):
-                    first, *rest = base64.b64decode(item["key"]).decode().split("/")[2:]
-                    folder = f"{first}/{rest.pop(0)}" if "." in first else first
-                    found.setdefault(folder, {})["/".join(rest)] = item["mod_revision"]
-            self._versions = int(answer["header"]["revision"]), found
+            # etcd's JSON gateway is slow, so ask for changed keys alone, unless one was deleted.
+            revision, is_whole = self._read_keys(VERSIONED, since=self._versions[0] + 1)
+            if stale := [span for span in VERSIONED if not is_whole[span]]:
+                self._keys |= {span: {} for span in stale}
+                self._read_keys(stale, since=0)
+            found = {}
+            for keys in self._keys.values():
+                for (folder, path), version in keys.items():
+                    found.setdefault(folder, {})[path] = version
+            self._versions = revision, found
         return self._versions[1]
+
+    def _read_keys(self, spans, since):
+        """Adds the keys written from a revision on. Returns the revision now, and for each range
+        whether it holds as many keys as we know of."""
+        options = {"keys_only": True, "min_mod_revision": since}
+        reads = [{"request_range": _between(*span) | options} for span in spans]
+        answer, is_whole = self._call("txn", {"success": reads}), {}
+        for span, part in zip(spans, answer["responses"], strict=True):
+            found, keys = part["response_range"], self._keys[span]
+            keys |= {_place(item["key"]): item["mod_revision"] for item in found.get("kvs", [])}
+            is_whole[span] = len(keys) == int(found.get("count", 0))
+        return int(answer["header"]["revision"]), is_whole
 
     def save(self):
         return {
