@@ -24,6 +24,8 @@ _TIPS_KEPT = 4
 
 @dataclass(frozen=True)
 class Tip:
+    """The newest commit of a branch, with what it holds for one cluster."""
+
     branch: str
     #: None where the branch does not exist.
     commit: str | None
@@ -50,7 +52,7 @@ class Branches:
             raise NotLeaderError("this replica no longer leads, and publishes nothing")
 
     def tip(self, branch: str, cluster: str) -> Tip:
-        """Costs one listing, and a fetch only if the branch has moved."""
+        """Returns the branch's tip. That costs one listing, and a fetch only if it has moved."""
         commit = self.remote.heads(branch).get(branch)
         if commit is None:
             return Tip(branch, None, Stored())
@@ -65,7 +67,10 @@ class Branches:
     def add(
         self, tip: Tip, files: Mapping[str, str], message: str, merge: Tip | None = None
     ) -> str:
-        """With `merge`, the commit starts from that tip's files, and has it as a parent too."""
+        """Commits the files on the tip, pushes, and returns the new commit.
+
+        With `merge`, the commit starts from that tip's files, and has it as a parent too.
+        """
         parents: Sequence[str] = [self._fetched(t) for t in (tip, merge) if t and t.commit]
         parents = list(dict.fromkeys(parents))
         # On a branch that people use too, the name may be taken by a file of theirs.
@@ -84,7 +89,7 @@ class Branches:
         return commit
 
     def _fetched(self, tip: Tip) -> str:
-        """The tip's commit, fetched again if the store has been cleared since it was read."""
+        """Returns the tip's commit, and fetches it again if the store has been cleared."""
         assert tip.commit
         if self.remote.fetch({tip.branch: tip.commit})[tip.branch] != tip.commit:
             raise _LostRaceError(f"{tip.branch} of {self.remote.url} keeps moving")
@@ -101,7 +106,10 @@ class Branches:
 
 
 def until_pushed(attempt: Callable[[], _Result]) -> _Result:
-    """Each attempt must read the branch anew, since another writer may have done its work."""
+    """Calls `attempt` again while its push is rejected, up to a limit.
+
+    Each attempt must read the branch anew, since another writer may have done its work.
+    """
 
     def give_up(state: tenacity.RetryCallState) -> bool:
         raced = state.outcome and isinstance(state.outcome.exception(), _LostRaceError)
@@ -118,7 +126,10 @@ def until_pushed(attempt: Callable[[], _Result]) -> _Result:
 def read_fleet(
     remote: Remote, branch: str | None, clusters: Sequence[str] = ()
 ) -> dict[str, Stored]:
-    """By folder name. Reads the shared `branch` if there is one, and else each cluster's own."""
+    """Returns the stored verdicts by folder name, with one listing and one fetch.
+
+    Reads the shared `branch` if there is one, and else each cluster's own.
+    """
     places = _on_shared_branch(remote, branch) if branch else _on_own_branches(remote, clusters)
     if clusters:
         places = {name: places[name] for name in map(layout.slug, clusters) if name in places}

@@ -21,7 +21,10 @@ def keep_comment(
     number: int | None = None,
     key: str = "plan",
 ) -> str:
-    """`render` gives Markdown of at most so many characters. Returns the comment's address."""
+    """Writes or updates our comment on the pull request.
+
+    `render` gives Markdown of at most so many characters. Returns the comment's address.
+    """
     if repo is None:
         repo, api = _repository_of_job()
         access = replace(access, forge_url=access.forge_url or api)
@@ -42,7 +45,7 @@ def keep_comment(
 
 
 def _repository_of_job() -> tuple[str | None, str | None]:
-    """The repository and its API. Gitea and Forgejo set GitHub's variables."""
+    """Returns the CI job's repository and its API. Gitea and Forgejo set GitHub's variables."""
     env = os.environ
     if env.get("GITHUB_SERVER_URL") and env.get("GITHUB_REPOSITORY"):
         server = env["GITHUB_SERVER_URL"].rstrip("/")

@@ -33,7 +33,7 @@ class CommitStatus:
             return None
 
     def post(self, verdict: Verdict, branch: str) -> None:
-        """Only on change: GitHub takes 1,000 statuses for a commit, and then no more."""
+        """Posts the commit status if it has changed. GitHub takes only 1,000 for a commit."""
         if not verdict.revision or not self._forge:
             return
         drifted = verdict.state is State.READY and verdict.drift

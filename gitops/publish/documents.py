@@ -33,7 +33,7 @@ class Stored:
 
 
 def for_publishing(verdict: Verdict) -> Verdict:
-    """Without Ready checks, and without live values that may be secret."""
+    """Returns the verdict without Ready checks, and without live values that may be secret."""
     nodes, broken = [], 0
     for node in sorted(verdict.nodes, key=lambda node: node.name):
         broken += node.state is not State.READY
@@ -49,7 +49,10 @@ def for_publishing(verdict: Verdict) -> Verdict:
 
 
 def files(verdict: Verdict) -> dict[str, str]:
-    """The page is made from the file as it reads back, so that `is_page_of` always agrees."""
+    """Returns the text of the verdict's file and of its page, by path.
+
+    The page is made from the file as it reads back, so that `is_page_of` always agrees.
+    """
     document = _as_json(verdict)
     return {
         layout.verdict_path(verdict.cluster): document,
@@ -66,7 +69,10 @@ def _page(verdict: Verdict) -> str:
 
 
 def parse(content: bytes | None, cluster: str) -> Stored:
-    """`cluster` is the name, or the folder's name, that the file should carry."""
+    """Returns the verdict in a file's bytes, or what is wrong with them.
+
+    `cluster` is the name, or the folder's name, that the file should carry.
+    """
     if content is None:
         return Stored()
     try:
@@ -89,7 +95,7 @@ def parse(content: bytes | None, cluster: str) -> Stored:
 
 
 def _contradictions(verdict: Verdict) -> Iterator[str]:
-    """Each state that is better than one of its parts, which only an edit by hand gives."""
+    """Yields each state that is better than one of its parts, as only an edit by hand gives."""
     for node in verdict.nodes:
         name = one_line(node.name, 80)
         if not node.excused and SEVERITY[node.state] > SEVERITY[verdict.state]:
@@ -117,7 +123,7 @@ def _trimmed(node: NodeVerdict, in_full: bool) -> NodeVerdict:
 
 
 def _as_json(verdict: Verdict) -> str:
-    """One line for each node, so that the file stays short and a node's change is one line."""
+    """Returns JSON with one line for each node, so that a node's change is one line."""
     members = []
     for key, value in verdict.model_dump(mode="json").items():
         if key == "nodes" and value:

@@ -8,7 +8,7 @@ from gitops.contracts.verdict import Check, Drift, NodeVerdict, State, Verdict
 
 
 def fingerprint(verdict: Verdict) -> str:
-    """Equal for two published verdicts exactly when the second deserves no commit."""
+    """Returns a hash that is equal for two verdicts exactly when the second needs no commit."""
     facts = (
         verdict.cluster,
         verdict.state,
@@ -49,7 +49,7 @@ def drift_facts(drift: Drift) -> tuple[object, ...]:
 
 
 def warnings(verdict: Verdict) -> dict[str, list[str]]:
-    """The nodes of each warning's reason."""
+    """Returns the nodes of each warning's reason."""
     nodes: dict[str, set[str]] = {}
     for warning in verdict.warnings:
         nodes.setdefault(warning.reason, set()).update(warning.nodes)

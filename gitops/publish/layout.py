@@ -11,7 +11,7 @@ _SAFE = re.compile(r"(?!.*\.\.)[A-Za-z0-9][A-Za-z0-9._-]{0,99}(?<!\.)(?<!\.lock)
 
 
 def slug(cluster: str) -> str:
-    """The name as one part of a path and of a ref. A hash keeps altered names apart."""
+    """Returns the name as one part of a path or a ref. A hash keeps altered names apart."""
     if _SAFE.fullmatch(cluster):
         return cluster
     readable = re.sub(r"[^A-Za-z0-9]+", "-", cluster)[:60].strip("-") or "cluster"

@@ -64,7 +64,7 @@ def _message(subject: str, body: str, verdict: Verdict) -> str:
 
 
 def _changes(old: Verdict, new: Verdict, first: bool) -> Iterator[str]:
-    """The cause of the new state comes first."""
+    """Yields a phrase for each change, with the cause of the new state first."""
     known = set(fingerprints.failures(old.checks))
     arisen = [c for c in new.checks if (c.check, c.state, c.reason) not in known]
     ranked = [(c.state, bool(c.caused_by), word(c.reason)) for c in arisen]
@@ -81,7 +81,7 @@ def _changes(old: Verdict, new: Verdict, first: bool) -> Iterator[str]:
 
 
 def _cleared(new: Verdict) -> str:
-    """The word for a failure of the cluster that is gone, and may be only hidden by another."""
+    """Returns the word for a cluster's failure that is gone, or may be hidden by another."""
     is_unproved = new.checks or any(node.state is State.UNKNOWN for node in new.nodes)
     return "no longer seen" if is_unproved else "cleared"
 

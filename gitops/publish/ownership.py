@@ -20,7 +20,7 @@ class Ownership:
         self._last_written: datetime | None = None
 
     def claim(self, verdict: Verdict, tip: Tip, now: datetime) -> Verdict:
-        """The verdict as it may replace the tip's. Raises if it may not."""
+        """Returns the verdict as it may replace the tip's. Raises if it may not."""
         old = tip.stored.verdict
         if not (old and old.cluster_id and old.valid_until and old.valid_until > now):
             return verdict

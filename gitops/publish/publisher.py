@@ -31,6 +31,8 @@ _FORGE_WAIT = tenacity.wait_exponential(multiplier=2, max=timedelta(minutes=10))
 
 @dataclass(frozen=True)
 class Publication:
+    """What one call of `Publisher.publish` did."""
+
     action: Literal["committed", "heartbeat", "unchanged"]
     branch: str
     commit: str
@@ -72,7 +74,10 @@ class RetryingTask:
 
 
 class Publisher:
-    """`may_write` is asked right before each push and each write to a forge."""
+    """Writes verdicts to the status branch, the pull request and the commit status.
+
+    `may_write` is asked right before each push and each write to a forge.
+    """
 
     def __init__(
         self,
@@ -96,7 +101,7 @@ class Publisher:
         self._ownership = Ownership()
 
     def publish(self, verdict: Verdict, now: datetime) -> Publication:
-        """Raises UnreachableError if the status branch could not be brought up to date.
+        """Publishes the verdict. Raises UnreachableError if its branch could not be updated.
 
         Raises NameTakenError if that branch is another cluster's.
         """
@@ -125,7 +130,7 @@ class Publisher:
         return self._branches.tip(self._branch_of(cluster), cluster).stored.verdict
 
     def cluster_of(self, paths: Sequence[str]) -> str | None:
-        """The name last published for these paths, for when their manifests cannot tell it."""
+        """Returns the name last published for these paths, for when the manifests cannot tell."""
         fleet = read_fleet(self._branches.remote, self._shared_branch)
         ours = (
             verdict
@@ -169,5 +174,5 @@ class Publisher:
 
 
 def _origin(verdict: Verdict | None) -> object:
-    """What readers rely on besides the fingerprint, which closed pull requests hold fixed."""
+    """Returns the fields outside the fingerprint whose change also needs a commit."""
     return verdict and (verdict.cluster_id, verdict.load_restrictor)

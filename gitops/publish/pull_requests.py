@@ -68,7 +68,10 @@ class Proposal:
         self._settled = mark, base.commit, head_commit
 
     def _withdraw(self, latest: PullRequest | None) -> None:
-        """The marker goes from a closed one too, so that the same failure can be proposed again."""
+        """Closes the pull request, and removes its marker.
+
+        The marker goes from a closed one too, so that the same failure can be proposed again.
+        """
         if latest and latest.state == "open":
             self._forge.edit_pull(latest, body=_AGREED, close=True)
         elif latest and latest.state == "closed" and _MARKER_START in latest.body:
@@ -80,7 +83,10 @@ class Proposal:
         return Tip(base.branch, commit, base.stored)
 
     def _commit(self, record: Verdict, head: Tip, base: Tip) -> str | None:
-        """The base is merged in, so that the head never needs a forced push to stay mergeable."""
+        """Brings the pull request's branch up to date, and returns its tip.
+
+        The base is merged in, so that the head never needs a forced push to stay mergeable.
+        """
         replaces = f"Replaces-verdict: {_mark_of(base)}"
         previous = self._branches.message(head)
         built_on = previous.partition(_BASE_TRAILER)[2].strip()

@@ -45,7 +45,10 @@ Build = Built | Unbuilt
 
 
 def build_tip(tracked: TrackedBranch, target: Target) -> Build:
-    """Raises only if the commit cannot be fetched, or there is no room to build it."""
+    """Checks out the tip of the tracked branch, and builds its manifests.
+
+    Raises only if the commit cannot be fetched, or there is no room to build it.
+    """
     with tracked.checkout() as tree, own_files():
         try:
             paths = [tree.path(path) for path in target.paths]
@@ -64,7 +67,7 @@ def build_tip(tracked: TrackedBranch, target: Target) -> Build:
 
 
 def _name_in(tree: WorkTree, target: Target) -> str:
-    """The expectations may be whole even though the build is not."""
+    """Returns the cluster's name in a commit that does not build. Its expectations may be whole."""
     for file in _files(tree, target):
         if file.stat().st_size < SPEC_BYTES and EXPECTATIONS_NAME.encode() in file.read_bytes():
             with suppress(GitopsError):

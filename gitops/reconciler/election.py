@@ -43,6 +43,8 @@ class LeaseStore(Protocol):
 
 
 class Election:
+    """Takes, renews and releases the Lease."""
+
     def __init__(
         self,
         store: LeaseStore,
@@ -58,7 +60,10 @@ class Election:
 
     @property
     def leads(self) -> bool:
-        """Lapses by itself well before another may take over, even if a renewal hangs."""
+        """Whether this process holds the Lease.
+
+        Lapses by itself well before another may take over, even if a renewal hangs.
+        """
         return self._clock() < self._leads_until
 
     @property
@@ -103,6 +108,8 @@ class Election:
 
 
 class Lease:
+    """The Lease on the API server: the one object that the reconciler ever writes."""
+
     def __init__(self, client: ApiClient, namespace: str, timeout: float) -> None:
         self._client, self._timeout = client, timeout
         self._path = f"{collection_path(LEASE, namespace)}/{NAME}"
@@ -116,7 +123,7 @@ class Lease:
             raise
 
     def write(self, spec: Obj, over: Obj | None) -> bool:
-        """PUT creates it too. RBAC can bind that to one name, which it cannot do for a POST."""
+        """Creates or updates it by PUT, which RBAC can bind to one name, unlike a POST."""
         metadata = mapping(over, "metadata") or {"name": NAME}
         lease = {"apiVersion": LEASE.api_version, "kind": LEASE.name, "metadata": metadata}
         response = self._client.request(
@@ -132,6 +139,8 @@ class Lease:
 
 
 class Leadership:
+    """Runs the election for the service, and logs and counts what happens."""
+
     def __init__(self, client: ApiClient, settings: ElectionSettings, metrics: Metrics) -> None:
         lease = Lease(client, settings.namespace, min(CONNECT_TIMEOUT, settings.seconds / 2))
         self.election = Election(lease, settings.identity, settings.seconds)
@@ -156,7 +165,7 @@ class Leadership:
         return pause or self.election.interval
 
     def release(self) -> None:
-        """Lets a standby take over at once, and not when the Lease expires."""
+        """Gives up the Lease, so that a standby need not wait for it to expire."""
         if self.election.leads:
             try:
                 self.election.release()

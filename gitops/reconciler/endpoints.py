@@ -19,7 +19,10 @@ Probe = Callable[[], bool]
 def serve(
     address: tuple[str, int], registry: CollectorRegistry, healthy: Probe, ready: Probe
 ) -> Iterator[None]:
-    """An empty host means every address, of both IP families where the machine has both."""
+    """Serves the probes and the metrics for the length of the block.
+
+    An empty host means every address, of both IP families where the machine has both.
+    """
     probes = {"/healthz": healthy, "/readyz": ready}
 
     class Handler(BaseHTTPRequestHandler):
@@ -46,7 +49,7 @@ def serve(
                 self.wfile.write(body)
 
         def log_message(self, *_: Any) -> None:
-            """Probes and scrapes would drown the log."""
+            """Logs nothing, since probes and scrapes would drown the log."""
 
     with ThreadingHTTPServer(address, Handler, bind_and_activate=False) as server:
         server.socket.close()

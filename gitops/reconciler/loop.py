@@ -22,6 +22,8 @@ _log = structlog.get_logger()
 
 
 class Schedule:
+    """When to judge next. Times are seconds on one monotonic clock, passed in."""
+
     def __init__(self, debounce: float, grace: float) -> None:
         self._debounce = debounce
         self._grace = grace
@@ -33,14 +35,14 @@ class Schedule:
         return self._due < inf
 
     def changed(self, now: float) -> None:
-        """The first change opens the window and later ones join it, so churn postpones nothing."""
+        """Notes a change. The first starts the debounce, and later ones do not extend it."""
         self.wake_at(now + self._window)
 
     def wake_at(self, time: float) -> None:
         self._due = min(self._due, time)
 
     def due(self, settles_at: float) -> float:
-        """When to judge, given that the watches are recovering from a fault until `settles_at`.
+        """Returns when to judge, given that failing watches may recover until `settles_at`.
 
         Waiting for them keeps a short outage out of Git. Nothing is published meanwhile, and
         one fault after another cannot stretch the wait past the grace period.
@@ -48,16 +50,25 @@ class Schedule:
         return max(self._due, min(settles_at, self._due + self._grace))
 
     def begin(self) -> None:
-        """Call before reading the cache, so that a change during the pass causes another."""
+        """Notes that a pass starts.
+
+        Call before reading the cache, so that a change during the pass causes another.
+        """
         self._due = inf
 
     def took(self, seconds: float) -> None:
-        """On a large cluster a pass starts early, so that it ends about when the debounce does."""
+        """Notes how long a pass took.
+
+        On a large cluster a pass starts early, so that it ends about when the debounce does.
+        """
         self._window = max(self._debounce - seconds, self._debounce / 5)
 
 
 class Loop:
-    """`last_published` gives the verdict that Git holds for a cluster."""
+    """Judges the newest build against the watched objects, whenever a pass is due.
+
+    `last_published` gives the verdict that Git holds for a cluster.
+    """
 
     def __init__(
         self,
@@ -101,7 +112,7 @@ class Loop:
         self.schedule.changed(time.monotonic())
 
     def standing(self) -> Verdict | None:
-        """The last verdict with the present time, unless something has happened since."""
+        """Returns the last verdict with the present time, unless something has happened since."""
         if self._verdict is None or self.schedule.is_pending:
             return None
         return self._verdict.model_copy(update={"observed_at": datetime.now(UTC)})

@@ -23,7 +23,10 @@ class Source(StrEnum):
 
 
 class Metrics(Collector):
-    """The verdict's series are made at each scrape, so that none outlives its node or reason."""
+    """The reconciler's Prometheus metrics.
+
+    The verdict's series are made at each scrape, so that none outlives its node or reason.
+    """
 
     def __init__(self) -> None:
         self.verdict: Verdict | None = None

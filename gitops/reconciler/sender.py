@@ -20,7 +20,7 @@ from gitops.sources.backoff import backoff
 from gitops.sources.work_folder import WorkFolderError
 
 # The first may be no more than a folder that was deleted under a command.
-_OWN_FAILURES_BORNE = 1
+_OWN_FAILURES_TOLERATED = 1
 _log = structlog.get_logger()
 #: How often one verdict may be published within the window before it has to wait its turn.
 REPEATS = 4
@@ -28,24 +28,30 @@ _TURNS_IN_A_WINDOW = 10
 
 
 class CommitRateLimit:
+    """Delays a verdict that keeps coming back, unless it is worse than the last.
+
+    A flapping node is held by `judge.flapping`. This covers all else that can oscillate: a
+    cluster's own check, a warning, or a field that two controllers fight over.
+    """
+
     def __init__(self, window: float) -> None:
         self._window = window
         self._published: deque[tuple[float, Hashable]] = deque(maxlen=256)
         self._last: Verdict | None = None
 
-    def not_before(self, verdict: Verdict, substance: Hashable, now: float) -> float:
-        """The earliest time to publish. `substance` is equal for verdicts that say the same."""
-        if self._last is None or substance == self._published[-1][1]:
+    def not_before(self, verdict: Verdict, fingerprint: Hashable, now: float) -> float:
+        """Returns the earliest time to publish a verdict with this fingerprint."""
+        if self._last is None or fingerprint == self._published[-1][1]:
             return -inf
         since = now - self._window
-        repeats = sum(time > since and past == substance for time, past in self._published)
+        repeats = sum(time > since and past == fingerprint for time, past in self._published)
         if repeats < REPEATS or _is_worse(verdict, self._last):
             return -inf
         return self._published[-1][0] + self._window / _TURNS_IN_A_WINDOW
 
-    def published(self, verdict: Verdict, substance: Hashable, now: float) -> None:
-        if self._last is None or substance != self._published[-1][1]:
-            self._published.append((now, substance))
+    def published(self, verdict: Verdict, fingerprint: Hashable, now: float) -> None:
+        if self._last is None or fingerprint != self._published[-1][1]:
+            self._published.append((now, fingerprint))
         self._last = verdict
 
 
@@ -58,10 +64,12 @@ def _is_worse(verdict: Verdict, before: Verdict) -> bool:
 
 
 class VerdictSender:
+    """Gets the newest verdict into Git, and keeps it there."""
+
     def __init__(self, publisher: Publisher, timings: Timings, metrics: Metrics) -> None:
         self._publisher, self._poll, self._metrics = publisher, timings.poll, metrics
         self._rate_limit = CommitRateLimit(timings.flap_window)
-        self._substance = ""
+        self._fingerprint = ""
         self._in_git: str | None = None
         self._recheck_at = self._retry_at = -inf
         self._failures = self._own_failures = 0
@@ -69,12 +77,12 @@ class VerdictSender:
 
     @property
     def is_able(self) -> bool:
-        """False while it fails for a cause of its own. Only a later `send` can prove it able."""
-        return self._own_failures <= _OWN_FAILURES_BORNE
+        """Whether this process can write its own files. Only a later `send` makes it true again."""
+        return self._own_failures <= _OWN_FAILURES_TOLERATED
 
     def expect(self, verdict: Verdict) -> None:
         """Announces a new verdict, of which `send` may get later copies."""
-        self._substance = fingerprint(for_publishing(verdict))
+        self._fingerprint = fingerprint(for_publishing(verdict))
 
     def send(self, verdict: Verdict, still_holds: Callable[[Verdict], bool]) -> bool:
         """Publishes if there is cause to, and says whether Git was brought up to date.
@@ -83,9 +91,9 @@ class VerdictSender:
         has deleted or rewritten.
         """
         now = time.monotonic()
-        if self._substance == self._in_git and now < self._recheck_at:
+        if self._fingerprint == self._in_git and now < self._recheck_at:
             return False
-        if now < max(self._retry_at, self._rate_limit.not_before(verdict, self._substance, now)):
+        if now < max(self._retry_at, self._rate_limit.not_before(verdict, self._fingerprint, now)):
             return False
         if not still_holds(verdict):
             return False
@@ -105,8 +113,8 @@ class VerdictSender:
             self._retry_at = time.monotonic() + backoff(self._failures, self._poll)
             self._failures += 1
             return False
-        self._in_git, self._failures, self._own_failures = self._substance, 0, 0
-        self._rate_limit.published(verdict, self._substance, now)
+        self._in_git, self._failures, self._own_failures = self._fingerprint, 0, 0
+        self._rate_limit.published(verdict, self._fingerprint, now)
         until_due = (publication.next_due - datetime.now(UTC)).total_seconds()
         self._recheck_at = time.monotonic() + min(self._poll, until_due)
         self._record(publication)

@@ -49,7 +49,7 @@ class _Stop(BaseException):
 
 
 class BackgroundThread:
-    """`step` gives the seconds to wait before the next one."""
+    """Calls `step` again and again. It returns the seconds to wait before the next call."""
 
     def __init__(self, name: str, step: Callable[[], float]) -> None:
         self._step = step
@@ -186,7 +186,7 @@ class Service:
             self._election.wake()
 
     def _still_holds(self, verdict: Verdict) -> bool:
-        """A Git host that is back would otherwise first be told that it is out of reach."""
+        """Whether the verdict is still true. A Git host that it calls unreachable may be back."""
         if not _says(verdict, REPOSITORY_UNREACHABLE.code):
             return True
         self._tracker.step()

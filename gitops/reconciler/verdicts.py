@@ -37,7 +37,7 @@ class Verdicts:
         self._last_drift: list[Drift] | None = None
 
     def judged(self, build: Built, snapshot: Snapshot) -> tuple[Verdict, datetime | None]:
-        """With the time at which it changes even if nothing else does."""
+        """Returns the judge's verdict, and when it changes even if nothing else does."""
         name = self._name(build)
         self._last_id = cluster_id(snapshot) or self._last_id
         try:
@@ -53,7 +53,7 @@ class Verdicts:
         return self._unknown(self._name(build), build, CLUSTER_UNREACHABLE, cause)
 
     def unbuilt(self, build: Unbuilt) -> Verdict | None:
-        """None if nothing tells the cluster's name. Raises if Git, which might, is out of reach.
+        """Returns Unknown, or None if the cluster has no known name. Raises if Git is unreachable.
 
         Under a wrong name, the last Ready would stay in place under the right one.
         """
@@ -69,7 +69,7 @@ class Verdicts:
         return self._unknown(name, build, build.reason, build.cause) if name else None
 
     def publish_crash(self, build: Build | None, error: Exception) -> None:
-        """A last word before a bug ends the process, so that Ready does not outlive it."""
+        """Publishes Unknown before a bug ends the process, so that Ready does not outlive it."""
         cause = f"it stopped with {type(error).__name__}"
         revision = build.revision if build else None
         with suppress(GitopsError):
@@ -77,7 +77,7 @@ class Verdicts:
                 self._publisher.publish(verdict, verdict.observed_at)
 
     def _unseen_drift(self, name: str, snapshot: Snapshot) -> list[Drift]:
-        """Drift stands until its object has been read again, or an API error would clear it."""
+        """Returns earlier drift of objects now unread, so that an API error clears none."""
         unread = [entry for entry in snapshot.coverage if entry.outcome is Outcome.UNREAD]
         if unread and self._last_drift is None:
             with suppress(GitopsError):

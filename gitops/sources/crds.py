@@ -46,7 +46,7 @@ def from_files(path: Path, wanted: Collection[Kind]) -> list[Obj]:
 
 
 def from_cluster(client: "ApiClient", wanted: Collection[Kind]) -> list[Obj]:
-    """A kind that the cluster does not define yet is left out."""
+    """Returns the cluster's CRDs of the wanted kinds, without those that it does not define."""
     from gitops.sources.cluster.api import ApiError, collection_path, discover
 
     found = []

@@ -48,7 +48,10 @@ def _check_nesting(document: Document, file: str) -> None:
 
 
 def parse(content: str, file: str, dialect: Dialect, *, with_lines: bool = False) -> list[Document]:
-    """JSON has a parser of its own for speed. What that refuses, YAML reads or explains."""
+    """Returns the documents in YAML or JSON text.
+
+    JSON has a parser of its own for speed. What that refuses, YAML reads or explains.
+    """
     try:
         found = _json_documents(content) if _OPENS_JSON.match(content) else []
     except (ValueError, RecursionError):
@@ -69,13 +72,13 @@ def is_list(value: Any) -> bool:
 
 
 def item_type(listing: Obj) -> Obj:
-    """The type that the items of a typed list leave out. A plain `List` implies none."""
+    """Returns the type that the items of a typed list leave out. A plain `List` implies none."""
     kind = listing["kind"].removesuffix("List")
     return {"apiVersion": listing.get("apiVersion"), "kind": kind} if kind else {}
 
 
 def members(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
-    """The value itself, or the items of a list, each with its place in the document."""
+    """Yields the value itself, or the items of a list, each with its place in the document."""
     if isinstance(value, list):
         for index, item in enumerate(value):
             yield from members(item, (*path, index))
@@ -89,7 +92,7 @@ def members(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]
 
 
 def looks_like_object(value: Any) -> bool:
-    """True also of an object with a part missing, and false of Helm values or a CI file."""
+    """Whether the value is meant as an object, even an incomplete one. Helm values are not."""
     if not isinstance(value, dict):
         return False
     return ("apiVersion" in value or "kind" in value) and ("metadata" in value or "spec" in value)

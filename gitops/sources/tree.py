@@ -1,4 +1,4 @@
-"""The files that a build may read, and the names that its errors give them."""
+"""The files that a build may read: none outside its repository, or in an absent submodule."""
 
 import json
 import os
@@ -22,7 +22,10 @@ def real(path: Path) -> Path:
 
 
 def repository_of(folder: Path) -> Path:
-    """The checkout that holds a folder. Without one, the working folder stands in if it can."""
+    """Returns the top of the repository that holds a folder.
+
+    Outside any, that is the working folder if it holds the folder, and else the folder itself.
+    """
     folder = real(folder)
     for top in (folder, *folder.parents):
         if os.path.lexists(top / ".git"):
@@ -31,7 +34,10 @@ def repository_of(folder: Path) -> Path:
 
 
 class Tree:
-    """With a root, such as a checkout of somebody's repository, no path or link may leave it."""
+    """Reads the files of a build, and names them in errors.
+
+    With a root, such as a checkout of somebody's repository, no path or link may leave it.
+    """
 
     def __init__(self, root: Path | None = None, boundary: Path | None = None) -> None:
         """A `boundary` confines as a root does, and leaves the names of files as they are."""
@@ -40,7 +46,7 @@ class Tree:
         self._boundary = self._root or boundary
 
     def confined(self, folder: Path) -> "Tree":
-        """This tree if it has a root, and else one that ends with the folder's repository."""
+        """Returns this tree if it has a root, and else one confined to the folder's repository."""
         return self if self._root else Tree(boundary=repository_of(folder))
 
     def name(self, path: Path) -> str:
@@ -53,7 +59,7 @@ class Tree:
         return BadInputError(Problem(message, self.name(path), hint=hint))
 
     def fault(self, path: Path) -> str:
-        """Why the path cannot be used, or nothing."""
+        """Returns why the path cannot be used, or nothing."""
         try:
             if self._boundary and not real(path).is_relative_to(self._boundary):
                 return "leads out of the repository"
@@ -87,7 +93,7 @@ class Tree:
         return content
 
     def children(self, folder: Path) -> list[Path]:
-        """In order of name, without hidden ones."""
+        """Returns a folder's entries in order of name, without hidden ones."""
         try:
             return sorted(child for child in folder.iterdir() if not child.name.startswith("."))
         except OSError as error:
@@ -95,14 +101,14 @@ class Tree:
 
 
 def declare_submodules(root: Path, submodules: Iterable[str]) -> None:
-    """Makes the list agree with the commit, whose own may be absent or incomplete."""
+    """Writes a .gitmodules with these paths, since the commit's own may be incomplete."""
     if lines := "".join(f"path = {_quoted(path)}\n" for path in submodules):
         (root / _GITMODULES).unlink(missing_ok=True)
         (root / _GITMODULES).write_text(lines, "utf-8", "surrogateescape")
 
 
 def absent_submodule(path: Path) -> Path | None:
-    """The one that a real path is, or lies in."""
+    """Returns the submodule that a real path is or lies in, if that is not checked out."""
     with suppress(OSError, ValueError):
         folder = next(each for each in (path, *path.parents) if each.exists())
         if not folder.is_dir() or any(folder.iterdir()):

@@ -31,7 +31,7 @@ class _SweptError(Exception):
 
 @contextmanager
 def own_files() -> Iterator[None]:
-    """Converts the system's errors, for work on nothing but temporary files."""
+    """Turns an OSError into a WorkFolderError, around work on temporary files alone."""
     try:
         yield
     except OSError as error:
@@ -51,7 +51,10 @@ class WorkFolder:
 
     @property
     def path(self) -> Path:
-        """A lost folder gets a new name, since another user could have taken the old one."""
+        """The folder, which is made again if it has been deleted.
+
+        A lost folder gets a new name, since another user could have taken the old one.
+        """
         if self.is_lost:
             lost = self._lock
             self._path, self._lock = _create()
@@ -67,7 +70,7 @@ class WorkFolder:
             probe.write(bytes(_LEAST_ROOM))
 
     def empty(self, name: str) -> None:
-        """Removes one folder inside it."""
+        """Removes the folder of that name inside this one."""
         if not self.is_lost:
             shutil.rmtree(self._path / name, ignore_errors=True)
 

@@ -31,7 +31,7 @@ class Document:
     lines: dict[FieldPath, int] = field(default_factory=dict)
 
     def line_of(self, path: FieldPath) -> int:
-        """The line of a value, or of the nearest thing that holds it."""
+        """Returns the line of a value, or of the nearest thing that holds it."""
         while path and path not in self.lines:
             path = path[:-1]
         return self.lines.get(path, self.line)
@@ -187,7 +187,7 @@ def read_documents(
 
 
 def read_value(content: str, file: str = "", dialect: Dialect = as_kubectl) -> Any:
-    """The one document of a file or of an embedded string, or None if it is empty."""
+    """Returns the one document of a file or of an embedded string, or None if it is empty."""
     documents = read_documents(content, file, dialect)
     if len(documents) > 1:
         raise BadInputError(Problem("holds more than one document", file, documents[1].line))

@@ -42,7 +42,7 @@ _NUMBER_LIKE = re.compile(
 
 
 def as_dumped(scalar: str) -> Any:
-    """For files that a program wrote: only JSON's forms have a type, so `74e1` stays an id."""
+    """Reads a scalar that a program wrote: only JSON's forms have a type, so `74e1` is text."""
     if scalar in _WORDS:
         return _WORDS[scalar]
     if scalar[0] not in _NUMBER_STARTS:
@@ -53,7 +53,7 @@ def as_dumped(scalar: str) -> Any:
 
 
 def _as_go(scalar: str) -> Any:
-    """Go's reading: `0644` is octal, `74e1` is 740, and `24.10` is 24.1."""
+    """Reads a scalar as Go does: `0644` is octal, `74e1` is 740, and `24.10` is 24.1."""
     if scalar in _WORDS:
         return _WORDS[scalar]
     if scalar[0] not in _NUMBER_STARTS:
@@ -71,7 +71,7 @@ def _as_go(scalar: str) -> Any:
 
 
 def as_kustomize(scalar: str) -> Any:
-    """As Go, and a date or a time is rewritten in full: `2026-01-02` gains `T00:00:00Z`."""
+    """Reads a scalar as Go does, and writes out a date: `2026-01-02` gains `T00:00:00Z`."""
     if not (time := _TIMESTAMP.fullmatch(scalar)):
         return _as_go(scalar)
     year, month, day, hour, minute, second = (int(n or 0) for n in time.group(1, 2, 3, 5, 6, 7))
@@ -85,7 +85,7 @@ def as_kustomize(scalar: str) -> Any:
 
 
 def as_kubectl(scalar: str) -> Any:
-    """As Go, and `on`, `no` and their kin are booleans."""
+    """Reads a scalar as Go does, with `on`, `no` and the like as booleans."""
     return _OLD_BOOLEANS[scalar] if scalar in _OLD_BOOLEANS else _as_go(scalar)
 
 

@@ -53,7 +53,7 @@ def _emit_value(emit: Callable[[object], None], value: Any, quote_if: _Test | No
 
 
 def write_yaml(*documents: Any, quote_if: _Test | None = None) -> str:
-    """Keeps the order of keys, and never folds a line or writes an alias.
+    """Returns the documents as YAML, with keys in order, and no folded line or alias.
 
     Text for which `quote_if` holds stands in double quotes, on one line.
     """

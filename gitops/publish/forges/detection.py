@@ -62,7 +62,7 @@ def _api(kind: str, endpoint: Endpoint, given: str | None) -> str:
 
 
 def _probed(endpoint: Endpoint, given: str | None) -> str:
-    """Asks with no token: how a forge answers a stranger is enough to know it by."""
+    """Returns the kind of forge, judged by how it answers a request with no token."""
     for kind in _FORGES:
         api = _api(kind, endpoint, given)
         probe = Transport(Endpoint(endpoint.url, endpoint.access), api, lambda _: {}, lambda: None)

@@ -46,12 +46,12 @@ class Forge(ABC):
         self.http = Transport(endpoint, api + self._project_path(api), self.headers, before_write)
 
     def latest_pull(self, head: str) -> PullRequest | None:
-        """The open pull request from our own branch `head`, or else the newest."""
+        """Returns the open pull request from our own branch `head`, or else the newest."""
         pulls = list(self._pulls(head))
         return max(pulls, key=lambda pull: (pull.state == "open", pull.number), default=None)
 
     def open_pull(self, head: str, base: str, title: str, body: str) -> PullRequest:
-        """If another writer was quicker, gives theirs. The refusal's words may be localised."""
+        """Opens a pull request. If another writer was quicker, returns theirs."""
         try:
             return self._create_pull(head, base, one_line(title, _TITLE_LENGTH), body)
         except ForgeError as error:
@@ -75,7 +75,10 @@ class Forge(ABC):
         self._keep_status(commit, status)
 
     def keep_comment(self, number: int, marker: str, body: str) -> str:
-        """A reply that quotes our comment holds the marker too, but does not start with it."""
+        """Writes or updates the comment that starts with the marker, and returns its address.
+
+        A reply that quotes our comment holds the marker too, but does not start with it.
+        """
         path = self._comments_path(number)
         for comment in self.http.pages(path, per_page=100):
             found = str(comment.get("body") or "")
@@ -103,7 +106,7 @@ class Forge(ABC):
 
     @abstractmethod
     def page(self, branch: str, path: str) -> str:
-        """Where a browser shows a file."""
+        """Returns the address at which a browser shows a file."""
 
     @abstractmethod
     def _project_path(self, api: str) -> str: ...
@@ -116,7 +119,7 @@ class Forge(ABC):
 
     @abstractmethod
     def _edit_pull(self, number: int, body: str, title: str, base: str, close: bool) -> None:
-        """An empty title or base stays as it is."""
+        """Changes a pull request. An empty title or base stays as it is."""
 
     @abstractmethod
     def _keep_status(self, commit: str, status: Status) -> None: ...

@@ -14,7 +14,7 @@ _CLOSED_PAGES = 10
 
 
 class Gitea(GitHub):
-    """Gitea states no limit on a body, so GitHub's is kept."""
+    """Gitea and Forgejo. They state no limit on a body, so GitHub's is kept."""
 
     _status_key = "status"
 
@@ -26,7 +26,10 @@ class Gitea(GitHub):
         return f"{self.home}/src/branch/{quote(branch)}/{path}" if self.url.host else ""
 
     def _pulls(self, head: str) -> Iterator[PullRequest]:
-        """Both lists come newest first, and the closed one is read only if none is open."""
+        """Yields the pull requests from a branch.
+
+        Both lists come newest first, and the closed one is read only if none is open.
+        """
         found = chain(
             self.http.pages("/pulls", state="open", limit=_PAGE),
             self.http.pages("/pulls", _CLOSED_PAGES, state="closed", limit=_PAGE),

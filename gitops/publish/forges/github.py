@@ -62,7 +62,7 @@ class GitHub(Forge):
 
     @staticmethod
     def _is_from(pull: Obj, branch: str) -> bool:
-        """Anyone can give a fork's branch our name."""
+        """Whether the pull request is from our own branch. A fork's may have the same name."""
         head, base = required(pull, "head", dict), required(pull, "base", dict)
         ours = (head.get("repo") or {}).get("id") == (base.get("repo") or {}).get("id")
         # Once the branch is deleted, Gitea keeps its name only in the label.

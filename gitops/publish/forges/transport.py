@@ -56,7 +56,10 @@ class Transport:
         return answer if isinstance(answer, dict) else {}
 
     def pages(self, path: str, most: int = 0, **query: Any) -> Iterator[Obj]:
-        """At most `most` pages, if given. They go by number, since a link could name any host."""
+        """Yields the items of a paged list.
+
+        At most `most` pages, if given. They go by number, since a link could name any host.
+        """
         for page in range(1, (most or _MOST_PAGES) + 1):
             response = self._request("GET", path, {**query, "page": page})
             items = self._json(response) or []
@@ -69,7 +72,7 @@ class Transport:
             raise UnreachableError(f"{self.address}{path} has more than {_MOST_PAGES} pages")
 
     def send(self, method: str, path: str, query: Any = None, body: Any = None) -> httpx.Response:
-        """One request, whatever its answer."""
+        """Sends one request, and returns the response whatever its status."""
         token = self._token()
         if method != "GET":
             self._before_write()
@@ -126,7 +129,7 @@ def _asked_seconds(state: tenacity.RetryCallState) -> float:
 
 
 def _pause(response: httpx.Response) -> float | None:
-    """How long the forge wants to be left alone. GitHub says so with a 403 as well."""
+    """Returns the seconds that a rate limit asks for, or None. GitHub may say so with a 403."""
     headers, status = response.headers, response.status_code
     spent = headers.get("X-RateLimit-Remaining") == "0"
     signs = spent or "Retry-After" in headers or "rate limit" in response.text[:2000].lower()

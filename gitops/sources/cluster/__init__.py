@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ClusterSource:
-    """With nothing given, the cluster is the one that kubectl would talk to."""
+    """Where a cluster is read from: a kubeconfig or a dump.
+
+    With nothing given, the cluster is the one that kubectl would talk to.
+    """
 
     kubeconfig: Path | None = None
     context: str | None = None

@@ -96,7 +96,10 @@ class _Login:
 
 
 def _log_in(context: KubeContext, last: _Login | None) -> _Login:
-    """Keeps the connections of the `last` one if only a token has changed."""
+    """Returns the credentials and the connection pool for a context.
+
+    Keeps the connections of the `last` one if only a token has changed.
+    """
     try:
         headers, credentials = impersonation(context), load_credentials(context)
         if credentials.authorization:
@@ -114,7 +117,7 @@ def _log_in(context: KubeContext, last: _Login | None) -> _Login:
 
 
 class ApiClient:
-    """Safe to share between threads."""
+    """Sends requests to one API server. It is safe to share between threads."""
 
     def __init__(self, load: Callable[[], KubeContext]) -> None:
         self._load = load
@@ -126,7 +129,7 @@ class ApiClient:
 
     @classmethod
     def connect(cls, kubeconfig: Path | None = None, context: str | None = None) -> Self:
-        """Loads the credentials. The first request makes the connection."""
+        """Returns a client with its credentials loaded. The first request connects."""
         return cls(partial(load_context, kubeconfig, context))
 
     def _renewed(self, spent: _Login) -> _Login:
@@ -180,7 +183,7 @@ class ApiClient:
         timeout: float = READ_TIMEOUT,
         compress: bool = False,
     ) -> urllib3.BaseHTTPResponse:
-        """The response, unread and of any status. Reading it may raise urllib3's errors."""
+        """Returns the response unread, of any status. Reading it may raise urllib3's errors."""
         target = f"{path}?{urlencode(query)}" if query else path
         used = self._login
         if used.credentials.expiry <= time():
@@ -210,7 +213,7 @@ class ApiClient:
         raise self.unreachable("its answer is not that of a Kubernetes API server")
 
     def get(self, path: str, query: Query | None = None, timeout: float = READ_TIMEOUT) -> Obj:
-        """Waits and tries again where the server asks for that."""
+        """Returns the object at a path, and tries again where the server asks for that."""
         retrying = Retrying(
             retry=retry_if_exception(_asks_to_retry),
             wait=_pause,
@@ -230,7 +233,7 @@ def _page(client: ApiClient, path: str) -> Obj:
 
 
 def _versions(client: ApiClient, kind: Kind) -> Iterator[str]:
-    """The kind's own version, then the server's others, most preferred first."""
+    """Yields the kind's own version, then the server's others, most preferred first."""
     yield kind.version
     if not kind.group:
         yield "v1"
@@ -241,7 +244,7 @@ def _versions(client: ApiClient, kind: Kind) -> Iterator[str]:
 
 
 def discover(client: ApiClient, kind: Kind) -> Kind | None:
-    """None if no version has the kind. Never cached, since CRDs come and go."""
+    """Returns the kind as the cluster serves it, or None. Never cached: CRDs come and go."""
     for version in _versions(client, kind):
         candidate = replace(kind, version=version)
         for resource in items(_page(client, api_path(candidate.api_version)), "resources"):

@@ -15,7 +15,8 @@ import orjson
 from gitops.errors import UnreachableError
 from gitops.kube.fields import MalformedError, Obj, flag, items, mapping, strings, text
 from gitops.kube.quoting import one_line
-from gitops.sources.cluster.kubeconfig import KubeContext, is_loopback
+from gitops.sources.cluster.kubeconfig import KubeContext
+from gitops.sources.hosts import is_loopback
 
 #: Long enough for a person to log in with a browser.
 PLUGIN_SECONDS = 300.0
@@ -38,7 +39,7 @@ def basic(user: str, password: str) -> str:
 
 
 def impersonation(context: KubeContext) -> list[tuple[str, str]]:
-    """The headers for `as` and its kin."""
+    """Returns the Impersonate headers for the user's `as` and related keys."""
     user = context.user
     found = [("Uid", text(user, "as-uid")), *(("Group", g) for g in strings(user, "as-groups"))]
     for key in mapping(user, "as-user-extra"):
@@ -85,7 +86,7 @@ def load_credentials(context: KubeContext) -> Credentials:
 
 
 def _from_provider(context: KubeContext) -> str:
-    """The library renews an OIDC token. Its errors quote the kubeconfig, so none is passed on."""
+    """Returns the auth provider's credential. The library's errors may quote secrets."""
     from kubernetes import client, config
 
     settings = {
@@ -118,7 +119,7 @@ def _plugin_request(context: KubeContext, is_interactive: bool) -> Obj:
 
 
 def _run_plugin(context: KubeContext, plugin: Obj, shown: str) -> bytes:
-    """It keeps our standard error, where it may ask the user to log in."""
+    """Returns an exec plugin's output. It keeps our standard error, to ask for a login there."""
     mode, has_terminal = text(plugin, "interactiveMode"), bool(sys.stdin and sys.stdin.isatty())
     if mode == "Always" and not has_terminal:
         raise context.refusal(f"{shown} needs a terminal")

@@ -2,9 +2,7 @@
 
 import os
 from base64 import b64decode
-from contextlib import suppress
 from dataclasses import dataclass, field
-from ipaddress import ip_address
 from pathlib import Path
 
 from gitops.errors import BadInputError, Problem, did_you_mean
@@ -32,19 +30,13 @@ class KubeContext:
         return BadInputError(Problem(message, self.file, hint=hint))
 
     def content(self, settings: Obj, key: str) -> bytes:
-        """What `key` names as a file, or `key-data` holds."""
+        """Returns the bytes of the file that `key` names, or those in `key-data`."""
         file, data = text(settings, key), text(settings, f"{key}-data")
         if file and data:
             raise self.refusal(f"has both {key} and {key}-data", "keep one of the two")
         if file:
             return read_bytes(Path(file), limits.MANIFEST_BYTES, file)
         return b64decode(data)
-
-
-def is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return host == "localhost"
 
 
 def _read(path: Path) -> Obj:
@@ -60,7 +52,10 @@ def _default_paths() -> list[Path]:
 
 
 def _entry(configs: dict[Path, Obj], section: str, name: str) -> Obj:
-    """The first definition wins, and its files lie relative to the kubeconfig that holds it."""
+    """Returns the cluster, user or context of that name.
+
+    The first definition wins, and its files lie relative to the kubeconfig that holds it.
+    """
     names = []
     for path, config in configs.items():
         for entry in items(config, f"{section}s"):
@@ -86,7 +81,7 @@ def _anchored(settings: Obj, kubeconfig: Path) -> Obj:
 
 
 def _one_context(configs: dict[Path, Obj], context: str | None) -> tuple[Obj, Obj]:
-    """The cluster and the user. Of several files, the first one's current context counts."""
+    """Returns a context's cluster and user. The first file's current context is the default."""
     currents = (str(config.get("current-context") or "") for config in configs.values())
     if not (name := context or next(filter(None, currents), "")):
         file = str(next(iter(configs)))
@@ -115,7 +110,7 @@ def _of_this_pod() -> KubeContext:
 
 
 def load_context(kubeconfig: Path | None, context: str | None) -> KubeContext:
-    """From the given file, else $KUBECONFIG, else ~/.kube/config, else the pod's own account."""
+    """Loads the given file, else $KUBECONFIG, else ~/.kube/config, else the pod's account."""
     paths = [kubeconfig] if kubeconfig else _default_paths()
     file = os.pathsep.join(map(str, paths))
     try:

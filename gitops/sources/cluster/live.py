@@ -38,6 +38,8 @@ class ListResult:
     objects: list[Obj] = field(default_factory=list)
     #: Where a watch would go on from.
     resource_version: str = ""
+    #: Whether RBAC refused the list.
+    is_forbidden: bool = False
 
     @property
     def path(self) -> str:
@@ -99,21 +101,25 @@ def _list_as_served(client: ApiClient, need: Need) -> ListResult:
 
 
 def list_need(client: ApiClient, need: Need) -> ListResult:
-    """A list that fails is unread, with its cause. Only a cluster out of reach raises."""
-    is_transient = False
+    """Lists the objects of one need.
+
+    A list that fails is unread, with its cause. Only a cluster out of reach raises.
+    """
+    is_transient = is_forbidden = False
     try:
         return _list_as_served(client, need)
     except ApiError as error:
         is_transient = error.status == HTTPStatus.TOO_MANY_REQUESTS or error.status // 100 == 5
-        cause = FORBIDDEN if error.status == HTTPStatus.FORBIDDEN else str(error)
+        is_forbidden = error.status == HTTPStatus.FORBIDDEN
+        cause = FORBIDDEN if is_forbidden else str(error)
     except MalformedError as error:
         cause = str(error)
     unread = replace(Coverage.of(need, Outcome.UNREAD, cause), is_transient=is_transient)
-    return ListResult(need, need.kind, unread)
+    return ListResult(need, need.kind, unread, is_forbidden=is_forbidden)
 
 
-def _greet(client: ApiClient) -> None:
-    """Tells a server that is down, or is no API server, from one that lacks every kind."""
+def _require_api_server(client: ApiClient) -> None:
+    """Raises if the server is down or is no API server, which would seem to lack every kind."""
     try:
         client.get("/version", timeout=api.CONNECT_TIMEOUT)
     except ApiError as error:
@@ -122,7 +128,7 @@ def _greet(client: ApiClient) -> None:
 
 
 def list_all(client: ApiClient, needs: Sequence[Need]) -> list[ListResult]:
-    _greet(client)
+    _require_api_server(client)
     # Unlike an executor's, these threads do not hold up the exit after an error or Ctrl-C.
     with ThreadPool(LISTS_AT_ONCE) as pool:
         return list(pool.imap(lambda need: list_need(client, need), needs))

@@ -13,7 +13,8 @@ import urllib3
 
 from gitops.kube.fields import flag, text
 from gitops.sources.cluster.credentials import basic
-from gitops.sources.cluster.kubeconfig import KubeContext, is_loopback
+from gitops.sources.cluster.kubeconfig import KubeContext
+from gitops.sources.hosts import is_loopback
 
 # Each watch holds one. They are opened only as they are used.
 _CONNECTIONS = 128
@@ -50,7 +51,10 @@ def _is_exempt(server: SplitResult, entry: str) -> bool:
 
 
 def proxy_for(context: KubeContext) -> str:
-    """`proxy-url` holds whatever NO_PROXY says. The variables never apply to loopback."""
+    """Returns the address of the proxy to use, or nothing.
+
+    `proxy-url` holds whatever NO_PROXY says. The variables never apply to loopback.
+    """
     if chosen := text(context.cluster, "proxy-url"):
         return chosen
     server = urlsplit(context.server)

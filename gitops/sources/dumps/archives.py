@@ -42,7 +42,7 @@ class DumpFile:
 
 
 class ContainerError(BadInputError):
-    """The container is broken or past a limit, so that reading cannot go on."""
+    """The archive or folder is broken or past a limit, so that reading cannot go on."""
 
 
 def _damaged(file: str, error: Exception) -> ContainerError:

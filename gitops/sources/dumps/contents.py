@@ -30,7 +30,7 @@ _BULK = frozenset({"labels", "annotations", "fieldsV1", "images", "data", "spec"
 
 
 def _version(obj: Obj) -> int:
-    """Of two copies of an object, the later has the higher number. A manifest has none."""
+    """Returns the resourceVersion, which is higher in a later copy, or -1 for a manifest."""
     version = str(dig(obj, "metadata", "resourceVersion"))
     return int(version[:30]) if version.isdecimal() else -1
 
@@ -77,7 +77,7 @@ class Contents:
         return key
 
     def _cover(self, entry: Coverage) -> None:
-        """Objects outside the needs are not kept, so coverage is narrowed to the needs too."""
+        """Records that a list was read, narrowed to the needs: only their objects are kept."""
         for need in self._needs.get((entry.group, entry.kind), ()):
             asked = Coverage.of(need, entry.outcome, entry.cause)
             if covers(need, entry.namespace) and entry.selector in ("", asked.selector):

@@ -42,7 +42,7 @@ class Slot(NamedTuple):
     single: bool
 
     def holds(self, kind: kinds.Kind) -> bool:
-        """A script that adds to the tree may name a file after the kind, and not its plural."""
+        """Whether the file is for this kind. A script may name it by the singular."""
         name = kind.name.lower()
         return self.group == kind.group and self.plural in (kind.plural, name, f"{name}s")
 
@@ -67,6 +67,6 @@ def is_timestamp(path: str) -> bool:
 
 
 def recorded_times(content: str) -> list[datetime]:
-    """A `timestamp` file has a line for the start of the gathering, and one for its end."""
+    """Returns the start and the end of the gathering, from the text of a `timestamp` file."""
     moments = (parse_time(moment + zone) for moment, zone in _GO_TIME.findall(content))
     return [moment for moment in moments if moment]

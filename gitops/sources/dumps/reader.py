@@ -24,7 +24,7 @@ _FORMS = "pass a must-gather, the output of oc get -o yaml, or that of gpu-gitop
 
 
 def _is_dumped(value: Any) -> bool:
-    """False for a manifest or a static pod that lies in the same folder: no server stored it."""
+    """Whether a server stored the value, unlike a manifest or static pod in the same folder."""
     first = next((obj for _, obj in documents.members(value)), None)
     metadata = first.get("metadata") if isinstance(first, dict) else None
     stored = isinstance(metadata, dict) and ("uid" in metadata or "resourceVersion" in metadata)
@@ -67,7 +67,7 @@ class _Reader:
             raise BadInputError(Problem(str(error), file, document.line)) from error
 
     def _read_slot(self, entry: DumpFile, slot: Slot) -> None:
-        """One broken file among thousands makes its list unread, and not the dump useless."""
+        """Reads a file of the must-gather layout. A broken one makes only its own list unread."""
         if not (needs := self._needs_of(slot)):
             return
         try:
@@ -122,7 +122,7 @@ class _Reader:
             self.stray_problems += error.problems
 
     def finish(self) -> Snapshot:
-        """A must-gather also holds tools' output of every sort, whose faults are not ours."""
+        """Returns the snapshot. A broken stray file is an error only outside a must-gather."""
         if not self.in_inspect_tree:
             if self.stray_problems:
                 raise BadInputError(*self.stray_problems)

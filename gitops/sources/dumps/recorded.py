@@ -32,7 +32,7 @@ def _without_empty(entry: Obj) -> Obj:
 
 
 def write(snapshot: Snapshot, objects: Iterable[Obj], needs: Sequence[Need], cluster: str) -> Obj:
-    """The time comes last, so that a file which was cut short is refused."""
+    """Returns the dump's document. The time comes last, so that a file cut short is refused."""
     trimmed = {(n.kind.group, n.kind.name): sorted(n.whole) for n in needs if n.fields}
     return {
         "apiVersion": marks.API_VERSION,

@@ -31,7 +31,7 @@ def selects(need: Need, obj: Obj) -> bool:
 
 
 def may_select(need: Need, content: str) -> bool:
-    """False if the text cannot hold a match, which spares parsing most of a must-gather."""
+    """Whether the text could hold a match. This spares parsing most of a must-gather."""
     keys = [key for key, _ in _terms(need.label_selector)]
     values = [value or "" for _, value in _terms(need.field_selector)]
     return all(word in content for word in keys + values)

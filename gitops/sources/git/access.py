@@ -36,7 +36,7 @@ class GitAccess:
     github_app_key_file: Path | None = None
 
     def require_files(self) -> None:
-        """Names every file that cannot be read, before any work is done."""
+        """Raises an error that names every given file that cannot be read."""
         problems: list[Problem] = []
         for name in (entry.name for entry in fields(self)):
             try:
@@ -49,12 +49,18 @@ class GitAccess:
 
 
 def read_credential(path: Path, option: str) -> str:
-    """Errors name the option, since a secret may have been typed in place of its file's name."""
+    """Returns the text of a file that holds a secret.
+
+    Errors name the option, since a secret may have been typed in place of its file's name.
+    """
     return read_text(path, _CREDENTIAL_BYTES, f"the file given as {option}").strip()
 
 
 def private_copy(key_file: Path, option: str, folder: Path) -> Path:
-    """ssh refuses a key that a group can read, as in a mounted Secret, or with no last newline."""
+    """Copies a key into the folder, for our user alone, and returns the copy's path.
+
+    ssh refuses a key that a group can read, as in a mounted Secret, or with no last newline.
+    """
     copy = folder / option.lstrip("-")
     copy.touch(mode=0o600)
     copy.write_text(read_credential(key_file, option) + "\n")
@@ -62,7 +68,10 @@ def private_copy(key_file: Path, option: str, folder: Path) -> Path:
 
 
 def ssh_variables(key_file: Path | None, access: GitAccess, folder: Path) -> dict[str, str]:
-    """With neither key nor known hosts given, the user's own ssh set-up stays in charge."""
+    """Returns the variables that make Git's ssh use the given key and known hosts.
+
+    With neither key nor known hosts given, the user's own ssh set-up stays in charge.
+    """
     if not key_file and not access.known_hosts_file:
         return account_variables(folder)
     seconds = max(1, round(access.git_timeout.total_seconds()))
@@ -80,7 +89,10 @@ def ssh_variables(key_file: Path | None, access: GitAccess, folder: Path) -> dic
 
 
 def account_variables(folder: Path) -> dict[str, str]:
-    """Both programs die under a UID with no passwd entry, unless nss_wrapper lends them one."""
+    """Returns the variables that give this UID a passwd entry, if it has none.
+
+    ssh and ssh-keygen die under a UID with no passwd entry, unless nss_wrapper lends them one.
+    """
     try:
         pwd.getpwuid(os.getuid())
     except KeyError:

@@ -24,7 +24,7 @@ class WorkTree:
     root: Path
 
     def path(self, relative: str) -> Path:
-        """A path that a user or a verdict names, which must lie inside the tree."""
+        """Resolves a path that a user or a verdict names. Raises unless the tree holds it."""
         path = Path(os.path.normpath(self.root / relative))
         if not path.is_relative_to(self.root):
             raise BadInputError(Problem("lies outside the repository", relative))
@@ -36,13 +36,16 @@ class WorkTree:
         return path
 
     def relative(self, text: str) -> str:
-        """The text with paths as the repository has them."""
+        """Returns the text with the temporary folder taken out of its paths."""
         return text.replace(f"{self.root}/", "").replace(str(self.root), ".")
 
 
 @contextmanager
 def work_tree(revision: str, name: str, git: Callable[..., str]) -> Iterator[WorkTree]:
-    """`git` gives the output of a command in the commit's repository. `name` names the folder."""
+    """Checks out a commit for the length of the block.
+
+    `git` gives the output of a command in the commit's repository. `name` names the folder.
+    """
     with WorkFolder() as work:
         folder = work.path
         root = folder / "tree" / (name if name.strip(".") else "repository")
@@ -70,7 +73,10 @@ def work_tree(revision: str, name: str, git: Callable[..., str]) -> Iterator[Wor
 
 
 def _break_outward_links(root: Path) -> None:
-    """A commit must not get our own files, such as a token, quoted in a published error."""
+    """Makes each link that leads out of the checkout dangle.
+
+    A commit must not get our own files, such as a token, quoted in a published error.
+    """
     for folder, folders, files in os.walk(root):
         for link in (Path(folder, name) for name in (*folders, *files)):
             if link.is_symlink() and not Path(os.path.realpath(link)).is_relative_to(root):
@@ -80,7 +86,10 @@ def _break_outward_links(root: Path) -> None:
 
 @contextmanager
 def checkout_ref(folder: Path, ref: str) -> Iterator[WorkTree]:
-    """The tree's root is what `folder` was at `ref`, and is absent if `folder` is newer."""
+    """Checks out a ref of the user's own repository for the length of the block.
+
+    The tree's root is what `folder` was at `ref`, and is absent if `folder` is newer.
+    """
 
     def git(*arguments: str, env: Mapping[str, str] | None = None, hint: str = "") -> str:
         try:

@@ -60,19 +60,22 @@ _TOOL_VARIABLES = (
 
 
 def token_for(url: RemoteUrl, main: RemoteUrl, access: GitAccess) -> TokenSource | None:
-    """`main` is the repository that the tokens which name no host were given for."""
+    """Returns the function that gives the token for a repository, or None if it has none.
+
+    `main` is the repository that the tokens which name no host were given for.
+    """
     if url.password:
         return lambda: _checked(url.password, "the repository's URL")
     if url.origin == main.origin and (given := _main_token(url, access)):
         return given
     if len(url.user) >= _SHORTEST_TOKEN:
         return lambda: _checked(url.user, "the repository's URL")
-    customs = [custom for custom in _TOOL_VARIABLES if custom.is_for(url)]
+    tools = [tool for tool in _TOOL_VARIABLES if tool.is_for(url)]
     # Gitea has no public home to default to.
     unplaced = not any(os.environ.get(name) for name in _GITEA.host_variables)
     if unplaced and url.origin == main.origin and (url.is_loopback or access.forge == "gitea"):
-        customs.append(_GITEA)
-    return _from_variables(*(name for custom in customs for name in custom.tokens))
+        tools.append(_GITEA)
+    return _from_variables(*(name for tool in tools for name in tool.tokens))
 
 
 def status_token(access: GitAccess) -> TokenSource | None:
@@ -122,6 +125,8 @@ def _origin(host: str) -> str:
 
 @dataclass(frozen=True)
 class Endpoint:
+    """One repository's address with its credentials."""
+
     url: RemoteUrl
     access: GitAccess
     token: TokenSource | None = field(default=None, repr=False)
@@ -130,7 +135,7 @@ class Endpoint:
     token_variable: str = TOKEN_VARIABLE
 
     def for_git(self, folder: Path) -> tuple[dict[str, str], Settings, str]:
-        """Variables, settings and the token in them. `folder` takes private files."""
+        """Returns Git's variables and settings, and the token in them. Keys go into `folder`."""
         if self.url.scheme == "ssh":
             return ssh_variables(self.ssh_key_file, self.access, folder), [], ""
         if not self.url.is_http:
@@ -157,7 +162,7 @@ class Endpoint:
         return variables, settings, token
 
     def scrub(self, text: str, token: str) -> str:
-        """Servers and proxies sometimes repeat what they were sent."""
+        """Returns the text without credentials, which servers and proxies sometimes repeat."""
         if token:
             users = (self.url.user, self.access.git_username, _DEFAULT_USER)
             basic = (base64.b64encode(f"{user}:{token}".encode()).decode() for user in users)
@@ -170,7 +175,7 @@ class Endpoint:
 
 
 def _trust_bundle(ca_file: Path, folder: Path) -> Path:
-    """Git takes one bundle, and a private authority should add to the public ones."""
+    """Writes the given authority and the system's into one file, since Git takes only one."""
     system = ssl.get_default_verify_paths().cafile
     public = Path(system).read_bytes() if system else b""
     bundle = folder / "ca.pem"
@@ -179,6 +184,7 @@ def _trust_bundle(ca_file: Path, folder: Path) -> Path:
 
 
 def endpoints(repo: str, status_repo: str | None, access: GitAccess) -> tuple[Endpoint, Endpoint]:
+    """Returns the endpoints of the manifests' repository and of the verdicts' repository."""
     url = parse_url(repo, "--repo")
     status_url = parse_url(status_repo, "--status-repo") if status_repo else url
     if status_url == url and not status_url.user:

@@ -15,7 +15,10 @@ GITHUB_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version
 
 
 def http_client(access: GitAccess) -> httpx.Client:
-    """It follows no redirect, so a token reaches only the address that it was given for."""
+    """Returns a client for a forge's API.
+
+    It follows no redirect, so a token reaches only the address that it was given for.
+    """
     ca_file = access.ca_file or os.environ.get("GIT_SSL_CAINFO")
     trust = _trusting(read_credential(Path(ca_file), "--ca-file") if ca_file else None)
     proxy = access.proxy
@@ -33,7 +36,7 @@ def http_client(access: GitAccess) -> httpx.Client:
 
 @lru_cache(maxsize=1)
 def _trusting(bundle: str | None) -> ssl.SSLContext:
-    """Kept, since loading the public authorities takes longer than most requests."""
+    """Returns a TLS context that trusts the bundle too. Cached, since making one is slow."""
     trust = ssl.create_default_context()
     if bundle is not None:
         try:

@@ -51,6 +51,8 @@ Settings = list[tuple[str, str]]
 
 @dataclass(frozen=True)
 class Finished:
+    """The exit status and the output of a Git command."""
+
     status: int
     output: bytes
     errors: str
@@ -145,7 +147,7 @@ def _kill(group: int) -> None:
 
 
 def _reap(group: int) -> None:
-    """As a container's first process we inherit the orphans, which would stay as zombies."""
+    """Waits for a group's orphans, which we inherit as a container's first process."""
     with contextlib.suppress(ChildProcessError):
         while True:
             os.waitpid(-group, 0)

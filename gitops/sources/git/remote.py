@@ -51,7 +51,7 @@ class Remote:
         self.store.close()
 
     def heads(self, *patterns: str) -> dict[str, str]:
-        """The commits of the branches so named. A pattern may end in `*`."""
+        """Returns the commit at the tip of each branch so named. A pattern may end in `*`."""
         if self._transfers >= _TRANSFERS_BETWEEN_CLEARING:
             self.store.clear()
             self._transfers = 0
@@ -64,14 +64,14 @@ class Remote:
         return next((target.removeprefix(f"ref: {_HEADS}") for target in targets), None)
 
     def fetch(self, heads: Mapping[str, str]) -> dict[str, str]:
-        """Brings the tips that `heads` listed. One that has moved since gives its newer commit."""
+        """Fetches the tips that `heads` listed, and returns them. One may have moved since."""
         if self.store.has(*heads.values()):
             return dict(heads)
         fetched = self._fetch_refs(_HEADS + branch for branch in heads)
         return dict(zip(heads, fetched, strict=True))
 
     def fetch_revision(self, revision: str) -> str:
-        """Brings a commit, tag or branch. A shortened id takes the whole history to find."""
+        """Fetches a commit, tag or branch, and returns its id. A short id needs all history."""
         name = branch_name(revision, "--revision") if revision != "HEAD" else revision
         refs = self._list("--heads", "--tags", self.url.text)
         try:
@@ -94,7 +94,7 @@ class Remote:
         return commit in self.store.run("rev-list", tip).text.split()
 
     def push(self, commit: str, branch: str) -> None:
-        """Never forces."""
+        """Pushes the commit to the branch, and never forces."""
         self._transfers += 1
         pushed = self._attempt("push", "--porcelain", self.url.text, f"{commit}:{_HEADS}{branch}")
         if not pushed.status:

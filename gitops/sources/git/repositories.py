@@ -1,4 +1,4 @@
-"""The repository of manifests and the one that takes verdicts, each with its own credentials."""
+"""The two remotes that a command works with, and the branch that holds the manifests."""
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -12,7 +12,10 @@ from gitops.sources.git.remote import Remote, branch_name
 
 
 class Repositories:
-    """The remotes share nothing even when they are one repository, so each may have a thread."""
+    """The remote of the manifests and the remote of the verdicts.
+
+    The remotes share nothing even when they are one repository, so each may have a thread.
+    """
 
     def __init__(self, repo: str, status_repo: str | None, access: GitAccess) -> None:
         tracked, status = endpoints(repo, status_repo, access)
@@ -27,13 +30,18 @@ class Repositories:
 
 
 class TrackedBranch:
+    """The branch that holds the manifests."""
+
     def __init__(self, remote: Remote, branch: str | None = None) -> None:
         self._remote = remote
         self._name = branch_name(branch, "--branch") if branch else None
 
     @property
     def name(self) -> str:
-        """The remote's HEAD is asked for once, so a running reconciler never changes branch."""
+        """The given branch, or else the one that the remote's HEAD names.
+
+        The remote's HEAD is asked for once, so a running reconciler never changes branch.
+        """
         self._name = self._name or self._remote.default_branch()
         if not self._name:
             message = f"{self._remote.url} is empty, or its HEAD names no branch"
@@ -41,7 +49,7 @@ class TrackedBranch:
         return self._name
 
     def poll(self) -> str:
-        """The commit at the tip. Nothing is fetched."""
+        """Returns the commit at the tip, and fetches nothing."""
         commit = self._remote.heads(self.name).get(self.name)
         if commit is None:
             hint = did_you_mean(self.name, self._remote.heads("*"))

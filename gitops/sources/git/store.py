@@ -29,7 +29,10 @@ class Author:
 
 
 class ObjectStore:
-    """Holds only copies. After any failure it starts afresh, so that no damage lasts."""
+    """A bare repository for the commits of one remote.
+
+    Holds only copies. After any failure it starts afresh, so that no damage lasts.
+    """
 
     def __init__(self) -> None:
         sweep()
@@ -50,7 +53,10 @@ class ObjectStore:
         stdin: bytes = b"",
         timeout: float = LOCAL_SECONDS,
     ) -> Finished:
-        """Raises WorkFolderError if the command failed where nothing can be written."""
+        """Runs a Git command here, and returns how it ended.
+
+        Raises WorkFolderError if the command failed where nothing can be written.
+        """
         try:
             folder = self._prepared()
             finished = run_git(
@@ -139,7 +145,7 @@ class ObjectStore:
     def commit(
         self, files: Mapping[str, str], message: str, parents: Sequence[str], author: Author
     ) -> str:
-        """A commit with the last parent's files, and `files` in place of what is in their way."""
+        """Commits `files` over the last parent's, and returns the new commit's id."""
         index = {"GIT_INDEX_FILE": str(self.work.path / _GIT_DIR / "next-commit")}
         self.run("read-tree", parents[-1] if parents else "--empty", env=index)
         entries = []

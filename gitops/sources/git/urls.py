@@ -1,12 +1,12 @@
 """A repository's address, with any credentials that were typed into it set apart."""
 
-import ipaddress
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from gitops.errors import BadInputError, Problem
+from gitops.sources.hosts import is_loopback
 
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ssh": 22, "git": 9418}
 _HOST = r"(?:\w[\w.-]*|\[[0-9a-fA-F:.]+\])"
@@ -46,14 +46,14 @@ class RemoteUrl:
 
     @property
     def is_loopback(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.host.strip("[]")).is_loopback
-        except ValueError:
-            return self.host == "localhost"
+        return is_loopback(self.host)
 
 
 def parse_url(typed: str, option: str) -> RemoteUrl:
-    """Errors name the option and never repeat its value, which may hold a password."""
+    """Parses a repository's address in any form that Git takes.
+
+    Errors name the option and never repeat its value, which may hold a password.
+    """
     text = typed.strip()
     refusal = BadInputError(Problem("is not the address of a repository", option, hint=_FORMS))
     if not text or not text.isprintable():

@@ -17,7 +17,7 @@ from gitops.sources.manifests.kustomize.build import build_kustomization
 from gitops.sources.manifests.kustomize.kustomization import Kustomization
 from gitops.sources.tree import Tree, real
 
-__all__ = ["Manifest", "build", "build_clusters", "build_objects", "fallback_name"]
+__all__ = ["LoadedManifest", "build", "build_clusters", "build_objects", "fallback_name"]
 
 
 class _Build:
@@ -80,7 +80,7 @@ def build(
     load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
     whole: bool = False,
 ) -> list[LoadedManifest]:
-    """Each path is a kustomization, or a folder or file of manifests. Reports every mistake.
+    """Returns the manifests in kustomizations, folders or files, or raises with every mistake.
 
     With a `root`, nothing outside it is read, and files are named relative to it.
     A hook with a generated name is left out, or refused if the result has to be `whole`.
@@ -92,7 +92,10 @@ def build(
 def build_clusters(
     paths: Sequence[Path], load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY
 ) -> list[list[LoadedManifest]]:
-    """As `build`, with lines. Folders that define one object differently are separate clusters."""
+    """Returns the manifests of each cluster under the paths.
+
+    Lines are kept. Folders that define one object differently are separate clusters.
+    """
     parts = _build_parts(paths, None, with_lines=True, restrictor=load_restrictor)
     try:
         return [distinct((manifest for part in parts for manifest in part), allow_equal=True)]
@@ -124,7 +127,7 @@ def build_objects(
 
 
 def fallback_name(paths: Sequence[Path]) -> str:
-    """The cluster's name where no expectations give one: the first path's folder."""
+    """Returns the cluster's name where no expectations give one: the first path's folder."""
     path, first = paths[0], real(paths[0])
     if path.is_dir() or path.is_file():
         folder = first if first.is_dir() else first.parent

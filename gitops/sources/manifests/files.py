@@ -17,6 +17,8 @@ _TOOL_APIS = (marks.API_VERSION, "kustomize.config.k8s.io/")
 
 @dataclass(frozen=True)
 class LoadedManifest:
+    """An object, with the file and the place that it was read from."""
+
     obj: Obj
     file: str
     document: Document = field(repr=False)
@@ -28,7 +30,7 @@ class LoadedManifest:
         return self.line_of(())
 
     def line_of(self, path: FieldPath) -> int:
-        """Exact if the build kept lines, and else the first line of the document."""
+        """Returns a field's line if the build kept lines, and else the document's first."""
         return self.document.line_of((*self.within, *path))
 
     def problem(self, message: str, path: FieldPath = (), hint: str = "") -> Problem:
@@ -48,7 +50,10 @@ def read_manifests(
     skip_strays: bool = False,
     skip_nameless_hooks: bool = False,
 ) -> list[LoadedManifest]:
-    """`skip_strays` passes over what is plainly no manifest, as a folder may hold anything."""
+    """Returns the objects in a file's text, or raises with every mistake.
+
+    `skip_strays` passes over what is plainly no manifest, as a folder may hold anything.
+    """
     found, problems = [], []
     for document in documents.parse(content, file, dialect, with_lines=with_lines):
         for within, value in documents.members(document.value):

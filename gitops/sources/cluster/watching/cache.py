@@ -15,7 +15,10 @@ from gitops.sources.cluster.watching.watch import FailureKind, Watch, WatchConfi
 
 
 class WatchCache:
-    """For one thread to call. The callbacks come from the watches' own threads."""
+    """Holds one watch for each need, and gives their objects as a snapshot.
+
+    For one thread to call. The callbacks come from the watches' own threads.
+    """
 
     def __init__(
         self,
@@ -38,7 +41,10 @@ class WatchCache:
         self.pauses = Pauses(self._paused)
 
     def follow(self, needs: Iterable[Need]) -> None:
-        """A need that was already followed keeps its watch, and is not listed again."""
+        """Watches exactly these needs from now on.
+
+        A need that was already followed keeps its watch, and is not listed again.
+        """
         before = self._watches
         self._watches = {need: before.get(need) or Watch(need, self._config) for need in needs}
         for need in before.keys() - self._watches.keys():
@@ -53,7 +59,7 @@ class WatchCache:
 
     @property
     def outage(self) -> str | None:
-        """Why nothing at all can be read, if that is so."""
+        """The cause if nothing at all can be read, and else None."""
         watches = self._watches.values()
         if any(w.coverage and w.coverage.outcome is Outcome.LISTED for w in watches):
             return None
@@ -67,7 +73,7 @@ class WatchCache:
 
     @property
     def settles_at(self) -> float:
-        """Until when the unread watches may yet turn out to have had only a blip.
+        """The time until which failing watches may still recover without being reported.
 
         Watches come back one by one, so the recovery of one gives the others time as well.
         """
@@ -78,7 +84,7 @@ class WatchCache:
         return max(starts, default=-inf) + self._grace
 
     def mark(self) -> None:
-        """From here on, a change counts as new."""
+        """Forgets the changes so far, so that the next one is reported."""
         self.changed_at = None
 
     def snapshot(self, now: datetime) -> Snapshot:

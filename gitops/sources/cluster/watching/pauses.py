@@ -10,7 +10,7 @@ _PAUSE_SECONDS = 2.0
 
 
 class Pauses:
-    """`on_pause` is told the seconds that one has lasted."""
+    """Counts the pauses of this process, and calls `on_pause` with the seconds of each."""
 
     def __init__(self, on_pause: Callable[[float], None]) -> None:
         self._on_pause, self._count = on_pause, 0
@@ -19,7 +19,10 @@ class Pauses:
         threading.Thread(target=self._tick, name="pauses", daemon=True).start()
 
     def count(self) -> int:
-        """Whichever thread wakes first finds the pause, and all wait until `on_pause` has run."""
+        """Returns the number of pauses so far.
+
+        Whichever thread wakes first finds the pause, and all wait until `on_pause` has run.
+        """
         with self._lock:
             before, self._ran_at = self._ran_at, _clocks()
             seconds = max(b - a for a, b in zip(before, self._ran_at, strict=True))
@@ -37,5 +40,5 @@ class Pauses:
 
 
 def _clocks() -> tuple[float, float]:
-    """The monotonic clock stands still while a machine is suspended."""
+    """Returns both clocks, since the monotonic one stands still while a machine is suspended."""
     return time.monotonic(), time.time()

@@ -18,7 +18,10 @@ _LATE_SECONDS = 5.0
 
 
 class WatchStream:
-    """Raises `ApiError` where the server says no, and `UnreachableError` where it says nothing."""
+    """The events of one watch request.
+
+    Raises `ApiError` where the server says no, and `UnreachableError` where it says nothing.
+    """
 
     def __init__(self, client: ApiClient, listing: ListResult, version: str, seconds: int) -> None:
         self._client = client
@@ -40,7 +43,7 @@ class WatchStream:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """A stream that was read to its end has already given its connection back for reuse."""
+        """Closes the response. One that was read to its end leaves its connection for reuse."""
         self._response.close()
         self._response.release_conn()
 

@@ -156,7 +156,7 @@ class Watch:
         return self._stopped.is_set() or self._is_outdated or self._follow(self._listing)
 
     def _is_worth_listing(self) -> bool:
-        """Waits for a CRD or a right to arrive without a LIST, which would cost the server more."""
+        """Whether a missing CRD or right has arrived. Asking costs the server less than a list."""
         client, need = self._config.client, self._need
         if self.coverage and self.coverage.outcome is Outcome.NOT_SERVED:
             return discover(client, need.kind) is not None
@@ -175,12 +175,10 @@ class Watch:
             listing = list_need(self._config.client, self._need)
         coverage = listing.coverage
         if coverage.outcome is Outcome.UNREAD:
-            is_forbidden = coverage.cause == FORBIDDEN
-            self._note(
-                FailureKind.FORBIDDEN if is_forbidden else FailureKind.FAILING, coverage.cause
-            )
+            kind = FailureKind.FORBIDDEN if listing.is_forbidden else FailureKind.FAILING
+            self._note(kind, coverage.cause)
             return
-        self._objects = {_identity(obj): _lasting(obj) for obj in listing.objects}
+        self._objects = {_identity(obj): _without_version(obj) for obj in listing.objects}
         if coverage.outcome is Outcome.LISTED:
             self._listing, self._version = replace(listing, objects=[]), listing.resource_version
         if not self._recover(coverage):
@@ -198,7 +196,9 @@ class Watch:
                     return False
                 version = text(obj, "metadata", "resourceVersion")
                 if type_ != "BOOKMARK":
-                    self._apply(_identity(obj), None if type_ == "DELETED" else _lasting(trim(obj)))
+                    self._apply(
+                        _identity(obj), None if type_ == "DELETED" else _without_version(trim(obj))
+                    )
                 self._version = version or self._version
         if time.monotonic() - started < _CATCH_UP_SECONDS / 2:
             # Something that ends each watch at once would otherwise keep old objects current.
@@ -268,7 +268,7 @@ def _identity(obj: Obj) -> tuple[str, str]:
     return namespace_of(obj), name_of(obj)
 
 
-def _lasting(obj: Obj) -> Obj:
-    """Without the one field that every write changes, so that equal means nothing to judge."""
+def _without_version(obj: Obj) -> Obj:
+    """Removes the resourceVersion, which every write changes, so that copies compare equal."""
     obj["metadata"].pop("resourceVersion", None)
     return obj

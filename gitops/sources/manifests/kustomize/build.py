@@ -27,7 +27,11 @@ from gitops.sources.manifests.kustomize.kustomization import (
     file_references,
     find,
 )
-from gitops.sources.manifests.kustomize.shortcut import list_doubt, objects_doubt, yaml_doubt
+from gitops.sources.manifests.kustomize.shortcut import (
+    reason_in_lists,
+    reason_in_objects,
+    reason_in_yaml,
+)
 from gitops.sources.tree import Tree, real
 
 _LOCAL_CONFIG = "config.kubernetes.io/local-config"
@@ -40,7 +44,7 @@ class _Inputs:
 
     kustomization: Kustomization
     #: Why building them takes Kustomize, or nothing.
-    doubt: str
+    why_kustomize: str
     manifests: list[LoadedManifest] = field(default_factory=list)
     #: Of this kustomization and all below it.
     folders: set[Path] = field(default_factory=set)
@@ -73,7 +77,7 @@ class _Inspection:
         return self._done[folder]
 
     def _inspect(self, owner: Kustomization, folder: Path) -> _Inputs:
-        found = _Inputs(owner, owner.doubt)
+        found = _Inputs(owner, owner.why_kustomize)
         if sum(os.path.lexists(folder / name) for name in FILE_NAMES) > 1:
             message = "is one of several kustomization files in its folder"
             raise BadInputError(Problem(message, owner.file, hint="Kustomize takes only one"))
@@ -81,12 +85,12 @@ class _Inspection:
         for reference in owner.resources():
             with self._noting():
                 below = self._resource(owner, folder, reference)
-                found.doubt = found.doubt or below.doubt
+                found.why_kustomize = found.why_kustomize or below.why_kustomize
                 found.manifests += below.manifests
                 found.folders |= below.folders
         home = self._open[-1]
         if not found.folders.isdisjoint(home.parents):
-            found.doubt = found.doubt or f"a base that holds {owner.file} itself"
+            found.why_kustomize = found.why_kustomize or f"a base that holds {owner.file} itself"
         found.folders.add(home)
         self._files(owner, folder, file_references(owner.settings))
         for reference in owner.plugins():
@@ -94,7 +98,7 @@ class _Inspection:
                 for settings in self._plugin_settings(owner, folder, reference):
                     loaded = (r._replace(place=reference.place) for r in file_references(settings))
                     self._files(owner, folder, loaded)
-        if not found.doubt:
+        if not found.why_kustomize:
             found.manifests = distinct(found.manifests, allow_equal=False)
         else:
             # A base may come in twice under two prefixes, and is one source all the same.
@@ -133,8 +137,8 @@ class _Inspection:
             data, file = self._tree.read_bytes(path), self._tree.name(path)
             content = decode(data, file)
             found = _read_resources(content, file, self._with_lines)
-            doubt = yaml_doubt(data, content) or list_doubt(content, found)
-            return _Inputs(owner, doubt and f"{doubt} in {file}", found)
+            reason = reason_in_yaml(data, content) or reason_in_lists(content, found)
+            return _Inputs(owner, reason and f"{reason} in {file}", found)
         if (inner := find(path)) is None:
             message = f"{reference} has no kustomization.yaml"
             raise BadInputError(owner.problem(message, reference.place, "list its files instead"))
@@ -146,14 +150,14 @@ class _Inspection:
         if reference.is_inline:
             return [d.value for d in read_documents(reference.target, owner.file, as_dumped)]
         found = self._resource(owner, folder, reference)
-        if not found.doubt or self.problems:
+        if not found.why_kustomize or self.problems:
             return [manifest.obj for manifest in found.manifests]
         # A patch may change which files the settings name.
         built = _run_kustomize(_joined(folder, reference.target), found, self._restrictor)
         return [manifest.obj for manifest in built]
 
     def _files(self, owner: Kustomization, folder: Path, references: Iterable[Reference]) -> None:
-        """Parsing a patch here holds it to our limits, and gives its mistakes a line."""
+        """Checks the files that a kustomization loads, to apply limits and give errors a line."""
         for reference in references:
             with self._noting():
                 if reference.is_inline and not reference.is_remote:
@@ -165,7 +169,10 @@ class _Inspection:
 
 
 def _joined(folder: Path, target: str) -> Path:
-    """Kustomize cancels `name/..` before it follows any link, which the system does after."""
+    """Returns the path that Kustomize would open for a reference.
+
+    Kustomize cancels `name/..` before it follows any link, which the system does after.
+    """
     return folder / os.path.normpath(target)
 
 
@@ -176,7 +183,10 @@ def _as_annotation(verbatim: object) -> str:
 
 
 def _read_resources(content: str, file: str, with_lines: bool) -> list[LoadedManifest]:
-    """Kustomize takes an annotation's text as it stands, so `sync-wave: 1` is "1"."""
+    """Returns the objects of a resource file as Kustomize reads them.
+
+    Kustomize takes an annotation's text as it stands, so `sync-wave: 1` is "1".
+    """
     found = read_manifests(content, file, as_kustomize, with_lines=with_lines)
     values = (value for m in found for value in mapping(m.obj, "metadata", "annotations").values())
     if any(not isinstance(value, str) or value[:4].isdigit() for value in values):
@@ -192,7 +202,7 @@ def _read_resources(content: str, file: str, with_lines: bool) -> list[LoadedMan
 
 
 def _as_kustomize_leaves_it(manifests: list[LoadedManifest]) -> Iterator[LoadedManifest]:
-    """Even with nothing to do, Kustomize drops local configuration and its own annotations."""
+    """Drops local configuration and Kustomize's own annotations, as Kustomize always does."""
     for manifest in manifests:
         metadata = manifest.obj["metadata"]
         annotations = mapping(metadata, "annotations")
@@ -219,7 +229,7 @@ def _run_kustomize(
     folder: Path, inputs: _Inputs, restrictor: LoadRestrictor
 ) -> list[LoadedManifest]:
     file = inputs.kustomization.file
-    content = tool.run(real(folder), file, restrictor, inputs.doubt)
+    content = tool.run(real(folder), file, restrictor, inputs.why_kustomize)
     return read_manifests(
         content, f"the build of {file}", as_kustomize, with_lines=False, skip_nameless_hooks=True
     )
@@ -237,7 +247,9 @@ def build_kustomization(
         raise BadInputError(*inspection.problems, *error.problems) from error
     if inspection.problems:
         raise BadInputError(*dict.fromkeys(inspection.problems))
-    inputs.doubt = inputs.doubt or objects_doubt(manifest.obj for manifest in inputs.manifests)
-    if not inputs.doubt:
+    inputs.why_kustomize = inputs.why_kustomize or reason_in_objects(
+        manifest.obj for manifest in inputs.manifests
+    )
+    if not inputs.why_kustomize:
         return list(_as_kustomize_leaves_it(inputs.manifests))
     return list(_traced(_run_kustomize(path.parent, inputs, restrictor), inputs))

@@ -12,7 +12,7 @@ from gitops.kube.fields import Obj
 from gitops.kube.text_files import decode
 from gitops.kube.yaml.reader import Document, FieldPath, read_documents, read_value
 from gitops.kube.yaml.scalars import as_dumped, as_kubectl
-from gitops.sources.manifests.kustomize.shortcut import yaml_doubt
+from gitops.sources.manifests.kustomize.shortcut import reason_in_yaml
 from gitops.sources.tree import Tree
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
@@ -73,7 +73,7 @@ def _entries(value: Any, place: FieldPath) -> Iterator[tuple[Any, FieldPath]]:
 
 
 def file_references(settings: Any, place: FieldPath = ()) -> Iterator[Reference]:
-    """The patches and other files that a kustomization, or a built-in plugin's settings, load."""
+    """Yields the patches and other files that a kustomization or a plugin's settings load."""
     if not isinstance(settings, dict):
         return
     for key, value in settings.items():
@@ -101,9 +101,9 @@ def _changes_nothing(key: str, value: Any) -> bool:
     return value in (None, []) if key in _LIST_KEYS else (key, value) in _PLAIN.items()
 
 
-def _settings_doubt(settings: Obj) -> str:
-    doubts = (f"`{key}`" for key, value in settings.items() if not _changes_nothing(key, value))
-    return next(doubts, "the lack of resources" if settings.get("resources") is None else "")
+def _reason_in_settings(settings: Obj) -> str:
+    reasons = (f"`{key}`" for key, value in settings.items() if not _changes_nothing(key, value))
+    return next(reasons, "the lack of resources" if settings.get("resources") is None else "")
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class Kustomization:
     file: str
     document: Document
     #: Why building it takes Kustomize. Nothing, if it only lists resources.
-    doubt: str
+    why_kustomize: str
 
     @classmethod
     def read(cls, path: Path, tree: Tree) -> Self:
@@ -122,10 +122,10 @@ class Kustomization:
         if len(found) != 1 or not isinstance(found[0].value, dict):
             hint = "it needs at least a list of resources"
             raise tree.refusal(path, "not a kustomization" if found else "is empty", hint)
-        doubt = "being a link" if path.is_symlink() else yaml_doubt(data, content)
+        reason = "being a link" if path.is_symlink() else reason_in_yaml(data, content)
         # Kustomize reads this file as kubectl would, so `01` and `no` are no paths.
-        doubt = doubt or _settings_doubt(read_value(content, file, as_kubectl))
-        return cls(file, found[0], doubt and f"{doubt} in {file}")
+        reason = reason or _reason_in_settings(read_value(content, file, as_kubectl))
+        return cls(file, found[0], reason and f"{reason} in {file}")
 
     @property
     def settings(self) -> Obj:

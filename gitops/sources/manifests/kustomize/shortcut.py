@@ -44,14 +44,14 @@ class _Scan:
         self._parents = [_Collection(None, is_flow=False)]
         self._anchors: set[str] = set()
 
-    def first_doubt(self) -> str:
+    def first_reason(self) -> str:
         for event in parser_events(self._content):
             if isinstance(event, events.CollectionEndEvent):
                 self._parents.pop()
             elif isinstance(event, events.DocumentStartEvent):
                 self._anchors.clear()
-            elif isinstance(event, events.NodeEvent) and (doubt := self._node(event)):
-                return f"{doubt} on line {event.start_mark.line + 1}"
+            elif isinstance(event, events.NodeEvent) and (reason := self._node(event)):
+                return f"{reason} on line {event.start_mark.line + 1}"
         return ""
 
     def _node(self, event: Any) -> str:
@@ -95,20 +95,26 @@ class _Scan:
         return f"the number {value}" if is_rare else ""
 
 
-def yaml_doubt(data: bytes, content: str) -> str:
-    """`content` is the text of `data`, and has been read within our limits."""
+def reason_in_yaml(data: bytes, content: str) -> str:
+    """Returns what in a file's YAML takes Kustomize to read, or nothing.
+
+    `content` is the text of `data`, and has been read within our limits.
+    """
     if _RARE_BYTES.search(data):
         return "UTF-16, or a rare line break"
     if _RARE_LINE.search("\n" + content):
         return "a directive, or a document marker other than a plain ---"
     try:
-        return _Scan(content).first_doubt()
+        return _Scan(content).first_reason()
     except YAMLError:
         return "YAML that only some parsers read"
 
 
-def list_doubt(content: str, manifests: list[LoadedManifest]) -> str:
-    """Kustomize opens a plain `List` as it stands only where that is the whole file."""
+def reason_in_lists(content: str, manifests: list[LoadedManifest]) -> str:
+    """Returns a reason if the file holds a list that takes Kustomize to read, or nothing.
+
+    Kustomize opens a plain `List` as it stands only where that is the whole file.
+    """
     is_alone = "\n---" not in content
     for manifest in (manifest for manifest in manifests if manifest.within):
         whole = manifest.document.value
@@ -118,8 +124,8 @@ def list_doubt(content: str, manifests: list[LoadedManifest]) -> str:
     return ""
 
 
-def objects_doubt(objects: Iterable[Obj]) -> str:
-    """For all the objects of one build."""
+def reason_in_objects(objects: Iterable[Obj]) -> str:
+    """Returns what among the objects of one build takes Kustomize, or nothing."""
     seen = set()
     for obj in objects:
         key = key_of(obj)

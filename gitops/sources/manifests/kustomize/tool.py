@@ -32,7 +32,7 @@ def _cause(stderr: bytes, folder: Path) -> str:
 
 
 def run(folder: Path, file: str, restrictor: LoadRestrictor, reason: str) -> str:
-    """The built YAML. `file` is the kustomization's name in errors, and `reason` why it runs."""
+    """Returns the built YAML. Errors name the kustomization `file`, and the `reason` to run."""
     found = ((path, verb) for name, verb in _TOOLS if (path := shutil.which(name)))
     if (command := next(found, None)) is None:
         hint = "install kustomize, kubectl or oc, or pass the built output"
