@@ -165,7 +165,9 @@ def parser_events(content: str) -> Iterator[Any]:
 
 def _stopped_at_colon(error: ScannerError, content: str) -> bool:
     """Whether the parser gave up at a colon within a value, as in `[quay.io/a:b]`."""
-    return error.context_mark is not None and content.startswith(":", error.problem_mark.index)
+    # The parser does not count a BOM, which text embedded in a manifest may still have.
+    index = error.problem_mark.index + (1 if content.startswith("\ufeff") else 0)
+    return error.context_mark is not None and content.startswith(":", index)
 
 
 def read_documents(
