@@ -91,7 +91,10 @@ def _report_bug() -> None:
 
 
 def _system_fault(error: OSError) -> str:
-    """Services convert their own errors, so this one is of a file or of the machine."""
+    """An OSError in words.
+
+    Services convert their own errors, so this one is of a file or of the machine.
+    """
     try:
         Path.cwd()
     except FileNotFoundError:

@@ -36,7 +36,7 @@ def _wants_colour() -> bool:
 
 
 def discard(stream: TextIO) -> None:
-    """For a stream that has failed, which the interpreter would flush again as it exits."""
+    """Points a failed stream at /dev/null, since the interpreter flushes it again as it exits."""
     with suppress(OSError):
         descriptor = stream.fileno()
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

@@ -69,5 +69,8 @@ def in_shape_of(hyper_converged: Obj, model: Obj) -> Obj:
 
 
 def is_comparable_across_versions(names: tuple[str, ...]) -> bool:
-    """Of a HyperConverged's spec, we know only where the host devices moved."""
+    """Whether a HyperConverged's field can be compared between two API versions.
+
+    Of a HyperConverged's spec, we know only where the host devices moved.
+    """
     return names[0] != "spec" or any(name in _MOVED_IN_V1 for name in names)

@@ -27,7 +27,7 @@ class DriftReport:
 
 
 def find_drift(desired: Desired, snapshot: Snapshot) -> DriftReport:
-    """Entries come in order of API group, kind, namespace and name."""
+    """The cluster's drift from the manifests, in order of API group, kind, namespace and name."""
     search = _Search(desired, snapshot)
     for key, manifest in desired.by_key.items():
         search.look_for(key, manifest)
@@ -91,7 +91,10 @@ class _Search:
         return key in self._held or not spellings.isdisjoint(self._desired.left_out)
 
     def _counterpart(self, key: Key, manifest: Obj) -> Obj | None:
-        """Where the manifest's scope is a guess, or it names no namespace, the name decides."""
+        """The live object of a manifest.
+
+        Where the manifest's scope is a guess, or it names no namespace, the name decides.
+        """
         kind = kind_of(manifest)
         if key.namespace and (live := self._snapshot.peek(kind, key.name, key.namespace)):
             return live
@@ -107,7 +110,10 @@ class _Search:
         return max(candidates, key=self._likelihood, default=None)
 
     def _likelihood(self, live: Obj) -> tuple[bool, int]:
-        """Of namesakes, the syncer most likely put ours beside the rest."""
+        """How likely a live object is the manifest's own.
+
+        Of namesakes, the syncer most likely put ours beside the rest.
+        """
         return is_tracked(live), self._namespaces[namespace_of(live)]
 
     def _compare(self, manifest: Obj, live: Obj) -> None:

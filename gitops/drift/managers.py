@@ -89,7 +89,10 @@ class Managers:
 
 
 def _is_of_empty_mapping(claim: Claim, path: Path) -> bool:
-    """Applying `{}` is recorded like owning a mapping as one value, and owns no default in it."""
+    """Whether a claim comes only from having applied `{}`.
+
+    Applying `{}` is recorded like owning a mapping as one value, and owns no default in it.
+    """
     if claim.depth == len(path) or isinstance(path[claim.depth], Entry):
         return False
     return claim.manager.server_side and not _ATOMIC_MAPPING.search(str(path[claim.depth - 1]))

@@ -57,7 +57,10 @@ class _Additions:
         self.undecided = False
 
     def is_drift(self, path: Path, value: Any) -> bool:
-        """For a field or a list entry. Every entry on the way to it is one that Git holds."""
+        """Whether a field or list entry that only the live object has is drift.
+
+        Every entry on the way to it is one that Git holds.
+        """
         claims = self._managers.claims(path)
         if self._partial and not any(isinstance(step, Entry) for step in path[:-1]):
             claims = [claim for claim in claims if claim.manager in self._our_syncers]
@@ -74,7 +77,10 @@ class _Additions:
 
     @cached_property
     def _our_syncers(self) -> list[Manager]:
-        """Another team may sync its part of a shared object with another tool."""
+        """The syncers that own fields of this manifest.
+
+        Another team may sync its part of a shared object with another tool.
+        """
         bare = {name: self._manifest[name] for name in ("apiVersion", "kind")}
         held = (change.place for change in diff(bare, self._manifest, leaves=True))
         owners = [claim.manager for place in held for claim in self._managers.claims(place)]
@@ -111,7 +117,7 @@ class _Additions:
         return True
 
     def _follows_a_sync(self, manager: Manager) -> bool:
-        """For a person's client-side apply, of which the record was stripped."""
+        """Whether a person's client-side apply, whose record was stripped, came after a sync."""
         is_edit = manager.is_person and not manager.created_the_object
         return is_edit and any(m.is_syncer and m.server_side for m in self._managers.all)
 
@@ -156,7 +162,10 @@ def modified_fields(manifest: Obj, live: Obj) -> ModifiedFields:
 
 
 def _is_bare(manifest: Obj) -> bool:
-    """An object that is only a name has no field to manage, so the server records no manager."""
+    """Whether a manifest has nothing but its name.
+
+    An object that is only a name has no field to manage, so the server records no manager.
+    """
     return not diff(manifest, {"apiVersion": manifest["apiVersion"], "kind": manifest["kind"]})
 
 
@@ -205,7 +214,10 @@ def _field(change: Change, managers: Managers) -> FieldDrift:
 
 
 def _wrote_entry(claim: Claim, path: Path) -> bool:
-    """Whoever holds Git's list as one value has rewritten its entries, even if a program did."""
+    """Whether a claim is on a whole list that the path goes through.
+
+    Whoever holds Git's list as one value has rewritten its entries, even if a program did.
+    """
     return claim.depth < len(path) - 1 and isinstance(path[claim.depth], Entry)
 
 

@@ -41,7 +41,7 @@ def is_tracked(live: Obj) -> bool:
 
 
 def is_orphan(live: Obj, ours: set[Application]) -> bool:
-    """For an object that Git does not hold."""
+    """Whether a live object that Git does not hold was made by one of our applications."""
     try:
         return _is_orphan(live, ours)
     except MalformedError:
@@ -88,7 +88,10 @@ def _label(obj: Obj, key: str) -> str:
 
 
 def _names_itself(tracking: str, key: Key) -> bool:
-    """Reads `app:group/Kind:namespace/name`, where a cluster-scoped object has any namespace."""
+    """Whether Argo CD's tracking id names the object that has it.
+
+    Reads `app:group/Kind:namespace/name`, where a cluster-scoped object has any namespace.
+    """
     _, _, rest = tracking.partition(":")
     kind, _, place = rest.partition(":")
     namespace, _, name = place.partition("/")

@@ -26,6 +26,9 @@ def field_names(path: Path) -> tuple[str, ...]:
 
 
 def is_under(path: str, parent: str) -> bool:
-    """For printed paths. People also write a key with a dot before it, in place of brackets."""
+    """Whether one printed path is another, or lies below it.
+
+    People also write a key with a dot before it, in place of brackets.
+    """
     path, parent = (re.sub(r"""["'\]]""", "", p).replace("[", ".") for p in (path, parent))
     return f"{path}.".startswith(f"{parent.strip('.')}.")

@@ -28,7 +28,10 @@ Mask = Callable[[Any], Any]
 
 
 def redact(drift: Drift) -> Drift:
-    """For publishing. Not even a digest is left, since a short secret can be guessed from one."""
+    """The drift without its private live values, for publishing.
+
+    Not even a digest is left, since a short secret can be guessed from one.
+    """
     fields = [_redacted(field, drift.kind == kinds.CONFIG_MAP.name) for field in drift.fields]
     return drift.model_copy(update={"fields": fields})
 

@@ -47,7 +47,10 @@ _DROPPED_BY_OPERATORS = frozenset(
 
 
 def in_free_map(names: Names) -> bool:
-    """`selector` is a free map in some kinds, and holds `matchLabels` in others."""
+    """Whether a field is a key of a map whose keys the user chooses.
+
+    `selector` is a free map in some kinds, and holds `matchLabels` in others.
+    """
     return len(names) > 1 and names[-2] in FREE_MAPS and not names[-1].startswith("match")
 
 
@@ -93,7 +96,7 @@ def text_digest(value: str) -> str:
 
 
 def same_list(name: str, old: list[Any], new: list[Any]) -> bool:
-    """For lists of plain values."""
+    """Whether two lists of plain values mean the same."""
     if name == "kernelArguments":
         return _kernel_arguments(old) == _kernel_arguments(new)
     if old == new or name in ORDERED_LISTS:
@@ -104,6 +107,9 @@ def same_list(name: str, old: list[Any], new: list[Any]) -> bool:
 
 
 def _kernel_arguments(items: list[Any]) -> list[str]:
-    """Order counts only between settings of one parameter, and a page count follows its size."""
+    """Kernel arguments in an order in which two lists can be compared.
+
+    Order counts only between settings of one parameter, and a page count follows its size.
+    """
     arguments = re.findall(r'(?:[^\s"]|"[^"]*"?)+', " ".join(map(str, items)))
     return sorted(arguments, key=lambda a: a.partition("=")[0].replace("hugepagesz", "hugepages"))

@@ -43,7 +43,7 @@ def signing(value: Obj) -> Obj:
 
 
 def image_name(value: Obj) -> str:
-    """The image without its tag, from the parts in which NVIDIA's operators take it."""
+    """The image without its tag, from a block that gives `repository` and `image`."""
     parts = text(value, "repository"), text(value, "image")
     return "/".join(parts) if all(parts) else ""
 

@@ -28,7 +28,10 @@ def fresh_name(hint: str, taken: Container[str], length: int = _NAME_LENGTH) -> 
 
 
 class Draft:
-    """Readers only guess. A wrong guess makes a larger patch, and never a different object."""
+    """A spec in the making, which the readers fill.
+
+    Readers only guess. A wrong guess makes a larger patch, and never a different object.
+    """
 
     def __init__(self, head: Obj, given: Desired) -> None:
         self.given = given

@@ -60,7 +60,7 @@ def _refuse_taken(root: Path, name: str) -> None:
 def cluster_files(
     name: str, overlay: Mapping[str, str], generated: Mapping[str, str]
 ) -> dict[str, str]:
-    """By path from the top of the repository."""
+    """The files of a cluster's two folders, by path from the top of the repository."""
     return {
         f"{top}/{name}/{path}": text
         for top, files in ((OVERLAYS, overlay), (GENERATED, generated))
@@ -71,7 +71,7 @@ def cluster_files(
 def add_cluster(
     root: Path, name: str, files: Mapping[str, str], shared: Mapping[str, str]
 ) -> list[str]:
-    """Gives the paths written. The schema and `shared` serve every cluster, and may be there."""
+    """Writes the files, and gives their paths. The schema and `shared` are kept if they exist."""
     wanted = {SCHEMA_FILE: schema_text("cluster"), **shared}
     with writing.locked(root):
         _refuse_taken(root, name)

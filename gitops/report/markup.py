@@ -40,10 +40,16 @@ def fenced(content: str, language: str = "") -> str:
 
 
 def row(cells: Iterable[str]) -> str:
-    """Takes cells that are Markdown already. A bar would end its cell even inside a code span."""
+    """A table's row.
+
+    Takes cells that are Markdown already. A bar would end its cell even inside a code span.
+    """
     return "| " + " | ".join(re.sub(r"\\?\|", r"\\|", cell) for cell in cells) + " |"
 
 
 def table(header: Sequence[str], rows: Iterable[Iterable[str]]) -> str:
-    """Columns are not padded, so that a change to one row is a one-line diff."""
+    """A table of cells that are Markdown already.
+
+    Columns are not padded, so that a change to one row is a one-line diff.
+    """
     return "\n".join([row(header), row("---" for _ in header), *map(row, rows)])

@@ -25,7 +25,10 @@ class Collected:
 
 
 def _shareable(live: Obj, desired: Desired) -> Obj:
-    """An object that Git lacks may repeat Git's content, as a rendered MachineConfig does."""
+    """A live object without the private values that Git does not hold.
+
+    An object that Git lacks may repeat Git's content, as a rendered MachineConfig does.
+    """
     kind, key = kind_of(live), key_of(live)
     manifest = desired.by_key.get(key) or desired.get(kind, key.name, key.namespace)
     return withhold(live, manifest or {"items": desired.of(kind)})
@@ -45,7 +48,7 @@ def collect(desired: Desired, cluster: ClusterSource) -> Collected:
 
 
 def save(content: str, path: Path) -> None:
-    """Whole or not at all. A device or a pipe is written to, and never replaced."""
+    """Writes a file whole or not at all. A device or a pipe is written to, and never replaced."""
     try:
         if path.exists() and not path.is_file():
             path.write_bytes(content.encode())

@@ -50,7 +50,10 @@ def _field_text(field: SpecField) -> list[str]:
 
 
 def explain(topic: str) -> str:
-    """A reason in its own spelling wins over a field, and a field over a reason in another case."""
+    """What a reason code or a field of the spec means.
+
+    A reason in its own spelling wins over a field, and a field over a reason in another case.
+    """
     if topic in REASONS:
         return "\n".join(_reason_text(REASONS[topic]))
     try:

@@ -25,7 +25,10 @@ def lint(
     context: str | None = None,
     load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
 ) -> Report:
-    """A cluster is asked for CRDs only if one is named. CRDs among the manifests count too."""
+    """The findings in the manifests at these paths.
+
+    A cluster is asked for CRDs only if one is named. CRDs among the manifests count too.
+    """
     clusters = build_clusters(paths, load_restrictor)
     objects = [manifest.obj for cluster in clusters for manifest in cluster]
     if not objects:

@@ -42,7 +42,7 @@ def status(
         wanted = None
         if revision is not None:
             tree = stack.enter_context(checkout_revision(repositories.tracked, revision))
-            wanted = _Revision(tree, load_restrictor)
+            wanted = _WantedCommit(tree, load_restrictor)
 
         def read_once(_previous: Wait | None) -> tuple[list[Verdict], Wait | None]:
             verdicts = _read(repositories.status, branch, clusters)
@@ -110,7 +110,7 @@ def _as_unknown(verdict: Verdict, check: Check) -> Verdict:
     return verdict.model_copy(update={"state": State.UNKNOWN, "checks": [check], "nodes": nodes})
 
 
-class _Revision:
+class _WantedCommit:
     """A commit, built for each cluster from the paths and options that its verdict names."""
 
     def __init__(self, tree: WorkTree, restrictor: LoadRestrictor) -> None:

@@ -64,7 +64,10 @@ def _fill_gap(target: Path, source: Path) -> None:
 
 
 def _journalled(root: Path, journal: str) -> list[Path]:
-    """A journal may have come with a clone, so none of its paths may lead elsewhere."""
+    """The paths that a journal names.
+
+    A journal may have come with a clone, so none of its paths may lead elsewhere.
+    """
     if not (root / journal).is_file():
         return []
     # What follows the last separator was cut short.
@@ -73,7 +76,10 @@ def _journalled(root: Path, journal: str) -> list[Path]:
 
 
 def _clear_up(root: Path) -> None:
-    """Replaces nothing, as the user may have worked there since. `render` finds that stale."""
+    """Removes what a killed run left, and fills the places that it left empty.
+
+    Replaces nothing, as the user may have worked there since. `render` finds that stale.
+    """
     for target in _journalled(root, _RENAMING):
         _fill_gap(target, _draft(target))
         _remove(_draft(target))
@@ -85,7 +91,10 @@ def _clear_up(root: Path) -> None:
 
 
 def _first_missing(root: Path, name: str) -> Path:
-    """A folder that has to be made is part of the draft, so that a failure leaves none behind."""
+    """The highest folder on the way to a path that does not exist yet, or else the path.
+
+    A folder that has to be made is part of the draft, so that a failure leaves none behind.
+    """
     above = (root / folder for folder in reversed(Path(name).parents))
     return next((folder for folder in above if not os.path.lexists(folder)), root / name)
 

@@ -133,7 +133,10 @@ def import_manifests(
     only_gpu: bool = False,
     load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
 ) -> Imported:
-    """Writes nothing until the overlay is proved to build to the same objects."""
+    """Adds a cluster to the repository, made of the manifests at these paths.
+
+    Writes nothing until the overlay is proved to build to the same objects.
+    """
     head = repository.spec_head(name, openshift)
     repository.require_room(root, name)
     manifests = build(paths, with_lines=True, load_restrictor=load_restrictor, whole=not only_gpu)

@@ -17,7 +17,7 @@ _ABSENT: Any = object()
 
 
 def _as_json(value: Any) -> Any:
-    """With the types that a cluster would see, so that an enum is text and a tuple is a list."""
+    """The value with the types that a cluster would see: an enum is text, and a tuple a list."""
     return orjson.loads(orjson.dumps(value))
 
 

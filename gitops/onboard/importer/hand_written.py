@@ -11,7 +11,6 @@ from gitops.onboard.importer.readers.networks import read_networks
 from gitops.onboard.importer.readers.nfd import read_nfd
 from gitops.onboard.installed_operators import read_config_maps, read_operators
 from gitops.onboard.vendors import vendor_readers
-from gitops.render.parts import given
 
 
 def guess(draft: Draft) -> None:
@@ -67,12 +66,7 @@ def _nics_and_resource(policy: Obj) -> set[str]:
 def _read_nics(draft: Draft) -> None:
     with draft.attempt():
         rdma.read_nic_policy(draft)
-    if draft.first(kinds.NIC_CLUSTER_POLICY):
-        settings = draft.settings(operators.NVIDIA_NETWORK)
-        with draft.attempt():
-            settings["driver"] = rdma.doca_driver(draft)
-        with draft.attempt():
-            settings |= given(shared=rdma.shared_devices(draft))
+    rdma.read_for_all_nodes(draft)
     rdma.read_sriov_config(draft)
     # Policies with one selector share a group, unless they have a NIC or a resource in common.
     used: dict[str, tuple[Obj, set[str]]] = {}

@@ -48,7 +48,7 @@ def _patch(pair: Pair, by_path: bool) -> tuple[str, Obj]:
 
 
 def overlay_files(match: Match, by_path: Container[Key]) -> dict[str, str]:
-    """By path inside the overlay. Objects in `by_path` get a JSON patch instead of a merge."""
+    """The overlay's files by path. Objects in `by_path` get a JSON patch instead of a merge."""
     files = {SPEC_FILE: spec_text(match.spec, _COMMENTS)}
     resources, patches = [], []
     for obj in match.carried:

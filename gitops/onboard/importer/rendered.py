@@ -157,11 +157,7 @@ def guess(draft: Draft) -> None:
     nics.read_sriov_config(draft)
     for name, expected in draft.given.expectations.node_groups.items():
         _read_group(draft, name, expected)
-    if draft.first(kinds.NIC_CLUSTER_POLICY):
-        # These hold where no group uses the operator. Otherwise they are refused, and dropped.
-        settings = draft.settings(operators.NVIDIA_NETWORK)
-        with draft.attempt():
-            settings |= {"driver": nics.doca_driver(draft), "shared": nics.shared_devices(draft)}
+    nics.read_for_all_nodes(draft)
     read_networks(draft)
     for read in (read_hosts, host.read_registry, read_reconciler):
         with draft.attempt():

@@ -40,9 +40,12 @@ def _shares(done: Imported) -> Iterator[tuple[int, str]]:
     home, patched = f"{OVERLAYS}/{done.name}", sum(pair.needs_patch for pair in done.match.pairs)
     spec = _lines(done.overlay[SPEC_FILE])
     yield len(done.match.pairs) - patched, f"from the spec alone: {home}/{SPEC_FILE}, {spec}"
-    yield patched, f"from the spec and a patch: {home}/{PATCHES}/, {size(PATCHES)}"
-    yield len(done.match.carried), f"carried as they are: {home}/{RESOURCES}/, {size(RESOURCES)}"
-    yield len(done.left), "left where they are, as no part of the GPU stack"
+    if patched:
+        yield patched, f"from the spec and a patch: {home}/{PATCHES}/, {size(PATCHES)}"
+    if carried := len(done.match.carried):
+        yield carried, f"carried as they are: {home}/{RESOURCES}/, {size(RESOURCES)}"
+    if done.left:
+        yield len(done.left), "left where they are, as no part of the GPU stack"
 
 
 def import_text(done: Imported) -> str:
@@ -50,7 +53,7 @@ def import_text(done: Imported) -> str:
     plan = "The plan is empty: nothing reboots, drains or restarts."
     lines = [
         f"Imported {counted(len(done.taken), 'object')} ({given}) as cluster {done.name}.",
-        *(f"{n:>5}  {where}" for n, where in _shares(done) if n or SPEC_FILE in where),
+        *(f"{n:>5}  {where}" for n, where in _shares(done)),
         "",
         "Proved by a build: the overlay gives the same objects, field for field. It adds only",
         f"the expectations, their namespace, and our labels and annotations. {plan}",
@@ -66,7 +69,10 @@ def import_text(done: Imported) -> str:
 
 
 def _cautions(obj: Obj, home: str | None) -> Iterator[str]:
-    """`home` is the overlay, or None for an object that was left where it is."""
+    """What the user should know of one object.
+
+    `home` is the overlay, or None for an object that was left where it is.
+    """
     if obj["kind"] == _RETIRED_KIND:
         yield (
             "is for the Special Resource Operator, which OpenShift no longer has. Build and load "

@@ -59,7 +59,10 @@ def _read(source: ClusterSource) -> Snapshot:
 def init_cluster(
     root: Path, name: str, openshift: str | None, forge: str | None, source: ClusterSource
 ) -> Initialised:
-    """No cluster is read unless `source` names one. `forge` may be "none"."""
+    """Adds a cluster with a first spec to the repository.
+
+    No cluster is read unless `source` names one. `forge` may be "none".
+    """
     newest = releases.dotted(releases.NEWEST_OPENSHIFT)
     repository.spec_head(name, openshift or newest)
     repository.require_room(root, name)

@@ -27,7 +27,7 @@ _TEMPORARY_TAINTS = (
 
 @dataclass(frozen=True)
 class NodeHardware:
-    """Nodes for which all of this is equal are alike."""
+    """What a node holds. Nodes for which all of this is equal are alike."""
 
     #: The most numerous first.
     gpus: tuple[DetectedCards, ...]
@@ -80,7 +80,7 @@ def _cpu(labels: Labels, features: Obj, kernel_arguments: list[str]) -> str:
 def _gpus_and_nics(
     node: Obj, features: Obj, permitted: list[PermittedDevice]
 ) -> tuple[list[DetectedCards], list[DetectedCards]]:
-    """From the node's NodeFeature where that can be read, and else from the node itself."""
+    """A node's cards: from its NodeFeature where that can be read, and else from the Node."""
     readers = vendor_readers()
     with suppress(MalformedError):
         if mapping(features, "instances", nfd.PCI_FEATURE):

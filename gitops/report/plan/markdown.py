@@ -22,7 +22,10 @@ class _Detail(IntEnum):
 
 
 def _likeness(cluster: ClusterPlan) -> str:
-    """Clusters that differ only in the names of their nodes change alike."""
+    """A key that clusters share when they change alike.
+
+    Clusters that differ only in the names of their nodes change alike.
+    """
     unnamed = {"disruptions": {"__all__": {"nodes"}}, "name": True}
     return cluster.model_dump_json(exclude=unnamed)  # type: ignore[arg-type]
 
@@ -60,7 +63,10 @@ def _section(alike: list[ClusterPlan], detail: _Detail) -> Iterator[str]:
 
 
 def _prose(message: str) -> str:
-    """Our own messages put commands between backticks."""
+    """A note's message as Markdown.
+
+    Our own messages put commands between backticks.
+    """
     parts = enumerate(message.split("`"))
     return " ".join(code(part) if index % 2 else escape(part) for index, part in parts).strip()
 
@@ -74,7 +80,10 @@ def _size(content: str) -> int:
 
 
 def markdown(plan: Plan, limit: int = COMMENT_LIMIT) -> str:
-    """At most `limit` bytes. Each set of clusters gets a line, and then detail, worst first."""
+    """The plan as Markdown.
+
+    At most `limit` bytes. Each set of clusters gets a line, and then detail, worst first.
+    """
     by_likeness: dict[str, list[ClusterPlan]] = defaultdict(list)
     for cluster in plan.clusters:
         by_likeness[_likeness(cluster)].append(cluster)

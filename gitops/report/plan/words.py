@@ -81,7 +81,7 @@ def _field_lines(change: FieldChange) -> Iterator[str]:
 
 
 def _printable(line: str) -> str:
-    """As `one_line`, with the indentation kept."""
+    """The line without control characters, and with its indentation."""
     return one_line(f"|{line}", _LINE_LENGTH)[1:]
 
 

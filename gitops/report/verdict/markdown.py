@@ -139,7 +139,10 @@ def _page(verdict: Verdict, found: list[Cause], rows: int) -> str:
 
 
 def markdown(verdict: Verdict, limit: int = PAGE_BYTES) -> str:
-    """At most `limit` bytes, keeping the worst. Live values that may be secret stay out."""
+    """The verdict as Markdown.
+
+    At most `limit` bytes, keeping the worst. Live values that may be secret stay out.
+    """
     found = causes(verdict)
     for rows in _ROWS:
         if len((page := _page(verdict, found, rows)).encode()) <= limit:

@@ -121,7 +121,7 @@ def _section(title: str, lines: list[str]) -> list[str]:
 
 
 def text(verdict: Verdict) -> str:
-    """With colours, which the caller strips where they are not wanted."""
+    """The verdict as text with colours, which the caller strips where they are not wanted."""
     head = prose(f"{verdict.cluster} is {verdict.state}: {summary(verdict)}", 0, 2)
     limits = (f"{limit.reason}: {limit.message}" for limit in verdict.not_checked)
     blocks = [

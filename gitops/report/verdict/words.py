@@ -16,14 +16,17 @@ def object_name(drift: Drift) -> str:
 
 
 def shown_value(value: object) -> str:
-    """As JSON, so that `1` and `"1"` differ and a line break is visible."""
+    """A value as JSON, so that `1` and `"1"` differ and a line break is visible."""
     if value is None:
         return "(absent)"
     return one_line(orjson.dumps(value, default=str).decode(), _VALUE_LENGTH)
 
 
 def shown_values(change: FieldDrift) -> tuple[str, str]:
-    """Long texts are shown from near their first difference, which a cut would else hide."""
+    """Git's value and the live one, as a report shows them.
+
+    Long texts are shown from near their first difference, which a cut would else hide.
+    """
     desired, live = change.desired, change.live
     if isinstance(desired, str) and isinstance(live, str):
         differing = (i for i, (a, b) in enumerate(zip(desired, live, strict=False)) if a != b)
@@ -67,5 +70,8 @@ def excuse_of(node: NodeVerdict) -> str:
 
 
 def is_command(step: str) -> bool:
-    """Advice in words is a sentence, and opens with a capital."""
+    """Whether a next step is a command to paste.
+
+    Advice in words is a sentence, and opens with a capital.
+    """
     return step[:1].islower()

@@ -30,7 +30,7 @@ _GONE = "the cluster leaves Git. The plan holds if its syncer prunes, and else n
 
 
 @dataclass(frozen=True)
-class _Cluster:
+class _ClusterFolder:
     name: str
     #: In the working tree, where it may be absent.
     folder: Path
@@ -49,7 +49,10 @@ def _is_cluster(folder: Path) -> bool:
 
 
 def _cluster_folders(parent: Path) -> Iterator[Path]:
-    """A folder with no kustomization may group clusters, as by region."""
+    """The clusters' folders below one.
+
+    A folder with no kustomization may group clusters, as by region.
+    """
     for folder in parent.glob("[!.]*/"):
         if _is_cluster(folder):
             yield folder
@@ -57,8 +60,11 @@ def _cluster_folders(parent: Path) -> Iterator[Path]:
             yield from _cluster_folders(folder)
 
 
-def _clusters(root: Path, trees: Trees, wanted: Sequence[str]) -> list[_Cluster]:
-    """A word is the name of an overlay, or the path of any folder of manifests."""
+def _clusters(root: Path, trees: Trees, wanted: Sequence[str]) -> list[_ClusterFolder]:
+    """The wanted clusters, or all that either revision has.
+
+    A word is the name of an overlay, or the path of any folder of manifests.
+    """
     tops = (root / OVERLAYS, trees.at_base(root) / OVERLAYS)
     names = (str(folder.relative_to(top)) for top in tops for folder in _cluster_folders(top))
     found = {name: root / OVERLAYS / name for name in names}
@@ -72,32 +78,40 @@ def _clusters(root: Path, trees: Trees, wanted: Sequence[str]) -> list[_Cluster]
             folder.is_dir() or trees.at_base(folder).is_dir()
         ):
             name = str(folder.relative_to(tops[0])) if folder in found.values() else word
-            chosen[folder] = _Cluster(name, folder, True)
+            chosen[folder] = _ClusterFolder(name, folder, True)
         else:
             problems.append(
                 Problem(f"no cluster {one_line(word)!r}", hint=did_you_mean(word, found))
             )
     if problems:
         raise BadInputError(*problems)
-    return list(chosen.values()) or [_Cluster(*entry) for entry in sorted(found.items())]
+    return list(chosen.values()) or [_ClusterFolder(*entry) for entry in sorted(found.items())]
 
 
 def _build(folder: Path, top: Path, load_restrictor: LoadRestrictor) -> list[Obj]:
-    """A spec that was never rendered has no manifests yet, and neither has a deleted overlay."""
+    """The objects that a cluster's folder builds to.
+
+    A spec that was never rendered has no manifests yet, and neither has a deleted overlay.
+    """
     if not folder.is_dir() or ((folder / SPEC_FILE).exists() and not kustomization.find(folder)):
         return []
     return build_objects([folder], top, load_restrictor)
 
 
 def _require_sound(objects: list[Obj], place: str) -> None:
-    """Tells a mistake of the working tree from one of the base, which a change may be mending."""
+    """Raises if the working tree's own objects are malformed.
+
+    Tells a mistake of the working tree from one of the base, which a change may be mending.
+    """
     try:
         plan([], objects)
     except BadInputError as error:
         raise BadInputError(*(Problem(str(p), place) for p in error.problems)) from error
 
 
-def _plan(root: Path, trees: Trees, cluster: _Cluster, snapshot: Snapshot | None) -> ClusterPlan:
+def _plan(
+    root: Path, trees: Trees, cluster: _ClusterFolder, snapshot: Snapshot | None
+) -> ClusterPlan:
     after = _build(cluster.folder, trees.head, trees.load_restrictor)
     spec = specs.inspect(root, trees, cluster.folder)
     doubts, notes = list(spec.doubts), list(spec.notes)
@@ -119,8 +133,11 @@ def _plan(root: Path, trees: Trees, cluster: _Cluster, snapshot: Snapshot | None
     )
 
 
-def _read(source: ClusterSource, clusters: list[_Cluster]) -> tuple[Snapshot, _Cluster]:
-    """The cluster says which one it is by its expectations, unless there is only one to plan."""
+def _read(source: ClusterSource, clusters: list[_ClusterFolder]) -> tuple[Snapshot, _ClusterFolder]:
+    """A snapshot of the live cluster, and which of the planned ones it is.
+
+    The cluster says which one it is by its expectations, unless there is only one to plan.
+    """
     snapshot = source.read(PLAN_NEEDS)
     try:
         snapshot.require(kinds.NODE)
@@ -142,7 +159,10 @@ def plan_clusters(
     tell: Callable[[str], None] = lambda _: None,
     load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
 ) -> Plan:
-    """Raises with the mistakes of every cluster whose working tree does not build."""
+    """The plan of the wanted clusters, or of all, from `ref` to the working tree.
+
+    Raises with the mistakes of every cluster whose working tree does not build.
+    """
     root = real(folder)
     with checkout_ref(root, ref) as base:
         top = next((path for path in (root, *root.parents) if (path / ".git").exists()), root)

@@ -31,7 +31,10 @@ def _contents(folder: str) -> dict[str, bytes | str]:
 
 
 class Trees:
-    """`base` and `head` are the tops of the repository. The paths asked about lie in `head`."""
+    """A repository at the base commit and in the working tree.
+
+    `base` and `head` are the tops of the repository. The paths asked about lie in `head`.
+    """
 
     def __init__(self, base: Path, head: Path, load_restrictor: LoadRestrictor) -> None:
         self.base, self.head, self.load_restrictor = real(base), real(head), load_restrictor

@@ -35,7 +35,7 @@ class Compiled:
 
 
 def cluster_names(root: Path, wanted: Sequence[str] = ()) -> list[str]:
-    """All clusters, or those wanted: each by its name, its folder or its spec."""
+    """The names of all clusters, or of those wanted: each by its name, its folder or its spec."""
     found = sorted(path.parent.name for path in (root / OVERLAYS).glob(f"*/{SPEC_FILE}"))
     problems = [
         Problem("is not read", path.relative_to(root).as_posix(), hint=f"rename it to {SPEC_FILE}")
@@ -74,7 +74,10 @@ def compile_spec(
 def compile_cluster(
     root: Path, name: str, load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY
 ) -> Compiled:
-    """A reconciler's rights follow from the built overlay, which takes a second pass."""
+    """Compiles one overlay's spec.
+
+    A reconciler's rights follow from the built overlay, which takes a second pass.
+    """
     source = load_spec(root / OVERLAYS / name / SPEC_FILE, root)
     spec = source.spec
     if not (spec.reconciler or spec.delivery):
@@ -95,7 +98,10 @@ def compile_cluster(
 def compile_clusters(
     root: Path, names: Sequence[str], load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY
 ) -> list[Compiled]:
-    """Raises with the mistakes of every spec, so that none is written unless all compile."""
+    """Compiles the specs of these overlays.
+
+    Raises with the mistakes of every spec, so that none is written unless all compile.
+    """
     compiled = []
     problems: list[Problem] = []
     for name in names:
@@ -110,7 +116,10 @@ def compile_clusters(
 
 
 def _releases(spec: Cluster) -> dict[str, Version]:
-    """The spec knows each release that it renders for, which a channel may not tell."""
+    """The release of each operator that the spec uses.
+
+    The spec knows each release that it renders for, which a channel may not tell.
+    """
     known = (operator for operator in usage.used_operators(spec) if operator.key in RELEASES)
     return {operator.key: installation.release_of(spec, operator).version for operator in known}
 

@@ -52,7 +52,7 @@ class Update:
 
 
 def _entries(folder: Path, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Everything but real folders. Links are not followed."""
+    """All that is below a folder, but for the folders. Links are not followed."""
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
@@ -96,7 +96,7 @@ def update_for(root: Path, compiled: Compiled) -> Update:
 
 
 def removals(root: Path) -> list[Update]:
-    """Empties our files from the folders of clusters whose overlay is gone altogether."""
+    """The updates that take our files out of the folders of clusters whose overlay is gone."""
     folders = sorted((root / GENERATED).glob("[!.]*/"))
     gone = (f for f in folders if not (root / OVERLAYS / f.name).exists() and not f.is_symlink())
     return [update for folder in gone if (update := _survey(root, folder.name, {})).is_stale]
@@ -112,7 +112,7 @@ def _make_folder(folder: Path, update: Update, draft: Path) -> None:
 
 
 def apply(root: Path, updates: Iterable[Update]) -> None:
-    """All of them or none. The caller has held the lock since before it surveyed them."""
+    """Writes all of the updates or none. The caller has held the lock since it worked them out."""
     makers: dict[str, writing.Maker] = {}
     for update in updates:
         if update.old != update.new:

@@ -26,8 +26,9 @@ from gitops.sources.tree import Tree, real, repository_of
 def build_overlay(
     root: Path, overlay: str, generated: str, files: Mapping[str, str], restrictor: LoadRestrictor
 ) -> list[Obj] | None:
-    """`overlay` and `generated` are folders in `root`. None if the overlay adds nothing.
+    """The objects of an overlay on top of `files`.
 
+    `overlay` and `generated` are folders in `root`. None if the overlay adds nothing.
     The build runs on a copy, so that `render --check` and a failure leave the repository alone.
     """
     root = real(root)

@@ -80,6 +80,19 @@ def read_nic_policy(draft: Draft) -> None:
     )
 
 
+def read_for_all_nodes(draft: Draft) -> None:
+    """Reads the driver and the shared resources as settings of the operator.
+
+    They hold where no group uses it. Otherwise the spec's checks refuse them, and they are dropped.
+    """
+    if draft.first(kinds.NIC_CLUSTER_POLICY):
+        settings = draft.settings(operators.NVIDIA_NETWORK)
+        with draft.attempt():
+            settings["driver"] = doca_driver(draft)
+        with draft.attempt():
+            settings |= given(shared=shared_devices(draft))
+
+
 def read_sriov_config(draft: Draft) -> None:
     if config := draft.given.get(kinds.SRIOV_OPERATOR_CONFIG, sriov.CONFIG_NAME):
         draft.settings(operators.SRIOV)["instance"] = True
