@@ -5,7 +5,7 @@ reached the nodes.
 """
 
 from tests.end_to_end import acts
-from tests.end_to_end.lives import NO_RDMA, ON_26_7, PLUGIN, VERSION
+from tests.end_to_end.lives import ABSENT, NO_RDMA, ON_26_7, PLUGIN, VERSION
 from tests.end_to_end.story import Step, Story
 from tests.lab.sites import CONNECTX_7
 from tests.lab.standins.openshift import INTERNAL_REGISTRY
@@ -164,7 +164,9 @@ KERNEL_MODULE = Story(
             {f"{MODULE}.image": f"{REGISTRY}/kmod:{KERNEL}"}
             | dict.fromkeys(f"{MODULE}.{key}" for key in ("build", "sign", "pullSecret")),
         ),
-        Step("namespace", ALL_THREE, {f"{MODULE}.namespace": "drivers"}),
+        # As the plan asks, since KMM unloads with an account in the earlier namespace.
+        Step("absent first", ALL_THREE, ABSENT),
+        Step("namespace", "nothing", {"*.state": None, f"{MODULE}.namespace": "drivers"}),
     ),
     _with_connectx,
     KMM,

@@ -9,10 +9,11 @@ from tests.lab.cluster import Cluster
 from tests.lab.control_plane import ControlPlane
 from tests.lab.hardware import RELEASES
 from tests.lab.lab import PATIENCE, STAND_INS, Lab
-from tests.lab.objects import digest
+from tests.lab.objects import dig, digest, labels
 from tests.lab.process import wait_for
 from tests.lab.real import bundles, operators
 from tests.lab.standins import builds
+from tests.lab.standins.kmm_nodes import PREFIX
 
 OPERATORS = {
     "amd-gpu-operator": operators.Amd,
@@ -122,12 +123,21 @@ class RealLab(Lab):
         revision = self.plane.etcd.revision()
         time.sleep(QUIET)
         if self.plane.etcd.revision() != revision:
+            self._end_pull_pods()
             return False
         if any(operator.work(slow_too) for operator in self.plane.operators.values()):
             time.sleep(QUIET)
             return False
         super()._await_controllers()
         return self.plane.etcd.revision() == revision
+
+    def _end_pull_pods(self):
+        """KMM may write its status back and forth until the kubelet has let such a pod go."""
+        self.cluster.forget("Pod")
+        for pod in self.cluster.all("Pod"):
+            is_stopping = dig(pod, "metadata.deletionGracePeriodSeconds")
+            if is_stopping and f"{PREFIX}image-owner" in labels(pod):
+                self.cluster.delete(pod, force=True)
 
 
 def _toolkit(release):
