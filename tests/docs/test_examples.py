@@ -67,5 +67,8 @@ def test_the_python_example_passes():
 def test_the_contributors_page_quotes_real_code():
     folders = ("gitops/catalog", "gitops/contracts", "tests/constructed")
     code = "".join(p.read_text() for folder in folders for p in (CHECKOUT / folder).rglob("*.py"))
-    for _, quoted in blocks(CHECKOUT / "docs/contributing.md", "python"):
+    page = CHECKOUT / "docs/contributing.md"
+    # test_new_vendor.py runs these.
+    made_up = blocks(page, "python", section="Add a vendor")
+    for _, quoted in set(blocks(page, "python")) - set(made_up):
         assert "".join(quoted.split()) in "".join(code.split())

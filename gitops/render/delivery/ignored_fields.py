@@ -25,7 +25,7 @@ _TEXT_MAPS = ("labels", "annotations", "data", "nodeSelector", "matchLabels")
 _NOT_CONTENT = {"apiVersion", "kind", "metadata", "status"}
 
 
-class _Entry(NamedTuple):
+class _KeyedEntry(NamedTuple):
     """A list's entry, such as `[name=PATH]`, with its index in Git if it is there."""
 
     key: str
@@ -33,11 +33,11 @@ class _Entry(NamedTuple):
     position: int | None
 
 
-_Place = tuple[str | int | _Entry, ...]
+_Place = tuple[str | int | _KeyedEntry, ...]
 
 
 @dataclass(frozen=True)
-class _Excuse:
+class _IgnoredField:
     number: int
     rule: IgnoreRule
     #: The objects that it covers, of those that the renderer sees.
@@ -74,7 +74,7 @@ def _resolve(value: Any, steps: list[str], place: _Place) -> _Place | None:
     if not (in_text_map or isinstance(value, dict)) and ("=" in steps[0] or steps[0].isdecimal()):
         entries = value or []
         step = _entry(entries, steps[0])
-        position = step.position if isinstance(step, _Entry) else step
+        position = step.position if isinstance(step, _KeyedEntry) else step
         below = entries[position] if position is not None and position < len(entries) else None
         return _resolve(below, steps[1:], (*place, step))
     fields = value if isinstance(value, dict) else {}
@@ -85,15 +85,15 @@ def _resolve(value: Any, steps: list[str], place: _Place) -> _Place | None:
     return _resolve(fields.get(key, "" if in_text_map else None), steps[taken:], (*place, key))
 
 
-def _entry(entries: list[Any], label: str) -> int | _Entry:
+def _entry(entries: list[Any], label: str) -> int | _KeyedEntry:
     if label.isdecimal():
         return int(label)
     key, _, value = label.partition("=")
     matches = (n for n, e in enumerate(entries) if isinstance(e, dict) and str(e.get(key)) == value)
-    return _Entry(key, value, next(matches, None))
+    return _KeyedEntry(key, value, next(matches, None))
 
 
-def _excuses(out: Rendering) -> Iterator[_Excuse]:
+def _excuses(out: Rendering) -> Iterator[_IgnoredField]:
     for number, rule in enumerate(out.spec.ignore_drift):
         covered = [
             obj
@@ -102,16 +102,16 @@ def _excuses(out: Rendering) -> Iterator[_Excuse]:
             and rule.name in (None, key.name)
             and rule.namespace in (None, key.namespace)
         ]
-        yield _Excuse(number, rule, covered)
+        yield _IgnoredField(number, rule, covered)
 
 
 def _has_entry(place: _Place) -> bool:
-    return any(isinstance(step, _Entry) for step in place)
+    return any(isinstance(step, _KeyedEntry) for step in place)
 
 
 def _pointer(place: _Place) -> str:
     """RFC 6901, or nothing for an entry that Git lacks."""
-    steps = [step.position if isinstance(step, _Entry) else step for step in place]
+    steps = [step.position if isinstance(step, _KeyedEntry) else step for step in place]
     return "" if None in steps else json_pointer(map(str, steps))
 
 
@@ -121,7 +121,7 @@ def _jq(place: _Place) -> str:
 
     return " | ".join(
         f".[]? | select((.[{literal(step.key)}] | tostring) == {literal(step.value)})"
-        if isinstance(step, _Entry)
+        if isinstance(step, _KeyedEntry)
         else f".[{literal(step)}]"
         for step in place
     )

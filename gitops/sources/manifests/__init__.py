@@ -20,7 +20,7 @@ from gitops.sources.tree import Tree, real
 __all__ = ["LoadedManifest", "build", "build_clusters", "build_objects", "fallback_name"]
 
 
-class _Build:
+class _ManifestBuilder:
     def __init__(
         self, tree: Tree, with_lines: bool, restrictor: LoadRestrictor, whole: bool
     ) -> None:
@@ -110,7 +110,7 @@ def _build_parts(
     restrictor: LoadRestrictor,
     whole: bool = False,
 ) -> list[list[LoadedManifest]]:
-    found = _Build(Tree(root), with_lines, restrictor, whole)
+    found = _ManifestBuilder(Tree(root), with_lines, restrictor, whole)
     for path in paths:
         found.add(path)
     if found.problems:
