@@ -21,7 +21,7 @@ class Card:
     partitions: Mapping[str, int] = field(default_factory=dict)
     #: NVIDIA: the instances that fit on one card, by MIG profile.
     mig: Mapping[str, int] = field(default_factory=dict)
-    #: NVIDIA: the sandbox plugin's name for the card, which it takes from pci.ids.
+    #: NVIDIA: the sandbox plugin's name for the card. `AD104GL [L4]` in pci.ids is `AD104GL_L4`.
     sandbox_name: str = ""
     #: NVIDIA: the one kernel module type that drives it, where only one does.
     module_type: str = ""

@@ -58,6 +58,9 @@ SANDBOX_VALIDATOR = "nvidia-sandbox-validator"
 SANDBOX_PLUGIN = "nvidia-sandbox-device-plugin-daemonset"
 # NVIDIA's network operator advertises NICs under the same prefix, by names that the site chooses.
 _NIC_NAME = re.compile(r"rdma|roce|host_?dev|sriov|ml[n]?x|mellanox|nic|rail|net|(\b|_)(ib|sf|vf)")
+DRIVER_LABEL = DEPLOY_LABEL_PREFIX + "driver"
+#: The driver's own pod gives that label this value and leaves, if it finds a driver on the host.
+PREINSTALLED = "pre-installed"
 
 
 def mig_resource(profile: str) -> str:

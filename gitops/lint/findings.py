@@ -58,12 +58,19 @@ class Rule:
 RULES: dict[str, Rule] = {}
 
 
+def _register(rule: Rule) -> Rule:
+    if rule.name in RULES:
+        raise ValueError(f"rule {rule.name} is registered twice")
+    RULES[rule.name] = rule
+    return rule
+
+
 def error(name: str, meaning: str, fix: str) -> Rule:
-    return RULES.setdefault(name, Rule(name, Severity.ERROR, meaning, fix))
+    return _register(Rule(name, Severity.ERROR, meaning, fix))
 
 
 def warning(name: str, meaning: str, fix: str) -> Rule:
-    return RULES.setdefault(name, Rule(name, Severity.WARNING, meaning, fix))
+    return _register(Rule(name, Severity.WARNING, meaning, fix))
 
 
 SCHEMA = error(

@@ -28,7 +28,9 @@ from gitops.stack.pools import read_pools
 
 NFD_KINDS = BY_OPERATOR[operators.NFD].kinds
 # What names it, the block of that object's spec, and the one key that is read, if not all are.
-_DOCUMENTS = [(c.kinds[0], block, key) for c in COMPONENTS for block, key in c.documents.items()]
+_DOCUMENTS = [
+    (c.kinds[0], block, key) for c in COMPONENTS for block, key in c.config_map_keys.items()
+]
 
 
 class ManifestSet:

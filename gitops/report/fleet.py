@@ -1,4 +1,4 @@
-"""The verdicts of many clusters, one row each, for a terminal, a page or a program."""
+"""What `status` prints: the fleet's verdicts, one row a cluster."""
 
 import json
 from collections import Counter

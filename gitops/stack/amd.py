@@ -83,7 +83,7 @@ class DeviceConfig(Placement):
     def may_advertise(self, stack: Stack, resource: str, labels: Labels) -> bool:
         return self.advertises(resource) and has_labels(self.selector, labels)
 
-    def coins(self, resource: str) -> bool:
+    def owns_resource_name(self, resource: str) -> bool:
         return amd.is_gpu_resource(resource)
 
     def bound_ids(self) -> list[str] | None:
@@ -247,8 +247,8 @@ COMPONENT = Component(
     loads_through_kmm=True,
     ready_label_owner=amd.owner_of_label,
     finalized_kinds=(kinds.DEVICE_CONFIG,),
-    kept_beside=(kinds.DEVICE_CONFIG,),
-    documents={
+    operator_namespace_kinds=(kinds.DEVICE_CONFIG,),
+    config_map_keys={
         "configManager": amd.PARTITION_CONFIG_KEY,
         "metricsExporter": "config.json",
         "testRunner": "config.json",

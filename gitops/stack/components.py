@@ -84,7 +84,7 @@ class Placement:
         """Whether it accounts for a name that a node with these labels shows."""
         return self.reaches("", labels) and self.offer(stack, labels).allows(resource)
 
-    def coins(self, resource: str) -> bool:
+    def owns_resource_name(self, resource: str) -> bool:
         """Whether the name is of the form that only its plugin gives, whatever its settings."""
         return False
 
@@ -111,7 +111,7 @@ class Placement:
     def node_pods(self) -> Sequence[NodePod]:
         """The pods that it runs on each node, in the order in which they come up.
 
-        Only for a component that `is_told_by_pods`. The last one advertises the devices.
+        Only for a component that `is_judged_by_its_pods`. The last one advertises the devices.
         """
         return ()
 
@@ -157,7 +157,7 @@ class Component:
 
     #: True where its placements' `node_pods` are all that the judge and the plan need. Otherwise
     #: each of the two has a module for it.
-    is_told_by_pods: bool = False
+    is_judged_by_its_pods: bool = False
 
     #: What the judge must read of a cluster for it, beside its own kinds.
     listings: Callable[["Component", "Stack"], Iterable[Listing]] = operands_beside_objects
@@ -179,12 +179,13 @@ class Component:
     health_check: str = ""
     #: The kinds that can be deleted only while its operator runs.
     finalized_kinds: tuple[Kind, ...] = ()
-    #: The kinds that count only in its operator's namespace, and those that a cluster has one of.
-    kept_beside: tuple[Kind, ...] = ()
+    #: The kinds that its operator acts on only in its own namespace.
+    operator_namespace_kinds: tuple[Kind, ...] = ()
+    #: The kinds that a cluster may have only one of.
     singletons: tuple[Kind, ...] = ()
     #: Where it reads YAML or JSON from a ConfigMap: the block of its main kind's spec that names
     #: one, and the key that is read. An empty key stands for all.
-    documents: Mapping[str, str] = field(default_factory=dict)
+    config_map_keys: Mapping[str, str] = field(default_factory=dict)
 
 
 class Stack:

@@ -101,6 +101,6 @@ COMPONENT = Component(
     operator=operators.NFD,
     kinds=(kinds.NODE_FEATURE_DISCOVERY, kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE),
     finalized_kinds=(kinds.NODE_FEATURE_DISCOVERY,),
-    kept_beside=(kinds.NODE_FEATURE_DISCOVERY,),
+    operator_namespace_kinds=(kinds.NODE_FEATURE_DISCOVERY,),
     singletons=(kinds.NODE_FEATURE_DISCOVERY,),
 )

@@ -140,7 +140,7 @@ class ClusterPolicy(Placement):
         return "driver" in self.enabled and self.workload(labels) == nvidia.CONTAINER
 
     def driver_on(self, stack: Stack, labels: Labels) -> GpuDriver | None:
-        is_off = labels.get(nvidia.DEPLOY_LABEL_PREFIX + "driver") == "false"
+        is_off = labels.get(nvidia.DRIVER_LABEL) in ("false", nvidia.PREINSTALLED)
         if is_off or not self.wants_driver(labels):
             return None
         if not self.uses_driver_objects:
@@ -180,7 +180,7 @@ class ClusterPolicy(Placement):
         is_vendors = resource.startswith(nvidia.RESOURCE_PREFIX)
         return is_vendors and nvidia.is_container_resource(resource) == is_for_pods
 
-    def coins(self, resource: str) -> bool:
+    def owns_resource_name(self, resource: str) -> bool:
         return "devicePlugin" in self.enabled and nvidia.is_container_resource(resource)
 
     def loads(self, stack: Stack) -> Sequence[str]:
@@ -414,6 +414,10 @@ COMPONENT = Component(
     field_defaults={kinds.CLUSTER_POLICY: _DEFAULTS, kinds.NVIDIA_DRIVER: _DEFAULTS},
     driver_kind=kinds.NVIDIA_DRIVER,
     singletons=(kinds.CLUSTER_POLICY,),
-    documents={"migManager": "config.yaml", "vgpuDeviceManager": "config.yaml", "devicePlugin": ""},
+    config_map_keys={
+        "migManager": "config.yaml",
+        "vgpuDeviceManager": "config.yaml",
+        "devicePlugin": "",
+    },
     health_check="nvidia",
 )

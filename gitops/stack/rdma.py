@@ -65,7 +65,7 @@ class NicPolicy(Placement):
     def may_advertise(self, stack: Stack, resource: str, labels: Labels) -> bool:
         return resource in self.resources
 
-    def coins(self, resource: str) -> bool:
+    def owns_resource_name(self, resource: str) -> bool:
         return resource.startswith(f"{rdma.SHARED_PREFIX}/")
 
     def loads(self, stack: Stack) -> Sequence[str]:

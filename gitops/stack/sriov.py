@@ -109,7 +109,7 @@ class SriovPolicy(Placement):
     def offer(self, stack: Stack, labels: Labels | None, pci_ids: Iterable[str] = ()) -> Offer:
         return Offer(frozenset({self.resource} if self.vfs else ()))
 
-    def coins(self, resource: str) -> bool:
+    def owns_resource_name(self, resource: str) -> bool:
         return resource.startswith(sriov.RESOURCE_PREFIX)
 
 
@@ -160,5 +160,5 @@ COMPONENT = Component(
         kinds.SRIOV_POOL_CONFIG: fields_under("", read="nodeSelector maxUnavailable rdmaMode"),
     },
     finalized_kinds=(kinds.SRIOV_NETWORK, kinds.SRIOV_IB_NETWORK, kinds.SRIOV_OPERATOR_CONFIG),
-    kept_beside=(kinds.SRIOV_NODE_POLICY,),
+    operator_namespace_kinds=(kinds.SRIOV_NODE_POLICY,),
 )

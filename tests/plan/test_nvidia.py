@@ -248,3 +248,9 @@ def test_a_driver_that_selects_by_a_label_of_the_operators_reaches_its_nodes(sel
     assert reload.action == "DriverReload"
     is_known = is_read or "nvidia.com/gpu.present" in selector
     assert reload.nodes == ["a", "b", "c"] if is_known else reload.other_nodes
+
+
+def test_a_driver_that_came_with_the_host_is_not_reloaded():
+    own = {"nvidia.com/gpu.deploy.driver": "pre-installed"}
+    nodes = live(worker("a", GPU), worker("b", GPU | own), worker("c", GPU))
+    assert lines(ONE.to(upgraded(ONE), nodes)) == ["DriverReload a,c"]

@@ -16,7 +16,7 @@ CHECKS: tuple[ComponentChecks, ...] = (
     KmmChecks(),
     AmdChecks(),
     NvidiaChecks(),
-    *(NodePodChecks(component) for component in COMPONENTS if component.is_told_by_pods),
+    *(NodePodChecks(component) for component in COMPONENTS if component.is_judged_by_its_pods),
     RdmaChecks(),
     SriovChecks(),
     OwnPluginChecks(),

@@ -30,8 +30,9 @@ def _track(context: Context, node: JudgedNode, component: Component, placement: 
         ("Accepted", partial(unapplied, context, manifest)),
     ]
     modules = placement.loads(context.stack)
-    for pod in placement.node_pods():
-        operand = OperandRef(pod.daemon_set, namespace_of(manifest), manifest, pod.daemon_set)
+    pods, home = placement.node_pods(), namespace_of(manifest)
+    operands = [OperandRef(pod.daemon_set, home, manifest, pod.daemon_set) for pod in pods]
+    for pod, operand in zip(pods, operands, strict=True):
         running = partial(check_operand, context, node, operand, pod.settings)
         links.append(("Driver" if pod.holds_driver else "Plugin", running))
         if pod.holds_driver:
@@ -45,7 +46,7 @@ def _track(context: Context, node: JudgedNode, component: Component, placement: 
         name=str(key_of(manifest)),
         provides=offer.allows,
         implied=offer.due(node.offered),
-        plugin_pod=partial(pod_of, context, node, operand),
+        plugin_pod=lambda: pod_of(context, node, operands[-1]) if operands else None,
     )
 
 

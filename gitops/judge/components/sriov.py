@@ -91,7 +91,9 @@ def _port_problem(
     status = text(state, "status", "syncStatus")
     if status != "Succeeded" or not _is_idle(state):
         return _syncing(context, node, policy, f"the node state is {status or 'empty'}")
-    made = min(number(port, "numVfs"), len(items(port, "Vfs")) or vfs + 1)
+    made = number(port, "numVfs")
+    if listed := items(port, "Vfs"):
+        made = min(made, len(listed))
     link_type = text(port, "linkType").lower()
     faults = {
         f"{made} VFs, {vfs} expected": made != vfs,

@@ -43,7 +43,7 @@ def unadvertised(obj: Obj, manifests: ManifestSet) -> Iterator[tuple[str, Fault]
 @checks(RESOURCE_MISMATCH, kinds.CONFIG_MAP)
 def advertised_otherwise(obj: Obj, manifests: ManifestSet) -> Faults:
     for resource, fault in unadvertised(obj, manifests):
-        if any(placement.coins(resource) for placement in manifests.stack.placements):
+        if any(placement.owns_resource_name(resource) for placement in manifests.stack.placements):
             yield fault
 
 

@@ -44,7 +44,9 @@ _ONLY_NAMES = {
     kinds.SRIOV_OPERATOR_CONFIG.name: sriov.CONFIG_NAME,
     kinds.HYPER_CONVERGED.name: kubevirt.HYPER_CONVERGED_NAME,
 }
-_KEPT_BESIDE = {kind: operator for operator, c in BY_OPERATOR.items() for kind in c.kept_beside}
+_KEPT_BESIDE = {
+    kind: operator for operator, c in BY_OPERATOR.items() for kind in c.operator_namespace_kinds
+}
 
 
 def _in_same_namespace(obj: Obj, candidates: list[Obj]) -> list[Obj]:

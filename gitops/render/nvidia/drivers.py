@@ -14,7 +14,7 @@ from gitops.spec.models.operators import NvidiaGpu
 from gitops.spec.vendors.nvidia import (
     ChosenDriver,
     chosen_drivers,
-    has_driver_objects,
+    has_driver_per_group,
     parameters_identity,
     sandbox_stops_upgrades,
 )
@@ -89,7 +89,7 @@ def _driver(out: Rendering, group: str, choice: ChosenDriver) -> Obj:
         imagePullSecrets=driver.pull_secret and [driver.pull_secret],
         kernelModuleConfig=_parameters(out, group, driver),
         env=env_list(driver.env),
-        rdma={"enabled": True, "useHostMofed": False} if "rdma" in choice.direct else None,
+        rdma={"enabled": True, "useHostMofed": False} if "rdma" in choice.gpu_direct else None,
     )
 
 
@@ -101,7 +101,7 @@ def _sidecars(out: Rendering, choice: ChosenDriver) -> Obj:
             ("gds", "storage", settings.gds_version),
             ("gdrcopy", "gdrcopy", settings.gdrcopy_version),
         )
-        if feature in choice.direct
+        if feature in choice.gpu_direct
     }
 
 
@@ -128,7 +128,7 @@ def render_drivers(out: Rendering) -> Obj:
     if not choices:
         return {"driver": {"enabled": False}}
     first = next(iter(choices.values()))
-    per_group = has_driver_objects(out.spec)
+    per_group = has_driver_per_group(out.spec)
     driver: Obj = {"enabled": True, "useNvidiaDriverCRD": per_group}
     policy = {"upgradePolicy": _upgrade_policy(first.driver)}
     if not per_group:

@@ -27,7 +27,7 @@ def _group(spec: Cluster, name: str, group: NodeGroup, gpu: Gpu) -> Iterator[Spe
     vendor, path = vendor_of(gpu), in_group(name, "gpu")
     yield from unread(gpu, path, (*_OF_EVERY_VENDOR, *vendor.fields), on_a_card_of(vendor))
     if gpu.mode not in vendor.modes:
-        yield SpecFinding((*path, "mode"), *vendor.lacks_mode(gpu))
+        yield SpecFinding((*path, "mode"), *vendor.mode_refusal(gpu))
     # NFD finds a group by its card, unless its nodes are listed or labelled by an admin.
     is_gone = not group.present and (group.nodes or group.node_labels == "admin")
     if not (gpu.card.ids or spec.adopted or (is_gone and not vendor.keeps_label_when_absent)):

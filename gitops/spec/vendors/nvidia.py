@@ -22,7 +22,7 @@ NEEDS_OPEN_MODULES = frozenset({"dma-buf", "storage"})
 @dataclass(frozen=True)
 class ChosenDriver:
     driver: Driver
-    direct: frozenset[str]
+    gpu_direct: frozenset[str]
 
     @property
     def policy(self) -> tuple[str, Upgrade]:
@@ -72,7 +72,7 @@ def chosen_drivers(spec: Cluster) -> dict[str, ChosenDriver]:
     }
 
 
-def has_driver_objects(spec: Cluster) -> bool:
+def has_driver_per_group(spec: Cluster) -> bool:
     """Whether each group has an NVIDIADriver. If not, the ClusterPolicy holds the one driver."""
     choices = chosen_drivers(spec)
     if not choices or "" in choices:
@@ -87,7 +87,7 @@ def sandbox_stops_upgrades(spec: Cluster) -> bool:
     if not any(gpu.passed_ids for gpu in VENDOR.gpus(spec).values()):
         return False
     release = installation.release_of(spec, operators.NVIDIA_GPU).version
-    return not (release >= releases.NVIDIA_DRIVER_UPGRADE_POLICY and has_driver_objects(spec))
+    return not (release >= releases.NVIDIA_DRIVER_UPGRADE_POLICY and has_driver_per_group(spec))
 
 
 def parameters_identity(group: str) -> str:
@@ -141,7 +141,7 @@ class Nvidia(Vendor):
     def is_operated(self, gpu: Gpu) -> bool:
         return not is_bound_by_host(gpu)
 
-    def lacks_mode(self, gpu: Gpu) -> tuple[str, str]:
+    def mode_refusal(self, gpu: Gpu) -> tuple[str, str]:
         message = f"{gpu.card.name} has no virtual functions without NVIDIA's licensed vGPU"
         return message, f"use {Mode.PF_PASSTHROUGH}"
 
@@ -175,7 +175,7 @@ class Nvidia(Vendor):
         Only for listed nodes: a rule by card would also claim those that a selector leaves out.
         """
         release = installation.release_of(spec, operators.NVIDIA_GPU).version
-        if release < releases.NVIDIA_DRIVER_OWNERS or not has_driver_objects(spec):
+        if release < releases.NVIDIA_DRIVER_OWNERS or not has_driver_per_group(spec):
             return {}
         return {
             name: {nvidia.DRIVER_OWNER_LABEL: owner}

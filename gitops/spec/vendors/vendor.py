@@ -80,7 +80,7 @@ class Vendor:
         """Whether its operator is listed and no group uses it, so that it serves any node."""
         return self.is_used(spec) and not self.groups(spec)
 
-    def lacks_mode(self, gpu: Gpu) -> tuple[str, str]:
+    def mode_refusal(self, gpu: Gpu) -> tuple[str, str]:
         """Why a mode that is not among `modes` is refused, and what to say instead."""
         return f"is not rendered for {gpu.card.name}", f"use {' or '.join(self.modes)}"
 
@@ -117,6 +117,7 @@ class Vendor:
         return None
 
     def rollout(self, spec: Cluster, gpu: Gpu) -> str:
+        """`automatic` or `manual`: the stated one, unless it cannot work on this cluster."""
         return gpu.driver.rollout
 
     def module_kind(self, gpu: Gpu) -> Kind | None:

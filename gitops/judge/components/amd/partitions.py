@@ -13,7 +13,7 @@ from gitops.kube.units import parse_time
 
 
 def check_partition(context: Context, node: JudgedNode, manager: OperandRef) -> LinkResult | None:
-    """Success may belong to the previous profile. The resource count shows that."""
+    """Whether the node's profile is applied. Success may be the last one's, as the count shows."""
     profile = node.meant_labels.get(amd.PARTITION_LABEL)
     if not profile:
         return None

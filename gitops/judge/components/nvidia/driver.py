@@ -30,7 +30,6 @@ from gitops.stack.sriov import SriovPolicy
 #: Reasons under which a ClusterPolicy says ready, having found nothing to do.
 FOUND_NO_NODES = ("NoGPUNodes", "NFDLabelsMissing")
 _SIDECARS = (nvidia.PEERMEM_CONTAINER, nvidia.GDS_CONTAINER, nvidia.GDRCOPY_CONTAINER)
-_DRIVER_LABEL = nvidia.DEPLOY_LABEL_PREFIX + "driver"
 _PARAMETER_FILE = re.compile(r"nvidia(-uvm|-modeset|-peermem)?\.conf")
 _DIGEST_VARIABLE = "DRIVER_CONFIG_DIGEST"
 # The API server's words for a write that lost a race. The operator's next pass clears it.
@@ -92,7 +91,7 @@ def _pod_driver(context: Context, policy: ClusterPolicy, driver: GpuDriver) -> P
 
 def drivers_of(context: Context, node: JudgedNode, policy: ClusterPolicy) -> list[GpuDriver]:
     """Git's NVIDIADrivers for the node, or the live ones where another repository holds them."""
-    if "driver" not in policy.enabled or policy.workload(node.meant_labels) != nvidia.CONTAINER:
+    if not policy.wants_driver(node.meant_labels):
         return []
     if not policy.uses_driver_objects:
         return [policy.driver]
@@ -200,8 +199,7 @@ def _warn_of_pod_settings(
 
 
 def check(context: Context, node: JudgedNode, policy: ClusterPolicy) -> LinkResult | None:
-    # The driver's own pod writes this label and leaves, if it finds a driver on the host.
-    is_preinstalled = node.labels.get(_DRIVER_LABEL) == "pre-installed"
+    is_preinstalled = node.labels.get(nvidia.DRIVER_LABEL) == nvidia.PREINSTALLED
     if "driver" not in policy.enabled or is_preinstalled:
         context.cannot_see(drivers.HOST_DRIVER)
         return nfd.missing_modules(context, node, [nvidia.DRIVER_MODULE], node.since)

@@ -47,7 +47,9 @@ def advertised_twice(obj: Obj, manifests: ManifestSet) -> Faults:
         is_left_to_it = device.pci_id not in kubevirt.bound_at_boot(manifests)
         by_sandbox = is_its_name and is_left_to_it and _runs_sandbox_plugin(manifests)
         policies = manifests.stack.of(ClusterPolicy)
-        providers = [p.manifest for p in policies if by_sandbox or p.coins(device.resource)]
+        providers = [
+            p.manifest for p in policies if by_sandbox or p.owns_resource_name(device.resource)
+        ]
         yield from kubevirt.also_advertised(place, device, providers)
 
 

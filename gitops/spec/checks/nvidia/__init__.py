@@ -26,7 +26,7 @@ from gitops.spec.vendors.nvidia import (
     VENDOR,
     ChosenDriver,
     chosen_drivers,
-    has_driver_objects,
+    has_driver_per_group,
     parameters_identity,
     sandbox_stops_upgrades,
 )
@@ -58,10 +58,10 @@ def _driver(choice: ChosenDriver, card: Card | None, path: FieldPath) -> Iterato
     driver, place = choice.driver, (*path, "driver")
     if driver.source == "inbox":
         yield SpecFinding((*place, "source"), "CoreOS has no inbox driver that runs CUDA")
-    if driver.source == "prebuilt" and choice.direct & {"storage", "gdrcopy"}:
+    if driver.source == "prebuilt" and choice.gpu_direct & {"storage", "gdrcopy"}:
         message = "storage and gdrcopy are compiled with the driver"
         yield SpecFinding((*path, "gpuDirect"), message, "say driver.source: build")
-    needing = ", ".join(sorted(choice.direct & NEEDS_OPEN_MODULES))
+    needing = ", ".join(sorted(choice.gpu_direct & NEEDS_OPEN_MODULES))
     only = card.module_type if card else ""
     if needing and "proprietary" in (only, driver.kernel_module_type):
         why = f"which cannot drive {card.name}" if card and only else "not the proprietary ones"
@@ -87,7 +87,7 @@ def _upgrades(spec: Cluster, choices: dict[str, ChosenDriver]) -> Iterator[SpecF
     channel = installation.channel_of(spec, operators.NVIDIA_GPU)
     installed = channels.release_given(operators.NVIDIA_GPU.key, channel, spec.platform)
     rendered = installation.release_of(spec, operators.NVIDIA_GPU).version
-    if installed and rendered < since <= installed and has_driver_objects(spec):
+    if installed and rendered < since <= installed and has_driver_per_group(spec):
         message = (
             f"channel {channel} gives {releases.dotted(installed)}, which upgrades these "
             "NVIDIADrivers by its own defaults, whatever rollout and upgrade say"
@@ -110,7 +110,7 @@ def _plugin(spec: Cluster) -> Iterator[SpecFinding]:
 def _release(spec: Cluster, choices: dict[str, ChosenDriver]) -> Iterator[SpecFinding]:
     release = installation.release_of(spec, operators.NVIDIA_GPU)
     settings = spec.operators.nvidia_gpu or NvidiaGpu()
-    if any("storage" in choice.direct for choice in choices.values()):
+    if any("storage" in choice.gpu_direct for choice in choices.values()):
         version = settings.gds_version or release.tag("gds")
         if failure := releases.FAILING.get(("gds", version)):
             message = f"GDS {version} {failure.symptom}"
