@@ -4,7 +4,9 @@ import pytest
 
 from tests.delivery.repository import Repository
 from tests.delivery.syncers import ArgoCd, Flux
+from tests.end_to_end import acts
 from tests.end_to_end.overlay import check
+from tests.lab.hardware import Machine
 from tests.lab.objects import dig, is_deleted, name
 from tests.lab.sites import site
 
@@ -39,7 +41,10 @@ def test_an_empty_cluster_reaches_ready_with_one_reboot_a_node(lab, tmp_path, pl
 @flux_extended
 def test_a_driver_is_reverted_with_a_node_dead_and_its_pool_paused(lab, tmp_path, play):
     repository = Repository(tmp_path, "reconciled")
-    group, cd = repository.groups["mi210"], play(lab.start(site("reconciled")), repository)
+    place = site("reconciled")
+    # KMM looks for an image with a pod that tolerates no taint, and both GPU nodes will have one.
+    place.machines.append(Machine("cpu-0"))
+    group, cd = repository.groups["mi210"], play(lab.start(place), repository)
     cd.sync()
     assert (cd.unhealthy(), cd.reboots_before["DeviceConfig"]) == (set(), 2)
 
@@ -63,6 +68,8 @@ def test_a_driver_is_reverted_with_a_node_dead_and_its_pool_paused(lab, tmp_path
     assert lab.api.list("ServiceMonitor")[0]["metadata"]["labels"]["edited"] == "yes"
     assert cd.held_up_by <= {"DeviceConfig"}
     assert check(lab, repository.path).drift == []
+    # KMM holds the failed build against every image of that kernel, until its records are deleted.
+    acts.forget_builds(lab)
     assert lab.machines["gpu-0"].boot.resources == {"amd.com/gpu": 4}
 
 
