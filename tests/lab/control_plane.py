@@ -24,6 +24,7 @@ AUDIT_POLICY = {
 }
 # The lab plays no service account controller, and taints its nodes itself.
 ADMISSION_OFF = "ServiceAccount,TaintNodesByCondition"
+CRD_KEYS = "/registry/apiextensions.k8s.io/"
 
 
 class ControlPlane:
@@ -55,10 +56,11 @@ class ControlPlane:
 
     def restore(self, saved):
         """Back to what `etcd.save()` gave, even if a test left the API server stopped."""
-        self.etcd.restore(saved)
-        if self._servers["api"].process.poll() is not None:
+        written = self.etcd.restore(saved)
+        if is_stopped := self._servers["api"].process.poll() is not None:
             self.start_api_server()
-        self._await_crds()
+        if is_stopped or any(key.startswith(CRD_KEYS) for key in written):
+            self._await_crds()
         self._audit_offset = self._audit_log.stat().st_size
 
     def start_api_server(self, **env):

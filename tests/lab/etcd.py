@@ -116,7 +116,10 @@ class Etcd:
         }
 
     def restore(self, saved):
-        """Makes the keys equal to `saved` in one transaction, which watchers see as edits."""
+        """Makes the keys equal to `saved` in one transaction, which watchers see as edits.
+
+        Returns the keys that it wrote.
+        """
         live = {item["key"]: item["mod_revision"] for item in self._items(keys_only=True)}
         changed = [key for key in saved if key not in live or live[key] != saved[key].revision]
         writes = [{"request_put": {"key": key, "value": saved[key].value}} for key in changed]
@@ -124,6 +127,7 @@ class Etcd:
         revision = self._call("txn", {"success": writes})["header"]["revision"]
         for key in changed:
             saved[key].revision = revision
+        return [base64.b64decode(key).decode() for key in changed]
 
     def put(self, values):
         """Keys and values are in base64, as those of `save` are."""

@@ -89,7 +89,13 @@ def test_nothing_is_overwritten(tmp_path):
 
 @pytest.mark.lab
 @pytest.mark.parametrize(
-    "example", [pytest.param(name, marks=on(name)) for name in SITES if name != "reconciled"]
+    "example",
+    [
+        # No other quick test converges `mixed`, and it costs as much as all the rest.
+        pytest.param(name, marks=[on(name), *[pytest.mark.extended] * (name == "mixed")])
+        for name in SITES
+        if name != "reconciled"
+    ],
 )
 def test_the_hardware_of_each_lab(tmp_path, converged, example):
     spec, _ = init(tmp_path, "--kubeconfig", converged(example).kubeconfig)
