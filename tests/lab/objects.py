@@ -4,6 +4,9 @@ import hashlib
 import json
 import math
 from datetime import UTC, datetime
+from functools import cache
+
+import yaml
 
 SELECTOR_OPERATORS = {
     "In": lambda value, values: value in values,
@@ -17,6 +20,12 @@ def dig(value, path, default=None):
     for key in path.split("."):
         value = value.get(key) if isinstance(value, dict) else None
     return default if value is None else value
+
+
+@cache
+def parsed(text):
+    """The YAML that an object holds as text. Every step asks again, so do not change the result."""
+    return yaml.safe_load(text)
 
 
 def name(obj):

@@ -1,10 +1,8 @@
 """KMM's pods: the one that looks for an image, and the worker that runs modprobe."""
 
-import yaml
-
 from tests.lab.containers import Crashed, NotPulled, program
 from tests.lab.hardware import AMD, Driver
-from tests.lab.objects import annotations, labels
+from tests.lab.objects import annotations, labels, parsed
 from tests.lab.operands import amd
 from tests.lab.standins import builds
 from tests.lab.standins.kmm_nodes import ACTION, CONFIG
@@ -24,7 +22,7 @@ def _work(run):
     if ACTION not in labels(run.pod):
         amd.bind_or_unbind(run)
         return
-    config = yaml.safe_load(annotations(run.pod)[CONFIG])
+    config = parsed(annotations(run.pod)[CONFIG])
     main = config["modprobe"]["moduleName"].replace("-", "_")
     modules = {main, *COMPANIONS.get(main, []), *config["modprobe"].get("modulesLoadingOrder", [])}
     modules = {module.replace("-", "_") for module in modules}

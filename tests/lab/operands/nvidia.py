@@ -2,11 +2,9 @@
 
 from collections import Counter
 
-import yaml
-
 from tests.lab.containers import Blocked, Crashed, environment, program
 from tests.lab.hardware import NVIDIA
-from tests.lab.objects import dig, labels, name
+from tests.lab.objects import dig, labels, name, parsed
 from tests.lab.standins.nvidia_operands import MIG_CONFIG, STOCK_LAYOUTS
 
 PCI_NAMES = {
@@ -40,9 +38,7 @@ def _sharing(run):
         data = config.get("data", {})
         if key not in data:
             raise Crashed(f"specified config {key} does not exist")
-        run.memory.update(
-            key=key, sharing=dig(yaml.safe_load(data[key]), "sharing.timeSlicing", {})
-        )
+        run.memory.update(key=key, sharing=dig(parsed(data[key]), "sharing.timeSlicing", {}))
     return run.memory["sharing"]
 
 
@@ -106,7 +102,7 @@ def _layout(run, chosen):
     cards = run.machine.off_vfio(NVIDIA)
     limits = dict(cards[0].mig_slices) if cards else {}
     if (config := run.mounted("/mig-parted-config")) and name(config) != STOCK_LAYOUTS:
-        known = yaml.safe_load(config["data"]["config.yaml"])["mig-configs"]
+        known = parsed(config["data"]["config.yaml"])["mig-configs"]
     else:
         by_count = {count: profile for profile, count in limits.items()}
         balanced = {by_count.get(7): 2, by_count.get(3): 1, by_count.get(2): 1}

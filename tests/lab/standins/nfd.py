@@ -2,13 +2,11 @@
 
 import re
 
-import yaml
-
 from tests.lab.api import new
 from tests.lab.containers import program
 from tests.lab.daemon_sets import container, daemon_set, is_available
 from tests.lab.hardware import Device
-from tests.lab.objects import annotations, conditions, dig, name, namespace
+from tests.lab.objects import annotations, conditions, dig, name, namespace, parsed
 from tests.lab.standins import olm
 
 PREFIX = "feature.node.kubernetes.io/"
@@ -80,7 +78,7 @@ def _publish(run):
     workers = cluster.get("DaemonSet", "nfd-worker", space)
     if not (instance and workers):
         return
-    pci = dig(yaml.safe_load(dig(instance, "spec.workerConfig.configData", "")), "sources.pci", {})
+    pci = dig(parsed(dig(instance, "spec.workerConfig.configData", "")), "sources.pci", {})
     classes = tuple(map(str, pci.get("deviceClassWhitelist", ["03", "0b40", "12"])))
     fields = pci.get("deviceLabelFields", ["class", "vendor"])
     devices = [_attributes(machine, device) for device in [HOST_BRIDGE, *machine.functions()]]
