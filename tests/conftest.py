@@ -12,6 +12,7 @@ from tests.lab import tools
 from tests.lab.control_plane import ControlPlane
 from tests.lab.gitea import Gitea
 from tests.lab.lab import Lab
+from tests.lab.process import LAZY_COLLECTOR
 from tests.lab.real.lab import RealControlPlane, RealLab
 from tests.lab.sites import site
 from tests.lab.syncer import build
@@ -48,6 +49,9 @@ def pytest_configure(config):
         empty.touch()
         os.environ[name] = str(empty)
     os.environ.update(GIT_CONFIG_NOSYSTEM="1", GIT_TERMINAL_PROMPT="0")
+    if not config.option.real_operators:
+        # For the servers, Kustomize and kubectl. With a test on every core, more threads only spin.
+        os.environ.update(LAZY_COLLECTOR, GOMAXPROCS="1")
 
 
 def pytest_collection_finish():

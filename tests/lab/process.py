@@ -14,8 +14,6 @@ from tests.lab.tools import program
 WATCHDOG = 'exec 3<&0; (read -r _ <&3; kill -9 0) & exec "$@" 3<&-'
 # These are Go programs, and at its default pace Go's collector takes much of their CPU time.
 LAZY_COLLECTOR = {"GOGC": "400", "GOMEMLIMIT": "1GiB"}
-# Each test process has servers of its own, so a second thread finds no free core and only spins.
-ONE_THREAD = {"GOMAXPROCS": "1"}
 
 
 def wait_for(condition, what, timeout=120, interval=0.02):
@@ -48,7 +46,7 @@ class Server:
                 stdout=log,
                 stderr=log,
                 cwd=folder,
-                env=os.environ | LAZY_COLLECTOR | ({} if executable else ONE_THREAD) | (env or {}),
+                env=os.environ | LAZY_COLLECTOR | (env or {}),
                 start_new_session=True,
             )
 
