@@ -38,3 +38,8 @@ IOMMU_ARGUMENTS = {"intel": "intel_iommu=on", "amd": "amd_iommu=on"}
 
 INTERNAL_REGISTRY = "image-registry.openshift-image-registry.svc:5000"
 REGISTRY_CONFIG_NAME = "cluster"
+
+#: The annotations of a CSV that list its properties: as OLM writes them, and as its author did.
+OPERATOR_PROPERTIES = ("operatorframework.io/properties", "olm.properties")
+#: While an operator with this property is installed, OLM refuses any later minor version.
+MAX_VERSION_PROPERTY = "olm.maxOpenShiftVersion"

@@ -11,11 +11,12 @@ from gitops.judge.applied import unapplied
 from gitops.judge.context import Context
 from gitops.judge.results import LinkResult, conclude, found, naming, proved
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, flag, items, mapping, text
+from gitops.kube.fields import Obj, items, mapping, text
 from gitops.kube.objects import condition, holds, name_of, namespace_of
 from gitops.kube.snapshot import UnreadError
 from gitops.kube.units import parse_time
 from gitops.stack.desired import operator_of
+from gitops.stack.install_plans import unapproved_plan
 
 _FAILURES = ("ResolutionFailed", "InstallPlanFailed", "BundleUnpackFailed")
 # Harmless once the operator runs. The unhealthy catalog may not even be its own.
@@ -43,25 +44,6 @@ def _failure(subscription: Obj, types: tuple[str, ...]) -> LinkResult | None:
     return None
 
 
-def _unapproved_plan(context: Context, subscription: Obj) -> dict[str, str] | None:
-    """The plan decides, not the Subscription: one made under Manual stays manual."""
-    name = text(subscription, "status", "installPlanRef", "name")
-    names = {"namespace": namespace_of(subscription), "name": name}
-    if plan := context.snapshot.peek(kinds.INSTALL_PLAN, name, namespace_of(subscription)):
-        waits = text(plan, "spec", "approval") == "Manual" and not flag(plan, "spec", "approved")
-        return names if waits or text(plan, "status", "phase") == "RequiresApproval" else None
-    pending = condition(subscription, "InstallPlanPending")
-    if pending:
-        waits = (
-            holds(subscription, "InstallPlanPending")
-            and pending.get("reason") == "RequiresApproval"
-        )
-    else:
-        is_manual = text(subscription, "spec", "installPlanApproval") == "Manual"
-        waits = is_manual and text(subscription, "status", "state") == "UpgradePending"
-    return names if waits else None
-
-
 def _group_conflict(context: Context, subscription: Obj) -> LinkResult | None:
     namespace = namespace_of(subscription)
     groups = [name_of(group) for group in context.snapshot.known(kinds.OPERATOR_GROUP, namespace)]
@@ -75,7 +57,7 @@ def _not_installed(context: Context, subscription: Obj) -> LinkResult:
     package = _package(subscription)
     if failure := _failure(subscription, _FAILURES + _IMPAIRMENTS):
         return failure
-    if plan := _unapproved_plan(context, subscription):
+    if plan := unapproved_plan(subscription, context.snapshot.peek):
         return found(reasons.APPROVAL_REQUIRED, f"{package} awaits approval", None, **plan)
     since, names = timestamps.changed(subscription), naming(subscription)
     return found(reasons.OPERATOR_INSTALLING, f"{package} is not installed yet", since, **names)
@@ -138,7 +120,7 @@ def check_subscription(context: Context, manifest: Obj) -> LinkResult:
         return finding
     live = context.live(manifest) or {}
     # A waiting upgrade is no failure, so plans that were not read leave nothing unknown.
-    plan, _ = context.snapshot.apart(lambda: _unapproved_plan(context, live))
+    plan, _ = context.snapshot.apart(lambda: unapproved_plan(live, context.snapshot.peek))
     if plan:
         message = f"an upgrade of {_package(live)} awaits approval"
         context.warn(reasons.UPGRADE_AWAITS_APPROVAL, message, "", **plan)

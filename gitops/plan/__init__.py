@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from gitops.catalog.releases import Version
 from gitops.kube.fields import Obj
 from gitops.kube.snapshot import Snapshot
 from gitops.plan import (
@@ -15,9 +16,10 @@ from gitops.plan import (
     workloads,
 )
 from gitops.plan.comparison import Comparison
-from gitops.plan.model import ClusterPlan
+from gitops.plan.components import host
+from gitops.plan.model import ClusterPlan, Disruption
 
-__all__ = ["plan"]
+__all__ = ["os_update", "plan"]
 
 #: Each has `forecast(change: Comparison) -> None`.
 _RULES = (*components.RULES, resources, olm, groups, removals, ignored_drift, other_objects)
@@ -30,12 +32,14 @@ def plan(
     *,
     topology: str = "",
     snapshot: Snapshot | None = None,
+    openshift: Version | None = None,
 ) -> ClusterPlan:
     """Forecasts a sync from `before` to `after`. Raises `BadInputError` on malformed manifests.
 
     A snapshot gives the real nodes and workloads. Without one, `topology` is the spec's.
+    `openshift` is the release at the time of the sync, if that is not today's.
     """
-    comparison = Comparison(list(before), list(after), topology, snapshot)
+    comparison = Comparison(list(before), list(after), topology, snapshot, openshift)
     if comparison.before.desired.by_key != comparison.after.desired.by_key or comparison.kept:
         for rules in _RULES:
             rules.forecast(comparison)
@@ -46,3 +50,12 @@ def plan(
     return ClusterPlan(
         name=name, changes=comparison.edits.shown(), disruptions=disruptions, notes=forecast.notes
     )
+
+
+def os_update(
+    objects: list[Obj], cause: str, *, topology: str = "", snapshot: Snapshot | None = None
+) -> list[Disruption]:
+    """Forecasts a new OS image on every node, pool by pool, as an upgrade of OpenShift brings."""
+    comparison = Comparison(objects, objects, topology, snapshot)
+    host.reboot_all(comparison, cause)
+    return comparison.forecast.disruptions()

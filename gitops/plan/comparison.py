@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from gitops.catalog.releases import Version
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import key_of, name_of
@@ -17,8 +18,15 @@ from gitops.plan.revision import Revision, foreign_pools, is_protected
 
 class Comparison:
     def __init__(
-        self, before: list[Obj], after: list[Obj], topology: str, snapshot: Snapshot | None
+        self,
+        before: list[Obj],
+        after: list[Obj],
+        topology: str,
+        snapshot: Snapshot | None,
+        openshift: Version | None = None,
     ) -> None:
+        #: Set where the change is made on another release than the cluster runs today.
+        self.openshift = openshift
         self.snapshot, self._topology = snapshot, topology
         self.edits = Edits(before, after)
         #: Gone from Git, and protected from pruning.

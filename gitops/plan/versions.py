@@ -13,6 +13,8 @@ from gitops.stack.desired import operator_of
 
 def openshift_version(change: Comparison) -> Version | None:
     """The one that runs during the sync. Git does not start a cluster's upgrade."""
+    if change.openshift:
+        return change.openshift
     clusters = change.live(kinds.CLUSTER_VERSION)
     stated = [text(entry, "version") for c in clusters for entry in items(c, "status", "history")]
     stated += [

@@ -2,8 +2,8 @@
 
 from gitops.catalog import openshift
 from gitops.kube.fields import Obj
-from gitops.spec.dockerfiles import qualified
 from gitops.spec.models.cluster import Cluster
+from gitops.stack.dockerfiles import qualified
 
 
 class Images:

@@ -9,10 +9,11 @@ from gitops.render import scc
 from gitops.render.parts import given, module_tolerations, named, signing
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
-from gitops.spec import dockerfiles, installation
+from gitops.spec import installation
 from gitops.spec.fingerprints import fingerprint
 from gitops.spec.labels import labelling
 from gitops.spec.models.drivers import Build, KernelModule
+from gitops.stack import dockerfiles
 
 _KERNEL = "${KERNEL_FULL_VERSION}"
 _MODULES = f"/opt/lib/modules/{_KERNEL}"

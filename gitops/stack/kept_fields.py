@@ -87,7 +87,7 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
         *_under("involvedObject", "kind", "name", "uid"),
     ),
     kinds.CLUSTER_OPERATOR: _CONDITIONS,
-    kinds.CLUSTER_VERSION: ("spec.clusterID", "status.desired.version"),
+    kinds.CLUSTER_VERSION: ("spec.clusterID", "status.desired.version", *_CONDITIONS),
     kinds.REGISTRY_CONFIG: _under("spec", "managementState", "storage"),
     kinds.MACHINE_CONFIG: (*_CHANGES, "spec"),
     # managedFields says who paused it.
@@ -104,6 +104,7 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
         *_CONDITIONS,
     ),
     kinds.CSV: (
+        *_annotations(*openshift.OPERATOR_PROPERTIES),
         *_under("status", "phase", "reason", "message", "lastTransitionTime"),
         *_under("status.conditions", "phase", "reason", "lastTransitionTime"),
     ),

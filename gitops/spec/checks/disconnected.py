@@ -6,10 +6,11 @@ from urllib.parse import urlsplit
 
 from gitops.catalog import openshift, operators
 from gitops.kube.yaml.reader import FieldPath
-from gitops.spec import dockerfiles, installation, usage
+from gitops.spec import installation, usage
 from gitops.spec.findings import SpecFinding, in_group, warning
 from gitops.spec.models.cluster import Cluster, Disconnected
 from gitops.spec.models.drivers import Build
+from gitops.stack import dockerfiles
 
 _MIRRORED = "use the mirror, or list the host under disconnected.reachable"
 _PUBLIC_REGISTRY = re.compile(

@@ -41,6 +41,11 @@ class _Hosts:
                     self._impacts[move] = self._impact(old[0], new[0])
                 self._add(self._impacts[move], node)
 
+    def reboot_all(self, cause: str) -> None:
+        for node, (_, pools) in self._places.items():
+            if len(pools) == 1:
+                self._add(self._in_pool(Action.REBOOT, cause, pools[0].name), node)
+
     def _add(self, impact: Impact | None, node: PlannedNode) -> None:
         if impact and self._change.is_single_node:
             if impact.action is Action.DRAIN:
@@ -169,6 +174,10 @@ class _Hosts:
 def forecast(change: Comparison) -> None:
     _Hosts(change).run()
     _refused_files(change)
+
+
+def reboot_all(change: Comparison, cause: str) -> None:
+    _Hosts(change).reboot_all(cause)
 
 
 def _refused_files(change: Comparison) -> None:

@@ -1,6 +1,7 @@
 """What a Dockerfile reaches for, as far as its text shows."""
 
 import re
+from collections.abc import Mapping
 
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 _ARGUMENT = re.compile(r"""(?i)ARG\s+(\w+)=["']?([^\s"']+)""")
@@ -29,7 +30,7 @@ def _instructions(dockerfile: str) -> list[str]:
     return text.replace("\\\n", " ").splitlines()
 
 
-def pulled_images(dockerfile: str) -> list[str]:
+def pulled_images(dockerfile: str, arguments: Mapping[str, str] | None = None) -> list[str]:
     """The images that a build pulls, less those that KMM fills in, such as the Driver Toolkit."""
     defaults: dict[str, str] = {}
     stages, named = {"scratch"}, []
@@ -41,6 +42,7 @@ def pulled_images(dockerfile: str) -> list[str]:
             stages.add((base[2] or "").lower())
         else:
             named += (i for i in _COPIED_FROM.findall(instruction) if i.lower() not in stages)
+    defaults |= arguments or {}
     images = (_VARIABLE.sub(lambda v: defaults.get(v[1] or v[2], v[0]), name) for name in named)
     return [image for image in images if not (image.startswith("$") or image.isdecimal())]
 
