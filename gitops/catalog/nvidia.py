@@ -33,6 +33,7 @@ MIG_STATE_LABEL = MIG_CONFIG_LABEL + ".state"
 STOCK_MIG_LAYOUTS = "default-mig-parted-config"
 MIG_DISABLED = "all-disabled"
 PRODUCT_LABEL = "nvidia.com/gpu.product"
+DRIVER_VERSION_LABEL = "nvidia.com/cuda.driver-version.full"
 COUNT_LABEL = "nvidia.com/gpu.count"
 
 WORKLOAD_LABEL = "nvidia.com/gpu.workload.config"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from gitops.contracts.base import Contract, Time
 
@@ -36,12 +36,26 @@ class Check(Contract):
     reason: str = Field(description="A stable code. `gpu-gitops explain` gives its meaning.")
     message: str = Field("", description="What was found and wanted. Its wording may change.")
     next: str = Field("", description="The command to run or the step to take.")
+    since: Time | None = Field(
+        None,
+        description="From when it is known to have held, by the cluster's timestamps or the "
+        "status branch. Null where neither tells, and absent on a Ready check.",
+    )
     deadline: Time | None = Field(
         None, exclude_if=_unset, description="When Progressing turns to NotReady."
     )
     caused_by: str | None = Field(
         None, exclude_if=_unset, description="The earlier link whose failure explains this one."
     )
+
+    # With a return type, pydantic would take that for the model's schema.
+    @model_serializer(mode="wrap")
+    def _dump(self, dump: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        """A check that an earlier release stored reads back as it was written."""
+        fields = dump(self)
+        if self.state is State.READY or "since" not in self.model_fields_set:
+            fields.pop("since", None)
+        return fields
 
 
 class Excuse(Contract):
@@ -104,6 +118,47 @@ class Limit(Contract):
     message: str = Field("", description="What the API cannot show, or what was not read.")
 
 
+class Installed(Contract):
+    name: str = Field(description="OpenShift, an operator's package, or a driver.")
+    version: str | None = Field(None, description="What runs. Null where none was seen to.")
+    in_git: str | None = Field(
+        None, exclude_if=_unset, description="What Git asks for, where that is something else."
+    )
+
+
+class NodeSet(Contract):
+    card: str | None = Field(None, description="The model of their cards, where it shows.")
+    drivers: list[Installed] = Field(default_factory=list, description="Their drivers.")
+    kernel: str | None = Field(None, description="The kernel that they run.")
+    nodes: list[str] = Field(default_factory=list, description="The nodes, by name.")
+
+
+class Inventory(Contract):
+    openshift: Installed | None = Field(None, description="Its version, where that was read.")
+    operators: list[Installed] = Field(default_factory=list, description="The stack's operators.")
+    node_sets: list[NodeSet] = Field(
+        default_factory=list, description="Each distinct set of card, drivers and kernel."
+    )
+
+
+def versions_by_node(inventory: Inventory | None) -> dict[str, dict[str, str]]:
+    """The known versions on each node, by name. The cluster's own stand under the empty name."""
+    if inventory is None:
+        return {}
+
+    def known(installed: Iterable[Installed | None]) -> dict[str, str]:
+        return {each.name: each.version for each in installed if each and each.version}
+
+    found = {"": known([inventory.openshift, *inventory.operators])}
+    for each in inventory.node_sets:
+        others = (
+            Installed(name="kernel", version=each.kernel),
+            Installed(name="card", version=each.card),
+        )
+        found |= dict.fromkeys(each.nodes, known([*each.drivers, *others]))
+    return found
+
+
 class Verdict(Contract):
     api_version: Literal["gpu-gitops/v1"] = Field("gpu-gitops/v1", description="The format.")
     kind: Literal["Verdict"] = Field("Verdict", description="The document's kind.")
@@ -132,6 +187,9 @@ class Verdict(Contract):
     ignored_drift: list[Drift] = Field(default_factory=list, description="Drift under a rule.")
     warnings: list[Notice] = Field(default_factory=list, description="What leaves nodes Ready.")
     not_checked: list[Limit] = Field(default_factory=list, description="What is not covered.")
+    inventory: Inventory | None = Field(
+        None, exclude_if=_unset, description="What runs where. Absent if the cluster was not read."
+    )
 
     @property
     def is_fine(self) -> bool:

@@ -8,6 +8,7 @@ from gitops.drift import find_drift
 from gitops.judge.cluster import cluster_checks
 from gitops.judge.cluster.unjudged import note_unjudged
 from gitops.judge.context import Context
+from gitops.judge.inventory import inventory
 from gitops.judge.members import judge_nodes
 from gitops.kube.snapshot import Snapshot
 from gitops.stack.cluster_id import cluster_id
@@ -42,6 +43,8 @@ def judge(desired: Desired, snapshot: Snapshot, now: datetime) -> Judgement:
         ignored_drift=list(drift.ignored),
         warnings=context.warnings,
         not_checked=[*context.limits, *drift.not_checked],
+        # Last, so that what it looks at adds nothing to the limits.
+        inventory=inventory(context, desired, nodes),
     )
     moments = [check.deadline for node in nodes for check in node.checks]
     moments += [check.deadline for check in checks]

@@ -6,7 +6,7 @@ from gitops.judge import timestamps
 from gitops.judge.context import Context
 from gitops.judge.results import LinkResult, found, naming
 from gitops.kube.fields import Obj
-from gitops.kube.objects import is_terminating, key_of, kind_of
+from gitops.kube.objects import holds, is_terminating, key_of, kind_of
 
 
 def unapplied(context: Context, manifest: Obj, *paths: str) -> LinkResult | None:
@@ -22,7 +22,7 @@ def unapplied(context: Context, manifest: Obj, *paths: str) -> LinkResult | None
             return found(common.API_NOT_SERVED, message, **naming(manifest))
         return found(common.NOT_APPLIED, f"{key} is not in the cluster")
     if is_terminating(live):
-        return found(common.NOT_APPLIED, f"{key} is being deleted")
+        return found(common.NOT_APPLIED, f"{key} is being deleted").dated(timestamps.deleted(live))
     modified = context.modified.get(key_of(live), ()) if paths else ()
     for path in paths:
         if any(is_under(field, path) or is_under(path, field) for field in modified):
@@ -36,4 +36,5 @@ def not_reconciled(live: Obj, shortfall: str) -> LinkResult:
 
 
 def rejected(live: Obj, cause: str) -> LinkResult:
-    return found(common.REJECTED, f"{key_of(live)}: {cause}", **naming(live))
+    began = timestamps.transition(live, "Error") if holds(live, "Error") else None
+    return found(common.REJECTED, f"{key_of(live)}: {cause}", **naming(live)).dated(began)

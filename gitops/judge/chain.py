@@ -10,6 +10,7 @@ from gitops.contracts.reasons import Effect, common, devices
 from gitops.contracts.reasons.registry import Reason
 from gitops.contracts.verdict import SEVERITY, Check, State
 from gitops.judge.context import Context
+from gitops.judge.onsets import onset
 from gitops.judge.results import LinkResult, conclude, inconclusive
 from gitops.kube.fields import Obj
 from gitops.kube.units import format_duration
@@ -77,6 +78,8 @@ def to_check(context: Context, link: str, finding: LinkResult, node: str = "") -
     if finding.is_proof:
         return _ready(link, finding.message)
     check = finding.reason.check(link, finding.message, **{"node": node} | finding.names)
+    if began := onset(context, finding, node):
+        check = check.model_copy(update={"since": began})
     if finding.reason.step is None:
         return check
     if finding.since is None:
@@ -92,7 +95,7 @@ def fold(check: Check, cause: Check) -> Check:
     """A symptom is never worse than its cause: a node is not NotReady for being in a reboot."""
     milder = min(check, cause, key=lambda c: SEVERITY[c.state])
     update = {"caused_by": cause.check, "state": milder.state, "deadline": milder.deadline}
-    return check.model_copy(update=update)
+    return check.model_copy(update=update | {"since": check.since or cause.since})
 
 
 def run_link(

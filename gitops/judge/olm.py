@@ -40,7 +40,9 @@ def _condition_text(subscription: Obj, types: tuple[str, ...]) -> str:
 
 def _failure(subscription: Obj, types: tuple[str, ...]) -> LinkResult | None:
     if complaint := _condition_text(subscription, types):
-        return found(reasons.SUBSCRIPTION_FAILED, complaint, package=_package(subscription))
+        failures = [condition(subscription, type_) for type_ in types if holds(subscription, type_)]
+        finding = found(reasons.SUBSCRIPTION_FAILED, complaint, package=_package(subscription))
+        return finding.dated(timestamps.raised(failures))
     return None
 
 
@@ -58,7 +60,8 @@ def _not_installed(context: Context, subscription: Obj) -> LinkResult:
     if failure := _failure(subscription, _FAILURES + _IMPAIRMENTS):
         return failure
     if plan := unapproved_plan(subscription, context.snapshot.peek):
-        return found(reasons.APPROVAL_REQUIRED, f"{package} awaits approval", None, **plan)
+        finding = found(reasons.APPROVAL_REQUIRED, f"{package} awaits approval", None, **plan)
+        return finding.dated(timestamps.transition(subscription, "InstallPlanPending"))
     since, names = timestamps.changed(subscription), naming(subscription)
     return found(reasons.OPERATOR_INSTALLING, f"{package} is not installed yet", since, **names)
 
@@ -71,17 +74,19 @@ def _csv_state(csv: Obj) -> LinkResult:
     if phase == "Succeeded":
         return proved(f"{name_of(csv)} has succeeded")
     message = ": ".join(filter(None, (name_of(csv), phase, cause, text(csv, "status", "message"))))
-    if cause in _GROUP_FAILURES:
-        return found(reasons.OPERATOR_GROUP_CONFLICT, message, None, **naming(csv))
-    if phase not in _UNDER_WAY:
-        return found(reasons.OPERATOR_FAILED, message, None, **naming(csv))
     # OLM starts a crashing operator's install anew every five minutes, and the clock with it.
     phases = reversed(items(csv, "status", "conditions"))
     attempts = list(takewhile(lambda entry: entry.get("phase") != "Succeeded", phases))
-    if any(attempt.get("reason") == _TIMED_OUT for attempt in attempts):
-        return found(reasons.OPERATOR_FAILED, f"{message} (timed out before)", None, **naming(csv))
     first = attempts[-1] if attempts else mapping(csv, "status")
-    since = parse_time(first.get("lastTransitionTime")) or timestamps.created(csv)
+    began = parse_time(first.get("lastTransitionTime"))
+    if cause in _GROUP_FAILURES:
+        return found(reasons.OPERATOR_GROUP_CONFLICT, message, None, **naming(csv)).dated(began)
+    if phase not in _UNDER_WAY:
+        return found(reasons.OPERATOR_FAILED, message, None, **naming(csv)).dated(began)
+    if any(attempt.get("reason") == _TIMED_OUT for attempt in attempts):
+        message += " (timed out before)"
+        return found(reasons.OPERATOR_FAILED, message, None, **naming(csv)).dated(began)
+    since = began or timestamps.created(csv)
     return found(reasons.OPERATOR_INSTALLING, message, since, **naming(csv))
 
 

@@ -2,6 +2,7 @@
 
 from gitops.catalog import openshift
 from gitops.contracts.reasons import platform as reasons
+from gitops.judge import timestamps
 from gitops.judge.context import Context
 from gitops.judge.results import LinkResult, found, proved
 from gitops.kube import kinds
@@ -29,7 +30,8 @@ def check_cluster_operator(context: Context, name: str) -> LinkResult:
         if holds(operator, type_) is not healthy:
             detail = text(condition(operator, type_), "message")
             message = f"{name} is {'not ' if healthy else ''}{type_}: {detail}".removesuffix(": ")
-            return found(reasons.CLUSTER_OPERATOR_DOWN, message, name=name)
+            finding = found(reasons.CLUSTER_OPERATOR_DOWN, message, name=name)
+            return finding.dated(timestamps.transition(operator, type_))
     return proved(f"{name} is available")
 
 

@@ -1,7 +1,7 @@
 """What a link concludes, before deadlines and earlier links are taken into account."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from gitops.contracts.reasons import Effect, Reason, common
@@ -18,6 +18,11 @@ class LinkResult:
     since: datetime | None
     #: What the reason's next step names.
     names: dict[str, str]
+    #: When it began, where the link has seen a timestamp of that. See `onsets.py` for the rest.
+    began: datetime | None = None
+
+    def dated(self, began: datetime | None) -> "LinkResult":
+        return replace(self, began=began)
 
     @property
     def is_proof(self) -> bool:

@@ -23,6 +23,16 @@ def transition(obj: Obj | None, condition_type: str) -> datetime | None:
     return parse_time(condition(obj, condition_type).get("lastTransitionTime"))
 
 
+def raised(conditions: list[Obj]) -> datetime | None:
+    """When the first of these conditions took its present status."""
+    times = (parse_time(each.get("lastTransitionTime")) for each in conditions)
+    return min(filter(None, times), default=None)
+
+
+def tainted(taint: Obj) -> datetime | None:
+    return parse_time(taint.get("timeAdded"))
+
+
 def changed(obj: Obj | None, *, status_too: bool = False) -> datetime | None:
     """The last write. Status is left out by default, or its churn would put deadlines off."""
     writes = items(obj, "metadata", "managedFields")

@@ -38,6 +38,16 @@ def format_duration(duration: timedelta) -> str:
     return "".join(f"{amount}{unit}" for amount, unit in parts if amount) or "0s"
 
 
+def rough_duration(duration: timedelta) -> str:
+    """In its two largest units, as `3d4h` or `12m5s`, for a reader and not for a program."""
+    seconds = max(int(duration.total_seconds()), 0)
+    if seconds < _SECONDS["d"]:
+        unit = 60 if seconds >= _SECONDS["h"] else 1
+        return format_duration(timedelta(seconds=seconds - seconds % unit))
+    hours = duration.seconds // 3600
+    return f"{duration.days}d" + (f"{hours}h" if hours else "")
+
+
 def parse_time(value: object) -> datetime | None:
     """Reads RFC 3339. A time with no zone is UTC, and anything else gives None."""
     try:

@@ -1,7 +1,7 @@
 """A verdict as the files on a status branch, and those files as a verdict again."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -128,10 +128,28 @@ def _as_json(verdict: Verdict) -> str:
     for key, value in verdict.model_dump(mode="json").items():
         if key == "nodes" and value:
             text = "[\n  " + ",\n  ".join(map(_dumps, value)) + "\n]"
+        elif key == "inventory":
+            text = _inventory_json(value)
         else:
             text = _dumps(value, indent=2)
         members.append(f"{_dumps(key)}: {text}".replace("\n", "\n  "))
     return "{\n  " + ",\n  ".join(members) + "\n}\n"
+
+
+def _inventory_json(inventory: dict[str, Any]) -> str:
+    """Returns JSON with one line for each version and for each node's name."""
+
+    def listed(lines: Iterable[str], indent: str) -> str:
+        return "[" + ",".join(f"\n{indent}  {line}" for line in lines) + f"\n{indent}]"
+
+    def node_set(fields: dict[str, Any]) -> str:
+        opening = _dumps({key: value for key, value in fields.items() if key != "nodes"})[:-1]
+        return f'{opening}, "nodes": {listed(map(_dumps, fields["nodes"]), "    ")}}}'
+
+    members = {key: _dumps(value) for key, value in inventory.items()}
+    members["operators"] = listed(map(_dumps, inventory["operators"]), "  ")
+    members["nodeSets"] = listed(map(node_set, inventory["nodeSets"]), "  ")
+    return "{" + ",".join(f"\n  {_dumps(key)}: {text}" for key, text in members.items()) + "\n}"
 
 
 def _dumps(value: Any, indent: int | None = None) -> str:

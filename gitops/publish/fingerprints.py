@@ -22,6 +22,8 @@ def fingerprint(verdict: Verdict) -> str:
         sorted({identity(drift) for drift in verdict.ignored_drift}),
         sorted(warnings(verdict).items()),
         sorted({limit.reason for limit in verdict.not_checked}),
+        # Pull requests of earlier releases carry the fingerprint of a verdict that has none.
+        *([verdict.inventory.model_dump(mode="json")] if verdict.inventory else []),
     )
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
 

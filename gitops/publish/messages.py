@@ -8,7 +8,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gitops.contracts.verdict import SEVERITY, NodeVerdict, State, Verdict
+from gitops.contracts.verdict import (
+    SEVERITY,
+    Inventory,
+    NodeVerdict,
+    State,
+    Verdict,
+    versions_by_node,
+)
 from gitops.kube.quoting import one_line
 from gitops.publish import fingerprints
 from gitops.publish.documents import Stored
@@ -76,8 +83,23 @@ def _changes(old: Verdict, new: Verdict, first: bool) -> Iterator[str]:
     # With the cluster or the manifests unread, what is no longer listed has not gone away.
     if new.nodes or new.state is not State.UNKNOWN:
         yield from _other_changes(old, new)
+    if not first:
+        yield from _version_changes(old.inventory, new.inventory)
     if not first and old.manifest_digest != new.manifest_digest and new.manifest_digest:
         yield f"manifests changed in {word(new.revision or 'Git')[:12]}"
+
+
+def _version_changes(old: Inventory | None, new: Inventory | None) -> Iterator[str]:
+    if new and not old:
+        yield "lists the versions"
+    alike: dict[str, list[str]] = defaultdict(list)
+    before = versions_by_node(old)
+    for node, versions in versions_by_node(new).items():
+        for name, version in versions.items():
+            if (was := before.get(node, {}).get(name, version)) != version:
+                alike[f"{word(name)} {word(was)} -> {word(version)}"].append(node)
+    for change, names in alike.items():
+        yield f"{_nodes(names)} {change}" if any(names) else change
 
 
 def _cleared(new: Verdict) -> str:

@@ -17,6 +17,7 @@ from gitops.publish.branches import Branches, read_fleet, until_pushed
 from gitops.publish.commit_statuses import CommitStatus
 from gitops.publish.fingerprints import fingerprint
 from gitops.publish.forges.transport import RateLimitedError
+from gitops.publish.onsets import dated
 from gitops.publish.ownership import Ownership
 from gitops.publish.pull_requests import Proposal
 from gitops.publish.settings import PublishSettings
@@ -108,6 +109,7 @@ class Publisher:
         verdict = documents.for_publishing(verdict)
         publication = until_pushed(lambda: self._write(verdict, now))
         if proposal := self._proposal:
+            verdict = dated(verdict, publication.verdict)
             self._proposing.run(lambda: proposal.keep(verdict), now)
             publication = replace(
                 publication, pull_request=proposal.url, forge_error=self._proposing.error
@@ -153,7 +155,7 @@ class Publisher:
             return Publication("unchanged", tip.branch, tip.commit, "", old, due)
 
         valid_until = (now + 2 * self._heartbeat).replace(microsecond=0)
-        verdict = verdict.model_copy(update={"valid_until": valid_until})
+        verdict = dated(verdict, old).model_copy(update={"valid_until": valid_until})
         if same:
             message = messages.heartbeat_message(verdict)
         elif is_alike and _origin(old) == _origin(verdict):

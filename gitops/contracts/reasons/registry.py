@@ -40,6 +40,7 @@ class Reason:
     def check(self, link: str, message: str = "", **names: str) -> Check:
         """A check in this reason's own state."""
         return Check(
+            since=None,
             check=link,
             state=State(self.effect),
             reason=self.code,

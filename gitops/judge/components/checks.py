@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
+from gitops.contracts.verdict import Installed
 from gitops.judge.chain import Track
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
@@ -10,7 +11,7 @@ from gitops.judge.operands.drivers import failed_upgrade, is_upgrading
 from gitops.judge.results import LinkResult
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
-from gitops.stack.components import Component, Placement
+from gitops.stack.components import Component, Placement, Stack
 
 
 class ComponentChecks:
@@ -21,6 +22,10 @@ class ComponentChecks:
     def tracks(self, context: Context, node: JudgedNode, earlier: list[Track]) -> list[Track]:
         """The component's part of a node's chain, given the parts of the components before it."""
         raise NotImplementedError
+
+    def drivers(self, context: Context, node: JudgedNode, git: Stack) -> Iterable[Installed]:
+        """For the inventory: those that it runs on the node, or that Git asks it to."""
+        return ()
 
     def as_run(self, context: Context, placement: Placement) -> Placement:
         """A live object, with what it leaves to the operator's release filled in."""

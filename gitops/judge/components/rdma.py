@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from gitops.catalog import operators, rdma
 from gitops.contracts.reasons import devices, networking
+from gitops.contracts.verdict import Installed
 from gitops.judge import labels, timestamps
 from gitops.judge.applied import not_reconciled, rejected, unapplied
 from gitops.judge.chain import Link, Role, Track
@@ -14,6 +15,7 @@ from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.olm import operand_namespace
 from gitops.judge.operands.daemon_sets import OperandRef, pod_of
+from gitops.judge.operands.driver_versions import installed_by_pod, running_image
 from gitops.judge.operands.drivers import PodDriver, check_driver
 from gitops.judge.operands.pods import holds_driver, is_working
 from gitops.judge.operands.running import check_operand
@@ -21,6 +23,7 @@ from gitops.judge.results import LinkResult, proved
 from gitops.kube import kinds
 from gitops.kube.fields import items, text
 from gitops.kube.objects import key_of, name_of
+from gitops.stack.components import Stack
 from gitops.stack.pod_settings import ImageSpec, PodSettings
 from gitops.stack.rdma import COMPONENT, NicPlugin, NicPolicy
 
@@ -138,6 +141,12 @@ class RdmaChecks(ComponentChecks):
             Track(Role.NIC_DRIVER, links, _OPERATORS),
             *(_plugin_track(context, node, policy, p) for p in plugins),
         ]
+
+    def drivers(self, context: Context, node: JudgedNode, git: Stack) -> Iterable[Installed]:
+        for policy in git.of(NicPolicy)[:1]:
+            wanted = policy.driver if policy.reaches(node.name, node.meant_labels) else None
+            image = running_image(context, node, COMPONENT, rdma.DRIVER_CONTAINER)
+            yield from installed_by_pod("doca", image, wanted)
 
     def why_down(self, context: Context, node: JudgedNode) -> Iterable[str]:
         for pod in context.snapshot.pods_on(node.name):

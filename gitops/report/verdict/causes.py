@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from gitops.contracts.verdict import (
     SEVERITY,
@@ -26,6 +27,8 @@ class Cause:
     messages: dict[str, str] = field(default_factory=dict)
     #: The later links that fail only because this one does.
     folded: list[str] = field(default_factory=list)
+    #: Each different time since which it has held, with the first node that has it.
+    onsets: dict[datetime, str] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
@@ -61,6 +64,8 @@ def causes(verdict: Verdict) -> list[Cause]:
             cause = found.setdefault(key, Cause(check, excused))
             cause.leads |= node is None or check is first
             cause.messages.setdefault(check.message, node.name if node else "")
+            if check.since:
+                cause.onsets.setdefault(check.since, node.name if node else "")
             cause.folded += [link for link in folded if link not in cause.folded]
             if node and cause.nodes[-1:] != [node.name]:
                 cause.nodes.append(node.name)

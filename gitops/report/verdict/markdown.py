@@ -56,6 +56,8 @@ def _cause(cause: Cause) -> Iterator[str]:
     for message, node in list(cause.messages.items())[:_MESSAGES]:
         whose = f"{code(node)}: " if node and len(cause.messages) > 1 else ""
         facts += [whose + escape(message)] if message else []
+    if since := words.since_of(cause):
+        facts.append(escape(since))
     if check.deadline:
         facts.append(f"NotReady if it lasts past {format_time(check.deadline)}")
     if cause.folded:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 
 from click import style
 
@@ -70,7 +71,7 @@ def _node_table(nodes: list[NodeVerdict]) -> Iterator[str]:
         yield from prose(f"* {some(names, _NAMES)} excused. {excuse}", 0, 2)
 
 
-def _cause(cause: Cause) -> Iterator[str]:
+def _cause(cause: Cause, now: datetime) -> Iterator[str]:
     check = cause.check
     where = some(cause.nodes, _NAMES) or "the cluster"
     title = f"{check.state}{' (excused)' * cause.excused} at {cause.title}, on {where}"
@@ -80,6 +81,7 @@ def _cause(cause: Cause) -> Iterator[str]:
         yield from prose(whose + message, 2, 2)
     if (unseen := len(cause.messages) - _MESSAGES) > 0:
         yield f"  and {counted(unseen, 'more message')}, in -o json"
+    yield from prose(words.since_of(cause, now), 2, 2)
     if check.deadline:
         yield f"  NotReady if it lasts past {format_time(check.deadline)}"
     if cause.folded:
@@ -127,7 +129,7 @@ def text(verdict: Verdict) -> str:
     blocks = [
         [*_with_state(head, verdict.state), f"As of {format_time(verdict.observed_at)}"],
         list(_node_table(verdict.nodes)) if verdict.nodes else [],
-        *(list(_cause(cause)) for cause in causes(verdict)),
+        *(list(_cause(cause, verdict.observed_at)) for cause in causes(verdict)),
         _section("Drift", list(_drift(verdict))),
         _section("Warnings", list(_warnings(verdict))),
         _section("Not checked", [line for limit in limits for line in prose(limit, 2, 2)]),

@@ -1,12 +1,14 @@
 """The phrases that all views of a verdict share."""
 
 from collections import Counter
+from datetime import datetime
 
 import orjson
 
 from gitops.contracts.verdict import Drift, FieldDrift, NodeVerdict, State, Verdict
 from gitops.kube.quoting import counted, one_line
-from gitops.kube.units import format_time
+from gitops.kube.units import format_time, rough_duration
+from gitops.report.verdict.causes import Cause
 
 _VALUE_LENGTH = 200
 
@@ -67,6 +69,18 @@ def excuse_of(node: NodeVerdict) -> str:
         return ""
     until = f" until {format_time(node.excused.until)}" if node.excused.until else ""
     return f"{node.excused.reason}{until}: {node.excused.message}".removesuffix(": ")
+
+
+def since_of(cause: Cause, now: datetime | None = None) -> str:
+    """Since when, and with `now` for how long. Empty where nothing tells."""
+    if not cause.onsets:
+        return ""
+    first, last = min(cause.onsets), max(cause.onsets)
+    said = f"Since {format_time(first)}" + (f" ({rough_duration(now - first)})" if now else "")
+    if first == last:
+        return said
+    where = f" on {node}" if (node := cause.onsets[first]) else ""
+    return f"{said}{where}, and the latest since {format_time(last)}"
 
 
 def is_command(step: str) -> bool:

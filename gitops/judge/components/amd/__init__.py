@@ -1,10 +1,12 @@
 """The chains of the AMD GPU operator: containers, virtual functions, and whole cards for VMs."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
 from gitops.catalog import amd, operators, vendors
 from gitops.contracts.reasons import common, devices, drivers
+from gitops.contracts.verdict import Installed
 from gitops.judge import labels, nfd
 from gitops.judge.applied import not_reconciled, rejected, unapplied
 from gitops.judge.chain import Link, Role, Track
@@ -25,7 +27,7 @@ from gitops.kube.fields import Obj, flag, text, text_map
 from gitops.kube.objects import condition, holds, is_observed, key_of, name_of, namespace_of
 from gitops.kube.selectors import has_labels
 from gitops.stack.amd import COMPONENT, DeviceConfig
-from gitops.stack.components import Placement
+from gitops.stack.components import Placement, Stack
 from gitops.stack.kmm import Module
 from gitops.stack.pod_settings import PodSettings, parse_image
 
@@ -213,6 +215,10 @@ class AmdChecks(ComponentChecks):
 
     def tracks(self, context: Context, node: JudgedNode, earlier: list[Track]) -> list[Track]:
         return [_track(context, node, config) for config in _meant(context, node)]
+
+    def drivers(self, context: Context, node: JudgedNode, git: Stack) -> Iterable[Installed]:
+        for config in selecting(node, git.of(DeviceConfig))[:1]:
+            yield from driver.installed(context, node, config)
 
     def as_run(self, context: Context, placement: Placement) -> Placement:
         assert isinstance(placement, DeviceConfig)

@@ -1,11 +1,13 @@
 """The Module that the AMD operator makes for amdgpu or GIM, held to what the DeviceConfig says."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 from string import Template
 
 from gitops.catalog import amd, kmm
 from gitops.contracts.reasons import drivers as reasons
+from gitops.contracts.verdict import Installed
 from gitops.judge import nfd, timestamps
 from gitops.judge.applied import not_reconciled, unapplied
 from gitops.judge.chain import Link
@@ -31,6 +33,7 @@ _SETTINGS = (
 _UPGRADING = ("Upgrade-Started", "Upgrade-In-Progress", "Reboot-In-Progress")
 # The operator gives amdgpu this by itself, on a node that sees only a VF.
 _GUEST_PARAMETER = "ip_block_mask=0x7f"
+_INBOX = "inbox"
 _RETRY_LABEL = "operator.amd.com/gpu-driver-upgrade-state=upgrade-required"
 
 
@@ -194,3 +197,19 @@ def links(context: Context, node: JudgedNode, config: DeviceConfig) -> list[Link
         ("Image", partial(_image, context, node, config, loader)),
         ("Module", partial(_module, context, node, config, loader)),
     ]
+
+
+def installed(context: Context, node: JudgedNode, config: DeviceConfig) -> Iterator[Installed]:
+    unmanaged = "none" if config.is_passthrough else _INBOX
+    wanted = config.driver_version if config.kernel_module else unmanaged
+    if entry := modules.loaded_entry(context, node, config.namespace, config.name):
+        image = text(entry, "config", "containerImage")
+        is_wanted = image.endswith(f"-{wanted}")
+        version = text(entry, "version") or (wanted if is_wanted else image.rpartition("-")[2])
+        name = text(entry, "config", "modprobe", "moduleName")
+        yield Installed(name=name, version=version, in_git=None if version == wanted else wanted)
+    elif config.kernel_module:
+        yield Installed(name=config.kernel_module, version=None, in_git=wanted)
+    elif not config.is_passthrough:
+        is_loaded = amd.GPU_MODULE in nfd.features(context, node).modules or node.advertised_gpus
+        yield Installed(name=amd.GPU_MODULE, version=_INBOX if is_loaded else None)

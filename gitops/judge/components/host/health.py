@@ -31,9 +31,10 @@ def _quoted(conditions: list[Obj]) -> str:
 def hardware_fault(context: Context, node: JudgedNode) -> LinkResult | None:
     raised = (c for c in _judged_conditions(context, node) if c.get("status") == "True")
     if faults := [condition for condition in raised if _is_of_hardware(context, condition)]:
-        return found(reasons.HARDWARE_FAULT, _quoted(faults))
+        return found(reasons.HARDWARE_FAULT, _quoted(faults)).dated(timestamps.raised(faults))
     if taint := node.taint(health.REMEDIATION_TAINT):
-        return found(reasons.HARDWARE_FAULT, f"is under repair: {describe_taint(taint)}")
+        message = f"is under repair: {describe_taint(taint)}"
+        return found(reasons.HARDWARE_FAULT, message).dated(timestamps.tainted(taint))
     return None
 
 
@@ -62,10 +63,11 @@ def takes_no_pods(context: Context, node: JudgedNode) -> LinkResult | None:
     pressures = {t: key for t, key in health.PRESSURE_CONDITIONS.items() if t not in ignored}
     raised = (c for c in _judged_conditions(context, node) if c.get("status") == "True")
     if pressed := [condition for condition in raised if condition["type"] in pressures]:
-        return found(reasons.TAKES_NO_PODS, _quoted(pressed))
+        return found(reasons.TAKES_NO_PODS, _quoted(pressed)).dated(timestamps.raised(pressed))
     for key in (*pressures.values(), health.OUT_OF_SERVICE_TAINT):
         if taint := node.taint(key):
-            return found(reasons.TAKES_NO_PODS, f"has the taint {describe_taint(taint)}")
+            message = f"has the taint {describe_taint(taint)}"
+            return found(reasons.TAKES_NO_PODS, message).dated(timestamps.tainted(taint))
     for key in health.STARTING_TAINTS:
         if taint := node.taint(key):
             message = f"still has the taint {describe_taint(taint)}"

@@ -95,7 +95,8 @@ def degradation(context: Context, pool: str, *types: str) -> LinkResult | None:
     for type_ in types:
         if holds(live, type_):
             message = f"pool {pool} is {type_}: {text(condition(live, type_), 'message')}"
-            return found(reasons.POOL_DEGRADED, message.removesuffix(": "), pool=pool)
+            finding = found(reasons.POOL_DEGRADED, message.removesuffix(": "), pool=pool)
+            return finding.dated(timestamps.transition(live, type_))
     return None
 
 

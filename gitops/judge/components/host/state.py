@@ -3,7 +3,7 @@
 It comes first because a lost node keeps its pods, labels and counts, all of them stale.
 """
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from gitops.catalog import health, openshift
 from gitops.contracts.reasons import host as reasons
@@ -19,7 +19,6 @@ from gitops.judge.results import LinkResult, found, proved
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, flag, text
 from gitops.kube.objects import annotation, condition
-from gitops.kube.units import parse_time
 from gitops.stack.known_components import UPGRADE_TAINTS
 
 # A kubelet posts its first condition as it registers the node.
@@ -35,6 +34,10 @@ def _config_degraded(node: JudgedNode) -> LinkResult | None:
     return found(reason, f"{state}: {cause}")
 
 
+def _cordon_time(node: JudgedNode) -> datetime | None:
+    return timestamps.tainted(node.taint(health.CORDON_TAINT))
+
+
 def _config_updating(context: Context, node: JudgedNode, pool: str) -> LinkResult | None:
     pairs = (
         (openshift.CURRENT_CONFIG, openshift.DESIRED_CONFIG),
@@ -43,7 +46,7 @@ def _config_updating(context: Context, node: JudgedNode, pool: str) -> LinkResul
     in_step = all(annotation(node.obj, now) == annotation(node.obj, then) for now, then in pairs)
     if in_step and annotation(node.obj, openshift.CONFIG_STATE) != "Working":
         return None
-    cordoned = parse_time(node.taint(health.CORDON_TAINT).get("timeAdded"))
+    cordoned = _cordon_time(node)
     # Once the node has its own clock, other nodes' progress no longer excuses it.
     since = cordoned or context.once(pools.rollout_clock, pool)
     message = f"updating to {annotation(node.obj, openshift.DESIRED_CONFIG) or 'a new config'}"
@@ -60,7 +63,7 @@ def _operator_at_work(context: Context, node: JudgedNode) -> LinkResult | None:
         return None
     taint = node.taint(health.CORDON_TAINT) or _upgrade_taint(node)
     orders = (obj for kind in component.kinds for obj in context.snapshot.known(kind))
-    since = parse_time(taint.get("timeAdded")) or timestamps.latest(
+    since = timestamps.tainted(taint) or timestamps.latest(
         *map(timestamps.changed, orders), None if node.is_ready else node.since
     )
     message = f"the {component.operator.title} has taken it out of service"
@@ -75,7 +78,7 @@ def _down(context: Context, node: JudgedNode) -> LinkResult:
     if never_up and node.group.selector is not None and ready.get("status") != "Unknown":
         return found(reasons.NODE_STARTING, message, born)
     suspects = (cause for checks in CHECKS for cause in checks.why_down(context, node))
-    return found(reasons.NODE_NOT_READY, "; ".join([message, *suspects]))
+    return found(reasons.NODE_NOT_READY, "; ".join([message, *suspects])).dated(node.since)
 
 
 def _out_of_service(context: Context, node: JudgedNode) -> LinkResult | None:
@@ -87,7 +90,7 @@ def _out_of_service(context: Context, node: JudgedNode) -> LinkResult | None:
     return (
         next(filter(None, (checks.failed_upgrade(context, node) for checks in CHECKS)), None)
         or _operator_at_work(context, node)
-        or found(reasons.CORDONED, "is cordoned")
+        or found(reasons.CORDONED, "is cordoned").dated(_cordon_time(node))
     )
 
 

@@ -1,10 +1,12 @@
 """The chain of a KMM Module that Git holds."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from gitops.catalog import kmm, operators
 from gitops.contracts.reasons import devices
 from gitops.contracts.reasons import drivers as reasons
+from gitops.contracts.verdict import Installed
 from gitops.drift import diff
 from gitops.judge import labels, timestamps
 from gitops.judge.applied import unapplied
@@ -15,18 +17,22 @@ from gitops.judge.components.kmm.modules import (
     build_record,
     check_image,
     check_module,
+    loaded_entry,
     upgrade_command,
 )
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.operands.daemon_sets import OperandRef, pod_of
+from gitops.judge.operands.driver_versions import short_version
 from gitops.judge.operands.running import check_operand
 from gitops.judge.results import LinkResult, found
 from gitops.judge.selection import meant_for_group, selecting
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, mapping, strings, text
 from gitops.kube.objects import key_of, namespace_of
-from gitops.stack.kmm import COMPONENT, Module, read_module
+from gitops.stack.components import Stack
+from gitops.stack.kmm import COMPONENT, Module, read_module, tag_kernel
+from gitops.stack.pod_settings import parse_image
 
 _IN_TREE = "inTreeModulesToRemove"
 
@@ -149,6 +155,26 @@ def _track(context: Context, node: JudgedNode, module: Module) -> Track:
     return track
 
 
+def _image_version(image: str, kernel: str) -> str:
+    """What an image's tag says beside the kernel. Many tags say nothing more."""
+    tag = parse_image(image).version.replace(tag_kernel(kernel), "")
+    return short_version(tag).strip("-_.") or "unversioned"
+
+
+def _installed(context: Context, node: JudgedNode, module: Module) -> Installed:
+    kernel = node.info("kernelVersion")
+    entry = loaded_entry(context, node, module.namespace, module.name)
+    image, wanted_image = text(entry, "config", "containerImage"), module.image_for(kernel)
+    version = (text(entry, "version") or _image_version(image, kernel)) if entry else None
+    wanted = module.version or (wanted_image and _image_version(wanted_image, kernel))
+    if entry and image == wanted_image and text(entry, "version") in ("", module.version):
+        wanted = ""
+    elif wanted == version:
+        wanted = wanted_image
+    name = next(iter(module.kernel_modules), module.name)
+    return Installed(name=name, version=version, in_git=wanted or None)
+
+
 class KmmChecks(ComponentChecks):
     component = COMPONENT
 
@@ -157,3 +183,7 @@ class KmmChecks(ComponentChecks):
         if not modules and not (node.group.labels or node.group.resources):
             modules = meant_for_group(context, node, context.stack.of(Module))
         return [_track(context, node, _placed(context, module)) for module in modules]
+
+    def drivers(self, context: Context, node: JudgedNode, git: Stack) -> Iterable[Installed]:
+        modules = (module for module in selecting(node, git.of(Module)) if module.container)
+        return [_installed(context, node, _placed(context, module)) for module in modules]

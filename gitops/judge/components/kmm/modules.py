@@ -69,6 +69,17 @@ def is_loaded(context: Context, node: JudgedNode, loader: WantedModule) -> bool:
     return _is_from_this_boot(_entry(context, node, loader, "status"), node)
 
 
+def loaded_entry(context: Context, node: JudgedNode, namespace: str, name: str) -> Obj:
+    """KMM's record of a Module that it loaded in this boot. Empty if none is known."""
+    config = context.snapshot.unnoted.peek(kinds.NODE_MODULES_CONFIG, node.name)
+    ours = (
+        entry
+        for entry in items(config, "status", "modules")
+        if entry.get("name") == name and namespace in ("", entry.get("namespace"))
+    )
+    return next((entry for entry in ours if _is_from_this_boot(entry, node)), {})
+
+
 def is_held_back(context: Context, node: JudgedNode, loader: WantedModule) -> bool:
     """Whether a manual rollout has left the previous driver loaded, with no upgrade ordered."""
     if node.group.rollout != "manual" or not loader.version:

@@ -4,6 +4,7 @@ The ClusterPolicy's state is cluster-wide: it says ready with no GPU node, and n
 when one node fails. So each node is judged by its own pods.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import ClassVar
@@ -11,6 +12,7 @@ from typing import ClassVar
 from gitops.catalog import nvidia, operators, vendors
 from gitops.catalog.vendors import is_gpu_resource
 from gitops.contracts.reasons import common, devices, host
+from gitops.contracts.verdict import Installed
 from gitops.judge import labels, timestamps
 from gitops.judge.applied import not_reconciled, rejected, unapplied
 from gitops.judge.chain import Link, Role, Track
@@ -31,6 +33,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import items, mapping
 from gitops.kube.objects import condition, holds, key_of, name_of
 from gitops.stack import nvidia as meaning
+from gitops.stack.components import Stack
 from gitops.stack.nvidia import ClusterPolicy, GpuDriver
 from gitops.stack.pod_settings import PodSettings
 
@@ -262,6 +265,9 @@ class NvidiaChecks(ComponentChecks):
         if any(driver.needs_doca for driver in nvidia_driver.drivers_of(context, node, policy)):
             track.after = (Role.NIC_DRIVER,)
         return [track]
+
+    def drivers(self, context: Context, node: JudgedNode, git: Stack) -> Iterable[Installed]:
+        return nvidia_driver.installed(context, node, git)
 
     def is_at_work(self, context: Context, node: JudgedNode) -> bool:
         is_splitting = node.labels.get(nvidia.MIG_STATE_LABEL) == "rebooting"

@@ -1,10 +1,12 @@
 """The Driver link of the NVIDIA GPU operator, from a ClusterPolicy or from an NVIDIADriver."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime
 
 from gitops.catalog import channels, nvidia, operators, releases
 from gitops.contracts.reasons import common, drivers, networking, pods
+from gitops.contracts.verdict import Installed
 from gitops.drift.values import same_scalar
 from gitops.judge import labels, nfd, timestamps
 from gitops.judge.applied import not_reconciled, rejected, unapplied
@@ -12,6 +14,7 @@ from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.olm import operand_namespace
 from gitops.judge.operands.daemon_sets import OperandPod, OperandRef, locate
+from gitops.judge.operands.driver_versions import installed_by_pod, running_image
 from gitops.judge.operands.drivers import PodDriver, check_driver, hold_back
 from gitops.judge.operands.pods import template_of
 from gitops.judge.operands.running import differing_operand, env_of
@@ -21,6 +24,7 @@ from gitops.kube.fields import Obj, flag, items, mapping, strings, text
 from gitops.kube.objects import condition, holds, key_of, name_of, namespace_of, uid_of
 from gitops.kube.selectors import has_labels
 from gitops.stack import nvidia as meaning
+from gitops.stack.components import Stack
 from gitops.stack.desired import operator_of
 from gitops.stack.nvidia import ClusterPolicy, GpuDriver
 from gitops.stack.pod_settings import PodSettings, stated_env
@@ -220,3 +224,23 @@ def check(context: Context, node: JudgedNode, policy: ClusterPolicy) -> LinkResu
     if is_absent and policy.uses_driver_objects:
         return _unowned(context, node, driver, pod_driver.operand) or finding
     return finding
+
+
+def installed(context: Context, node: JudgedNode, git: Stack) -> Iterator[Installed]:
+    labels, wanted = node.meant_labels, list(git.of(GpuDriver))
+    for policy in git.of(ClusterPolicy)[:1]:
+        if not ("driver" in policy.enabled and policy.wants_driver(labels)):
+            wanted = []
+        elif not policy.uses_driver_objects:
+            wanted = [policy.driver]
+    is_operated = meaning.runs_operands(labels) and (
+        labels.get(nvidia.DRIVER_LABEL) != nvidia.PREINSTALLED
+    )
+    chosen = meaning.drivers_for(labels, wanted) if is_operated else []
+    image = running_image(context, node, meaning.COMPONENT, nvidia.DRIVER_CONTAINER)
+    reported = str(node.labels.get(nvidia.DRIVER_VERSION_LABEL) or "")
+    if image or chosen:
+        stated = chosen[0].image if chosen else None
+        yield from installed_by_pod(nvidia.DRIVER_MODULE, image, stated, reported)
+    elif reported:
+        yield Installed(name=nvidia.DRIVER_MODULE, version=reported)

@@ -1,0 +1,88 @@
+"""What runs where, beside what Git asks for. It decides no state, and what is unread is absent."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from gitops.catalog import channels
+from gitops.contracts.verdict import Installed, Inventory, NodeSet, NodeVerdict
+from gitops.judge.components import CHECKS
+from gitops.judge.context import Context
+from gitops.judge.inventory.cards import card_of
+from gitops.judge.nodes import NO_GROUP, JudgedNode
+from gitops.kube import kinds
+from gitops.kube.fields import MalformedError, Obj, text
+from gitops.stack.components import Stack
+from gitops.stack.desired import Desired, operator_of
+from gitops.stack.known_components import read_stack
+
+
+def _is_other_release(wanted: str, running: str) -> bool:
+    """Whether both name a major and a minor version, and these differ."""
+    releases = channels.release_named(wanted), channels.release_named(running)
+    return None not in releases and releases[0] != releases[1]
+
+
+def _openshift(context: Context) -> Installed | None:
+    live = context.snapshot.unnoted.peek(kinds.CLUSTER_VERSION, "version")
+    with suppress(MalformedError):
+        if version := text(live, "status", "desired", "version"):
+            wanted = context.expectations.openshift or ""
+            in_git = wanted if _is_other_release(wanted, version) else None
+            return Installed(name="OpenShift", version=version, in_git=in_git)
+    return None
+
+
+def _operator(live: Obj, wanted: dict[str, str]) -> Installed:
+    package = text(live, "spec", "name")
+    version = text(live, "status", "installedCSV").partition(".")[2].removeprefix("v")
+    channel = wanted.get(package, "")
+    differs = channel != text(live, "spec", "channel") or _is_other_release(channel, version)
+    in_git = f"channel {channel}" if channel and differs else None
+    return Installed(name=package, version=version or None, in_git=in_git)
+
+
+def _operators(context: Context, git: Desired) -> Iterator[Installed]:
+    subscribed = git.of(kinds.SUBSCRIPTION)
+    wanted: dict[str, str] = {}
+    with suppress(MalformedError):
+        wanted = {text(each, "spec", "name"): text(each, "spec", "channel") for each in subscribed}
+    seen = set()
+    for live in context.snapshot.unnoted.known(kinds.SUBSCRIPTION):
+        with suppress(MalformedError):
+            seen.add(package := text(live, "spec", "name"))
+            if package in wanted or operator_of(live):
+                yield _operator(live, wanted)
+    yield from (Installed(name=package, version=None) for package in wanted.keys() - seen)
+
+
+def _drivers(context: Context, node: JudgedNode, git: Stack) -> Iterator[Installed]:
+    for checks in CHECKS:
+        with suppress(MalformedError):
+            yield from checks.drivers(context, node, git)
+
+
+def _node_sets(context: Context, git: Stack, nodes: list[NodeVerdict]) -> list[NodeSet]:
+    alike: dict[tuple[str, tuple[Installed, ...], str], list[str]] = defaultdict(list)
+    for verdict in nodes:
+        if live := context.snapshot.unnoted.peek(kinds.NODE, verdict.name):
+            group = context.expectations.node_groups.get(verdict.group, NO_GROUP)
+            node = JudgedNode(verdict.name, live, verdict.group, group)
+            with suppress(MalformedError):
+                drivers = tuple(_drivers(context, node, git))
+                alike[card_of(context, node), drivers, node.info("kernelVersion")].append(node.name)
+    # In an order that no node's move changes, so that the move is all that a diff shows.
+    return [
+        NodeSet(card=card or None, drivers=list(drivers), kernel=kernel or None, nodes=names)
+        for (card, drivers, kernel), names in sorted(alike.items(), key=lambda set_: repr(set_[0]))
+    ]
+
+
+def inventory(context: Context, git: Desired, nodes: list[NodeVerdict]) -> Inventory:
+    """`git` is as committed. The context's own manifests have excused hot-fixes in them."""
+    stack = context.stack if context.desired is git else read_stack(git)
+    return Inventory(
+        openshift=_openshift(context),
+        operators=sorted(set(_operators(context, git)), key=repr),
+        node_sets=_node_sets(context, stack, nodes),
+    )
