@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import check_rows, fault_soak, fleet_rows, reconciler_rows
+from benchmarks import check_rows, fault_soak, fleet_rows, history_rows, reconciler_rows
 from tests.lab import tools
 
 
@@ -34,6 +34,7 @@ ROWS = {
     "check-all": Row(check_rows.all_in_groups, 2000, "nodes"),
     "reconciler": Row(reconciler_rows.reconciler, 2000, "nodes"),
     "dump": Row(check_rows.dump, 1024, "MiB"),
+    "history": Row(history_rows.history, 10_000, "commits"),
     "soak": Row(reconciler_rows.soak, 10_000, "events", has_tenth=False),
     "faults": Row(fault_soak.fault_soak, len(fault_soak.FAULTS), "faults", has_tenth=False),
 }

@@ -30,6 +30,7 @@ COMMANDS = (
     "check",
     "reconcile",
     "status",
+    "history",
     "collect",
     "explain",
     "schema",

@@ -1,12 +1,13 @@
 """`status`: the fleet's verdicts, from Git alone."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 import click
 
 from gitops.cli import git_options, options
-from gitops.cli.output import finish, note, result
+from gitops.cli.history import SINCE
+from gitops.cli.output import finish, note, progress, result
 
 if TYPE_CHECKING:
     from gitops.kube.load_restrictor import LoadRestrictor
@@ -21,7 +22,11 @@ if TYPE_CHECKING:
     "--wait", type=options.DURATION, default="0", help="Wait this long for all to be fine."
 )
 @options.load_restrictor
-@options.output("text", "json", "markdown", "junit")
+@click.option("--versions", is_flag=True, help="Show the drivers, kernels and operators.")
+@click.option(
+    "--since", type=SINCE, default="30d", show_default=True, help="Where html's timelines begin."
+)
+@options.output("text", "json", "markdown", "junit", "html")
 @git_options.access_options
 def command(
     clusters: tuple[str, ...],
@@ -31,6 +36,8 @@ def command(
     revision: str | None,
     wait: timedelta,
     load_restrictor: "LoadRestrictor",
+    versions: bool,
+    since: datetime,
     output: str,
     access: "GitAccess",
 ) -> None:
@@ -42,10 +49,11 @@ def command(
     Examples:
       gpu-gitops status --repo https://github.com/acme/fleet.git
       gpu-gitops status canary --repo URL --revision "$SHA" --wait 30m
+      gpu-gitops status --repo URL -o html > fleet.html
     """
     from gitops.report import fleet
     from gitops.sources.git.repositories import Repositories
-    from gitops.workflows.status import is_fine, status
+    from gitops.workflows.status import fleet_page, is_fine, status
 
     with Repositories(repo, status_repo, access) as repositories:
         verdicts = status(
@@ -55,5 +63,10 @@ def command(
             where = f"on {status_branch}" if status_branch else "on a branch status/<cluster>"
             note(f"{repositories.status.url} has no verdict {where}.")
             note("Give the --status-repo and --status-branch that the reconciler has.")
-    result(fleet.formatted(verdicts, output))
+        if output == "html":
+            with progress("Reading the histories"):
+                report = fleet_page(repositories.status, verdicts, status_branch, since)
+        else:
+            report = fleet.formatted(verdicts, output, versions)
+    result(report)
     finish(fine=is_fine(verdicts))

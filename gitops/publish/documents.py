@@ -32,6 +32,9 @@ class Stored:
     damage: str = ""
 
 
+_NO_JSON = Stored(damage=f"is no verdict in JSON of at most {VERDICT_BYTES // MIB} MiB")
+
+
 def for_publishing(verdict: Verdict) -> Verdict:
     """Returns the verdict without Ready checks, and without live values that may be secret."""
     nodes, broken = [], 0
@@ -77,6 +80,14 @@ def parse(content: bytes | None, cluster: str) -> Stored:
         return Stored()
     try:
         document = json.loads(decode(content, ""))
+    except (BadInputError, ValueError, RecursionError):
+        return _NO_JSON
+    return validated(document, cluster)
+
+
+def validated(document: Any, cluster: str) -> Stored:
+    """As `parse`, for JSON that has been loaded."""
+    try:
         version = document["apiVersion"]
         if version != API_VERSION:
             found = one_line(str(version), 40)
@@ -85,9 +96,9 @@ def parse(content: bytes | None, cluster: str) -> Stored:
     except ValidationError as error:
         first = error.errors()[0]
         return Stored(damage=f"is no verdict: {'.'.join(map(str, first['loc']))}: {first['msg']}")
-    except (BadInputError, ValueError, TypeError, KeyError, RecursionError):
-        return Stored(damage=f"is no verdict in JSON of at most {VERDICT_BYTES // MIB} MiB")
-    if layout.slug(verdict.cluster) != layout.slug(cluster):
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return _NO_JSON
+    if verdict.cluster != cluster and layout.slug(verdict.cluster) != layout.slug(cluster):
         return Stored(damage=f"is about another cluster, {one_line(verdict.cluster, 80)}")
     if contradiction := next(_contradictions(verdict), None):
         return Stored(damage=f"contradicts itself: {contradiction}")

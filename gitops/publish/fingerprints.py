@@ -4,7 +4,8 @@ import hashlib
 import json
 from collections.abc import Iterable
 
-from gitops.contracts.verdict import Check, Drift, NodeVerdict, State, Verdict
+from gitops.contracts.reasons.publishing import FLAPPING
+from gitops.contracts.verdict import Check, Drift, Inventory, NodeVerdict, State, Verdict
 
 
 def fingerprint(verdict: Verdict) -> str:
@@ -23,9 +24,19 @@ def fingerprint(verdict: Verdict) -> str:
         sorted(warnings(verdict).items()),
         sorted({limit.reason for limit in verdict.not_checked}),
         # Pull requests of earlier releases carry the fingerprint of a verdict that has none.
-        *([verdict.inventory.model_dump(mode="json")] if verdict.inventory else []),
+        *([_versions(verdict.inventory, verdict.nodes)] if verdict.inventory else []),
     )
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
+
+
+def _versions(inventory: Inventory, nodes: list[NodeVerdict]) -> object:
+    """A flapping node's driver comes and goes, and would make a commit each time."""
+    flapping = {n.name for n in nodes if any(c.reason == FLAPPING.code for c in n.checks)}
+    document = inventory.model_dump(mode="json")
+    for alike in document["nodeSets"]:
+        alike["nodes"] = sorted(set(alike["nodes"]) - flapping)
+    document["nodeSets"] = [alike for alike in document["nodeSets"] if alike["nodes"]]
+    return document
 
 
 def failures(checks: Iterable[Check]) -> list[tuple[str, str, str]]:

@@ -9,20 +9,23 @@ import click
 from gitops.contracts.verdict import State, Verdict, worst
 from gitops.kube.quoting import counted, one_line, some
 from gitops.kube.units import format_time
-from gitops.report import markup
-from gitops.report.terminal import COLOURS
+from gitops.report import markup, versions
+from gitops.report.terminal import COLOURS, columns
 from gitops.report.verdict.causes import causes
 from gitops.report.verdict.words import object_name
 
 _HEADER = ("Cluster", "State", "Nodes", "Drift", "Revision", "Observed")
 
 
-def formatted(verdicts: Sequence[Verdict], output: str) -> str:
-    """The verdicts in the format that `-o` names."""
-    return {"text": text, "json": as_json, "markdown": markdown, "junit": junit}[output](verdicts)
+def formatted(verdicts: Sequence[Verdict], output: str, by_version: bool = False) -> str:
+    """The verdicts in the format that `-o` names. JSON holds the versions in any case."""
+    views = {"text": text, "json": as_json, "markdown": markdown, "junit": junit}
+    if by_version:
+        views |= {"text": versions.text, "markdown": versions.markdown}
+    return views[output](verdicts)
 
 
-def first_problem(verdict: Verdict) -> str:
+def first_problem(verdict: Verdict, dated: bool = False) -> str:
     """Why the cluster is not fine, on one line."""
     if verdict.is_fine:
         return ""
@@ -30,27 +33,28 @@ def first_problem(verdict: Verdict) -> str:
     if verdict.state is not State.READY and first:
         everywhere = len(first.nodes) == len(verdict.nodes) > 1
         where = f" on {some(first.nodes, 2)}" if first.nodes and not everywhere else ""
-        return one_line(f"{first.check.reason}{where}: {first.check.message}".removesuffix(": "))
+        said = f"{first.check.reason}{where}: {first.check.message}".removesuffix(": ")
+        since = f" (since {format_time(min(first.onsets))})" if dated and first.onsets else ""
+        return one_line(said + since)
     if verdict.drift:
         return one_line("drift in " + some([object_name(drift) for drift in verdict.drift], 2))
     return verdict.state
 
 
 def text(verdicts: Sequence[Verdict]) -> str:
-    rows = [[title.upper() for title in _HEADER], *map(_cells, verdicts)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for verdict, row in zip([None, *verdicts], rows, strict=True):
-        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
-        if verdict:
-            cells[1] = click.style(cells[1], fg=COLOURS[verdict.state])
-        lines.append("  ".join(cells).rstrip())
-    problems = [f"{one_line(v.cluster)}: {first_problem(v)}" for v in verdicts if not v.is_fine]
+    rows = [[title.upper() for title in _HEADER]]
+    for verdict in verdicts:
+        name, state, *rest = _cells(verdict)
+        rows.append([name, click.style(state, fg=COLOURS[verdict.state]), *rest])
+    lines = columns(rows)
+    problems = [
+        f"{one_line(v.cluster)}: {first_problem(v, dated=True)}" for v in verdicts if not v.is_fine
+    ]
     return "\n\n".join(filter(None, ["\n".join(lines), "\n".join(problems), _total(verdicts)]))
 
 
 def markdown(verdicts: Sequence[Verdict]) -> str:
-    rows = (map(markup.escape, [*_cells(verdict), first_problem(verdict)]) for verdict in verdicts)
+    rows = (map(markup.escape, [*_cells(v), first_problem(v, dated=True)]) for v in verdicts)
     return f"{markup.table([*_HEADER, 'Cause'], rows)}\n\n{_total(verdicts)}"
 
 

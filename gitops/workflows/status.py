@@ -54,6 +54,18 @@ def status(
         return read_until_settled(read_once, patience, tell, lambda _: next(rests))
 
 
+def fleet_page(
+    remote: Remote, verdicts: Sequence[Verdict], branch: str | None, since: datetime
+) -> str:
+    """The verdicts as a page of HTML, each with its history."""
+    # No other format needs them.
+    from gitops.report.html import page
+    from gitops.workflows.history import fleet_histories
+
+    histories = fleet_histories(remote, [verdict.cluster for verdict in verdicts], branch, since)
+    return page(verdicts, histories, datetime.now(UTC))
+
+
 def _growing_rests() -> Iterator[float]:
     rest = _FIRST_REST
     while True:
@@ -80,7 +92,8 @@ def current(name: str, stored: Stored, now: datetime) -> Verdict:
         return _as_unknown(verdict, publishing.VERDICT_NOT_LIVE.check(LINK, said))
     if verdict.valid_until < now:
         message = f"valid until {format_time(verdict.valid_until)}; {said}"
-        return _as_unknown(verdict, publishing.VERDICT_EXPIRED.check(LINK, message))
+        expired = publishing.VERDICT_EXPIRED.check(LINK, message)
+        return _as_unknown(verdict, expired.model_copy(update={"since": verdict.valid_until}))
     return verdict
 
 

@@ -15,6 +15,7 @@ from tests.lab.sites import site
 
 EXAMPLE, FAULT = "amd-containers", "gpu-unhealthy"
 OVERLAY = f"overlays/{EXAMPLE}"
+PAGE = tools.CHECKOUT / ".demo" / "fleet.html"
 # Nothing of the user's is read or written: no cluster, no Git settings, no proxy.
 ENVIRONMENT = {
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -27,12 +28,12 @@ def heading(text):
     print(f"\n== {text}", flush=True)
 
 
-def run(folder, command, expect=0, shown=True):
+def run(folder, command, expect=0, shown=True, stdout=None):
     if shown:
         print(f"$ {command}", flush=True)
     terminal = {key: os.environ[key] for key in ("TERM", "LANG", "NO_COLOR") if key in os.environ}
     env = ENVIRONMENT | terminal | {"HOME": str(folder.parent)}
-    result = subprocess.run(command.split(), cwd=folder, env=env, timeout=300)
+    result = subprocess.run(command.split(), cwd=folder, env=env, stdout=stdout, timeout=300)
     if result.returncode != expect:
         sys.exit(f"`{command}` exited with {result.returncode}, and {expect} was expected")
 
@@ -53,10 +54,10 @@ def render_and_push(work):
         run(work, f"git {command}", shown=False)
 
 
-def main(root):
+def main(root, page):
     print("The API server, the DaemonSet controller, Kustomize and Git are real.")
     print("The hardware, OpenShift, its operators and Argo CD are simulated.")
-    work = root / "work"
+    work, node = root / "work", faults.FAULTS[FAULT].node
     heading("Render the spec, and push the result to a local repository")
     render_and_push(work)
 
@@ -76,16 +77,26 @@ def main(root):
         run(work, check)
         run(work, reconcile)
 
-        heading(f"One GPU of {faults.FAULTS[FAULT].node} fails, while every pod stays ready")
+        heading(f"One GPU of {node} fails, while every pod stays ready")
         faults.inject(lab, FAULT)
         run(work, reconcile)
         run(work, check, expect=1)
 
     heading("The status branch is the cluster's history")
     run(work, f"git --git-dir ../origin.git log --oneline status/{EXAMPLE}")
+    heading("What runs where")
+    run(work, "gpu-gitops status --versions --repo ../origin.git", expect=1)
+    heading(f"What happened to {node}")
+    run(work, f"gpu-gitops history {EXAMPLE} --node {node} --repo ../origin.git")
+
+    heading("The fleet as one page, for a browser")
+    page.parent.mkdir(exist_ok=True)
+    with page.open("wb") as file:
+        run(work, "gpu-gitops status -o html --repo ../origin.git", expect=1, stdout=file)
+    print(page)
 
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     with tempfile.TemporaryDirectory(prefix="gpu-gitops-demo-") as scratch:
-        main(Path(scratch))
+        main(Path(scratch), Path(sys.argv[1]).absolute() if sys.argv[1:] else PAGE)

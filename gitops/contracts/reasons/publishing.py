@@ -48,6 +48,11 @@ VERDICT_NOT_LIVE = unknown(
     "The verdict has no validUntil. It is a record from a pull request, not a live state.",
     "Leave out --status-branch, to read the cluster's own status branch",
 )
+NODE_NOT_JUDGED = unknown(
+    "NodeNotJudged",
+    "In a history: the verdicts no longer list the node, since it left the cluster or its group.",
+    "oc get nodes",
+)
 REVISION_NOT_JUDGED = unknown(
     "RevisionNotJudged",
     "The verdict is about other manifests than the ones that the revision builds.",

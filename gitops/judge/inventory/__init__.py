@@ -53,7 +53,8 @@ def _operators(context: Context, git: Desired) -> Iterator[Installed]:
             seen.add(package := text(live, "spec", "name"))
             if package in wanted or operator_of(live):
                 yield _operator(live, wanted)
-    yield from (Installed(name=package, version=None) for package in wanted.keys() - seen)
+    for package in wanted.keys() - seen:
+        yield Installed(name=package, in_git=f"channel {wanted[package] or 'default'}")
 
 
 def _drivers(context: Context, node: JudgedNode, git: Stack) -> Iterator[Installed]:

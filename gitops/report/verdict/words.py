@@ -1,9 +1,8 @@
 """The phrases that all views of a verdict share."""
 
+import json
 from collections import Counter
 from datetime import datetime
-
-import orjson
 
 from gitops.contracts.verdict import Drift, FieldDrift, NodeVerdict, State, Verdict
 from gitops.kube.quoting import counted, one_line
@@ -21,7 +20,8 @@ def shown_value(value: object) -> str:
     """A value as JSON, so that `1` and `"1"` differ and a line break is visible."""
     if value is None:
         return "(absent)"
-    return one_line(orjson.dumps(value, default=str).decode(), _VALUE_LENGTH)
+    compact = json.dumps(value, default=str, ensure_ascii=False, separators=(",", ":"))
+    return one_line(compact, _VALUE_LENGTH)
 
 
 def shown_values(change: FieldDrift) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from gitops.errors import BadInputError, Problem, UnreachableError
 from gitops.kube.quoting import one_line
@@ -87,6 +87,11 @@ class Remote:
         if found.status:
             raise BadInputError(Problem(f"{self.url} has no commit {name}", "--revision"))
         return found.text
+
+    def fetch_commits(self, branches: Sequence[str], depth: int) -> dict[str, str]:
+        """Fetches that many commits of each branch, and returns their tips."""
+        tips = self._fetch_refs((_HEADS + branch for branch in branches), depth)
+        return dict(zip(branches, tips, strict=True))
 
     def has_lately_held(self, branch: str, commit: str) -> bool:
         """Whether the commit is in the branch's recent history."""

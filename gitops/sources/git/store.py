@@ -98,6 +98,10 @@ class ObjectStore:
             raise UnreachableError(f"git {arguments[0]} failed: {finished.cause}")
         return finished
 
+    def answers(self, arguments: Sequence[str], questions: Iterable[str]) -> bytes:
+        """Returns the output of a command that reads one question from each line."""
+        return self.run(*arguments, stdin=_lines(questions)).output
+
     def has(self, *commits: str) -> bool:
         """Whether each is here with all of its files. A fetch that was cut leaves only some."""
         try:
