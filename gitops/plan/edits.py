@@ -11,7 +11,8 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, items, text
 from gitops.kube.objects import Key, key_of
 from gitops.kube.quoting import some
-from gitops.plan.known_fields import effect_of, fields_with, spells_out_a_default
+from gitops.plan.defaults import without_restated
+from gitops.plan.known_fields import effect_of, fields_with
 from gitops.plan.model import ChangedObject, FieldChange
 from gitops.plan.revision import is_expectations
 from gitops.stack.field_effects import FieldEffect
@@ -52,7 +53,7 @@ def _changes(key: Key, old: Obj, new: Obj) -> list[Change]:
     found = diff(old, new, leaves=True)
     paths = [change.path for change in found]
     unseen = (c for c in _rewritten(key, old, new) if not any(p.startswith(c.path) for p in paths))
-    return sorted([*found, *unseen], key=lambda change: change.path)
+    return sorted(without_restated(old, new, [*found, *unseen]), key=lambda change: change.path)
 
 
 def contents(obj: Obj) -> list[Change]:
@@ -77,9 +78,7 @@ class Edits:
         return [
             change
             for change in self.modified.get(key, ())
-            if effect_of(key, change.steps) is effect
-            and (not under or change.steps[1] in under)
-            and not spells_out_a_default(key, change)
+            if effect_of(key, change.steps) is effect and (not under or change.steps[1] in under)
         ]
 
     def cause(self, obj: Obj, effect: FieldEffect, *under: str) -> str:

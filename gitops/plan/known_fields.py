@@ -5,7 +5,6 @@ A field that no table lists is Unknown.
 
 from collections.abc import Mapping
 
-from gitops.drift.changes import Change
 from gitops.kube import kinds
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import Key
@@ -71,15 +70,6 @@ _FIELDS: dict[Kind, Mapping[Steps, FieldEffect]] = {
     kinds.NAMESPACE: {},
 }
 _BY_NAME = {(kind.group, kind.name): fields for kind, fields in _FIELDS.items()}
-
-_DEFAULTS = {kind: values for c in COMPONENTS for kind, values in c.field_defaults.items()}
-
-
-def spells_out_a_default(key: Key, change: Change) -> bool:
-    """Whether a field comes or goes with the value that it has anyway."""
-    defaults = next((found for kind, found in _DEFAULTS.items() if key.is_a(kind)), {})
-    name = change.steps[-1]
-    return name in defaults and all(v in (None, defaults[name]) for v in (change.old, change.new))
 
 
 def knows(key: Key) -> bool:

@@ -7,9 +7,10 @@ from gitops.kube.fields import Obj, dig, mapping, text
 from gitops.kube.objects import Key, key_of, labels_of, name_of
 from gitops.kube.selectors import selects
 from gitops.plan.comparison import Comparison
+from gitops.plan.defaults import restates_a_default
 from gitops.plan.edits import contents, in_words, is_mark
 from gitops.plan.forecast import Impact
-from gitops.plan.known_fields import NFD_RULE_FIELDS, effect_of, knows, spells_out_a_default
+from gitops.plan.known_fields import NFD_RULE_FIELDS, effect_of, knows
 from gitops.plan.model import Action, NoteReason
 from gitops.plan.revision import is_expectations
 from gitops.stack.desired import operator_of
@@ -67,8 +68,6 @@ def _is_known(key: Key, edit: Change) -> bool:
     if edit.steps[0] == "metadata":
         # HyperConverged applies such an annotation to the objects that it makes.
         return not edit.steps[-1].endswith("/jsonpatch")
-    if spells_out_a_default(key, edit):
-        return True
     is_package = key.is_a(kinds.SUBSCRIPTION) and edit.steps == ("spec", "name")
     return effect_of(key, edit.steps) is not None and not (is_package and edit.old)
 
@@ -80,7 +79,9 @@ def forecast(change: Comparison) -> None:
         if _is_unknown_kind(obj):
             _unknown(change, f"{key} is added, and the plan does not know the effect")
         else:
-            _unknown_fields(change, obj, contents(obj))
+            unlisted = (c for c in contents(obj) if not _is_known(key, c))
+            stated = [c for c in unlisted if not restates_a_default(obj, c.steps)]
+            _unknown_fields(change, obj, stated)
     for obj in change.pruned:
         key = key_of(obj)
         if key.is_a(kinds.NAMESPACE) and key.name != marks.NAMESPACE:

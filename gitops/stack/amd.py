@@ -10,6 +10,7 @@ from gitops.kube.fields import Obj, dig, flag, items, mapping, strings, text, te
 from gitops.kube.objects import name_of, namespace_of
 from gitops.kube.selectors import Labels, has_labels
 from gitops.stack.components import Component, Placement, RolloutSigns, Scope, Stack
+from gitops.stack.defaults.amd import DEVICE_CONFIG
 from gitops.stack.desired import Desired
 from gitops.stack.field_effects import fields_under
 from gitops.stack.listings import Listing, module_listings, operand_listings
@@ -232,7 +233,6 @@ _EFFECTS = (
         "commonConfig", pods="initContainerImage imageRegistrySecrets", none="utilsContainer"
     )
 )
-_TLS_DEFAULTS = dict.fromkeys(("insecure", "insecureSkipTLSVerify"), False)
 
 COMPONENT = Component(
     operator=operators.AMD_GPU,
@@ -242,7 +242,7 @@ COMPONENT = Component(
     dated_labels=_vfio_labels,
     rollout=RolloutSigns(taint=amd.UPGRADE_TAINT_KEY),
     effects={kinds.DEVICE_CONFIG: _EFFECTS},
-    field_defaults={kinds.DEVICE_CONFIG: _TLS_DEFAULTS},
+    field_defaults={kinds.DEVICE_CONFIG: DEVICE_CONFIG},
     driver_kind=kinds.DEVICE_CONFIG,
     loads_through_kmm=True,
     ready_label_owner=amd.owner_of_label,

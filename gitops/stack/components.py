@@ -18,6 +18,7 @@ from gitops.kube.fields import MalformedError, Obj
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import key_of, namespace_of
 from gitops.kube.selectors import Labels, has_labels
+from gitops.stack.defaults.table import Defaults
 from gitops.stack.desired import Desired
 from gitops.stack.field_effects import FieldEffect, Steps
 from gitops.stack.kubevirt import host_devices
@@ -166,8 +167,8 @@ class Component:
 
     rollout: RolloutSigns = RolloutSigns()
     effects: Mapping[Kind, Mapping[Steps, FieldEffect]] = field(default_factory=dict)
-    #: By a field's own name: what its CRD or its operator takes it for where it is absent.
-    field_defaults: Mapping[Kind, Mapping[str, object]] = field(default_factory=dict)
+    #: What its CRDs and its operator take an absent field for.
+    field_defaults: Mapping[Kind, Defaults] = field(default_factory=dict)
 
     #: The kind that gives some nodes a driver, which they keep until the object is gone.
     driver_kind: Kind | None = None

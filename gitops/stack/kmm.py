@@ -15,6 +15,7 @@ from gitops.kube.objects import name_of, namespace_of
 from gitops.kube.quoting import one_line
 from gitops.kube.selectors import Labels, has_labels
 from gitops.stack.components import Component, Placement, Stack
+from gitops.stack.defaults.others import MODULE
 from gitops.stack.field_effects import fields_under
 from gitops.stack.listings import Listing, module_listings, operand_listings
 from gitops.stack.machine_configs import module_name
@@ -183,7 +184,7 @@ COMPONENT = Component(
     readers={kinds.MODULE: read_module},
     listings=_listings,
     effects={kinds.MODULE: _EFFECTS},
-    field_defaults={kinds.MODULE: {"dirName": "/opt", "imagePullPolicy": "IfNotPresent"}},
+    field_defaults={kinds.MODULE: MODULE},
     driver_kind=kinds.MODULE,
     loads_through_kmm=True,
     ready_label_owner=kmm.owner_of_label,

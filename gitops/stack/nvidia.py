@@ -16,6 +16,7 @@ from gitops.stack.components import (
     Stack,
     operands_beside_operator,
 )
+from gitops.stack.defaults import nvidia as defaults
 from gitops.stack.desired import Desired
 from gitops.stack.field_effects import IMAGE_FIELDS, PROBE_FIELDS, fields_under
 from gitops.stack.pod_settings import ImageSpec, PodSettings, read_image, stated_env
@@ -262,6 +263,7 @@ def drivers_for(labels: Labels, drivers: Iterable[GpuDriver]) -> list[GpuDriver]
 
 def read_cluster_policy(manifest: Obj) -> ClusterPolicy:
     spec = mapping(manifest, "spec")
+    uses_driver_objects = flag(spec, "driver", "useNvidiaDriverCRD")
     return ClusterPolicy(
         manifest=manifest,
         selector={},
@@ -269,9 +271,11 @@ def read_cluster_policy(manifest: Obj) -> ClusterPolicy:
             component
             for component in _ON_BY_DEFAULT + _OFF_BY_DEFAULT
             if flag(spec, component, "enabled", default=component in _ON_BY_DEFAULT)
+            # NVIDIADrivers run whatever `driver.enabled` says.
+            or (component == "driver" and uses_driver_objects)
         ),
         driver=_read_driver(manifest, "spec", "driver"),
-        uses_driver_objects=flag(spec, "driver", "useNvidiaDriverCRD"),
+        uses_driver_objects=uses_driver_objects,
         upgrades_itself=flag(spec, "driver", "upgradePolicy", "autoUpgrade"),
         default_workload=text(spec, "sandboxWorkloads", "defaultWorkload") or nvidia.CONTAINER,
         mig_strategy=text(spec, "mig", "strategy"),
@@ -384,14 +388,6 @@ _POLICY_EFFECTS = (
     | fields_under("cdi", pods="enabled", none="default")
     | fields_under("sandboxWorkloads", read="enabled defaultWorkload")
 )
-_DEFAULTS = {
-    "kernelModuleType": "auto",
-    "imagePullPolicy": "IfNotPresent",
-    "installDir": "/usr/local/nvidia",
-    "runtimeClass": "nvidia",
-    "mode": "kubevirt",
-    **dict.fromkeys(("hostNetwork", "useHostMofed", "useOpenKernelModules"), False),
-}
 
 COMPONENT = Component(
     operator=operators.NVIDIA_GPU,
@@ -411,7 +407,10 @@ COMPONENT = Component(
         | fields_under("", driver_pod=f"{_POD_FIELDS} nodeSelector", read="default driverType")
         | _SIDECAR_EFFECTS,
     },
-    field_defaults={kinds.CLUSTER_POLICY: _DEFAULTS, kinds.NVIDIA_DRIVER: _DEFAULTS},
+    field_defaults={
+        kinds.CLUSTER_POLICY: defaults.CLUSTER_POLICY,
+        kinds.NVIDIA_DRIVER: defaults.DRIVER,
+    },
     driver_kind=kinds.NVIDIA_DRIVER,
     singletons=(kinds.CLUSTER_POLICY,),
     config_map_keys={

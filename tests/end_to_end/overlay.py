@@ -34,6 +34,21 @@ class Overlay:
         assert rendered.code == 0, rendered.stderr
         return syncer.build(self.path)
 
+    def patch(self, specs):
+        """Builds it with these patches alone: by kind, a function from an object to its spec."""
+        file = self.path / "kustomization.yaml"
+        file.unlink()
+        patches = [
+            {
+                "target": {"kind": obj["kind"], "name": obj["metadata"]["name"]},
+                "patch": json.dumps([{"op": "replace", "path": "/spec", "value": spec(obj)}]),
+            }
+            for obj in self.build()
+            if (spec := specs.get(obj["kind"]))
+        ]
+        file.write_text(yaml.safe_dump(yaml.safe_load(file.read_text()) | {"patches": patches}))
+        return syncer.build(self.path)
+
 
 class Verdict:
     def __init__(self, path, *source):

@@ -37,6 +37,10 @@ class Step:
     is_awaited: bool = False
     # KMM could not load these working drivers again, so the verdict may fail them, and must warn.
     is_precarious: bool = False
+    # The overlay's patches from this step on: by kind, what gives a rendered object another spec.
+    patches: dict | None = None
+    # The plan must be empty. Then even a pod's restart is unannounced.
+    is_idle: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,11 +66,11 @@ def tell(lab, story, folder):
     _git(folder, "init", "--quiet")
     _commit(folder)
     for index, step in enumerate(story.steps):
-        is_synced, problems = step.edit or not index, []
+        is_synced, problems = step.edit or step.patches is not None or not index, []
         with effects.recording(lab) as seen:
             if is_synced:
                 _edit(overlay.spec, step.edit)
-                objects = overlay.build()
+                objects = overlay.build() if step.patches is None else overlay.patch(step.patches)
                 plan = _plan(lab, overlay)
                 problems += _sync(lab, overlay, objects, story.delayed if index else ())
             if step.act:
@@ -76,6 +80,8 @@ def tell(lab, story, folder):
         is_sound = not any(t.faults for t in truths.values())
         if is_synced or step.is_awaited:
             problems += _plan_problems(plan, step, seen, was_sound and is_sound)
+        if step.is_idle and (plan.get("changes") or plan["disruptions"]):
+            problems.append(f"the plan is not empty: {plan}")
         was_sound = is_sound
         if (happened := summary(seen, truths)) != step.outcome:
             details = {node: t.faults for node, t in truths.items()}

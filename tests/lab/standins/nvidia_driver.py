@@ -152,7 +152,7 @@ def _daemon_set(owner, called, space, spec, release, os_tag):
         env["GPU_DIRECT_RDMA_ENABLED"] = "true"
     manager = {"ENABLE_GPU_POD_EVICTION": "true"} | environment(spec.get("manager", {}))
     # The parameters count by their ConfigMap's name alone.
-    install = [owner["kind"], images, env, manager, parameters, release.ostree]
+    install = [owner["kind"], images, env, manager, parameters or None, release.ostree]
     env[DIGEST] = manager[DIGEST] = digest(install, 10)
     containers = [container(key, value, **env) for key, value in images.items()]
     if not is_prebuilt:
