@@ -77,6 +77,7 @@ def test_a_folded_scalar_comes_out_as_kustomize_changes_it(tmp_path):
     "files",
     [
         {"a.yaml": f"{HEAD}data: {{9400: a}}"},
+        {"a.yaml": HEAD.replace(" {name: a}", '\n  name: a\n  annotations:\n    a: "\\ta\\n"')},
         {"a.yaml": f"%YAML 1.1\n---\n{HEAD}"},
         {"a.yaml": f"{HEAD}a: &a 1\n---\n{HEAD.replace(': a', ': b')}a: *a\n"},
         {"b.yaml": config_map("a", "default"), "kustomization.yaml": "resources: [a.yaml, b.yaml]"},

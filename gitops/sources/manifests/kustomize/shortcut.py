@@ -78,6 +78,9 @@ class _Scan:
         return self._styled(event) if event.style else self._bare(event.value, parent)
 
     def _styled(self, event: Any) -> str:
+        if event.value.lstrip("\n").startswith("\t") and "\n" in event.value:
+            # Kustomize writes this as a block scalar, and cannot read that back.
+            return "lines that open with a tab"
         if event.style == '"':
             source = self._content[event.start_mark.index : event.end_mark.index]
             return "a rare escape" if _RARE_ESCAPE.search(source) else ""
