@@ -73,6 +73,10 @@ def _volta(name: str, ids: str, sandbox_name: str) -> Card:
     return _nvidia(name, ids, sandbox_name, module_type="proprietary", last_branch=580)
 
 
+def _rtx_pro(model: str, ids: str, sandbox_name: str, *aliases: str) -> Card:
+    return _nvidia(f"RTX-PRO-{model}", ids, sandbox_name, *aliases, module_type="open")
+
+
 def _blackwell(
     name: str,
     ids: str,
@@ -155,12 +159,39 @@ CARDS = (
         (25, 3),
         "575.57.08",
     ),
+    _nvidia("L20", "26b7 26ba", "AD102GL_L20"),
+    _nvidia("Quadro-RTX-4000", "1eb1", "TU104GL_QUADRO_RTX_4000"),
+    _nvidia("Quadro-RTX-5000", "1eb0", "TU104GL_QUADRO_RTX_5000"),
+    _nvidia("Quadro-RTX-6000", "1e30 1e78", "TU102GL_QUADRO_RTX_6000_8000", "Quadro RTX 6000/8000"),
+    _nvidia("Quadro-RTX-8000", "1e30 1e78", "TU102GL_QUADRO_RTX_6000_8000"),
+    _nvidia("RTX-A2000", "2531", "GA106_RTX_A2000"),
+    _nvidia("RTX-A2000-12GB", "2571", "GA106_RTX_A2000_12GB"),
+    _nvidia("RTX-A4000", "24b0", "GA104GL_RTX_A4000"),
+    _nvidia("RTX-A4500", "2232", "GA102GL_RTX_A4500"),
+    _nvidia("RTX-A5000", "2231", "GA102GL_RTX_A5000"),
+    _nvidia("RTX-A5500", "2233", "GA102GL_RTX_A5500"),
+    _nvidia("RTX-A6000", "2230", "GA102GL_RTX_A6000"),
+    _nvidia("RTX-2000-Ada", "28b0", "AD107GL_RTX_2000___2000E_ADA_GENERATION", "RTX 2000E Ada"),
+    _nvidia("RTX-4000-Ada", "27b2", "AD104GL_RTX_4000_ADA_GENERATION"),
+    _nvidia("RTX-4000-SFF-Ada", "27b0", "AD104GL_RTX_4000_SFF_ADA_GENERATION"),
+    _nvidia("RTX-4500-Ada", "27b1", "AD104GL_RTX_4500_ADA_GENERATION"),
+    _nvidia("RTX-5000-Ada", "26b2", "AD102GL_RTX_5000_ADA_GENERATION"),
+    _nvidia("RTX-5880-Ada", "26b3", "AD102GL_RTX_5880_ADA_GENERATION"),
+    _nvidia("RTX-6000-Ada", "26b1", "AD102GL_RTX_6000_ADA_GENERATION"),
+    _rtx_pro("2000", "2d30", "GB206GL_RTX_PRO_2000_BLACKWELL"),
+    _rtx_pro("4000", "2c34", "GB203GL_RTX_PRO_4000_BLACKWELL"),
+    _rtx_pro("4000-SFF", "2c33", "GB203GL_RTX_PRO_4000_BLACKWELL_SFF_EDITION"),
+    _rtx_pro("4500", "2c31", "GB203GL_RTX_PRO_4500_BLACKWELL"),
+    # The operator has no stock MIG layouts for these, and their names in pci.ids still change.
+    _rtx_pro("5000", "2bb3", ""),
+    _rtx_pro("6000-Workstation", "2bb1", ""),
+    _rtx_pro("6000-Max-Q", "2bb4", "", "RTX PRO 6000 Max-Q Workstation"),
 )
 BY_NAME = {card.name: card for card in CARDS}
 
 _BRAND = re.compile(
     r"\b(?:amd|instinct|radeon|ai|nvidia|tesla|hgx|tensor core|gpu|accelerator|oam|tm"
-    r"|grace|hopper|blackwell|superchip|edition)\b"
+    r"|grace|hopper|blackwell|superchip|edition|generation)\b"
 )
 # Words that tell a model's variants apart, and that name no model themselves.
 _VARIANT = re.compile(r"\d+gb|hbm\de?|pcie|sxm|nvl\d*|server|ac")
@@ -194,6 +225,21 @@ def named(name: str) -> list[Card]:
     # Memory and form factor add nothing to a model that comes in one variant.
     of_model = {card.name: card for _, card in variants}
     return list((exact or fitting or (of_model if len(of_model) == 1 else {})).values())
+
+
+def _series(name: str) -> str:
+    """The letters that open a model's name, such as `mi` or `rtx`."""
+    letters = re.search(r"[a-z]+", _BRAND.sub(" ", name.casefold()))
+    return letters[0] if letters else ""
+
+
+def of_same_maker(name: str, vendor: str | None = None) -> list[Card]:
+    """The cards of the one vendor that an unknown name points to, by its brand or its series."""
+    words = set(re.findall(r"[a-z]+", name.casefold()))
+    branded = {v.name for v in vendors.GPU_VENDORS if words & {v.name, *v.brands}}
+    in_series = {card.vendor for card in CARDS if _series(card.name) == _series(name)}
+    makers = {vendor} if vendor else branded or in_series
+    return [card for card in CARDS if makers == {card.vendor}]
 
 
 def with_device(vendor_id: str, device_id: str) -> list[Card]:

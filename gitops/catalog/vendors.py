@@ -41,6 +41,8 @@ class VendorNames:
     admin_labels: tuple[str, ...] = ()
     #: Words in the names and images of its device plugin.
     plugin_words: tuple[str, ...] = ()
+    #: Words beside its name that mark a card as its own.
+    brands: tuple[str, ...] = ()
 
     @property
     def resource_prefix(self) -> str:
@@ -73,6 +75,7 @@ class VendorNames:
 AMD = VendorNames(
     name="amd",
     title="AMD",
+    brands=("instinct", "radeon"),
     pci_id=amd.VENDOR_ID,
     pci_classes=amd.PCI_CLASSES,
     operator=operators.AMD_GPU,
@@ -88,6 +91,7 @@ AMD = VendorNames(
 NVIDIA = VendorNames(
     name="nvidia",
     title="NVIDIA",
+    brands=("geforce", "quadro", "tesla"),
     pci_id=nvidia.VENDOR_ID,
     pci_classes=nvidia.PCI_CLASSES,
     operator=operators.NVIDIA_GPU,

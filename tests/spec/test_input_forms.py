@@ -113,6 +113,12 @@ def test_an_unquoted_id_is_read_from_its_text(typed, read):
         ("NVIDIA GH200 144G HBM3e", "GH200"),
         ("NVIDIA RTX PRO 6000 Blackwell Server Edition", "RTX-PRO-6000-Server"),
         ("RTX PRO 6000", "RTX-PRO-6000-Server"),
+        ("NVIDIA RTX A6000", "RTX-A6000"),
+        ("NVIDIA-RTX-6000-Ada-Generation", "RTX-6000-Ada"),
+        ("NVIDIA RTX 4000 SFF Ada Generation", "RTX-4000-SFF-Ada"),
+        ("Quadro RTX 8000", "Quadro-RTX-8000"),
+        ("NVIDIA RTX PRO 6000 Blackwell Workstation Edition", "RTX-PRO-6000-Workstation"),
+        ("NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition", "RTX-PRO-6000-Max-Q"),
     ],
 )
 def test_marketing_names(typed, name):
@@ -128,6 +134,26 @@ def test_each_cards_name_and_aliases_mean_that_card_alone():
 @pytest.mark.parametrize("typed", ["", "NVIDIA", "80GB", "PCIe", "HBM3", "RTX 6000", "H100 96GB"])
 def test_part_of_a_name_or_another_product_is_no_card(typed):
     assert cards.named(typed) == []
+
+
+@pytest.mark.parametrize(
+    ("gpu", "hint"),
+    [
+        ("model: RTX A6001", "did you mean RTX-A6000?"),
+        ("model: RTX 6800", "did you mean RTX-"),
+        ("model: Radeon RX 6700", "did you mean RX-"),
+        ("model: GeForce GTX 6800", "give vendor and deviceIds"),
+        ("model: GTX 6800", "give vendor and deviceIds"),
+        ("model: Intel Max 1100", "give vendor and deviceIds"),
+        ("model: Tesla V620X", "give vendor and deviceIds"),
+        ("model: V610", "give vendor and deviceIds"),
+        ("model: V610, vendor: amd", "did you mean V"),
+        ("model: L41, vendor: amd", "give vendor and deviceIds"),
+    ],
+)
+def test_no_card_of_another_vendor_is_suggested(gpu, hint):
+    (problem,) = refusals(groups(a=f"gpu: {{{gpu}}}"))
+    assert hint in problem
 
 
 @pytest.mark.parametrize(("typed", "mode"), [("0600", 0o600), ("755", 0o755), ("0o640", 0o640)])

@@ -3,7 +3,14 @@
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    ValidationInfo,
+    model_validator,
+)
 
 from gitops.catalog import cards, mig, vendors
 from gitops.catalog.cards import Card
@@ -15,13 +22,14 @@ from gitops.spec.models.drivers import Driver
 from gitops.spec.models.values import ANY_CASE, DISTINCT, Model, OneOf
 
 
-def _card_name(name: str) -> str:
+def _card_name(name: str, gpu: ValidationInfo) -> str:
     found = cards.named(name)
     if len(found) > 1:
         raise v.invalid(f"{name!r} is ambiguous", "say " + " or ".join(c.name for c in found))
     if not found:
         last_word = name.rpartition(" ")[2]
-        nearest = did_you_mean(name, cards.BY_NAME) or did_you_mean(last_word, cards.BY_NAME)
+        known = [card.name for card in cards.of_same_maker(name, gpu.data.get("vendor"))]
+        nearest = did_you_mean(name, known) or did_you_mean(last_word, known)
         hint = nearest or "give vendor and deviceIds instead of model"
         raise v.invalid(f"{name!r} is no card in the catalogue", hint)
     return found[0].name
@@ -102,10 +110,10 @@ class DevicePlugin(Model):
 
 
 class Gpu(Model):
+    vendor: _Vendor | None = Field(None, description="For a card that the catalogue lacks.")
     model: Annotated[str, Field(max_length=100), AfterValidator(_card_name)] | None = Field(
         None, description="The card, by its name in the support table or its marketing name."
     )
-    vendor: _Vendor | None = Field(None, description="For a card that the catalogue lacks.")
     device_ids: Annotated[list[v.PciId], DISTINCT] = Field([], description="That card's PCI ids.")
     vf_device_id: v.PciId | None = Field(None, description="The id of its virtual functions.")
     count: int | None = Field(
