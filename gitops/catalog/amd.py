@@ -17,6 +17,8 @@ VF_LABEL = nfd.LABEL_PREFIX + "amd-vgpu"
 DRIVER_MODULES: dict[str, str] = {Mode.CONTAINER: "amdgpu", Mode.VF_PASSTHROUGH: "gim"}
 #: Comes with the out-of-tree amdgpu and never with the inbox one.
 OUT_OF_TREE_MODULE = "amdkcl"
+#: Ends each of GIM's versions, such as 8.1.0.K, and none of amdgpu's.
+GIM_VERSION_SUFFIX = ".K"
 #: What the operator loads when a DeviceConfig gives no version, even for GIM.
 FALLBACK_DRIVER_VERSION = "6.2.2"
 #: Older operators take this file for their own, and delete it.

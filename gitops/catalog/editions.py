@@ -37,6 +37,8 @@ class Edition:
     #: Groups of one pool may not undo each other's kernel arguments in any way. Else only two
     #: values under one spelling are refused.
     refuses_undone_arguments: bool = False
+    #: A default driver for hardware that no group has does not install its operator.
+    skips_unused_driver_defaults: bool = False
 
     def releases(self, operator_key: str) -> list[Release]:
         newest = self.newest_releases[operator_key]
@@ -78,5 +80,6 @@ EDITIONS[2] = replace(
     fits_registry_to_claim=True,
     places_virt_handler=True,
     refuses_undone_arguments=True,
+    skips_unused_driver_defaults=True,
 )
 NEWEST_EDITION = max(EDITIONS)

@@ -50,6 +50,8 @@ class Draft:
         #: By the stable key of the rendered object.
         self.claims: dict[str, Obj] = {}
         self._claimed: set[Key] = set()
+        #: The operators whose driver each group states for itself.
+        self.used_by_groups: set[Operator] = set()
 
     @contextmanager
     def attempt(self) -> Iterator[None]:

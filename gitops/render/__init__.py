@@ -21,6 +21,7 @@ from gitops.render import (
 )
 from gitops.render.rendering import Rendering
 from gitops.spec.checks import check
+from gitops.spec.driver_defaults import at_their_defaults, with_driver_defaults
 from gitops.spec.findings import SpecError
 from gitops.spec.models.cluster import Cluster
 
@@ -35,7 +36,8 @@ def render(
     spec: Cluster, overlay: list[Obj] | None = None, inputs: Sequence[str] = ()
 ) -> Rendering:
     """Raises SpecError, with every mistake, for a spec that cannot work."""
-    out = Rendering(spec, check(spec), overlay, inputs)
+    filled = with_driver_defaults(spec)
+    out = Rendering(filled, at_their_defaults(spec, check(filled)), overlay, inputs)
     if not out.mistakes:
         for renderer in _RENDERERS:
             renderer.render(out)

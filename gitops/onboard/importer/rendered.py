@@ -4,7 +4,7 @@ from gitops.catalog import marks, openshift, operators, rdma, sriov
 from gitops.catalog.editions import EDITIONS
 from gitops.contracts.expectations import GroupExpectation
 from gitops.kube import kinds
-from gitops.kube.fields import MalformedError, Obj, dig, items, mapping, text
+from gitops.kube.fields import MalformedError, Obj, dig, items, mapping, strings, text
 from gitops.kube.objects import name_of
 from gitops.onboard.common_fields import embedded_or_empty, taints
 from gitops.onboard.draft import Draft, fresh_name
@@ -91,6 +91,8 @@ def _read_group(draft: Draft, name: str, expected: GroupExpectation) -> None:
         group |= _devices(draft, name, expected)
     with draft.attempt():
         group |= given(rdma=_rdma(draft, expected))
+    if "rdma" in group or "rdma" in strings(group, "gpu", "gpuDirect"):
+        draft.used_by_groups.add(operators.NVIDIA_NETWORK)
     if expected.state == "absent":
         group |= _absent_gpu(draft, name, expected)
         return
@@ -158,6 +160,8 @@ def guess(draft: Draft) -> None:
     for name, expected in draft.given.expectations.node_groups.items():
         _read_group(draft, name, expected)
     nics.read_for_all_nodes(draft)
+    for operator in draft.used_by_groups:
+        draft.operators.get(operator.key, {}).pop("driver", None)
     read_networks(draft)
     for read in (read_hosts, host.read_registry, read_reconciler):
         with draft.attempt():

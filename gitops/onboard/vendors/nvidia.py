@@ -210,7 +210,7 @@ class NvidiaReader(VendorReader):
     def read_rendered_settings(self, draft: Draft) -> None:
         if draft.first(kinds.CLUSTER_POLICY):
             _read_cluster_policy(draft)
-            # Groups copy it from here. Once one has, the spec's checks refuse it here, and it goes.
+            # Groups copy it from here.
             draft.settings(operators.NVIDIA_GPU).update(_policy_driver(draft))
 
     def rendered_group(
@@ -220,7 +220,10 @@ class NvidiaReader(VendorReader):
         if (resource := text(permitted, "resourceName")) in expected.resources:
             plugin = {"enabled": bool(permitted.get("externalResourceProvider"))}
             passed = {"mode": Mode.PF_PASSTHROUGH, "devicePlugin": plugin, "resourceName": resource}
+            if plugin["enabled"]:
+                draft.used_by_groups.add(operators.NVIDIA_GPU)
             return {"gpu": card | passed}
+        draft.used_by_groups.add(operators.NVIDIA_GPU)
         if obj := draft.object_of_group(kinds.NVIDIA_DRIVER, "nodeSelector", name, expected):
             fields = _read_nvidia_driver(draft, name, obj)
         else:

@@ -6,6 +6,7 @@ from gitops.catalog import operators
 from gitops.catalog.editions import NEWEST_EDITION
 from gitops.kube import kinds
 from gitops.spec import hosts, installation
+from gitops.spec.driver_defaults import unused_defaults
 from gitops.spec.findings import SpecFinding, warning
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.nics import sriov_waits_for_doca
@@ -44,6 +45,15 @@ def _registry(spec: Cluster) -> Iterator[SpecFinding]:
         yield warning((*path, "storage"), message, "make a claim, and name it")
 
 
+def _unused_defaults(spec: Cluster) -> Iterator[SpecFinding]:
+    for unused in unused_defaults(spec):
+        key = unused.operator.key
+        message = f"is the default of no group, so {unused.operator.title} serves every node"
+        hint = f"to leave the operator out, {MOVE} or {key}: null; install: true accepts it"
+        yield warning(("operators", key, "driver"), message, hint)
+
+
 def check(spec: Cluster) -> Iterator[SpecFinding]:
+    yield from _unused_defaults(spec)
     yield from _sriov_config(spec)
     yield from _registry(spec)

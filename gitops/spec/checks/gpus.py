@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from gitops.catalog import card_limits, releases
 from gitops.spec import installation
 from gitops.spec.checks.fields import unread
+from gitops.spec.driver_defaults import default_driver
 from gitops.spec.findings import SpecFinding, in_group, warning
 from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.drivers import Driver
 from gitops.spec.models.gpu import Gpu
 from gitops.spec.models.groups import NodeGroup
 from gitops.spec.vendors import VENDORS, vendor_of
@@ -47,9 +49,17 @@ def _unsupported_cards(spec: Cluster, vendor: Vendor) -> Iterator[SpecFinding]:
                 yield warning(in_group(name, "gpu", "model"), limit, defect=limit)
 
 
+def _default_driver(spec: Cluster, vendor: Vendor) -> Iterator[SpecFinding]:
+    operator = vendor.names.operator
+    if isinstance(driver := default_driver(spec, operator), Driver):
+        as_in_a_group, path = Gpu.model_construct(driver=driver), ("operators", operator.key)
+        yield from unread(as_in_a_group, path, vendor.fields, on_a_card_of(vendor))
+
+
 def check(spec: Cluster) -> Iterator[SpecFinding]:
     for name, group in spec.groups.items():
         if group.gpu:
             yield from _group(spec, name, group, group.gpu)
     for vendor in VENDORS:
         yield from _unsupported_cards(spec, vendor)
+        yield from _default_driver(spec, vendor)

@@ -130,7 +130,7 @@ def _other_vendors(name: str, group: NodeGroup) -> Iterator[SpecFinding]:
 def check(spec: Cluster) -> Iterator[SpecFinding]:
     if own := spec.operators.nvidia_network:
         operator = operators.NVIDIA_NETWORK
-        yield from only_without_groups(spec, operator, "rdma", driver=own.driver, shared=own.shared)
+        yield from only_without_groups(spec, operator, "rdma", shared=own.shared)
     yield from _doca(spec)
     yield from _shared(spec)
     yield from _mixed_selectors(spec)

@@ -84,6 +84,7 @@ class AmdGpu(Released):
     images: dict[Annotated[AmdOperand, ANY_CASE], v.Image] = Field(
         {}, description="Other images than the release's, by operand."
     )
+    driver: Driver | None = Field(None, description="The default of each AMD group's driver.")
 
 
 class Operand(Model):
@@ -106,7 +107,10 @@ class NvidiaGpu(Released):
     )
     gds_version: v.Tag | None = Field(None, description="Absent takes the release's nvidia-fs.")
     gdrcopy_version: v.Tag | None = Field(None, description="Absent takes the release's gdrdrv.")
-    driver: Driver | None = Field(None, description="With no NVIDIA group: every node's driver.")
+    driver: Driver | None = Field(
+        None,
+        description="The default of each NVIDIA group's driver. With no such group, every node's.",
+    )
     gpu_direct: Annotated[list[GpuDirect], DISTINCT] = Field(
         [], description="With no NVIDIA group: every node's GPUDirect features."
     )
@@ -120,7 +124,9 @@ class NvidiaNetwork(Released):
         {}, description="Other images than the release's, by component."
     )
     driver: DocaDriver | None = Field(
-        None, description="With no RDMA group: the DOCA driver, on every node with a ConnectX."
+        None,
+        description="The default of each RDMA group's DOCA driver. With no such group, the driver "
+        "of every node with a ConnectX.",
     )
     shared: dict[PoolName, SharedDevices] = Field(
         {}, description="With no RDMA group: resources `rdma/<name>`, on every such node."

@@ -7,6 +7,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
 from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.drivers import Driver
 from gitops.spec.models.gpu import Gpu
 from gitops.spec.models.groups import NodeGroup
 from gitops.spec.vendors.vendor import GpuHostNeeds, Vendor
@@ -45,6 +46,17 @@ class Amd(Vendor):
     def operators(self) -> tuple[Operator, ...]:
         """AMD's watches Modules, and does not start without their CRD."""
         return *super().operators, operators.KMM
+
+    def unfit_defaults(self, gpu: Gpu, default: Driver) -> set[str]:
+        if not has_module(gpu):
+            return set(Driver.model_fields) - ({"source"} if gpu.mode.has_driver else set())
+        unfit = {"sign"} if gpu.driver.source == "prebuilt" else set()
+        if gpu.mode.makes_vfs or gpu.driver.source != "build":
+            unfit.add("use_source_image")
+        # amdgpu and GIM are two modules, each with versions and parameters of its own.
+        if gpu.mode.makes_vfs != (default.version or "").endswith(amd.GIM_VERSION_SUFFIX):
+            unfit |= {"version", "parameters"}
+        return unfit
 
     def container_resources(self, gpu: Gpu) -> dict[str, int]:
         if not gpu.device_plugin.enabled:

@@ -137,6 +137,7 @@ class Nvidia(Vendor):
         *("driver.upgrade.maxParallel", "driver.upgrade.maxUnavailable", "driver.upgrade.force"),
         *("driver.upgrade.deleteEmptyDir", "driver.upgrade.timeoutSeconds"),
     )
+    has_driver_without_groups = True
 
     def is_operated(self, gpu: Gpu) -> bool:
         return not is_bound_by_host(gpu)

@@ -11,6 +11,7 @@ from gitops.catalog.vendors import VendorNames
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
 from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.drivers import Driver
 from gitops.spec.models.gpu import Gpu
 from gitops.spec.models.groups import NodeGroup
 
@@ -44,6 +45,8 @@ class Vendor:
     fields: tuple[str, ...] = ()
     #: Whether its operator cleans up only the nodes that still have the group's label.
     keeps_label_when_absent = False
+    #: Whether the driver under its operator serves every node while no group uses the operator.
+    has_driver_without_groups = False
 
     @property
     def operators(self) -> tuple[Operator, ...]:
@@ -79,6 +82,10 @@ class Vendor:
     def stands_alone(self, spec: Cluster) -> bool:
         """Whether its operator is listed and no group uses it, so that it serves any node."""
         return self.is_used(spec) and not self.groups(spec)
+
+    def unfit_defaults(self, gpu: Gpu, default: Driver) -> set[str]:
+        """The fields of its default driver that are not for these cards, which have them all."""
+        return set() if gpu.mode.has_driver else set(Driver.model_fields)
 
     def mode_refusal(self, gpu: Gpu) -> tuple[str, str]:
         """Why a mode that is not among `modes` is refused, and what to say instead."""

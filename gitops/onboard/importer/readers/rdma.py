@@ -83,7 +83,7 @@ def read_nic_policy(draft: Draft) -> None:
 def read_for_all_nodes(draft: Draft) -> None:
     """Reads the driver and the shared resources as settings of the operator.
 
-    They hold where no group uses it. Otherwise the spec's checks refuse them, and they are dropped.
+    They hold where no group uses it, and are dropped otherwise.
     """
     if draft.first(kinds.NIC_CLUSTER_POLICY):
         settings = draft.settings(operators.NVIDIA_NETWORK)

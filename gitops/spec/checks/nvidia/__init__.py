@@ -9,14 +9,12 @@ from gitops.kube.selectors import describe
 from gitops.kube.yaml.reader import FieldPath
 from gitops.spec import installation
 from gitops.spec.checks.edition import MOVE
-from gitops.spec.checks.fields import unread, without_effect
-from gitops.spec.checks.gpus import on_a_card_of
+from gitops.spec.checks.fields import without_effect
 from gitops.spec.checks.nvidia import mig
 from gitops.spec.checks.operators import only_without_groups
 from gitops.spec.findings import SpecFinding, in_group, warning
 from gitops.spec.labels import can_label, labelling
 from gitops.spec.models.cluster import Cluster, object_key
-from gitops.spec.models.drivers import Driver
 from gitops.spec.models.gpu import Gpu
 from gitops.spec.models.operators import GpuOperand, NvidiaGpu
 from gitops.spec.resources import passthrough_name
@@ -166,15 +164,6 @@ def _labels_by_card(spec: Cluster) -> Iterator[SpecFinding]:
             yield warning(in_group(name, "selector"), message, hint)
 
 
-def _own_settings(spec: Cluster) -> Iterator[SpecFinding]:
-    settings = spec.operators.nvidia_gpu or NvidiaGpu()
-    stated = {"driver": settings.driver, "gpuDirect": settings.gpu_direct}
-    yield from only_without_groups(spec, operators.NVIDIA_GPU, "gpu", **stated)
-    if VENDOR.stands_alone(spec):
-        as_in_a_group = Gpu.model_construct(driver=settings.driver or Driver())
-        yield from unread(as_in_a_group, _SETTINGS, VENDOR.fields, on_a_card_of(VENDOR))
-
-
 def check(spec: Cluster) -> Iterator[SpecFinding]:
     for name, group in spec.groups.items():
         if group.gpu and vendor_of(group.gpu) is VENDOR:
@@ -187,7 +176,8 @@ def check(spec: Cluster) -> Iterator[SpecFinding]:
     yield from _release(spec, choices)
     yield from _upgrades(spec, choices)
     yield from _plugin(spec)
-    yield from _own_settings(spec)
+    features = (spec.operators.nvidia_gpu or NvidiaGpu()).gpu_direct
+    yield from only_without_groups(spec, operators.NVIDIA_GPU, "gpu", gpuDirect=features)
     yield from _parameters(spec)
     yield from mig.check(spec)
     if can_label(spec):
