@@ -5,6 +5,7 @@ import pytest
 from gitops.kube.units import format_time
 from tests.constructed import changes as c
 from tests.constructed.clusters import healthy
+from tests.constructed.scenarios import SCENARIOS
 from tests.constructed.world import NOW, minutes_ago, node_of
 
 THEN = minutes_ago(173)
@@ -43,6 +44,22 @@ def test_a_count_has_no_timestamp_and_does_not_borrow_that_of_the_boot():
     world.advertise("amd.com/gpu", 7)
     checks = node_of(world.verdict()).model_dump(mode="json")["checks"]
     assert [(k["reason"], k["since"]) for k in checks if "since" in k] == [("CountMismatch", None)]
+
+
+def test_a_driver_is_outdated_from_the_edit_and_not_from_the_creation_of_its_object():
+    [scenario] = [each for each in SCENARIOS if each.title.startswith("OnDelete keeps the old")]
+    world = healthy(scenario.cluster)
+    scenario.change(world)
+    assert (first_broken(world).reason, first_broken(world).since) == ("DriverOutdated", None)
+    world.touch("ClusterPolicy", at=THEN)
+    assert format_time(first_broken(world).since) == THEN
+
+
+def test_a_blocked_drain_counts_from_the_cordon():
+    world = changed(c.cordon(THEN))
+    world.annotate(state="Degraded", reason="failed to drain node")
+    check = first_broken(world)
+    assert (check.reason, format_time(check.since)) == ("DrainBlocked", THEN)
 
 
 def test_a_time_still_to_come_is_no_onset():

@@ -18,7 +18,10 @@ _SIZES = {"training": 14, "inference-eu": 8, "canary": 2, "research": 6, "edge-l
 
 def history_of(verdicts, now=NOW):
     entries = [
-        (Edit(f"{index:08}", 0, ""), Update(Stored(each), [n.name for n in each.nodes]))
+        (
+            Edit(f"{random.Random(index).getrandbits(160):040x}", 0, ""),
+            Update(Stored(each), [n.name for n in each.nodes]),
+        )
         for index, each in enumerate(verdicts)
     ]
     return timelines.history(verdicts[0].cluster, entries, now)

@@ -28,7 +28,8 @@ _HEAD = """\
 # In a fleet of more, each cluster starts closed.
 _FEW = 3
 _MAP_FROM = 12
-_LINKS = 6
+_LINKS = 4
+_DRIFT = tag("b.sign", "≠", aria_hidden="true")
 
 _Anchored = Sequence[tuple[str, Verdict]]
 
@@ -56,7 +57,7 @@ def _figures(verdicts: Sequence[Verdict]) -> Iterator[Element]:
     drifted = [len(verdict.drift) for verdict in verdicts if verdict.drift]
     yield tag(
         f"li{'' if drifted else '.none'}",
-        tag("span.badge", tag("b.sign", "≠", aria_hidden="true"), "Drift"),
+        tag("span.badge", _DRIFT, "Drift"),
         tag("span.figure", counted(len(drifted), "cluster")),
         tag("span.quiet", counted(sum(drifted), "object")),
     )
@@ -65,8 +66,8 @@ def _figures(verdicts: Sequence[Verdict]) -> Iterator[Element]:
 def _map(clusters: _Anchored) -> Element:
     def link(anchor: str, verdict: Verdict) -> Element:
         said = f"{verdict.cluster}: {verdict.state}{', with drift' * bool(verdict.drift)}"
-        name = "a.drifted" if verdict.drift else "a"
-        return tag(name, sign(verdict.state), href=f"#{anchor}", title=said, aria_label=said)
+        mark = _DRIFT if verdict.drift and verdict.state is State.READY else sign(verdict.state)
+        return tag("a", mark, href=f"#{anchor}", title=said, aria_label=said)
 
     return tag("nav", (link(*each) for each in clusters), aria_label="Clusters")
 

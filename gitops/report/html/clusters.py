@@ -92,6 +92,7 @@ def _drift(verdict: Verdict) -> Iterator[Content]:
         for change in redact(drift).fields:
             values = (change.path, *words.shown_values(change))
             rows.append([name, *(tag("code", v) for v in values), words.author_of(change)])
+            name = ""
     yield table(("Object", "Field", "Git", "Live", "By"), rows[:_ROWS])
     yield rest(rows, _ROWS, "difference", _JSON)
     yield from (tag("p.quiet", f"Ignored in {count}") for count in words.ignored_counts(verdict))
@@ -178,19 +179,22 @@ def _limits(verdict: Verdict) -> Element | None:
 def _gist(verdict: Verdict) -> str:
     difference = next(versions.differences(verdict.inventory), "") if verdict.inventory else ""
     warning = f"Warning: {verdict.warnings[0].reason}" if verdict.warnings else ""
-    return first_problem(verdict) or difference or warning
+    excused = [node.name for node in verdict.nodes if node.excused]
+    excuses = f"Excused: {some(excused, 2)}" if excused else ""
+    return first_problem(verdict) or difference or excuses or warning
 
 
 def cluster(
     verdict: Verdict, history: History | None, period: Period, anchor: str, is_open: bool
 ) -> Element:
     ready = sum(node.state is State.READY for node in verdict.nodes)
+    differs = verdict.drift or (verdict.inventory and any(versions.differences(verdict.inventory)))
     row = tag(
         "summary",
         tag("h2", verdict.cluster),
         badge(verdict.state),
         tag("span.count", f"{ready:,}/{len(verdict.nodes):,} nodes" if verdict.nodes else ""),
-        tag("span.gist", _gist(verdict)),
+        tag("span.gist", tag("mark", "≠ Git") if differs else None, _gist(verdict)),
         bar(history.cluster, period, _SHORT_BAR) if history else None,
     )
     # A link to what is inside a closed element opens it.

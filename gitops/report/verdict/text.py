@@ -81,7 +81,10 @@ def _cause(cause: Cause, now: datetime) -> Iterator[str]:
         yield from prose(whose + message, 2, 2)
     if (unseen := len(cause.messages) - _MESSAGES) > 0:
         yield f"  and {counted(unseen, 'more message')}, in -o json"
-    yield from prose(words.since_of(cause, now), 2, 2)
+    if since := words.since_of(cause, now):
+        yield from prose(since, 2, 2)
+    elif check.state is State.NOT_READY:
+        yield "  No timestamp tells since when: see gpu-gitops history"
     if check.deadline:
         yield f"  NotReady if it lasts past {format_time(check.deadline)}"
     if cause.folded:
