@@ -39,6 +39,8 @@ class Edition:
     refuses_undone_arguments: bool = False
     #: A default driver for hardware that no group has does not install its operator.
     skips_unused_driver_defaults: bool = False
+    #: An adopted spec renders NFD's rules only once a group needs them, so that none is omitted.
+    labels_only_added_groups: bool = False
 
     def releases(self, operator_key: str) -> list[Release]:
         newest = self.newest_releases[operator_key]
@@ -81,5 +83,6 @@ EDITIONS[2] = replace(
     places_virt_handler=True,
     refuses_undone_arguments=True,
     skips_unused_driver_defaults=True,
+    labels_only_added_groups=True,
 )
 NEWEST_EDITION = max(EDITIONS)

@@ -29,6 +29,18 @@ def without(value: Any, steps: Sequence[str]) -> Any:
     return value | {steps[0]: without(value[steps[0]], steps[1:])}
 
 
+def is_empty(value: Any) -> bool:
+    return value in (None, "", [], {})
+
+
+def with_default(value: Any, steps: Sequence[str], default: Any) -> Any:
+    """A copy that has the field, unless something other than a mapping stands in its way."""
+    if not (steps and isinstance(value, dict)):
+        return value
+    child = value.get(steps[0], {} if steps[1:] else default)
+    return value | {steps[0]: with_default(child, steps[1:], default)}
+
+
 def dotted_path(steps: Iterable[str | int]) -> str:
     """A field's path as messages give it: `a.b[0].c`, with each key as it is typed."""
     return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in steps).removeprefix(".")

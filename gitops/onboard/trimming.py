@@ -26,6 +26,7 @@ _WHOLE = (
     "labels",
     "annotations",
     "unset",
+    "empty",
     "omit",
 )
 Steps = tuple[str, ...]

@@ -1,8 +1,9 @@
 """One NFD configuration for all vendors, and the rules that label nodes."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from gitops.catalog import marks, nfd, operators, rdma, releases
+from gitops.catalog.operators import Operator
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.yaml.writer import write_yaml
@@ -11,7 +12,7 @@ from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import installation, usage
 from gitops.spec.labels import labelling
-from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.cluster import Cluster, object_key
 from gitops.spec.models.operators import Nfd
 from gitops.spec.vendors import VENDORS, vendor_of
 
@@ -23,6 +24,7 @@ _WORKER_CONFIG = {
         "pci": {"deviceClassWhitelist": ["02", "03", "12"], "deviceLabelFields": ["vendor"]}
     },
 }
+_OWN_RULES = (marks.HARDWARE_RULE, marks.GROUPS_RULE)
 
 
 def _feature(feature: str, op: str = "In", **attributes: Iterable[str]) -> Obj:
@@ -34,12 +36,13 @@ def _rule(name: str, labels: dict[str, str], *features: Obj) -> Obj:
     return {"name": name, "labels": dict(sorted(labels.items())), "matchFeatures": list(features)}
 
 
-def _hardware_rules(spec: Cluster) -> list[Obj]:
-    """Rules that label the vendors' devices, whoever has configured NFD's worker."""
+def _hardware_rules(spec: Cluster, served: Collection[Operator]) -> list[Obj]:
+    """Rules that label these operators' devices, whoever has configured NFD's worker."""
     matches: dict[str, dict[str, list[str]]] = {}
     for vendor in VENDORS:
-        matches |= vendor.hardware_rules(spec) if vendor.is_used(spec) else {}
-    if operators.NVIDIA_NETWORK in usage.used_operators(spec):
+        if vendor.is_used(spec) and vendor.names.operator in served:
+            matches |= vendor.hardware_rules(spec)
+    if operators.NVIDIA_NETWORK in served:
         matches[rdma.NFD_LABEL] = {"vendor": [rdma.VENDOR_ID], "class": list(rdma.PCI_CLASSES)}
     return [
         _rule(
@@ -107,10 +110,17 @@ def render(out: Rendering) -> None:
 
     for name, rules in sorted(settings.rules.items()):
         add_rules(name, "Rules that the spec gives verbatim.", rules)
-    if hardware := _hardware_rules(spec):
+    served = set(usage.used_operators(spec))
+    if has_own_labels := spec.adopted and spec.edition.labels_only_added_groups:
+        added = (group for group in spec.described_groups.values() if group.node_labels == "nfd")
+        served = {operator for group in added for operator in usage.operators_of(group)}
+        # An entry under `objects:` stays valid while its rule is not needed.
+        out.unneeded |= {object_key(kinds.NODE_FEATURE_RULE, name) for name in _OWN_RULES}
+    if hardware := _hardware_rules(spec, served):
         add_rules(
             marks.HARDWARE_RULE, "Labels the nodes that hold each vendor's devices.", hardware
         )
     # Never pruned, so it stays even when empty: that edit is how a group's labels go.
     why = "Sets the labels by which operators select each group."
-    add_rules(marks.GROUPS_RULE, why, _group_rules(spec))
+    if (rules := _group_rules(spec)) or served or not has_own_labels:
+        add_rules(marks.GROUPS_RULE, why, rules)

@@ -105,8 +105,9 @@ def render(out: Rendering) -> None:
         return
     taints = [taint for group in groups for taint in group.tolerate_taints]
     driver = doca_driver(spec)
+    serves_other_nodes = spec.adopted and (settings.driver or settings.shared)
     policy = given(
-        nodeAffinity=_affinity(groups),
+        nodeAffinity=None if serves_other_nodes else _affinity(groups),
         tolerations=tolerations([*taints, *settings.tolerate_taints]),
         ofedDriver=driver and _driver(out, driver),
     ) | _plugins(out, settings, groups)

@@ -9,7 +9,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import Key
-from gitops.kube.paths import steps_of, without
+from gitops.kube.paths import steps_of, with_default, without
 from gitops.kube.yaml.reader import FieldPath
 from gitops.render.images import Images
 from gitops.render.parts import manifest
@@ -71,6 +71,8 @@ class Rendering:
     omitted: list[Obj] = field(default_factory=list)
     #: The key of every object, omitted or not.
     keys: set[str] = field(default_factory=set)
+    #: The keys of objects that a later edit may bring.
+    unneeded: set[str] = field(default_factory=set)
     _owners: dict[Key, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -130,6 +132,8 @@ class Rendering:
         obj = {"apiVersion": api_version, "kind": kind.name, "metadata": metadata} | body
         for path in change.unset:
             obj = without(obj, steps_of(path))
+        for path, value in change.empty.items():
+            obj = with_default(obj, steps_of(path), value)
         self.manifests[key] = Manifest(key, wave, why, obj)
         return final
 
@@ -148,7 +152,7 @@ class Rendering:
     def check_object_changes(self) -> None:
         # An absent group's objects are gone, and its entries go when the group does.
         leaving = any(not group.present for group in self.spec.node_groups.values())
-        for key in sorted(self.spec.objects.keys() - self.keys):
+        for key in sorted(self.spec.objects.keys() - self.keys - self.unneeded):
             hint = did_you_mean(key, self.keys) or "each generated file gives its key"
             self.findings.append(SpecFinding(("objects", key), "names no object", hint, leaving))
 

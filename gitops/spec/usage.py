@@ -28,6 +28,12 @@ def groups_using(spec: Cluster, operator: Operator) -> dict[str, NodeGroup]:
     return {name: group for name, group in spec.groups.items() if operator in operators_of(group)}
 
 
+def companions() -> dict[Operator, tuple[Operator, ...]]:
+    """The operators that each of some cannot work without."""
+    found = {v.names.operator: v.operators for v in VENDORS if v.has_own_operator}
+    return found | {operators.NVIDIA_NETWORK: (operators.NFD,)}
+
+
 def used_operators(spec: Cluster) -> list[Operator]:
     """An absent group keeps its operators, which must still be there to clean up."""
     used = {operator for operator in operators.OPERATORS if spec.operators.listed(operator)}
@@ -37,9 +43,7 @@ def used_operators(spec: Cluster) -> list[Operator]:
             used.add(operators.SRIOV)
         if not network.is_sriov or network.ipam == "nv-ipam":
             used |= {operators.NVIDIA_NETWORK, operators.NFD}
-    companions = {v.names.operator: v.operators for v in VENDORS if v.has_own_operator}
-    companions[operators.NVIDIA_NETWORK] = (operators.NFD,)
-    for operator, needed in companions.items():
+    for operator, needed in companions().items():
         if operator in used and (installation.is_installed(spec, operator) or spec.node_groups):
             used.update(needed)
     return [operator for operator in operators.OPERATORS if operator in used]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.rendering import Rendered, refusals
+from tests.support.rendering import Rendered, groups, refusals
 
 OVERLAPPING = """
 nodeGroups:
@@ -24,3 +24,35 @@ def test_only_adopted_groups_may_overlap_and_name_no_hardware():
 def test_an_object_keeps_its_identity(path):
     (said,) = refusals(f"objects: {{Namespace/gpu-gitops: {{unset: ['{path}']}}}}")
     assert "is not the path of a field" in said
+
+
+def test_an_empty_field_gives_way_to_one_that_the_spec_sets():
+    body = """
+    operators: {nvidiaGpu: {%s}}
+    objects: {ClusterPolicy/gpu-cluster-policy: {empty: {spec.dcgmExporter.config.name: ""}}}
+    """
+    for stated, name in (("", ""), ("metricsConfig: ours", "ours")):
+        policy = Rendered(body % stated).spec("ClusterPolicy/gpu-cluster-policy")
+        assert policy["dcgmExporter"]["config"] == {"name": name}
+    (said,) = refusals("objects: {Namespace/gpu-gitops: {empty: {spec: 0}}}")
+    assert "should be {}" in said
+
+
+def test_the_operators_own_settings_go_on_serving_the_nodes_in_no_group():
+    site = """
+defaults: 2
+adopted: true
+operators:
+  nvidiaGpu: {gpuDirect: [gdrcopy], driver: {version: 580.1.2}}
+  nvidiaNetwork: {driver: {}, shared: {ib: {interfaces: [ib0]}}}
+"""
+    before = Rendered(site)
+    after = Rendered(site + groups(a="gpu: {model: L4}, rdma: {shared: {ib: {interfaces: [ib0]}}}"))
+    for key in ("ClusterPolicy/gpu-cluster-policy", "NicClusterPolicy/nic-cluster-policy"):
+        assert after[key] == before[key]
+    assert "in no group" not in after.warnings
+
+    own = "gpu: {model: L4, driver: {version: 580.3.4}}"
+    assert "in no group get this driver too" in Rendered(site + groups(a=own)).warnings
+    split = Rendered(site + groups(a=own, b="gpu: {model: L4}"))
+    assert "in no group lose their driver" in split.warnings

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from gitops.errors import BadInputError
+from gitops.kube.objects import key_of
 from gitops.onboard import importer
 from tests.onboard.importing import Imported, import_text, objects_in
 from tests.support.cli import run
@@ -56,7 +57,40 @@ def test_gpu_only_leaves_the_rest(tmp_path):
     options = "--gpu-only --name site --openshift 4.19"
     imported = Imported(tmp_path / "new", source, objects_in(CONFIG), options)
     assert "1  left where they are" in imported.outcome.stdout
+    assert f"\n         {key_of(objects_in(SECRET)[0])}\n" in imported.outcome.stdout
     assert imported.carried_kinds == []
+
+
+def test_a_network_attachment_is_part_of_the_stack(tmp_path):
+    attachment = """
+apiVersion: k8s.cni.cncf.io/v1
+kind: NetworkAttachmentDefinition
+metadata: {name: rail, namespace: training}
+spec: {config: "{}"}
+"""
+    source = write_tree(tmp_path / "old", {"all.yaml": f"{CONFIG}---{attachment}"})
+    options = "--gpu-only --name site --openshift 4.19"
+    imported = Imported(tmp_path / "new", source, objects_in(CONFIG, attachment), options)
+    assert imported.carried_kinds == ["NetworkAttachmentDefinition"]
+
+
+def test_no_patch_is_written_for_empty_fields_alone(tmp_path):
+    imported = import_text(
+        tmp_path,
+        """
+        apiVersion: v1
+        kind: Namespace
+        metadata: {name: openshift-nfd, creationTimestamp: null}
+        spec: {finalizers: []}
+        status: {}
+        ---
+        apiVersion: operators.coreos.com/v1alpha1
+        kind: Subscription
+        metadata: {name: nfd, namespace: openshift-nfd}
+        spec: {name: nfd, channel: stable, source: a, sourceNamespace: b, startingCSV: ""}
+        """,
+    )
+    assert imported.files("patches") == imported.files("resources") == {}
 
 
 def test_lint_findings_are_reported_and_still_render(tmp_path):

@@ -9,7 +9,7 @@ import orjson
 from deepdiff import DeepDiff
 
 from gitops.kube.fields import Obj, dig
-from gitops.kube.paths import json_pointer, without
+from gitops.kube.paths import is_empty, json_pointer, without
 from gitops.onboard.trimming import Steps
 
 #: Stands for a field that the wanted object lacks, since null is a value.
@@ -72,6 +72,22 @@ def changes(rendered: Obj, wanted: Obj) -> Iterator[tuple[Steps, Any, Any]]:
 def overridden(rendered: Obj, wanted: Obj) -> list[Steps]:
     """The fields that the spec gives and a patch then replaces."""
     return [steps for steps, old, _ in changes(rendered, wanted) if old is not _ABSENT]
+
+
+def _leaves(steps: Steps, value: Any) -> Iterator[tuple[Steps, Any]]:
+    if isinstance(value, dict) and value:
+        for key, child in value.items():
+            yield from _leaves((*steps, key), child)
+    else:
+        yield steps, value
+
+
+def only_empty_additions(rendered: Obj, wanted: Obj) -> dict[Steps, Any]:
+    """The empty fields that the wanted object adds. Nothing if it differs in more than those."""
+    found = list(changes(rendered, wanted))
+    added = dict(leaf for steps, _, new in found for leaf in _leaves(steps, new))
+    is_all = all(old is _ABSENT for _, old, _ in found) and all(map(is_empty, added.values()))
+    return added if is_all else {}
 
 
 def _holds_directive(value: Any) -> bool:

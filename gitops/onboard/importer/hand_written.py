@@ -11,6 +11,7 @@ from gitops.onboard.importer.readers.networks import read_networks
 from gitops.onboard.importer.readers.nfd import read_nfd
 from gitops.onboard.installed_operators import read_config_maps, read_operators
 from gitops.onboard.vendors import vendor_readers
+from gitops.spec import usage
 
 
 def guess(draft: Draft) -> None:
@@ -30,6 +31,10 @@ def guess(draft: Draft) -> None:
     with draft.attempt():
         _read_host_devices(draft)
     read_config_maps(draft)
+    # The site has these from elsewhere. Unlisted, the first new group would install them again.
+    for operator, needed in usage.companions().items():
+        for companion in needed if operator.key in draft.operators else ():
+            draft.settings(companion)
 
 
 def guess_nothing(draft: Draft) -> None:

@@ -10,7 +10,7 @@ from gitops.kube.objects import Key, key_of, name_of, namespace_of
 from gitops.kube.paths import path_of, steps_of
 from gitops.kube.yaml.writer import write_yaml
 from gitops.onboard.draft import Draft
-from gitops.onboard.importer.differences import json_patch, same, surplus
+from gitops.onboard.importer.differences import json_patch, only_empty_additions, same, surplus
 from gitops.onboard.importer.marking import ADDED, has_own_order, marked_like, with_marks
 from gitops.onboard.trimming import accepted
 from gitops.render.parts import given
@@ -103,6 +103,10 @@ def _change(rendered: Obj, wanted: Obj) -> Obj:
     return change | given(unset=[path_of(s) for s in spare if tuple(steps_of(path_of(s))) == s])
 
 
+def _with_changes(data: Obj, changes: dict[str, Obj]) -> Obj:
+    return data | {"objects": given(**dict(sorted(changes.items())))}
+
+
 def match_objects(draft: Draft) -> Match:
     """Renders the draft, and adds the `objects:` entries that bring it nearest to the input."""
     objects = draft.given.objects
@@ -128,7 +132,17 @@ def match_objects(draft: Draft) -> Match:
             changes[key] = changes.get(key, {}) | _change(manifest.obj, wanted[key])
         elif key_of(manifest.obj) not in ADDED:
             changes[key] = {"omit": True}
-    data, rendering = accepted(data | {"objects": given(**dict(sorted(changes.items())))}, objects)
+    data, rendering = accepted(_with_changes(data, changes), objects)
+    # A patch that adds only `spec: {}` or the like would read as an empty one.
+    empty = {
+        key: {"empty": {path_of(steps): value for steps, value in fields.items()}}
+        for key in wanted.keys() & rendering.manifests.keys()
+        if (fields := only_empty_additions(rendering.manifests[key].obj, wanted[key]))
+    }
+    if empty:
+        changes = mapping(data, "objects")
+        changes = changes | {key: changes.get(key, {}) | entry for key, entry in empty.items()}
+        data, rendering = accepted(_with_changes(data, changes), objects)
 
     pairs = [Pair(m, wanted[key]) for key, m in rendering.manifests.items() if key in wanted]
     converted = {key_of(pair.wanted) for pair in pairs}

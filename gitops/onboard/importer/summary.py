@@ -45,7 +45,12 @@ def _shares(done: Imported) -> Iterator[tuple[int, str]]:
     if carried := len(done.match.carried):
         yield carried, f"carried as they are: {home}/{RESOURCES}/, {size(RESOURCES)}"
     if done.left:
-        yield len(done.left), "left where they are, as no part of the GPU stack"
+        yield len(done.left), "left where they are, as no part of the GPU stack:"
+
+
+def _left(done: Imported) -> Iterator[str]:
+    for key in sorted(str(key_of(manifest.obj)) for manifest in done.left):
+        yield f"{'':>9}{one_line(key, 600)}"
 
 
 def import_text(done: Imported) -> str:
@@ -54,6 +59,7 @@ def import_text(done: Imported) -> str:
     lines = [
         f"Imported {counted(len(done.taken), 'object')} ({given}) as cluster {done.name}.",
         *(f"{n:>5}  {where}" for n, where in _shares(done)),
+        *_left(done),
         "",
         "Proved by a build: the overlay gives the same objects, field for field. It adds only",
         f"the expectations, their namespace, and our labels and annotations. {plan}",

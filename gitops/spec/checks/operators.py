@@ -104,9 +104,12 @@ def check(spec: Cluster) -> Iterator[SpecFinding]:
 def only_without_groups(
     spec: Cluster, operator: Operator, block: str, **stated: object
 ) -> Iterator[SpecFinding]:
-    """Refuses an operator's own settings where groups use it. `block` is their place in a group."""
+    """Refuses an operator's own settings where groups use it. `block` is their place in a group.
+
+    In an adopted spec they go on serving the nodes that are in no group.
+    """
     for key, value in stated.items():
-        if value and not usage.stands_alone(spec, operator):
+        if value and not (spec.adopted or usage.stands_alone(spec, operator)):
             message = "is for a cluster in which no group uses this operator"
             hint = f"move it to a group's {block}"
             yield SpecFinding(("operators", operator.key, key), message, hint)

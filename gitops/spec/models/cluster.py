@@ -1,6 +1,6 @@
 """The whole of a `cluster.yaml`."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -9,6 +9,7 @@ from gitops.catalog.releases import Version
 from gitops.contracts import expectations
 from gitops.contracts.base import Duration
 from gitops.kube.kinds import Kind
+from gitops.kube.paths import is_empty
 from gitops.spec.models import values as v
 from gitops.spec.models.delivery import Delivery
 from gitops.spec.models.groups import NodeGroup
@@ -50,6 +51,12 @@ def _edition(number: int) -> int:
         hint = f"this release has {', '.join(map(str, EDITIONS))}; upgrade gpu-gitops"
         raise v.invalid(f"there is no edition {number}", hint)
     return number
+
+
+def _empty(value: object) -> object:
+    if not is_empty(value):
+        raise v.invalid('should be {}, [], "" or null', "set a value with a patch")
+    return value
 
 
 def _step(name: str) -> str:
@@ -96,6 +103,9 @@ class ObjectChange(Model):
     unset: list[_FieldPath] = Field(
         [], description="Fields to leave out, as `spec.a.b` or `metadata.labels[a.b/c]`."
     )
+    empty: dict[_FieldPath, Annotated[Any, AfterValidator(_empty)]] = Field(
+        {}, description='Fields to write as `{}`, `[]`, `""` or `null` while nothing sets them.'
+    )
     omit: bool = Field(False, description="Leave the object out.")
     labels: dict[v.LabelKey, v.LabelValue] = Field({}, description="Labels to add.")
     annotations: dict[v.LabelKey, Annotated[str, v.UNQUOTED]] = Field(
@@ -140,8 +150,8 @@ class Cluster(Model):
     )
     adopted: bool = Field(
         False,
-        description="The groups are only the selectors of imported manifests. They may overlap "
-        "and name no card, and nodes are judged by the manifests alone.",
+        description="The groups need not cover the cluster. They may be only the selectors of "
+        "imported manifests, which overlap and name no card.",
     )
     openshift: OpenShift = Field(description="The platform.")
     operators: Operators = Field(
@@ -191,6 +201,11 @@ class Cluster(Model):
     @property
     def present_groups(self) -> dict[str, NodeGroup]:
         return {name: group for name, group in self.groups.items() if group.present}
+
+    @property
+    def described_groups(self) -> dict[str, NodeGroup]:
+        """The groups that say what their nodes hold: all, but for the selectors of an import."""
+        return {n: g for n, g in self.groups.items() if not self.adopted or g.describes_its_nodes}
 
     def name_of(self, kind: Kind, identity: str, default: str = "") -> str:
         """A rendered object's name: the one under `objects:`, else its default or its identity."""

@@ -112,6 +112,13 @@ class NodeGroup(Model):
         return self.state == "present"
 
     @property
+    def describes_its_nodes(self) -> bool:
+        """Whether it is more than `import` writes: host settings, or an object's own selector."""
+        has_devices = self.gpu or self.kernel_modules or self.host_devices or self.rdma != Rdma()
+        is_counted = self.gpu and self.gpu.count
+        return bool(has_devices and (self.nodes or self.node_labels == "nfd" or is_counted))
+
+    @property
     def barring_taints(self) -> list[str]:
         """The taints that keep a pod without a toleration off the nodes."""
         return [taint for taint in self.tolerate_taints if not taint.endswith(":PreferNoSchedule")]

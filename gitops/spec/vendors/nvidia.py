@@ -1,5 +1,6 @@
 """What a group of NVIDIA cards needs: a driver, a MIG layout and time slicing, or passthrough."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gitops.catalog import nvidia, openshift, operators, releases, vendors
@@ -38,7 +39,9 @@ def _default_version(spec: Cluster, card: Card | None) -> str:
     return next(tag for tag in reversed(tags) if last is None or branch_of(tag) <= last)
 
 
-def _resolved(spec: Cluster, driver: Driver, direct: list[str], card: Card | None) -> ChosenDriver:
+def _resolved(
+    spec: Cluster, driver: Driver, direct: Sequence[str], card: Card | None
+) -> ChosenDriver:
     version = driver.version or _default_version(spec, card)
     if driver.source == "prebuilt" and not driver.version:
         # Precompiled images are tagged by branch.
@@ -60,13 +63,19 @@ def _resolved(spec: Cluster, driver: Driver, direct: list[str], card: Card | Non
     return ChosenDriver(filled, frozenset(direct))
 
 
+def driver_of_other_nodes(spec: Cluster) -> ChosenDriver:
+    """What the operator's own settings give a node that is in no group."""
+    settings = spec.operators.nvidia_gpu or NvidiaGpu()
+    return _resolved(spec, settings.driver or Driver(), settings.gpu_direct, None)
+
+
 def chosen_drivers(spec: Cluster) -> dict[str, ChosenDriver]:
     """Each group's driver with its defaults filled in. One for no group has the name "" here."""
     settings = spec.operators.nvidia_gpu or NvidiaGpu()
     if VENDOR.stands_alone(spec):
-        return {"": _resolved(spec, settings.driver or Driver(), list(settings.gpu_direct), None)}
+        return {"": driver_of_other_nodes(spec)}
     return {
-        name: _resolved(spec, gpu.driver, list(gpu.gpu_direct), gpu.card)
+        name: _resolved(spec, gpu.driver, gpu.gpu_direct or settings.gpu_direct, gpu.card)
         for name, gpu in VENDOR.gpus(spec).items()
         if gpu.mode.has_driver
     }

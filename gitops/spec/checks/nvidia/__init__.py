@@ -24,6 +24,7 @@ from gitops.spec.vendors.nvidia import (
     VENDOR,
     ChosenDriver,
     chosen_drivers,
+    driver_of_other_nodes,
     has_driver_per_group,
     parameters_identity,
     sandbox_stops_upgrades,
@@ -152,6 +153,20 @@ def _parameters(spec: Cluster) -> Iterator[SpecFinding]:
                 )
 
 
+def _other_nodes(spec: Cluster, choices: dict[str, ChosenDriver]) -> Iterator[SpecFinding]:
+    """An adopted ClusterPolicy has one driver, for the nodes of an added group and for the rest."""
+    settings = spec.operators.nvidia_gpu
+    if not (spec.adopted and settings) or settings.driver_per_group:
+        return
+    is_split = has_driver_per_group(spec)
+    for name, choice in choices.items():
+        if name in spec.described_groups and choice != driver_of_other_nodes(spec):
+            fate = "lose their driver" if is_split else "get this driver too"
+            message = f"differs from the ClusterPolicy's, so the NVIDIA nodes in no group {fate}"
+            hint = "state it under operators.nvidiaGpu, or give every node a group with `tidy`"
+            yield warning(in_group(name, "gpu", "driver"), message, hint)
+
+
 def _labels_by_card(spec: Cluster) -> Iterator[SpecFinding]:
     """NFD cannot see a group's selector, so its rule goes by the card."""
     for name, group in spec.groups.items():
@@ -175,6 +190,7 @@ def check(spec: Cluster) -> Iterator[SpecFinding]:
         yield from _driver(choice, card, path)
     yield from _release(spec, choices)
     yield from _upgrades(spec, choices)
+    yield from _other_nodes(spec, choices)
     yield from _plugin(spec)
     features = (spec.operators.nvidia_gpu or NvidiaGpu()).gpu_direct
     yield from only_without_groups(spec, operators.NVIDIA_GPU, "gpu", gpuDirect=features)
