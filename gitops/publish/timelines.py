@@ -55,6 +55,8 @@ class _Recorder:
         self._versions: dict[str, dict[str, str]] = {}
         #: Whose timeline may not show what the last readable verdict said.
         self._behind: set[str] = set()
+        #: Whose timeline goes on. An autoscaler leaves many more behind.
+        self._present = {_CLUSTER}
         self._hides_nodes = False
 
     def learn(self, verdict: Verdict, names: list[str] | None) -> None:
@@ -78,21 +80,23 @@ class _Recorder:
         hid_nodes, self._hides_nodes = self._hides_nodes, verdict.state is State.UNKNOWN
         self._hides_nodes &= not self._judged
         if hid_nodes or self._hides_nodes:
-            self._behind.update(self.timelines)
+            self._behind |= self._present
         for name in self._behind - {_CLUSTER}:
             if name in self._judged:
                 self._open(name, self._of_node(name), start, verdict.revision, commit)
-            elif name in self.timelines and not _has_left(self.timelines[name]):
-                absent = own if self._hides_nodes else _unknown(publishing.NODE_NOT_JUDGED)
-                self._open(name, absent, start, verdict.revision, commit)
+            elif name in self._present and self._hides_nodes:
+                self._open(name, own, start, verdict.revision, commit)
+            elif name in self._present:
+                gone = _unknown(publishing.NODE_NOT_JUDGED)
+                self._open(name, gone, start, verdict.revision, commit)
+                self._present.remove(name)
         self._behind.clear()
 
     def uncover(self, why: _Finding, start: datetime, commit: str | None = None) -> None:
         """Records the start of a time that no valid verdict covers."""
-        self._behind.update(self.timelines)
-        for name in {_CLUSTER, *self._judged, *self.timelines}:
-            if name not in self.timelines or not _has_left(self.timelines[name]):
-                self._open(name, why, start, None, commit)
+        for name in self._judged | self._present:
+            self._open(name, why, start, None, commit)
+        self._behind |= self._present
 
     def note_versions(self, verdict: Verdict, start: datetime, commit: str) -> None:
         """A driver has no version while it is down, so each is held to the last one known."""
@@ -119,13 +123,10 @@ class _Recorder:
     ) -> None:
         if name not in self.timelines:
             self.timelines[name] = Timeline(name)
+        self._present.add(name)
         spans = self.timelines[name].spans
         if not spans or spans[-1].condition != found.condition:
             spans.append(Span(found.condition, start, found.message, revision, commit))
-
-
-def _has_left(timeline: Timeline) -> bool:
-    return timeline.spans[-1].condition.reason == publishing.NODE_NOT_JUDGED.code
 
 
 def _starts(entries: Sequence[tuple[Edit, Update]], now: datetime) -> list[datetime]:
@@ -178,6 +179,10 @@ def _cut(timeline: Timeline, start: datetime) -> Timeline:
     head, *rest = timeline.spans[first:]
     changes = [change for change in timeline.changes if change.at >= start]
     return Timeline(timeline.name, [head._replace(start=max(head.start, start)), *rest], changes)
+
+
+def _has_left(timeline: Timeline) -> bool:
+    return timeline.spans[-1].condition.reason == publishing.NODE_NOT_JUDGED.code
 
 
 def cut(whole: History, start: datetime) -> History:

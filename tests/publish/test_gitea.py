@@ -6,6 +6,7 @@ from gitops.publish.comments import keep_comment
 from gitops.sources.git.access import GitAccess
 from tests.lab.process import wait_for
 from tests.publish.verdicts import BRANCH, NOW, PATH, check, verdict
+from tests.support.cli import run
 from tests.support.git import Origin
 
 pytestmark = pytest.mark.lab
@@ -49,6 +50,14 @@ def test_the_life_of_a_pull_request(hosted, publisher):
     api("POST", "/pulls", head="main", base="status-pr/lab", title="Theirs").raise_for_status()
     assert publish(verdict()) == ["closed", "closed", "closed", "open"]
     assert len(origin.subjects(BRANCH)) == 4
+
+
+def test_the_history_is_read_over_http(hosted, publisher):
+    url, _, _ = hosted
+    for each in (verdict(), BROKEN):
+        publisher(url, commit_status=False).publish(each, NOW)
+    [node] = run("history lab --node gpu-0 -o json --repo", url).json["nodes"]
+    assert [span["reason"] for span in node["spans"][:2]] == [None, "CountMismatch"]
 
 
 def test_commit_statuses_and_a_comment(hosted, publisher, gitea):

@@ -11,8 +11,8 @@ _FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --hide-scrollbars --remote-debugging-pipe"
 )
-# Chromium reads descriptor 3 and writes descriptor 4.
-_ON_PIPES = 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1'
+# Chromium reads descriptor 3 and writes descriptor 4. One that hangs must not hang the tests.
+_ON_PIPES = 'exec timeout 300 "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1'
 
 
 class Tab:
