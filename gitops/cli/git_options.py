@@ -84,6 +84,11 @@ _PUBLISHING = (
         default="commit",
         show_default=True,
     ),
+    _option(
+        "--propose-drift",
+        "Keep one pull request to the tracked branch, with what accept would write.",
+        is_flag=True,
+    ),
     _duration("--heartbeat", "How often an unchanged verdict is renewed.", "6h", most_days=365),
     _option(
         "--commit-status/--no-commit-status",
@@ -160,6 +165,7 @@ def publish_options(command: Command) -> Command:
             status_branch=values.pop("status_branch"),
             heartbeat=values.pop("heartbeat"),
             commit_status=values.pop("commit_status"),
+            propose_drift=values.pop("propose_drift"),
             author=Author(name, email, signing_key),
         )
         return command(publishing=publishing, **values)

@@ -29,7 +29,7 @@ from gitops.reconciler.settings import (
 )
 
 if TYPE_CHECKING:
-    from gitops.publish.publisher import Publication
+    from gitops.reconciler.once import Pass
 
 
 def _seconds(
@@ -159,21 +159,25 @@ def command(once: bool, settings: ReconcileSettings, service: ServiceSettings) -
         raise click.UsageError("--once does not go with --leader-elect or --metrics-address")
     from gitops.reconciler.once import reconcile_once
 
-    publication, outage = reconcile_once(settings)
-    _show(publication)
-    if outage:
-        raise outage
+    done = reconcile_once(settings)
+    _show(done)
+    if done.outage:
+        raise done.outage
 
 
-def _show(publication: "Publication") -> None:
+def _show(done: "Pass") -> None:
     from gitops.kube.quoting import one_line
     from gitops.report.verdict.words import headline
 
+    publication = done.publication
     lines = [
         f"{publication.verdict.cluster} is {headline(publication.verdict)}",
         f"{publication.action}: {publication.branch} at {publication.commit[:12]}",
         *([f"pull request: {publication.pull_request}"] if publication.pull_request else []),
+        *([f"drift proposed: {done.drift_request}"] if done.drift_request else []),
     ]
     result("\n".join(map(one_line, lines)))
     for warning in publication.warnings:
         note(f"warning: {warning}")
+    if done.obstacle:
+        note(f"warning: drift not proposed: {done.obstacle}")

@@ -88,7 +88,7 @@ class _Differ:
         inner = []
         if self.leaves and isinstance(value, dict):
             inner = list(self.of_mappings(path, old or {}, new or {}))
-        elif self.leaves and isinstance(value, list) and _are_mappings(value):
+        elif self.leaves and isinstance(value, list) and are_mappings(value):
             inner = list(self._of_lists(path, old or [], new or []))
         yield from inner or [Change(path, old, new, self.embedded)]
 
@@ -102,20 +102,20 @@ class _Differ:
 
     def _of_lists(self, path: Path, old: list[Any], new: list[Any]) -> Iterator[Change]:
         name = field_names(path)[-1]
-        if not _are_mappings([*old, *new]):
+        if not are_mappings([*old, *new]):
             if not values.same_list(name, old, new):
                 yield Change(path, old, new, self.embedded)
             return
-        key = _list_key(old, new)
-        pairs = _pair_entries(old, new, key)
+        key = list_key(old, new)
+        pairs = pair_entries(old, new, key)
         order = [pairs[index] for index in sorted(pairs)]
         if name in values.ORDERED_LISTS and order != sorted(order):
             yield Change(path, old, new, self.embedded)
             return
 
         def into(entry: Obj, position: int, index: int) -> Path:
-            label = f"{key}={entry[key]}" if key else str(position)
-            return (*path, Entry(index, label, new[index] if index >= 0 else None))
+            label = f"{key}={entry[key]}" if key else str(index if position < 0 else position)
+            return (*path, Entry(index, label, new[index] if index >= 0 else None, position))
 
         for position, entry in enumerate(old):
             if (index := pairs.get(position)) is None:
@@ -123,21 +123,22 @@ class _Differ:
             else:
                 yield from self.of_mappings(into(entry, position, index), entry, new[index])
         for index in sorted(set(range(len(new))) - set(order)):
-            yield Change(into(new[index], index, index), None, new[index], self.embedded)
+            yield Change(into(new[index], -1, index), None, new[index], self.embedded)
 
 
-def _are_mappings(entries: list[Any]) -> bool:
+def are_mappings(entries: list[Any]) -> bool:
     return all(isinstance(entry, dict) for entry in entries)
 
 
-def _list_key(old: list[Obj], new: list[Obj]) -> str | None:
+def list_key(old: list[Obj], new: list[Obj]) -> str | None:
+    """The field that tells the entries of two versions of a list apart, if there is one."""
     for key in _KEYS:
         if all(isinstance(entry.get(key), str | int) for entry in (*old, *new)):
             return key if len({entry[key] for entry in old}) == len(old) else None
     return None
 
 
-def _pair_entries(old: list[Obj], new: list[Obj], key: str | None) -> dict[int, int]:
+def pair_entries(old: list[Obj], new: list[Obj], key: str | None) -> dict[int, int]:
     """The index in `new` of each entry of `old` that has a counterpart."""
     pairs: dict[int, int] = {}
     pair_by = partial(_pair_by, old, new, pairs)

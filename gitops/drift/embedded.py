@@ -20,7 +20,7 @@ def parse_embedded(names: tuple[str, ...], value: str) -> dict[str, Any] | list[
     if names[-1] != "configData" and names[:-1] != ("data",):
         return None
     try:
-        found = read_value(value, dialect=_keeping_versions)
+        found = read_value(value, dialect=keeping_versions)
     except BadInputError:
         return None
     if isinstance(found, list) and names[-1].endswith((".yaml", ".yml")):
@@ -46,6 +46,7 @@ def _is_shallow(document: Any) -> bool:
     return False
 
 
-def _keeping_versions(scalar: str) -> Any:
+def keeping_versions(scalar: str) -> Any:
+    """Reads a bare word of an embedded document, where `1.10` is not `1.1`."""
     value = as_dumped(scalar)
     return scalar if isinstance(value, float) and str(value) != scalar else value

@@ -1,7 +1,7 @@
 """Finds each manifest's live object, and reports what is missing, modified or left over."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gitops.catalog import marks
 from gitops.contracts import reasons
@@ -24,6 +24,8 @@ class DriftReport:
     drift: list[Drift]
     ignored: list[Drift]
     not_checked: list[Limit]
+    #: The live object of each manifest that is modified, by the manifest's key.
+    live: dict[Key, Obj] = field(default_factory=dict, compare=False)
 
 
 def find_drift(desired: Desired, snapshot: Snapshot) -> DriftReport:
@@ -39,6 +41,7 @@ def find_drift(desired: Desired, snapshot: Snapshot) -> DriftReport:
         [part for part in parts if part.ignored_because is None],
         [part for part in parts if part.ignored_because is not None],
         [_limit(reason, list(subjects)) for reason, subjects in limits],
+        search.modified,
     )
 
 
@@ -54,6 +57,7 @@ class _Search:
         self._namespaces = Counter(key.namespace for key in desired.by_key)
         self._held: dict[Key, tuple[Obj, Obj]] = {}
         self.found: dict[Key, Drift] = {}
+        self.modified: dict[Key, Obj] = {}
         #: For each reason, what it concerns: in order, and each once.
         self.limits: dict[Reason, dict[str, None]] = defaultdict(dict)
 
@@ -121,6 +125,7 @@ class _Search:
         for reason in modified.limits:
             self.limits[reason][str(key)] = None
         if modified.fields:
+            self.modified[key_of(manifest)] = live
             self._report(manifest, key, DriftType.MODIFIED, modified.fields)
 
     def _report(self, obj: Obj, key: Key, type_: DriftType, fields: list[FieldDrift]) -> None:

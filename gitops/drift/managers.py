@@ -20,6 +20,10 @@ _ATOMIC_MAPPING = re.compile(r"([sS]elector|Ref)$")
 _CLIENT_SIDE_APPLY = "kubectl-client-side-apply"
 
 
+def is_syncer(manager: str | None) -> bool:
+    return _SYNCERS.fullmatch(manager or "") is not None
+
+
 @dataclass(frozen=True)
 class Manager:
     name: str
@@ -34,7 +38,7 @@ class Manager:
 
     @property
     def is_syncer(self) -> bool:
-        return _SYNCERS.fullmatch(self.name) is not None
+        return is_syncer(self.name)
 
     @property
     def applies_client_side(self) -> bool:

@@ -44,6 +44,8 @@ class ModifiedFields:
     fields: list[FieldDrift]
     #: What the comparison could not show.
     limits: list[Reason]
+    #: Each of `fields` that is a difference from the manifest, with its place.
+    changes: list[tuple[Change, FieldDrift]]
 
 
 class _Additions:
@@ -153,12 +155,13 @@ def modified_fields(manifest: Obj, live: Obj) -> ModifiedFields:
         if any(c.old is not None and not is_comparable_across_versions(c.steps) for c in changes):
             limits.append(reasons.drift.OTHER_API_VERSION)
         changes = [c for c in changes if is_comparable_across_versions(c.steps)]
-    fields = [_field(change, managers) for change in changes if _is_drift(change, additions)]
+    drifted = [(c, _field(c, managers)) for c in changes if _is_drift(c, additions)]
+    fields = [field for _, field in drifted]
     if (deleted := dig(live, "metadata", "deletionTimestamp")) is not None:
         fields.insert(0, FieldDrift(path="metadata.deletionTimestamp", live=deleted))
     if additions.undecided:
         limits.append(reasons.drift.DEFAULTS_UNCLEAR)
-    return ModifiedFields(fields, limits)
+    return ModifiedFields(fields, limits, drifted)
 
 
 def _is_bare(manifest: Obj) -> bool:

@@ -13,6 +13,8 @@ class Entry:
     #: Such as `name=PATH`, or the index where the list has no key.
     label: str = field(compare=False)
     value: Any = field(compare=False)
+    #: The index in the old list, where `index` is that in the new one. -1 where a side lacks it.
+    position: int = field(default=-1, compare=False)
 
     def __str__(self) -> str:
         return self.label

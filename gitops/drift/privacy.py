@@ -36,6 +36,20 @@ def redact(drift: Drift) -> Drift:
     return drift.model_copy(update={"fields": fields})
 
 
+def is_private(drift: Drift, field: FieldDrift) -> bool:
+    """Whether a published verdict withholds any of a field's live value."""
+    return _redacted(field, drift.kind == kinds.CONFIG_MAP.name) != field
+
+
+def is_digest_only(drift: Drift, field: FieldDrift) -> bool:
+    """Whether a dump has a digest in place of some of a field's live value."""
+    found: list[Any] = []
+    _masked(field.live, found.append)
+    is_whole = drift.kind == kinds.CONFIG_MAP.name or _PRIVATE_PATH.search(field.path)
+    private = field.live if is_whole and is_private(drift, field) else found
+    return re.search(f'"{_DIGEST.pattern}"', orjson.dumps(private).decode()) is not None
+
+
 def _redacted(field: FieldDrift, is_config_map: bool) -> FieldDrift:
     if field.live is None:
         return field
@@ -43,8 +57,8 @@ def _redacted(field: FieldDrift, is_config_map: bool) -> FieldDrift:
         # The path to something that only the live document has is made of live data too.
         path = data_key[0] if field.desired is None else field.path
         return field.model_copy(update={"path": path, "live": WITHHELD})
-    is_private = _PRIVATE_PATH.search(field.path)
-    live = WITHHELD if is_private else _masked(field.live, lambda _: WITHHELD)
+    is_whole = _PRIVATE_PATH.search(field.path)
+    live = WITHHELD if is_whole else _masked(field.live, lambda _: WITHHELD)
     return field.model_copy(update={"live": live})
 
 

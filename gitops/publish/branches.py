@@ -1,6 +1,6 @@
 """Reads the verdicts on status branches, and adds commits there without ever forcing."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ from gitops.errors import GitopsError, UnreachableError
 from gitops.publish import documents, layout
 from gitops.publish.documents import Stored
 from gitops.sources.git.remote import PushRejectedError, Remote
-from gitops.sources.git.store import Author
+from gitops.sources.git.store import Author, Files
 
 _Result = TypeVar("_Result")
 
@@ -62,19 +62,17 @@ class Branches:
         return Tip(branch, commit, *self._parsed[commit, cluster])
 
     def message(self, tip: Tip) -> str:
-        return self.remote.store.message(self._fetched(tip)) if tip.commit else ""
+        return self.remote.store.message(self.fetched(tip)) if tip.commit else ""
 
-    def add(
-        self, tip: Tip, files: Mapping[str, str], message: str, merge: Tip | None = None
-    ) -> str:
+    def add(self, tip: Tip, files: Files, message: str, merge: Tip | None = None) -> str:
         """Commits the files on the tip, pushes, and returns the new commit.
 
         With `merge`, the commit starts from that tip's files, and has it as a parent too.
         """
-        parents: Sequence[str] = [self._fetched(t) for t in (tip, merge) if t and t.commit]
+        parents: Sequence[str] = [self.fetched(t) for t in (tip, merge) if t and t.commit]
         parents = list(dict.fromkeys(parents))
         # On a branch that people use too, the name may be taken by a file of theirs.
-        is_shared = not tip.branch.startswith(layout.LIVE_PREFIX)
+        is_shared = not tip.branch.startswith((layout.LIVE_PREFIX, layout.DRIFT_PREFIX))
         if is_shared and parents and self.remote.store.holds_file(parents[-1], STATUS_FOLDER):
             place = f"{tip.branch} of {self.remote.url}"
             raise UnreachableError(f"{place} has a file where the folder {STATUS_FOLDER} belongs")
@@ -88,7 +86,7 @@ class Branches:
             raise
         return commit
 
-    def _fetched(self, tip: Tip) -> str:
+    def fetched(self, tip: Tip) -> str:
         """Returns the tip's commit, and fetches it again if the store has been cleared."""
         assert tip.commit
         if self.remote.fetch({tip.branch: tip.commit})[tip.branch] != tip.commit:

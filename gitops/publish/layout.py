@@ -7,6 +7,7 @@ from gitops.catalog.marks import STATUS_FOLDER, VERDICT_FILE
 
 LIVE_PREFIX = "status/"
 PROPOSAL_PREFIX = "status-pr/"
+DRIFT_PREFIX = "drift/"
 _SAFE = re.compile(r"(?!.*\.\.)[A-Za-z0-9][A-Za-z0-9._-]{0,99}(?<!\.)(?<!\.lock)")
 
 
@@ -24,6 +25,10 @@ def live_branch(cluster: str) -> str:
 
 def proposal_branch(cluster: str) -> str:
     return PROPOSAL_PREFIX + slug(cluster)
+
+
+def drift_branch(cluster: str) -> str:
+    return DRIFT_PREFIX + slug(cluster)
 
 
 def folder(cluster: str) -> str:

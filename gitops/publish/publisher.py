@@ -93,9 +93,7 @@ class Publisher:
         self._branches = Branches(repositories.status, settings.author, may_write)
         self._shared_branch = None if settings.pull_request else named
         self._proposal = Proposal(self._branches, tracked, named) if settings.pull_request else None
-        # Within one repository, the credentials for verdicts are the ones that may write.
-        in_place = repositories.status.url == repositories.tracked.url
-        endpoint = (repositories.status if in_place else repositories.tracked).endpoint
+        endpoint = repositories.writing_endpoint
         wanted = settings.commit_status and endpoint.token
         self._status = CommitStatus(endpoint, self._branches, tracked) if wanted else None
         self._proposing, self._posting = RetryingTask(), RetryingTask()

@@ -13,4 +13,5 @@ class PublishSettings:
     status_branch: str | None = None
     heartbeat: timedelta = timedelta(hours=6)
     commit_status: bool = True
+    propose_drift: bool = False
     author: Author = field(default_factory=Author)

@@ -15,12 +15,15 @@ import structlog
 from gitops.contracts.reasons.publishing import CLUSTER_UNREACHABLE, REPOSITORY_UNREACHABLE
 from gitops.contracts.verdict import Verdict
 from gitops.kube.needs import Need
+from gitops.kube.snapshot import Snapshot
+from gitops.publish.branches import NotLeaderError
 from gitops.publish.publisher import Publisher
 from gitops.reconciler import endpoints
 from gitops.reconciler.builds import Built
 from gitops.reconciler.election import Leadership
 from gitops.reconciler.loop import Loop
 from gitops.reconciler.metrics import Metrics, Source
+from gitops.reconciler.proposer import Proposer
 from gitops.reconciler.sender import VerdictSender
 from gitops.reconciler.settings import (
     ReconcileSettings,
@@ -108,7 +111,14 @@ class Service:
             client, timings.watch, timings.grace, self._woken.set, self._watch_failed
         )
         self._tracker = Tracker(tracked, target, timings, metrics, self._woken.set)
-        self._verdicts = Verdicts(client, str(repositories.tracked.url), target, publisher)
+        self._proposer: Proposer | None = None
+        self._proposing: BackgroundThread | None = None
+        self._proposed: tuple[str | None, str] = None, ""
+        self._poll = timings.poll
+        if settings.publishing.propose_drift:
+            self._proposer = Proposer(repositories, settings, self._may_write)
+        url = str(repositories.tracked.url)
+        self._verdicts = Verdicts(client, url, target, publisher, self._judged)
         self._loop = Loop(
             self._tracker, self._cache, self._verdicts, publisher.last_published, timings, metrics
         )
@@ -124,6 +134,10 @@ class Service:
                 stack.enter_context(endpoints.serve(address, self._metrics.registry, *probes))
             workers = [BackgroundThread("tracker", self._tracker.step)]
             stack.callback(workers[0].stop)
+            if self._proposer:
+                stack.enter_context(self._proposer)
+                self._proposing = BackgroundThread("proposer", self._propose)
+                stack.callback(self._proposing.stop)
             stack.callback(process.stop_all)
             stack.callback(self._cache.close)
             if self._leadership:
@@ -176,8 +190,36 @@ class Service:
         may_try = self._may_write() or not self._sender.is_able
         is_sent = may_try and self._sender.send(verdict, self._still_holds)
         self._has_published |= is_sent
+        if is_sent and self._proposer and self._proposing:
+            self._proposer.release()
+            self._proposing.wake()
         self._stand_if_able()
         return is_sent
+
+    def _judged(self, build: Built, snapshot: Snapshot, verdict: Verdict) -> None:
+        if self._proposer:
+            self._proposer.notice(build, snapshot, verdict)
+
+    def _propose(self) -> float:
+        """One step of the proposer's thread. Whatever fails in it, verdicts must go on."""
+        assert self._proposer
+        if not self._leads():
+            self._proposer.hold()
+        try:
+            cause = str(self._proposer.propose() or "")
+        except NotLeaderError:
+            cause = ""
+        except Exception as bug:
+            # Its message may quote a live value.
+            cause = f"it stopped with {type(bug).__name__}"
+        url, obstacle = self._proposer.url, self._proposer.obstacle
+        if url != self._proposed[0]:
+            _log.info("drift proposed" if url else "drift no longer proposed", pull_request=url)
+        if cause := cause or (obstacle if obstacle != self._proposed[1] else ""):
+            self._metrics.error(Source.PUBLISH)
+            _log.error("drift not proposed", cause=cause)
+        self._proposed = url, obstacle
+        return self._poll
 
     def _stand_if_able(self) -> None:
         is_able = self._sender.is_able

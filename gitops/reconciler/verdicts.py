@@ -1,5 +1,6 @@
 """Makes the verdict to publish: the judge's, or Unknown with its cause."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -25,11 +26,20 @@ from gitops.stack.cluster_id import ID_NEEDS, cluster_id
 
 _LINK = "Reconciler"
 
+#: Hears of each verdict that the judge gave, with what it was given.
+OnJudged = Callable[[Built, Snapshot, Verdict], None]
+
 
 class Verdicts:
     def __init__(
-        self, client: ApiClient, repository: str, target: Target, publisher: Publisher
+        self,
+        client: ApiClient,
+        repository: str,
+        target: Target,
+        publisher: Publisher,
+        on_judged: OnJudged = lambda *_: None,
     ) -> None:
+        self._on_judged = on_judged
         self._client, self._repository = client, repository
         self._target, self._publisher = target, publisher
         self._last_name: str | None = None
@@ -47,7 +57,9 @@ class Verdicts:
         drift = (*self._unseen_drift(name, snapshot), *judgement.verdict.drift)
         self._last_drift = list({_key(each): each for each in drift}.values())
         verdict = judgement.verdict.model_copy(update={"drift": self._last_drift})
-        return self._placed(verdict, name, build), judgement.next_deadline
+        verdict = self._placed(verdict, name, build)
+        self._on_judged(build, snapshot, verdict)
+        return verdict, judgement.next_deadline
 
     def unreachable(self, build: Built, cause: str) -> Verdict:
         return self._unknown(self._name(build), build, CLUSTER_UNREACHABLE, cause)

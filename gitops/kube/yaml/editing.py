@@ -48,7 +48,7 @@ def insert_item(
 ) -> str:
     """Puts an item into a list, at the index that ends the path."""
     root = _document(text, document, dialect)
-    items, index = _at(root, path[:-1]), path[-1]
+    items, index = value_in(root, path[:-1]), path[-1]
     if not (isinstance(items, list) and isinstance(index, int)):
         raise UneditableError(path)
     items.insert(index, value)
@@ -60,8 +60,8 @@ def remove_value(
 ) -> str:
     """Removes a key or an item. A collection that loses its last one stays, as `{}` or `[]`."""
     root = _document(text, document, dialect)
-    _at(root, path)
-    del _at(root, path[:-1])[path[-1]]
+    value_in(root, path)
+    del value_in(root, path[:-1])[path[-1]]
     return rewrite(text, root, document, dialect)
 
 
@@ -96,11 +96,12 @@ def with_value(root: Any, path: FieldPath, value: Any) -> Any:
 
 def _document(text: str, document: int, dialect: Dialect) -> Any:
     return copy.deepcopy(
-        _at([d.value for d in read_documents(plain_newlines(text), "", dialect)], (document,))
+        value_in([d.value for d in read_documents(plain_newlines(text), "", dialect)], (document,))
     )
 
 
-def _at(value: Any, path: FieldPath) -> Any:
+def value_in(value: Any, path: FieldPath) -> Any:
+    """Returns what plain data holds at a path. Raises where it has no such place."""
     for step in path:
         keys = (
             value if isinstance(value, dict) else range(len(value)) if type(value) is list else ()
@@ -211,7 +212,9 @@ class _Source:
     def _shows(self, step: _Step) -> bool:
         if step.verb == "remove" or _MERGE in step.path:
             return True
-        return not any(_steps(step.path, _at(self.values, step.path), step.value, self._dialect))
+        return not any(
+            _steps(step.path, value_in(self.values, step.path), step.value, self._dialect)
+        )
 
     def _through_aliases(self, roots: list[Node], step: _Step) -> _Step:
         """The step itself, or one that must come first because text is shared."""
@@ -219,7 +222,7 @@ class _Source:
         for depth, name in enumerate(step.path[1:], 1):
             here, is_last = step.path[:depth], depth == len(step.path) - 1
             if node.is_alias:
-                return _Step("replace", here, _at(self.values, here))
+                return _Step("replace", here, value_in(self.values, here))
             if is_last and step.verb == "add":
                 return step
             entry = node.entry(name)
@@ -227,7 +230,7 @@ class _Source:
                 return _Step("unmerge", here)
             if entry is None:
                 # A key of its own overrides the merged one.
-                inherited = _at(self.values, (*here, name))
+                inherited = value_in(self.values, (*here, name))
                 last = str(node.entries[-1].step)
                 return _Step("add", (*here, name), step.value if is_last else inherited, last)
             node = entry.value
@@ -236,7 +239,7 @@ class _Source:
     def _unmerged(self, node: Node, path: FieldPath) -> "_Source":
         """The text in which a mapping has all its keys itself, and merges none."""
         source = self
-        for key, value in reversed(_at(self.values, path).items()):
+        for key, value in reversed(value_in(self.values, path).items()):
             if node.entry(key) is None:
                 source = source.after(_Step("add", (*path, key), value, _MERGE))
         return source.after(_Step("remove", (*path, _MERGE)))
@@ -253,7 +256,7 @@ class _Source:
                 alias = entry.value
                 if alias.is_alias and alias.event.anchor in lost and alias.start >= node.end:
                     if _MERGE not in path:
-                        return _Step("replace", path, _at(self.values, path))
+                        return _Step("replace", path, value_in(self.values, path))
                     return _Step("unmerge", path[: path.index(_MERGE)])
         return None
 

@@ -93,6 +93,7 @@ def _arguments(spec: Reconciler, cluster: Cluster) -> list[str]:
         "identity": "$(POD_NAME)",
     }
     flags = ["--leader-elect", *([] if spec.commit_status else ["--no-commit-status"])]
+    flags += ["--propose-drift"] if spec.propose_drift else []
     return ["reconcile", *(f"--{name}={value}" for name, value in options.items() if value), *flags]
 
 

@@ -22,7 +22,7 @@ def _disruption(disruption: Disruption) -> Iterator[str]:
         yield from prose(f"{label}: {value}", 4, 2)
 
 
-def _cluster(cluster: ClusterPlan) -> Iterator[str]:
+def cluster_lines(cluster: ClusterPlan) -> Iterator[str]:
     yield f"{style(one_line(cluster.name), bold=True)}: {words.outcome(cluster)}"
     for disruption in cluster.disruptions:
         yield from _disruption(disruption)
@@ -36,5 +36,5 @@ def _cluster(cluster: ClusterPlan) -> Iterator[str]:
 
 
 def text(plan: Plan) -> str:
-    sections = ["\n".join(_cluster(cluster)) for cluster in plan.clusters]
+    sections = ["\n".join(cluster_lines(cluster)) for cluster in plan.clusters]
     return "\n\n".join([*sections, "\n".join(prose(words.headline(plan), 0, 2))])

@@ -7,7 +7,7 @@ from typing import Self
 from gitops.errors import BadInputError, Problem, did_you_mean
 from gitops.sources.git.access import GitAccess
 from gitops.sources.git.checkouts import WorkTree, work_tree
-from gitops.sources.git.credentials import endpoints
+from gitops.sources.git.credentials import Endpoint, endpoints
 from gitops.sources.git.remote import Remote, branch_name
 
 
@@ -20,6 +20,11 @@ class Repositories:
     def __init__(self, repo: str, status_repo: str | None, access: GitAccess) -> None:
         tracked, status = endpoints(repo, status_repo, access)
         self.tracked, self.status = Remote(tracked), Remote(status)
+
+    @property
+    def writing_endpoint(self) -> Endpoint:
+        """The manifests' repository. If verdicts go there too, theirs are the rights to write."""
+        return (self.status if self.status.url == self.tracked.url else self.tracked).endpoint
 
     def __enter__(self) -> Self:
         return self
@@ -57,14 +62,18 @@ class TrackedBranch:
         return commit
 
     def checkout(self) -> AbstractContextManager[WorkTree]:
-        return _tree(self._remote, self._remote.fetch({self.name: self.poll()})[self.name])
+        return checkout_commit(
+            self._remote, self._remote.fetch({self.name: self.poll()})[self.name]
+        )
 
 
 def checkout_revision(remote: Remote, revision: str) -> AbstractContextManager[WorkTree]:
-    return _tree(remote, remote.fetch_revision(revision))
+    return checkout_commit(remote, remote.fetch_revision(revision))
 
 
-def _tree(remote: Remote, commit: str) -> AbstractContextManager[WorkTree]:
+def checkout_commit(remote: Remote, commit: str) -> AbstractContextManager[WorkTree]:
+    """Checks out a commit that has been fetched."""
+
     def git(*arguments: str, env: Mapping[str, str] | None = None) -> str:
         return remote.store.run(*arguments, env=env).text
 

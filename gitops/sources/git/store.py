@@ -1,5 +1,6 @@
 """A bare repository in a temporary folder: reads files and makes commits with no work tree."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
 LOCAL_SECONDS = 300
 _GIT_DIR = "objects.git"
 _WHOLE = ("rev-list", "--objects", "--no-walk", "--quiet", "--stdin")
+_PLAIN_FILE = "100644"
+
+#: Contents by path. None removes a file.
+Files = Mapping[str, str | bytes | None]
 
 
 @dataclass(frozen=True)
@@ -146,18 +151,23 @@ class ObjectStore:
             self.work.require_room()
             raise UnreachableError(f"git cannot read a commit: {one_line(str(error))}") from error
 
-    def commit(
-        self, files: Mapping[str, str], message: str, parents: Sequence[str], author: Author
-    ) -> str:
+    def commit(self, files: Files, message: str, parents: Sequence[str], author: Author) -> str:
         """Commits `files` over the last parent's, and returns the new commit's id."""
         index = {"GIT_INDEX_FILE": str(self.work.path / _GIT_DIR / "next-commit")}
         self.run("read-tree", parents[-1] if parents else "--empty", env=index)
+        # Bytes are an edit of somebody's file, which stays executable if it was.
+        edited = [f":(literal){path}" for path, data in files.items() if isinstance(data, bytes)]
+        listed = self.run("ls-files", "--stage", "-z", *edited, env=index).text if edited else ""
+        modes = {entry.partition("\t")[2]: entry[:6] for entry in listed.split("\0")}
         entries = []
         for path, content in files.items():
-            data = content.encode(errors="replace")
-            blob = self.run("hash-object", "-w", "--stdin", stdin=data).text
-            entries += ["--cacheinfo", f"100644,{blob},{path}"]
-        self.run("update-index", "--add", "--replace", *entries, env=index)
+            data = content.encode(errors="replace") if isinstance(content, str) else content
+            blob = self.run("hash-object", "-w", "--stdin", stdin=data or b"").text
+            mode = "0" if data is None else modes.get(path, _PLAIN_FILE)
+            entries.append(f"{mode} {blob}\t{path}\0")
+        self.run(
+            "update-index", "-z", "--index-info", env=index, stdin=os.fsencode("".join(entries))
+        )
         tree = self.run("write-tree", env=index).text
         return self._commit_tree(tree, message, parents, author)
 

@@ -22,12 +22,12 @@ class Layer:
     document: Document
 
 
-def _keep_text(scalar: str) -> Bare | None:
+def keep_text(scalar: str) -> Bare | None:
     return None if scalar in _NULLS else Bare(scalar)
 
 
 def parse_layer(content: str, file: str, may_be_empty: bool = False) -> Layer:
-    documents = read_documents(content, file, _keep_text, with_lines=True)
+    documents = read_documents(content, file, keep_text, with_lines=True)
     if may_be_empty and not documents:
         return parse_layer("{}", file)
     if len(documents) > 1:

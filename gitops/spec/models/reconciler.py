@@ -107,6 +107,9 @@ class Reconciler(Model):
         "commit", description="`pull-request` also keeps one pull request open."
     )
     commit_status: bool = Field(True, description="Show the verdict on the judged commit.")
+    propose_drift: bool = Field(
+        False, description="Keep a pull request to `repo` that accepts the cluster's drift."
+    )
     debounce: Seconds | None = Field(None, description="How long changes are gathered.")
     poll: Seconds | None = Field(None, description="Between two looks for a new commit.")
     heartbeat: Seconds | None = Field(None, description="How often a verdict is renewed.")
@@ -139,6 +142,9 @@ class Reconciler(Model):
     def _can_log_in(self) -> Self:
         if (self.github_app_id is None) != (self.github_app_key is None):
             raise v.invalid("needs both githubAppId and githubAppKey, or neither")
+        has_status_token = self.status_token and self.status_repo == self.repo
+        if self.propose_drift and not (self.token or self.github_app_id or has_status_token):
+            raise v.invalid("needs token or githubAppId for proposeDrift", "it opens pull requests")
         uses_ssh = any(re.fullmatch(_SSH_URL, url) for url in (self.repo, self.status_repo))
         if uses_ssh and not self.known_hosts:
             raise v.invalid("needs knownHosts for an SSH address", "see ssh-keyscan")

@@ -50,6 +50,7 @@ def read_reconciler(draft: Draft) -> None:
         stated = given(
             **_image(draft, pod, text(container, "image")),
             commitStatus="--no-commit-status" not in arguments,
+            proposeDrift="--propose-drift" in arguments,
             replicas=dig(deployment, "spec", "replicas"),
             monitoring=draft.given.get(kinds.SERVICE_MONITOR, NAME) is not None,
         )

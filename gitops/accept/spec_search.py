@@ -1,0 +1,165 @@
+"""Finds the edit of a spec that gives a field its new value, by rendering one guess after another.
+
+A guess counts only if it changes nothing else, since that would be new drift.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+
+from pydantic import ValidationError
+
+from gitops.accept.carrying import with_field, with_field_of
+from gitops.accept.goal import Field, Gap, Goal, Steps, fields_of, value_at
+from gitops.accept.guesses import GROUPS, Guess, guesses
+from gitops.accept.slots import SlotFinder
+from gitops.accept.spellings import Pair, pairs_around
+from gitops.drift.taking import ABSENT
+from gitops.kube.fields import Obj
+from gitops.kube.objects import Key, key_of
+from gitops.kube.paths import path_of, steps_of
+from gitops.render import render
+from gitops.render.rendering import Rendering
+from gitops.spec.findings import SpecError
+from gitops.spec.loading.layers import merge
+from gitops.spec.models.cluster import Cluster
+
+_OBJECTS = "objects"
+
+
+def objects_of(rendering: Rendering) -> dict[Key, Obj]:
+    return {key_of(obj): obj for obj in rendering.objects}
+
+
+class SpecSearch:
+    """`spec` is all layers merged. `lint` raises SpecError for a rendering that cannot work."""
+
+    def __init__(
+        self, spec: Obj, rendering: Rendering, goal: Goal, lint: Callable[[Rendering], None]
+    ) -> None:
+        self._spec, self._rendering, self._goal, self._lint = spec, rendering, goal, lint
+        self._gaps = goal.gaps(objects_of(rendering))
+        self._openable: dict[Steps, bool] = {}
+        #: Places of the spec that were seen to change other objects, and not this one.
+        self._unrelated: set[tuple[str, Key]] = set()
+        #: For a field that no guess gave: one that would have, and what else it changes.
+        self.near_misses: dict[Field, tuple[Guess, list[Key]]] = {}
+
+    def edits(self, tell: Callable[[Field], None]) -> Iterator[tuple[list[Field], Guess]]:
+        """Each edit with the fields that it brings nearer. Each builds on those before it."""
+        # A setting that gives a kernel argument may give a file too, which is then not spelt out.
+        for field in sorted(fields_of(self._gaps), key=lambda field: len(field.steps)):
+            tell(field)
+            while self._is_open(field, self._gaps) and (found := self._search(field)):
+                guess, self._rendering, gaps = found
+                yield fields_of(self._gaps - gaps), guess
+                self._spec, self._gaps = guess.applied(self._spec), gaps
+                self.near_misses.pop(field, None)
+
+    @staticmethod
+    def _is_open(field: Field, gaps: frozenset[Gap]) -> bool:
+        return any(gap.field == field for gap in gaps)
+
+    def _rendered(self, spec: Obj) -> Rendering | None:
+        now = self._rendering
+        with suppress(ValidationError, SpecError):
+            return render(Cluster.model_validate(spec), now.overlay, now.overlay_inputs)
+        return None
+
+    def _search(self, field: Field) -> tuple[Guess, Rendering, frozenset[Gap]] | None:
+        now = objects_of(self._rendering)
+        for guess in self._guesses(field):
+            if (str(guess), field.key) in self._unrelated:
+                continue
+            if (rendering := self._rendered(guess.applied(self._spec))) is None:
+                continue
+            objects = objects_of(rendering)
+            if objects.get(field.key) in (None, now[field.key]):
+                if objects != now:
+                    self._unrelated.add((str(guess), field.key))
+                continue
+            gaps = self._goal.gaps(objects)
+            if gaps < self._gaps and self._is_open(field, self._gaps - gaps):
+                with suppress(SpecError):
+                    self._lint(rendering)
+                    return guess, rendering, gaps
+            elif not self._is_open(field, gaps) and any(guess.likelihood):
+                others = sorted({gap.field.key for gap in gaps - self._gaps})
+                self.near_misses.setdefault(field, (guess, others))
+        return None
+
+    def _manifest(self, key: Key) -> tuple[str, Obj]:
+        """A rendered object, with the key that it has under `objects:`."""
+        manifests = self._rendering.manifests.values()
+        return next((m.key, m.obj) for m in manifests if key_of(m.obj) == key)
+
+    def _guesses(self, field: Field) -> Iterator[Guess]:
+        name, old = self._manifest(field.key)
+        wanted = self._goal.wanted[field.key]
+        new = with_field_of(old, wanted, field.steps)
+        pairs = list(pairs_around(old, new))
+        # The fields of a new block may be valid only together.
+        for block in (field.steps[:depth] for depth in range(1, len(field.steps))):
+            if value_at(old, block) is ABSENT:
+                whole = pairs_around(ABSENT, value_at(wanted, block), block)
+                pairs += (p for p in whole if p.names == block and isinstance(p.new, dict))
+        finder = SlotFinder(partial(self._entries, field.key, name, pairs), self._can_open)
+        found = guesses(finder.slots(self._spec), pairs, self._sort_of)
+
+        place: Steps = (_OBJECTS, name, "unset")
+        unset = value_at(self._spec, place)
+        unset = unset if isinstance(unset, list) else []
+        kept = [path for path in unset if not _overlap(tuple(steps_of(path)), field.steps)]
+        if kept != unset:
+            # The entry goes with its last field, and `objects` with its last entry.
+            while not kept and place[1:] and len(value_at(self._spec, place[:-1])) == 1:
+                place = place[:-1]
+            restored = Guess(((place, kept or ABSENT),))
+            yield restored
+            yield from (restored + guess for guess in found)
+        yield from found
+        if value_at(new, field.steps) is ABSENT:
+            yield Guess((((_OBJECTS, name, "unset"), [*unset, path_of(field.steps)]),))
+
+    def _entries(
+        self, key: Key, name: str, pairs: list[Pair], path: Steps, keys: list[str]
+    ) -> list[str]:
+        """Leaves out the entries of the large maps that cannot be this object's source."""
+        if path == (_OBJECTS,):
+            return [name]
+        origin = self._rendering.origin(key)
+        if len(path) > 1 or (path == (GROUPS,) and origin[:1] != path):
+            return keys
+        named = {*origin, name.partition("/")[2], *(n for pair in pairs for n in pair.names)}
+        return [each for each in keys if each in named]
+
+    def _can_open(self, path: Steps) -> bool:
+        if path not in self._openable:
+            opened = self._rendered(with_field(self._spec, path, {}))
+            self._openable[path] = opened is not None and opened.keys == self._rendering.keys
+        return self._openable[path]
+
+    def _sort_of(self, group: str) -> str:
+        gpu = self._rendering.spec.node_groups[group].gpu
+        return gpu.card.vendor if gpu else ""
+
+
+def _overlap(first: Steps, second: Steps) -> bool:
+    return first[: len(second)] == second[: len(first)]
+
+
+def own_layer(inherited: Obj, own: Obj, wanted: Obj) -> Obj:
+    """The cluster's own layer, changed so that on top of the inherited ones it gives `wanted`."""
+    merged, result = merge(inherited, own), dict(own)
+    for key in merged | wanted:
+        now, new = merged.get(key), wanted.get(key)
+        if now == new and isinstance(now, bool) == isinstance(new, bool):
+            continue
+        if isinstance(now, dict) and isinstance(new, dict):
+            base = inherited[key] if isinstance(inherited.get(key), dict) else {}
+            result[key] = own_layer(base, own.get(key) or {}, new)
+        elif new is None and key not in inherited:
+            del result[key]
+        else:
+            result[key] = new
+    return result
