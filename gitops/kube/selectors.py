@@ -58,7 +58,7 @@ def affinity_admits(node_affinity: Obj, node_name: str, labels: Labels) -> bool:
     )
 
 
-def _tolerates(toleration: Obj, taint: Obj) -> bool:
+def tolerates(toleration: Obj, taint: Obj) -> bool:
     if text(toleration, "effect") not in ("", text(taint, "effect")):
         return False
     if text(toleration, "key") not in ("", text(taint, "key")):
@@ -74,7 +74,7 @@ def untolerated(taints: Iterable[Obj], tolerations: list[Obj]) -> list[Obj]:
         taint
         for taint in taints
         if taint.get("effect") != "PreferNoSchedule"
-        and not any(_tolerates(toleration, taint) for toleration in tolerations)
+        and not any(tolerates(toleration, taint) for toleration in tolerations)
     ]
 
 

@@ -4,8 +4,22 @@ from typing import Any
 
 from gitops.catalog import kmm
 from gitops.kube.fields import MalformedError, Obj, items, strings, text, text_or_number
-from gitops.render.parts import given
+from gitops.render.parts import given, tolerations
 from gitops.stack.embedded import embedded
+
+#: Fields of a spec that go together, by their paths. None takes a field out.
+Word = dict[tuple[str, ...], Any]
+
+
+def under(block: tuple[str, ...], **fields: Any) -> Word:
+    """The word of those fields that have a value."""
+    return {(*block, name): value for name, value in given(**fields).items()}
+
+
+def exact_tolerations(holder: Obj) -> list[str | Obj]:
+    """Each toleration as a taint, where that renders as the same."""
+    pairs = ((each, taints({"": [each]}, "")) for each in items(holder, "tolerations"))
+    return [short[0] if tolerations(short) == [each] else each for each, short in pairs]
 
 
 def embedded_or_empty(value: Obj, *path: str) -> Obj:

@@ -6,11 +6,16 @@ from gitops.kube.fields import Obj
 from gitops.kube.quoting import one_line
 from gitops.kube.yaml.writer import write_yaml
 from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.values import Model
 
 SCHEMA_FILE = "schemas/cluster.json"
-_SCHEMA_LINE = f"# yaml-language-server: $schema=../../{SCHEMA_FILE}\n"
 #: The text that stands above a field, by the field's path.
 Comments = Mapping[tuple[str, ...], str]
+
+
+def schema_line(depth: int) -> str:
+    """What tells an editor the schema, for a file that lies this many folders deep."""
+    return f"# yaml-language-server: $schema={'../' * depth}{SCHEMA_FILE}\n"
 
 
 def _indented(text: str, depth: int) -> str:
@@ -31,7 +36,10 @@ def _lines(fields: Obj, path: tuple[str, ...], comments: Comments) -> Iterator[s
             yield _indented(written[:-4] if written.endswith("\n...\n") else written, len(path))
 
 
+def in_field_order(model: type[Model], fields: Obj) -> Obj:
+    order = [field.alias for field in model.model_fields.values()]
+    return {key: fields[key] for key in sorted(fields, key=order.index)}
+
+
 def spec_text(spec: Obj, comments: Comments) -> str:
-    order = [field.alias for field in Cluster.model_fields.values()]
-    fields = {key: spec[key] for key in sorted(spec, key=order.index)}
-    return _SCHEMA_LINE + "".join(_lines(fields, (), comments))
+    return schema_line(2) + "".join(_lines(in_field_order(Cluster, spec), (), comments))

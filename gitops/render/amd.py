@@ -159,7 +159,7 @@ def render(out: Rendering) -> None:
         ("device plugin", amd.PLUGIN_ACCOUNT, any(g.device_plugin.enabled for g in gpus), True),
         ("node labeller", amd.LABELLER_ACCOUNT, any(gpu.labeller for gpu in gpus), True),
     ):
-        if wanted:
+        if wanted and (out.spec.operators.amd_gpu or AmdGpu()).scc:
             identity = "amd-" + operand.replace(" ", "-")
             scc.grant(out, identity, f"AMD's {operand}", namespace, account, privileged=privileged)
     for name, gpu in VENDOR.gpus(out.spec).items():

@@ -83,7 +83,9 @@ def _operand(out: Rendering, settings: Nfd) -> Obj:
             tolerated.append(toleration)
     can_tolerate = spec.platform >= releases.OPENSHIFT_NFD_TOLERATIONS
     return given(
-        image=image and out.images.use(image), workerTolerations=tolerated if can_tolerate else None
+        image=image and out.images.use(image),
+        imagePullPolicy=settings.image_pull_policy,
+        workerTolerations=tolerated if can_tolerate else None,
     )
 
 

@@ -1,11 +1,12 @@
 """Pieces that several kinds of object share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from gitops.catalog import kmm
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
+from gitops.kube.selectors import tolerates
 from gitops.spec.models.drivers import Signing
 
 
@@ -41,6 +42,12 @@ def tolerations(taints: Iterable[str]) -> list[Obj]:
         operator = "Equal" if value else "Exists"
         found.append(given(key=key, operator=operator, value=value, effect=effect))
     return found
+
+
+def in_order(listed: Sequence[str | Obj], taints: Iterable[str]) -> list[Obj]:
+    """A list that the spec gives entry by entry, and then the tolerations that it lacks."""
+    stated = [tolerations([each])[0] if isinstance(each, str) else each for each in listed]
+    return stated + [t for t in tolerations(taints) if not any(tolerates(s, t) for s in stated)]
 
 
 def module_tolerations(taints: Iterable[str]) -> list[Obj]:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from gitops.catalog import marks, operators, rdma, releases
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
-from gitops.render.parts import env_list, given, one_of, tolerations
+from gitops.render.parts import env_list, given, in_order, one_of
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import installation, usage
@@ -31,10 +31,12 @@ def _driver(out: Rendering, driver: DocaDriver) -> Obj:
         installation.release_of(spec, operators.NVIDIA_NETWORK).images["driver"].rpartition(":")
     )
     image = f"{driver.image or repository}:{driver.version or tag}"
+    env = spec.edition.doca_env if driver.default_env else {}
     # On a single node, a drain would evict the operator that runs it.
     drains = spec.openshift.topology != "single-node" if upgrade.drain is None else upgrade.drain
     return out.images.in_parts(image, f"-{releases.os_tag(spec.platform)}-amd64") | {
-        "env": env_list({**spec.edition.doca_env, **driver.env}),
+        **given(env=env_list({**env, **driver.env})),
+        **{f"{name}Probe": probe for name, probe in sorted(driver.probes.items())},
         "upgradePolicy": {
             "autoUpgrade": driver.rollout == "automatic",
             "maxParallelUpgrades": upgrade.max_parallel,
@@ -108,7 +110,7 @@ def render(out: Rendering) -> None:
     serves_other_nodes = spec.adopted and (settings.driver or settings.shared)
     policy = given(
         nodeAffinity=None if serves_other_nodes else _affinity(groups),
-        tolerations=tolerations([*taints, *settings.tolerate_taints]),
+        tolerations=in_order(settings.tolerations, [*taints, *settings.tolerate_taints]),
         ofedDriver=driver and _driver(out, driver),
     ) | _plugins(out, settings, groups)
     if any(network.type == "ipoib" for network in networks):

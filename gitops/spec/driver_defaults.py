@@ -47,6 +47,10 @@ def _laid_over(default: _M, own: _M, skipped: Collection[str] = ()) -> _M:
 
 
 def _group_with_defaults(spec: Cluster, group: NodeGroup) -> NodeGroup:
+    if group.gpu:
+        group = group.model_copy(
+            update={"gpu": vendor_of(group.gpu).with_settings(spec, group.gpu)}
+        )
     if (gpu := group.gpu) and isinstance(
         default := default_driver(spec, vendor_of(gpu).names.operator), Driver
     ):
@@ -83,8 +87,6 @@ def unused_defaults(spec: Cluster) -> Iterator[UnusedDefault]:
 
 def with_driver_defaults(spec: Cluster) -> Cluster:
     """The spec as if each group stated the defaults that fit it."""
-    if not any(default_driver(spec, operator) for operator in operators.OPERATORS):
-        return spec
     groups = {name: _group_with_defaults(spec, group) for name, group in spec.node_groups.items()}
     filled = spec.model_copy(update={"node_groups": groups})
     for unused in unused_defaults(spec):

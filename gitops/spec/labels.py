@@ -86,16 +86,17 @@ def labelling(spec: Cluster, name: str) -> Labelling:
     if group.nodes and on_rdma_nodes(spec, group):
         labels[marks.RDMA_LABEL] = "true"
     hardware = {}
-    if group.gpu and group.present and by_nfd:
+    if group.gpu and group.present and by_nfd and not group.gpu.selector:
         hardware = vendor_of(group.gpu).hardware_labels(group.gpu)
     selector = dict(sorted((group.selector or {}).items()))
+    stated = dict(sorted((group.gpu.selector or {}).items())) if group.gpu else {}
     by_admin = _contested(spec, name, labels) if by_nfd else set(labels)
     return Labelling(
-        driver_selector=selector | identity | hardware,
+        driver_selector=stated or selector | identity | hardware,
         member_selector=selector or identity,
         by_rule={key: value for key, value in labels.items() if key not in by_admin},
         by_admin={key: value for key, value in labels.items() if key in by_admin},
-        expected=dict(sorted((labels | hardware).items())),
+        expected=dict(sorted((labels | hardware | stated).items())),
     )
 
 

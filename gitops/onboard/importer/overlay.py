@@ -17,6 +17,7 @@ from gitops.workflows.render.compiling import SPEC_FILE
 
 PATCHES = "patches"
 RESOURCES = "resources"
+_OVERRIDES = "# Overrides what the spec gives for "
 _FILE_NAME_LENGTH = 100
 _COMMENTS: dict[tuple[str, ...], str] = {
     ("adopted",): "Imported. The groups are the selectors that the manifests used, and nodes are\n"
@@ -24,6 +25,12 @@ _COMMENTS: dict[tuple[str, ...], str] = {
     ("objects",): "These keep each object as it was. `omit` drops what the site never had, and\n"
     "`unset` a field that it never set. Remove an entry to take ours, and read the plan.",
 }
+
+
+def is_own_comment(comment: str) -> bool:
+    """Whether `import` wrote it to explain a key of the spec, or a patch."""
+    lines = (line for text in _COMMENTS.values() for line in text.splitlines())
+    return comment.startswith(_OVERRIDES) or comment.removeprefix("# ") in lines
 
 
 def _file_name(folder: str, obj: Obj, files: dict[str, str]) -> str:
@@ -35,7 +42,7 @@ def _patch(pair: Pair, by_path: bool) -> tuple[str, Obj]:
     """The patch's text, and what its entry in the kustomization needs beside the path."""
     rendered = pair.manifest.obj
     replaced = ", ".join(map(path_of, overridden(rendered, pair.wanted)))
-    comment = f"# Overrides what the spec gives for {one_line(replaced, 400)}\n" if replaced else ""
+    comment = f"{_OVERRIDES}{one_line(replaced, 400)}\n" if replaced else ""
     if not by_path and (patch := merge_patch(rendered, pair.wanted)):
         return comment + write_yaml(patch), {}
     # Kustomize reads a target's fields as patterns.

@@ -41,7 +41,7 @@ _OUTLINE = f"""\
 """
 
 
-def _installed(head: Obj, snapshot: Snapshot) -> dict[str, Obj]:
+def installed_operators(head: Obj, snapshot: Snapshot) -> dict[str, Obj]:
     draft = Draft(head, Desired(snapshot.known(kinds.SUBSCRIPTION)))
     read_operators(draft)
     found = {}
@@ -84,6 +84,6 @@ def first_spec(head: Obj, snapshot: Snapshot | None, *, knows_version: bool) -> 
         groups[name] = fields
         comments["nodeGroups", name] = "\n".join(TODO + point for point in open_points)
     spec = head | {"openshift": head["openshift"] | {"topology": topology}, "nodeGroups": groups}
-    spec = head | _with_operators(spec, _installed(head, snapshot), comments)
+    spec = head | _with_operators(spec, installed_operators(head, snapshot), comments)
     unseen = "# No node shows a GPU. Without Node Feature Discovery, none can.\n" + _OUTLINE
     return spec_text(spec, comments) + ("" if groups else unseen)

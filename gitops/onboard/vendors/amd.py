@@ -1,24 +1,30 @@
 """Reads AMD's nodes and DeviceConfigs back into a group's `gpu` and taints."""
 
+from collections.abc import Iterator
+
 from gitops.catalog import amd, cards, marks, operators, vendors
 from gitops.catalog.modes import Mode
 from gitops.contracts.expectations import GroupExpectation
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, mapping, strings, text, text_or_number
-from gitops.kube.objects import labels_of, name_of
-from gitops.kube.selectors import has_labels
+from gitops.kube.objects import Key, labels_of, name_of
+from gitops.kube.selectors import Labels, has_labels
 from gitops.kube.snapshot import Snapshot
 from gitops.onboard.common_fields import (
+    Word,
     eviction,
     matched_device_ids,
     module_taints,
     rollout,
     signing,
+    under,
 )
 from gitops.onboard.draft import Draft, is_rendered
 from gitops.onboard.vendors.vendor import DetectedCards, VendorReader
 from gitops.render.parts import given
+from gitops.spec.models.cluster import object_key
 from gitops.stack.amd import read_device_config
+from gitops.stack.desired import Desired
 
 _IMAGES = {
     "nodeLabeller": ("devicePlugin", "nodeLabellerImage"),
@@ -127,6 +133,22 @@ class AmdReader(VendorReader):
                     partition=labels.get(amd.PARTITION_LABEL),
                 )
         return {}
+
+    def words(self, key: Key, group: str, spec: Obj) -> Iterator[Word]:
+        if not key.is_a(kinds.DEVICE_CONFIG):
+            return
+        settings = ("operators", operators.AMD_GPU.key)
+        omitted: Word = {
+            ("objects", object_key(kind, f"{marks.NAMESPACE}-amd-{operand}")): None
+            for kind in (kinds.SCC, kinds.ROLE, kinds.ROLE_BINDING)
+            for operand in ("module-loader", "device-plugin", "node-labeller")
+        }
+        yield under(settings, scc=False) | omitted
+        yield under(("nodeGroups", group, "gpu", "driver"), useSourceImage=False)
+        yield under(("nodeGroups", group, "gpu"), labeller=False)
+
+    def sharing_on(self, built: Desired, labels: Labels, card: Obj) -> Obj:
+        return card | given(partition=labels.get(amd.PARTITION_LABEL))
 
     def read_hand_written(self, draft: Draft) -> None:
         for obj in draft.given.of(kinds.DEVICE_CONFIG):

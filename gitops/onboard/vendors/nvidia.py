@@ -1,31 +1,53 @@
 """Reads NVIDIA's nodes, ClusterPolicy and NVIDIADrivers back into groups and operator settings."""
 
 import re
+from collections.abc import Iterator
 from typing import get_args
 
 from gitops.catalog import nfd, nvidia, operators, vendors
 from gitops.catalog.modes import Mode
 from gitops.contracts.expectations import GroupExpectation
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, dig, items, mapping, strings, text, text_or_number
-from gitops.kube.objects import labels_of, name_of
+from gitops.kube.fields import Obj, dig, flag, items, mapping, strings, text, text_or_number
+from gitops.kube.objects import Key, labels_of, name_of
+from gitops.kube.paths import without
 from gitops.kube.selectors import Labels
 from gitops.kube.snapshot import Snapshot
 from gitops.onboard.common_fields import (
+    Word,
     embedded_or_empty,
     env,
     eviction,
+    exact_tolerations,
     image_name,
     rollout,
     taints,
+    under,
 )
 from gitops.onboard.draft import Draft
 from gitops.onboard.vendors.vendor import DetectedCards, VendorReader
 from gitops.render.parts import given
+from gitops.spec.models.gpu import Gpu
 from gitops.spec.models.operators import GpuOperand
-from gitops.spec.vendors.nvidia import parameters_identity
+from gitops.spec.vendors.nvidia import (
+    BUNDLED,
+    WORKLOAD_VARIABLE,
+    parameters_identity,
+    profiles_by_card,
+    time_slicing_in,
+)
+from gitops.stack.desired import Desired
 from gitops.stack.kubevirt import host_devices
-from gitops.stack.nvidia import drivers_for, read_cluster_policy, read_driver
+from gitops.stack.nvidia import (
+    drivers_for,
+    mig_layouts,
+    plugin_configs,
+    read_cluster_policy,
+    read_driver,
+)
+
+_SIDECARS = {"storage": "gds", "gdrcopy": "gdrcopy"}
+_SETTINGS = ("operators", operators.NVIDIA_GPU.key)
 
 
 def _taints(holder: Obj) -> list[str]:
@@ -154,10 +176,63 @@ def _time_slicing(draft: Draft, policy: Obj, config: str) -> Obj:
     return {"replicas": match[1], "rename": bool(match[2])}
 
 
+def _driver_words(block: tuple[str, ...], driver: Obj) -> Iterator[Word]:
+    if "upgradePolicy" not in driver:
+        yield under(block, rollout="manual") | under((*block, "upgrade"), deleteEmptyDir=False)
+    yield under((*block, "upgrade"), deleteEmptyDir=False)
+    yield under(block, peermem=flag(driver, "rdma", "enabled") or None)
+
+
+def _policy_words(spec: Obj) -> Iterator[Word]:
+    driver, daemon_sets = mapping(spec, "driver"), mapping(spec, "daemonsets")
+    plugin, layouts = (mapping(spec, name, "config") for name in ("devicePlugin", "migManager"))
+    workload = env(mapping(spec, "validator", "plugin")).get(WORKLOAD_VARIABLE)
+    yield under(_SETTINGS, tolerations=exact_tolerations(daemon_sets))
+    yield under(_SETTINGS, updateStrategy=text(daemon_sets, "updateStrategy") or "RollingUpdate")
+    yield under(_SETTINGS, cdi=dig(spec, "cdi", "enabled"))
+    yield under(_SETTINGS, validationWorkload=workload and workload == "true")
+    yield under(_SETTINGS, serviceMonitor=flag(spec, "dcgmExporter", "serviceMonitor", "enabled"))
+    yield under(
+        (*_SETTINGS, "operands", "nodeStatusExporter"),
+        enabled=flag(spec, "nodeStatusExporter", "enabled"),
+    )
+    yield {(*_SETTINGS, "migStrategy"): text(spec, "mig", "strategy")}
+    yield under(_SETTINGS, migConfig=text(layouts, "name"))
+    yield under(_SETTINGS, migDefault=layouts and layouts.get("default", nvidia.MIG_DISABLED))
+    yield under(_SETTINGS, pluginConfig=text(plugin, "name"), pluginDefault=text(plugin, "default"))
+    if not text_or_number(driver, "version"):
+        yield under((*_SETTINGS, "driver"), version=BUNDLED)
+    if flag(driver, "rdma", "enabled"):
+        # In a group, `gpuDirect: [rdma]` would bring the DOCA driver too.
+        others = [name for name, key in _SIDECARS.items() if flag(spec, key, "enabled")]
+        yield under((*_SETTINGS, "driver"), peermem=True) | {
+            (*_SETTINGS, "gpuDirect"): others or None
+        }
+    yield from _driver_words((*_SETTINGS, "driver"), driver)
+
+
+def _layout(entries: object, card: Obj) -> Obj | None:
+    """A layout of the site's own as a group's `mig`. None where it cannot be read."""
+    gpu = Gpu.model_validate(card)
+    if (made := profiles_by_card(entries, gpu)) is None:
+        return None
+    distinct = [each for index, each in enumerate(made) if each and each not in made[:index]]
+    if not distinct:
+        return {}
+    if made.count(made[0]) < len(made):
+        cards = [[i for i, each in enumerate(made) if each == profiles] for profiles in distinct]
+        return {
+            "layout": [{"cards": c, "profiles": p} for c, p in zip(cards, distinct, strict=True)]
+        }
+    profile = next(iter(made[0]))
+    is_full = made[0] == {profile: gpu.card.mig.get(profile)}
+    return {"profile": profile} if is_full else {"layout": [{"profiles": made[0]}]}
+
+
 class NvidiaReader(VendorReader):
     @property
     def setting_labels(self) -> tuple[str, ...]:
-        return nvidia.MIG_CONFIG_LABEL, nvidia.WORKLOAD_LABEL
+        return nvidia.MIG_CONFIG_LABEL, nvidia.PLUGIN_CONFIG_LABEL, nvidia.WORKLOAD_LABEL
 
     def cards_in_labels(self, labels: Labels) -> DetectedCards | None:
         has_pci_label = any(nfd.labelled_device(label, nvidia.VENDOR_ID) for label in labels)
@@ -190,6 +265,45 @@ class NvidiaReader(VendorReader):
                 mig=None if layout == nvidia.MIG_DISABLED else mig,
             )
         return {}
+
+    def words(self, key: Key, group: str, spec: Obj) -> Iterator[Word]:
+        if key.is_a(kinds.CLUSTER_POLICY):
+            yield from _policy_words(spec)
+        elif key.is_a(kinds.NVIDIA_DRIVER):
+            block = ("nodeGroups", group, "gpu", "driver")
+            yield {(*block, "tolerations"): []}
+            yield under(block, tolerations=exact_tolerations(spec))
+            yield from _driver_words(block, spec)
+
+    def sharing_on(self, built: Desired, labels: Labels, card: Obj) -> Obj:
+        policy = read_cluster_policy(next(iter(built.of(kinds.CLUSTER_POLICY)), {}))
+        name, layouts = policy.mig_layout(labels), mig_layouts(built, policy)
+        is_stock = re.fullmatch(r"all-(\d+g\.\d+gb|balanced)", name)
+        mig: Obj | None = {"profile": is_stock[1]} if is_stock else None
+        if name in ("", nvidia.MIG_DISABLED):
+            mig = {}
+        elif name in layouts:
+            mig = _layout(layouts[name], card)
+        key, configs = policy.plugin_config_key(labels), plugin_configs(built, policy)
+        slicing = (
+            time_slicing_in(configs[key])
+            if key in configs
+            else None
+            if key and policy.plugin_config
+            else {}
+        )
+        uncounted: Obj = without(card, ("count",))
+        if mig is None or slicing is None:
+            return uncounted | given(mig=mig)
+        if key == policy.plugin_config_key({}):
+            slicing = {}
+        elif not slicing and configs.get(policy.plugin_config_key({}), {}).get("sharing"):
+            # A group that states no slicing would take that of the default.
+            card = uncounted
+        return card | given(
+            mig=mig.get("profile", mig),
+            timeSlicing=slicing if slicing.get("rename") else slicing.get("replicas"),
+        )
 
     def read_hand_written(self, draft: Draft) -> None:
         with draft.attempt():

@@ -1,15 +1,18 @@
 """A vendor's reader turns its nodes and its manifests back into the `gpu:` block of a group."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from gitops.catalog import cards, marks, nfd, vendors
 from gitops.catalog.vendors import VendorNames
 from gitops.contracts.expectations import GroupExpectation
 from gitops.kube.fields import Obj, text_or_number
+from gitops.kube.objects import Key
 from gitops.kube.selectors import Labels
 from gitops.kube.snapshot import Snapshot
-from gitops.onboard.common_fields import matched_device_ids
+from gitops.onboard.common_fields import Word, matched_device_ids
 from gitops.onboard.draft import Draft
+from gitops.stack.desired import Desired
 from gitops.stack.known_components import BY_OPERATOR
 
 
@@ -75,6 +78,16 @@ class VendorReader:
 
     def read_hand_written(self, draft: Draft) -> None:
         """Adds a group for each of its objects that selects nodes, and its operator's settings."""
+
+    # For `tidy`.
+
+    def words(self, key: Key, group: str, spec: Obj) -> Iterable[Word]:
+        """Guesses at what the spec should say of an object, which may be that of a group."""
+        return ()
+
+    def sharing_on(self, built: Desired, labels: Labels, card: Obj) -> Obj:
+        """The card's fields, with how a node splits it. They have no count if no spec says that."""
+        return card
 
     # For `import`, of manifests that `render` wrote.
 

@@ -97,6 +97,15 @@ def relabelled(node: PlannedNode, before: Revision, after: Revision) -> PlannedN
         first, by_admin = by_admin | first, {}
     if node.description or not node.name:
         first |= _vendor_labels(hardware)
+        if before.has_expectations and not before.groups:
+            # An adopted cluster's first groups name the labels by which it selected all along.
+            chosen = {
+                pair
+                for each in before.operated
+                for s in each.example_labels()
+                for pair in s.items()
+            }
+            first |= dict(expected.items() & chosen)
     first |= certain_labels(before, hardware)
     discovered = newly_discovered(_vendor_labels(hardware), before, after)
     last = labels_after(first, hardware, before, after) | discovered | by_admin

@@ -4,17 +4,23 @@ from gitops.catalog import mig, nvidia, operators
 from gitops.catalog.releases import Version
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
+from gitops.kube.yaml.editing import set_value
 from gitops.kube.yaml.writer import write_yaml
 from gitops.render.nvidia.drivers import operand_tolerations, render_drivers
 from gitops.render.parts import env_list, given, named
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import installation
+from gitops.spec.models.cluster import object_key
 from gitops.spec.models.gpu import Gpu
 from gitops.spec.models.operators import GpuOperand, NvidiaGpu, Operand
 from gitops.spec.vendors.nvidia import (
+    MIG_KEY,
+    STOCK_LAYOUTS,
     VENDOR,
+    WORKLOAD_VARIABLE,
     mig_config_name,
+    own_layouts,
     plugin_config_name,
     unshared_resources,
 )
@@ -26,14 +32,26 @@ def _config_map(out: Rendering, identity: str, why: str, data: dict[str, Obj]) -
     return out.add(kinds.CONFIG_MAP, identity, Wave.DRIVER_INPUTS, why, body, namespace=namespace)
 
 
-def _plugin_config(out: Rendering, gpus: list[Gpu]) -> Obj | None:
+def _own_data(out: Rendering, name: str) -> Obj:
+    """The `data` of one of the operator's `configMaps`, to add to. Empty if it is not rendered."""
+    manifest = out.manifests.get(object_key(kinds.CONFIG_MAP, name))
+    data: Obj = manifest.obj.get("data", {}) if manifest else {}
+    return data
+
+
+def _plugin_config(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj | None:
     configs: dict[str, Obj] = {}
     for gpu in gpus:
         if slicing := gpu.time_slicing:
             names = sorted(unshared_resources(gpu))
             resources = [{"name": name, "replicas": slicing.replicas} for name in names]
             sharing = {"timeSlicing": {"renameByDefault": slicing.rename, "resources": resources}}
-            configs[plugin_config_name(gpu)] = {"version": "v1", "sharing": sharing}
+            configs[plugin_config_name(out.spec, gpu)] = {"version": "v1", "sharing": sharing}
+    if own := settings.plugin_config:
+        for key, config in sorted(configs.items()):
+            _own_data(out, own).setdefault(key, write_yaml(config))
+        name = out.spec.name_of(kinds.CONFIG_MAP, own)
+        return given(name=name, default=settings.plugin_default)
     why = f"Time slicing. A node's label {nvidia.PLUGIN_CONFIG_LABEL} picks one key."
     return named(_config_map(out, "device-plugin-config", why, configs)) if configs else None
 
@@ -64,22 +82,35 @@ def _is_stock(gpu: Gpu, release: Version) -> bool:
     return bool(profile and all(mig.in_stock(release, id_, profile) for id_ in gpu.card.ids))
 
 
-def _mig_config(out: Rendering, gpus: list[Gpu]) -> Obj:
+def _add_layouts(out: Rendering, own: str, layouts: Obj) -> None:
+    data, theirs = _own_data(out, own), own_layouts(out.spec)
+    for name in sorted(layouts.keys() - theirs.keys()) if theirs and MIG_KEY in data else ():
+        data[MIG_KEY] = set_value(data[MIG_KEY], ("mig-configs", name), layouts[name])
+
+
+def _mig_config(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
+    own = settings.mig_config
     # With the operator's own default, a node that lost its label would lose its layout.
-    config = {"default": ""}
+    config = {"default": settings.mig_default or ""} | given(
+        name=own and out.spec.name_of(kinds.CONFIG_MAP, own)
+    )
+    has_own = own not in (None, STOCK_LAYOUTS) or own in settings.config_maps
     release = installation.release_of(out.spec, operators.NVIDIA_GPU).version
-    if all(_is_stock(gpu, release) for gpu in gpus):
+    if not has_own and all(_is_stock(gpu, release) for gpu in gpus):
         return config
     # A ConfigMap of ours replaces the operator's, so it holds the stock layouts in use too.
     layouts: dict[str, list[Obj]] = {}
     for gpu in sorted((gpu for gpu in gpus if gpu.mig), key=lambda gpu: gpu.card.ids):
         ids = [f"0x{id_}{gpu.card.vendor_id}".upper().replace("X", "x") for id_ in gpu.card.ids]
-        entries = layouts.setdefault(mig_config_name(gpu), [])
+        entries = layouts.setdefault(mig_config_name(out.spec, gpu), [])
         entries += [e for p in _mig_layout(gpu) if (e := {"device-filter": ids} | p) not in entries]
     layouts[nvidia.MIG_DISABLED] = [{"devices": "all", "mig-enabled": False}]
+    if own and has_own:
+        _add_layouts(out, own, layouts if any(gpu.card.mig for gpu in gpus) else {})
+        return config
     document = {"version": "v1", "mig-configs": dict(sorted(layouts.items()))}
     why = f"MIG layouts. A node's label {nvidia.MIG_CONFIG_LABEL} picks one."
-    return config | {"name": _config_map(out, "mig-layouts", why, {"config.yaml": document})}
+    return config | {"name": _config_map(out, "mig-layouts", why, {MIG_KEY: document})}
 
 
 def _operands(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
@@ -99,18 +130,22 @@ def _operands(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
     metrics = not for_pods or any(gpu.metrics is not False for gpu in for_pods)
     monitor = {"enabled": settings.service_monitor and metrics}
     strategies = {gpu.mig.naming for gpu in gpus if gpu.mig}
+    unsplit = "single" if settings.mig_strategy is None else settings.mig_strategy
+    runs_pod = settings.validation_workload
+    workload = {} if runs_pod is None else {WORKLOAD_VARIABLE: str(runs_pod).lower()}
     return {
         **operand("toolkit"),
-        **operand("devicePlugin", config=_plugin_config(out, gpus)),
+        **operand("devicePlugin", config=_plugin_config(out, settings, gpus)),
         **operand("gfd"),
         **operand("dcgm", metrics),
         **operand(
             "dcgmExporter", metrics, config=named(settings.metrics_config), serviceMonitor=monitor
         ),
         **operand("nodeStatusExporter"),
-        **operand("validator", None),
-        "mig": {"strategy": strategies.pop() if strategies else "single"},
-        **operand("migManager", config=_mig_config(out, gpus)),
+        **operand("validator", None, plugin=given(env=env_list(workload))),
+        **given(mig=given(strategy=strategies.pop() if strategies else unsplit)),
+        **given(cdi=given(enabled=settings.cdi)),
+        **operand("migManager", config=_mig_config(out, settings, gpus)),
         "sandboxWorkloads": {"enabled": sandbox, "defaultWorkload": nvidia.CONTAINER},
         **operand("vfioManager", sandbox),
         **operand("sandboxDevicePlugin", sandbox),
@@ -126,7 +161,12 @@ def render(out: Rendering) -> None:
     taints = [taint for name in gpus for taint in spec.node_groups[name].tolerate_taints]
     policy = {
         "operator": {"use_ocp_driver_toolkit": True},
-        "daemonsets": given(tolerations=operand_tolerations([*taints, *settings.tolerate_taints])),
+        "daemonsets": given(
+            tolerations=operand_tolerations(
+                [*taints, *settings.tolerate_taints], settings.tolerations or None
+            ),
+            updateStrategy=settings.update_strategy,
+        ),
         **render_drivers(out),
         **_operands(out, settings, list(gpus.values())),
     }

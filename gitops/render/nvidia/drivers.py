@@ -1,9 +1,11 @@
 """NVIDIA's driver: in the ClusterPolicy while all groups are alike, else an NVIDIADriver each."""
 
+from collections.abc import Sequence
+
 from gitops.catalog import nvidia, operators, releases
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
-from gitops.render.parts import count_or_percent, env_list, given, named, tolerations
+from gitops.render.parts import count_or_percent, env_list, given, in_order, named, tolerations
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import installation
@@ -12,16 +14,20 @@ from gitops.spec.labels import labelling
 from gitops.spec.models.drivers import Driver
 from gitops.spec.models.operators import NvidiaGpu
 from gitops.spec.vendors.nvidia import (
+    BUNDLED,
     ChosenDriver,
     chosen_drivers,
+    default_version,
     has_driver_per_group,
     parameters_identity,
     sandbox_stops_upgrades,
 )
 
 
-def operand_tolerations(taints: list[str]) -> list[Obj]:
+def operand_tolerations(taints: list[str], listed: Sequence[str | Obj] | None) -> list[Obj]:
     """A list of ours replaces the operator's, so it repeats the one entry of that."""
+    if listed is not None:
+        return in_order(listed, taints)
     return tolerations([*taints, nvidia.DEFAULT_TAINT]) if taints else []
 
 
@@ -82,21 +88,29 @@ def _driver(out: Rendering, group: str, choice: ChosenDriver) -> Obj:
         default = installation.release_of(out.spec, operators.NVIDIA_GPU).images["driver"]
         tagged = f"{driver.image or default.rpartition(':')[0]}:{driver.version}"
         image = out.images.in_parts(tagged, "-${KERNEL_AND_OS}")
-    else:
+    elif driver.version != BUNDLED:
         image = _image(out, "driver", driver.version, driver.image)
+    elif group and (gpu := out.spec.node_groups[group].gpu):
+        # An NVIDIADriver must name its version.
+        image = _image(out, "driver", default_version(out.spec, gpu.card))
+    else:
+        image = {}
+    has_peermem = driver.peermem or "rdma" in choice.gpu_direct
     return (image | module_type) | given(
         usePrecompiled=prebuilt or None,
         imagePullSecrets=driver.pull_secret and [driver.pull_secret],
         kernelModuleConfig=_parameters(out, group, driver),
         env=env_list(driver.env),
-        rdma={"enabled": True, "useHostMofed": False} if "rdma" in choice.gpu_direct else None,
+        rdma={"enabled": True, "useHostMofed": False} if has_peermem else None,
     )
 
 
 def _sidecars(out: Rendering, choice: ChosenDriver) -> Obj:
     settings = out.spec.operators.nvidia_gpu or NvidiaGpu()
+    is_bundled = choice.driver.version == BUNDLED and not has_driver_per_group(out.spec)
     return {
-        component: {"enabled": True} | _image(out, component, version)
+        component: {"enabled": True}
+        | ({} if is_bundled and not version else _image(out, component, version))
         for component, feature, version in (
             ("gds", "storage", settings.gds_version),
             ("gdrcopy", "gdrcopy", settings.gdrcopy_version),
@@ -109,7 +123,9 @@ def _nvidia_driver(out: Rendering, name: str, choice: ChosenDriver) -> None:
     spec = given(
         driverType="gpu",
         nodeSelector=labelling(out.spec, name).driver_selector,
-        tolerations=operand_tolerations(out.spec.node_groups[name].tolerate_taints),
+        tolerations=operand_tolerations(
+            out.spec.node_groups[name].tolerate_taints, choice.driver.tolerations
+        ),
     )
     spec |= _driver(out, name, choice) | _sidecars(out, choice)
     release = installation.release_of(out.spec, operators.NVIDIA_GPU)

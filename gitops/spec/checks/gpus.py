@@ -14,7 +14,7 @@ from gitops.spec.models.groups import NodeGroup
 from gitops.spec.vendors import VENDORS, vendor_of
 from gitops.spec.vendors.vendor import Vendor
 
-_OF_EVERY_VENDOR = ("model", "vendor", "deviceIds", "count", "mode")
+_OF_EVERY_VENDOR = ("model", "vendor", "deviceIds", "count", "mode", "selector")
 
 
 def on_a_card_of(vendor: Vendor) -> str:

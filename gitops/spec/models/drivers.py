@@ -47,7 +47,9 @@ class Upgrade(Model):
 
 class Driver(Model):
     version: v.Tag | None = Field(
-        None, description="amdgpu's, GIM's or NVIDIA's version. Absent takes the edition's."
+        None,
+        description="amdgpu's, GIM's or NVIDIA's version. Absent takes the edition's. `bundled` "
+        "(NVIDIA) pins none, so that it follows the operator.",
     )
     source: Annotated[Literal["build", "prebuilt", "inbox"], ANY_CASE] = Field(
         "build",
@@ -73,12 +75,23 @@ class Driver(Model):
         "auto", description="NVIDIA: `auto` becomes `open` where `gpuDirect` needs that."
     )
     env: v.Env = Field({}, description="NVIDIA: variables for the driver's container.")
+    peermem: bool = Field(
+        False, description="NVIDIA: load nvidia-peermem, as `gpuDirect: [rdma]` does, with no DOCA."
+    )
+    tolerations: v.Tolerations | None = Field(
+        None,
+        description="NVIDIA: an NVIDIADriver's own list, in order. Taints that it lacks are added.",
+    )
 
 
 class DocaDriver(Model):
     version: v.Tag | None = Field(None, description="Absent takes the operator release's.")
     image: v.Repository | None = Field(None, description="The driver's image, with no tag.")
     env: v.Env = Field({}, description="Variables for its container, laid over the edition's.")
+    default_env: bool = Field(True, description="False leaves the edition's variables out.")
+    probes: dict[Literal["startup", "liveness", "readiness"], v.Verbatim] = Field(
+        {}, description="Its container's probes, verbatim."
+    )
     rollout: Rollout = Field(
         "automatic", description="Under `manual`, a new version reaches a node only on command."
     )

@@ -122,6 +122,12 @@ class Gpu(Model):
     mode: Annotated[Mode, OneOf(Mode)] = Field(
         Mode.CONTAINER, description="Who uses it: pods, VMs by virtual function, or VMs whole."
     )
+    selector: dict[v.LabelKey, v.LabelValue] | None = Field(
+        None,
+        min_length=1,
+        description="What its DeviceConfig or NVIDIADriver selects, if not the group's own labels. "
+        "The nodes must have these.",
+    )
     driver: Driver = Field(default_factory=Driver, description="The kernel driver.")
     device_plugin: DevicePlugin = Field(
         default_factory=DevicePlugin, description="What advertises the devices."

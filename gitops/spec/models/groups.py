@@ -6,22 +6,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
 
+from gitops.kube.fields import MalformedError
+from gitops.spec.models import host_texts
 from gitops.spec.models import values as v
 from gitops.spec.models.drivers import KernelModule
 from gitops.spec.models.gpu import Gpu
 from gitops.spec.models.networks import Rdma
 from gitops.spec.models.values import ANY_CASE, DISTINCT, Model
-
-_EFFECTS = {effect.lower(): effect for effect in ("NoSchedule", "PreferNoSchedule", "NoExecute")}
-
-
-def _taint(text: str) -> str:
-    pair, colon, effect = text.partition(":")
-    form = rf"{v.LABEL_KEY}(?:=(?:{v.LABEL_NAME})?)?"
-    if not re.fullmatch(form, pair, re.ASCII) or (colon and effect.lower() not in _EFFECTS):
-        hint = "write key=value:Effect, with " + ", ".join(_EFFECTS.values())
-        raise v.invalid(f"{text!r} is not a taint", hint)
-    return pair + colon + _EFFECTS.get(effect.lower(), "")
 
 
 def covers(tolerated: str, taint: str) -> bool:
@@ -42,7 +33,11 @@ def _mode(value: Any) -> Any:
     return digits.zfill(4)
 
 
-Taint = Annotated[str, Field(max_length=400), AfterValidator(_taint)]
+def _encoded(config: dict[str, Any]) -> Any:
+    try:
+        return host_texts.encoded(config)
+    except MalformedError as error:
+        raise v.invalid(str(error)) from error
 
 
 class HostFile(Model):
@@ -57,8 +52,10 @@ class Host(Model):
     blacklist_modules: list[v.ModuleName] = Field([], description="Modules kept from loading.")
     load_modules: list[v.ModuleName] = Field([], description="In-tree modules loaded at boot.")
     files: dict[v.AbsolutePath, HostFile] = Field({}, description="Files, by path.")
-    machine_configs: dict[v.DottedName, v.Verbatim] = Field(
-        {}, description="Existing MachineConfigs, kept verbatim: the `spec` of each, by its name."
+    machine_configs: dict[v.DottedName, Annotated[v.Verbatim, AfterValidator(_encoded)]] = Field(
+        {},
+        description="Existing MachineConfigs, kept verbatim: the `spec` of each, by its name. "
+        "A file's `contents` may give `text`, with the start of its data URL as `source`.",
     )
 
 
@@ -88,7 +85,7 @@ class NodeGroup(Model):
     node_labels: Annotated[Literal["nfd", "admin"], ANY_CASE] = Field(
         "nfd", description="Who sets the labels by which operators select these nodes."
     )
-    tolerate_taints: list[Taint] = Field(
+    tolerate_taints: list[v.Taint] = Field(
         [], description="The nodes' taints, as `key=value:Effect`. Every operand tolerates them."
     )
     host: Host = Field(default_factory=Host, description="Host settings. A change reboots.")

@@ -9,9 +9,8 @@ from gitops.catalog import operators
 from gitops.spec.models import values as v
 from gitops.spec.models.drivers import DocaDriver, Driver
 from gitops.spec.models.gpu import GpuDirect
-from gitops.spec.models.groups import Taint
 from gitops.spec.models.networks import PoolName, SharedDevices
-from gitops.spec.models.values import ANY_CASE, DISTINCT, UNQUOTED, Model
+from gitops.spec.models.values import ANY_CASE, DISTINCT, UNQUOTED, Model, Taint
 
 #: `v4.20.3` reads as `4.20`.
 MinorVersion = Annotated[
@@ -72,6 +71,9 @@ class Nfd(Install):
         None, description="Render the NodeFeatureDiscovery. Absent follows `install`."
     )
     image: v.Image | None = Field(None, description="The operand. Needed before OpenShift 4.17.")
+    image_pull_policy: Annotated[Literal["Always", "IfNotPresent", "Never"], ANY_CASE] | None = (
+        Field(None, description="Of the operand.")
+    )
     worker_config: str | None = Field(None, description="The worker's configuration, verbatim.")
     rules: dict[v.DottedName, list[v.Verbatim]] = Field(
         {}, description="More NodeFeatureRules: the `spec.rules` of each, by its name."
@@ -81,6 +83,7 @@ class Nfd(Install):
 
 class AmdGpu(Released):
     service_monitor: bool = Field(True, description="Have Prometheus scrape the exporters.")
+    scc: bool = Field(True, description="Grant its operands their SCCs. False leaves that to you.")
     images: dict[Annotated[AmdOperand, ANY_CASE], v.Image] = Field(
         {}, description="Other images than the release's, by operand."
     )
@@ -115,6 +118,31 @@ class NvidiaGpu(Released):
         [], description="With no NVIDIA group: every node's GPUDirect features."
     )
     tolerate_taints: list[Taint] = Field([], description="Taints beside those of the groups.")
+    tolerations: v.Tolerations = Field(
+        [], description="The operands' own list, in its order. Taints that it lacks are added."
+    )
+    update_strategy: Annotated[Literal["RollingUpdate", "OnDelete"], ANY_CASE] | None = Field(
+        None, description="Of the operands' DaemonSets, but for the driver's."
+    )
+    cdi: bool | None = Field(None, description="Use CDI. Absent is on from release 25.10.")
+    validation_workload: bool | None = Field(
+        None, description="Have the validator run a pod that takes a GPU from the plugin."
+    )
+    mig_strategy: Literal["single", "mixed", "none", ""] | None = Field(
+        None, description="While no group has MIG. `mixed` is also the default of each that does."
+    )
+    mig_config: v.DottedName | None = Field(
+        None, description="Your own ConfigMap of MIG layouts. It gains those that groups need."
+    )
+    mig_default: Literal["all-disabled"] | None = Field(
+        None, description="The layout that the operator gives a node with no label for one."
+    )
+    plugin_config: v.DottedName | None = Field(
+        None, description="Your own ConfigMap for the device plugin. It gains what groups need."
+    )
+    plugin_default: v.Tag | None = Field(
+        None, description="Its key for a node with no label, and a group with no `timeSlicing`."
+    )
 
 
 class NvidiaNetwork(Released):
@@ -132,6 +160,9 @@ class NvidiaNetwork(Released):
         {}, description="With no RDMA group: resources `rdma/<name>`, on every such node."
     )
     tolerate_taints: list[Taint] = Field([], description="Taints beside those of the groups.")
+    tolerations: v.Tolerations = Field(
+        [], description="The operands' own list, in its order. Taints that it lacks are added."
+    )
 
 
 class Sriov(Install):

@@ -11,6 +11,7 @@ from pydantic import (
     ConfigDict,
     Field,
     GetPydanticSchema,
+    PlainValidator,
     WithJsonSchema,
     model_validator,
 )
@@ -105,6 +106,27 @@ def _pci_id(value: object) -> object:
     return value.lower().replace("0x", "") if isinstance(value, str) else value
 
 
+_TOLERATION_KEYS = {"key", "operator", "value", "effect", "tolerationSeconds"}
+_EFFECTS = {effect.lower(): effect for effect in ("NoSchedule", "PreferNoSchedule", "NoExecute")}
+
+
+def _taint(text: str) -> str:
+    pair, colon, effect = text.partition(":")
+    form = rf"{LABEL_KEY}(?:=(?:{LABEL_NAME})?)?"
+    if not re.fullmatch(form, pair, re.ASCII) or (colon and effect.lower() not in _EFFECTS):
+        hint = "write key=value:Effect, with " + ", ".join(_EFFECTS.values())
+        raise invalid(f"{text!r} is not a taint", hint)
+    return pair + colon + _EFFECTS.get(effect.lower(), "")
+
+
+def _toleration(value: object) -> object:
+    if isinstance(value, str):
+        return _taint(value)
+    if not isinstance(value, dict) or value.keys() - _TOLERATION_KEYS:
+        raise invalid("should be a taint, or a mapping of " + ", ".join(sorted(_TOLERATION_KEYS)))
+    return {k: _typed(v) if k == "tolerationSeconds" else str(v or "") for k, v in value.items()}
+
+
 def _distinct(values: list[Any]) -> list[Any]:
     seen = set()
     for value in values:
@@ -155,6 +177,12 @@ Env = dict[Annotated[str, shaped(r"[A-Za-z_]\w*", "a variable's name")], Annotat
 Count = Annotated[int, Field(ge=1, le=100_000)]
 #: Part of a manifest, passed through. Its unquoted values mean what they would to Kustomize.
 Verbatim = Annotated[dict[str, Any], BeforeValidator(_typed)]
+Taint = Annotated[str, Field(max_length=400), AfterValidator(_taint)]
+#: A pod's list, in its order: each entry a taint, or a toleration as Kubernetes writes it.
+Tolerations = Annotated[
+    list[Annotated[Any, PlainValidator(_toleration, json_schema_input_type=str | dict[str, Any])]],
+    Field(max_length=200),
+]
 
 
 class OneOf:

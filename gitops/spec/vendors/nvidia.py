@@ -1,22 +1,32 @@
 """What a group of NVIDIA cards needs: a driver, a MIG layout and time slicing, or passthrough."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
-from gitops.catalog import nvidia, openshift, operators, releases, vendors
+from gitops.catalog import marks, nvidia, openshift, operators, releases, vendors
 from gitops.catalog.card_limits import branch_of
 from gitops.catalog.cards import Card
 from gitops.catalog.modes import Mode
 from gitops.kube import kinds
+from gitops.kube.fields import MalformedError, Obj, flag, items, mapping, number
 from gitops.spec import installation
 from gitops.spec.fingerprints import fingerprint
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.models.drivers import Driver, Upgrade
-from gitops.spec.models.gpu import Gpu
+from gitops.spec.models.gpu import Gpu, TimeSlicing
 from gitops.spec.models.groups import NodeGroup
 from gitops.spec.models.operators import NvidiaGpu
 from gitops.spec.vendors.vendor import GpuHostNeeds, Vendor
+from gitops.stack.embedded import embedded
 
+#: In place of a version: the ClusterPolicy names none, and the operator takes its own.
+BUNDLED = "bundled"
+WORKLOAD_VARIABLE = "WITH_WORKLOAD"
+MIG_KEY = "config.yaml"
+#: The ConfigMap of MIG layouts that the operator itself makes.
+STOCK_LAYOUTS = "default-mig-parted-config"
 NEEDS_OPEN_MODULES = frozenset({"dma-buf", "storage"})
 
 
@@ -30,7 +40,7 @@ class ChosenDriver:
         return self.driver.rollout, self.driver.upgrade
 
 
-def _default_version(spec: Cluster, card: Card | None) -> str:
+def default_version(spec: Cluster, card: Card | None) -> str:
     """The release's driver, or for an old card the last one before it that drives the card."""
     release = installation.release_of(spec, operators.NVIDIA_GPU)
     known = releases.RELEASES[operators.NVIDIA_GPU.key]
@@ -42,7 +52,7 @@ def _default_version(spec: Cluster, card: Card | None) -> str:
 def _resolved(
     spec: Cluster, driver: Driver, direct: Sequence[str], card: Card | None
 ) -> ChosenDriver:
-    version = driver.version or _default_version(spec, card)
+    version = driver.version or default_version(spec, card)
     if driver.source == "prebuilt" and not driver.version:
         # Precompiled images are tagged by branch.
         version = str(branch_of(version))
@@ -104,16 +114,105 @@ def parameters_identity(group: str) -> str:
     return f"{group or 'nvidia'}-module-parameters"
 
 
-def mig_config_name(gpu: Gpu) -> str:
+def _own_documents(spec: Cluster, config_map: str | None) -> dict[str, Obj]:
+    """The keys of one of the operator's `configMaps`, less those that are no YAML."""
+    data = (spec.operators.nvidia_gpu or NvidiaGpu()).config_maps.get(config_map or "", {})
+    documents = {}
+    for key in data:
+        with suppress(MalformedError):
+            documents[key] = embedded({key: str(data[key])}, key)
+    return documents
+
+
+def own_layouts(spec: Cluster) -> Obj:
+    """The layouts in the site's own ConfigMap, by name."""
+    name = (spec.operators.nvidia_gpu or NvidiaGpu()).mig_config
+    layouts = _own_documents(spec, name).get(MIG_KEY, {}).get("mig-configs")
+    return layouts if isinstance(layouts, dict) else {}
+
+
+def own_plugin_configs(spec: Cluster) -> dict[str, Obj]:
+    return _own_documents(spec, (spec.operators.nvidia_gpu or NvidiaGpu()).plugin_config)
+
+
+def profiles_by_card(entries: object, gpu: Gpu) -> list[Obj] | None:
+    """What a layout of the MIG manager makes on each card of a node. None if it is malformed."""
+    ids = {f"0x{id_}{gpu.card.vendor_id}" for id_ in gpu.card.ids}
+    made: list[Obj] = [{} for _ in range(gpu.count or 1)]
+    try:
+        for entry in items({"layout": entries}, "layout"):
+            named = entry.get("device-filter") or list(ids)
+            if ids & {str(each).lower() for each in (named if type(named) is list else [named])}:
+                chosen = entry.get("devices")
+                profiles = mapping(entry, "mig-devices") if flag(entry, "mig-enabled") else {}
+                for index in range(len(made)):
+                    if chosen == "all" or (type(chosen) is list and index in chosen):
+                        made[index] = profiles
+    except MalformedError:
+        return None
+    return made
+
+
+def time_slicing_in(config: Obj) -> Obj | None:
+    """A plugin's config as a group's `timeSlicing`: empty for none, and None for other sharing."""
+    try:
+        sharing = mapping(config, "sharing")
+        resources = items(sharing, "timeSlicing", "resources")
+        replicas = {number(resource, "replicas") for resource in resources}
+        rename = flag(sharing, "timeSlicing", "renameByDefault")
+    except MalformedError:
+        return None
+    is_partial = any(resource.keys() - {"name", "replicas"} for resource in resources)
+    if sharing.get("mps") or is_partial or len(replicas) > 1 or min(replicas, default=2) < 2:
+        return None
+    return {"replicas": replicas.pop(), "rename": rename} if replicas else {}
+
+
+def _slices_alike(config: Obj, gpu: Gpu) -> bool:
+    if not gpu.time_slicing or time_slicing_in(config) != gpu.time_slicing.model_dump():
+        return False
+    sliced = {str(each.get("name")) for each in config["sharing"]["timeSlicing"]["resources"]}
+    return sliced >= unshared_resources(gpu).keys()
+
+
+def _name_among(ours: str, theirs: Obj, is_alike: Callable[[Any], bool]) -> str:
+    """The site's own name for the same thing, else ours, in a form that the site has not taken."""
+    alike = [name for name, entry in theirs.items() if is_alike(entry)]
+    if alike:
+        return ours if ours in alike else alike[0]
+    return f"{ours}-{marks.NAMESPACE}" if ours in theirs else ours
+
+
+def mig_config_name(spec: Cluster, gpu: Gpu) -> str:
     if gpu.mig is None:
         return nvidia.MIG_DISABLED
+    if not (theirs := own_layouts(spec)):
+        return _usual_mig_name(gpu)
+    wanted: list[Obj] = [{} for _ in range(gpu.count or 1)]
+    for part in gpu.mig.parts(gpu.card):
+        wanted = [
+            dict(part.profiles) if i in (part.cards or [i]) else w for i, w in enumerate(wanted)
+        ]
+    return _name_among(_usual_mig_name(gpu), theirs, lambda e: profiles_by_card(e, gpu) == wanted)
+
+
+def plugin_config_name(spec: Cluster, gpu: Gpu) -> str:
+    theirs = own_plugin_configs(spec)
+    default = (spec.operators.nvidia_gpu or NvidiaGpu()).plugin_default
+    if default and _slices_alike(theirs.get(default, {}), gpu):
+        return default
+    return _name_among(_usual_plugin_name(gpu), theirs, lambda config: _slices_alike(config, gpu))
+
+
+def _usual_mig_name(gpu: Gpu) -> str:
+    assert gpu.mig
     if gpu.mig.profile:
         return f"all-{gpu.mig.profile}"
     layout = [(sorted(part.cards or ()), part.profiles) for part in gpu.mig.layout]
     return f"custom-{fingerprint([gpu.count, layout])}"
 
 
-def plugin_config_name(gpu: Gpu) -> str:
+def _usual_plugin_name(gpu: Gpu) -> str:
     assert gpu.time_slicing
     name = f"time-slicing-{gpu.time_slicing.replicas}"
     if gpu.time_slicing.rename:
@@ -145,11 +244,28 @@ class Nvidia(Vendor):
         *("driver.parameters", "driver.rollout", "driver.kernelModuleType", "driver.upgrade.drain"),
         *("driver.upgrade.maxParallel", "driver.upgrade.maxUnavailable", "driver.upgrade.force"),
         *("driver.upgrade.deleteEmptyDir", "driver.upgrade.timeoutSeconds"),
+        *("driver.peermem", "driver.tolerations"),
     )
     has_driver_without_groups = True
 
     def is_operated(self, gpu: Gpu) -> bool:
         return not is_bound_by_host(gpu)
+
+    def with_settings(self, spec: Cluster, gpu: Gpu) -> Gpu:
+        settings = spec.operators.nvidia_gpu
+        if settings is None or gpu.mode.for_vms:
+            return gpu
+        if gpu.mig and not gpu.mig.strategy and settings.mig_strategy == "mixed":
+            gpu = gpu.model_copy(update={"mig": gpu.mig.model_copy(update={"strategy": "mixed"})})
+        default = own_plugin_configs(spec).get(settings.plugin_default or "", {})
+        if (
+            gpu.time_slicing
+            or gpu.unknown_mig_profiles
+            or not (slicing := time_slicing_in(default))
+        ):
+            return gpu
+        sliced = gpu.model_copy(update={"time_slicing": TimeSlicing.model_construct(**slicing)})
+        return sliced if _slices_alike(default, sliced) else gpu
 
     def mode_refusal(self, gpu: Gpu) -> tuple[str, str]:
         message = f"{gpu.card.name} has no virtual functions without NVIDIA's licensed vGPU"
@@ -174,9 +290,10 @@ class Nvidia(Vendor):
             return {nvidia.OPERANDS_LABEL: "false"} if self.is_used(spec) else {}
         if gpu.passed_ids:
             return {nvidia.WORKLOAD_LABEL: nvidia.VM_PASSTHROUGH}
-        labels = {nvidia.MIG_CONFIG_LABEL: mig_config_name(gpu)} if gpu.card.mig else {}
-        if gpu.time_slicing:
-            labels[nvidia.PLUGIN_CONFIG_LABEL] = plugin_config_name(gpu)
+        labels = {nvidia.MIG_CONFIG_LABEL: mig_config_name(spec, gpu)} if gpu.card.mig else {}
+        default = (spec.operators.nvidia_gpu or NvidiaGpu()).plugin_default
+        if gpu.time_slicing and (name := plugin_config_name(spec, gpu)) != default:
+            labels[nvidia.PLUGIN_CONFIG_LABEL] = name
         return labels
 
     def unchecked_labels(self, spec: Cluster) -> dict[str, dict[str, str]]:
@@ -190,7 +307,7 @@ class Nvidia(Vendor):
         return {
             name: {nvidia.DRIVER_OWNER_LABEL: owner}
             for name, gpu in self.gpus(spec).items()
-            if not (gpu.passed_ids or spec.omits(kinds.NVIDIA_DRIVER, name))
+            if not (gpu.passed_ids or gpu.selector or spec.omits(kinds.NVIDIA_DRIVER, name))
             if spec.node_groups[name].nodes and spec.node_groups[name].node_labels == "nfd"
             if len(owner := spec.name_of(kinds.NVIDIA_DRIVER, name)) <= openshift.MAX_LABEL_VALUE
         }

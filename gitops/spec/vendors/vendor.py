@@ -87,6 +87,10 @@ class Vendor:
         """The fields of its default driver that are not for these cards, which have them all."""
         return set() if gpu.mode.has_driver else set(Driver.model_fields)
 
+    def with_settings(self, spec: Cluster, gpu: Gpu) -> Gpu:
+        """The cards as if they stated what their operator's other settings give every group."""
+        return gpu
+
     def mode_refusal(self, gpu: Gpu) -> tuple[str, str]:
         """Why a mode that is not among `modes` is refused, and what to say instead."""
         return f"is not rendered for {gpu.card.name}", f"use {' or '.join(self.modes)}"

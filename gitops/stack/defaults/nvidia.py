@@ -36,7 +36,6 @@ def _driver(at: str) -> dict[tuple[str, ...], Any]:
         | under(f"{at} {at}.manager {_SIDECARS}", imagePullPolicy="IfNotPresent")
         | under(f"{at}.rdma {_SIDECARS}", enabled=False)
         | under(f"{at}.rdma", useHostMofed=False)
-        | under(f"{at}.upgradePolicy.waitForCompletion", timeoutSeconds=0)
     )
 
 
@@ -52,9 +51,10 @@ def _driver_in_context(driver: Any, idle_policy: Values) -> Any:
         driver = without(driver, ("licensingConfig",))
     if not _field(driver, "upgradePolicy", "drain", "enable"):
         driver = without(driver, ("upgradePolicy", "drain"))
+    if not _field(driver, "upgradePolicy", "waitForCompletion", "podSelector"):
+        driver = without(driver, ("upgradePolicy", "waitForCompletion"))
     policy = _field(driver, "upgradePolicy")
-    stated = {k: v for k, v in policy.items() if v != {}} if isinstance(policy, dict) else None
-    is_default = stated is not None and filled(stated, idle_policy) == filled({}, idle_policy)
+    is_default = isinstance(policy, dict) and filled(policy, idle_policy) == filled({}, idle_policy)
     return without(driver, ("upgradePolicy",)) if is_default else driver
 
 
@@ -99,8 +99,7 @@ CLUSTER_POLICY = Defaults(
     | under("dcgmExporter", hostPID=False, enablePodLabels=False, enablePodUID=False)
     | under("hostPaths", driverInstallDir="/run/nvidia/driver")
     | under("migManager.config", default="")
-    | under("migManager.gpuClientsConfig", name="default-gpu-clients")
-    | under("", devicePlugin={}),
+    | under("migManager.gpuClientsConfig", name="default-gpu-clients"),
     telling_blocks=frozenset({"podSecurityContext"}),
     in_context=_policy_in_context,
     since=under("driver", kernelModuleType=releases.NVIDIA_MODULE_TYPE),

@@ -111,8 +111,7 @@ def _make_folder(folder: Path, update: Update, draft: Path) -> None:
         shutil.copy2(folder / path, draft / path, follow_symlinks=False)
 
 
-def apply(root: Path, updates: Iterable[Update]) -> None:
-    """Writes all of the updates or none. The caller has held the lock since it worked them out."""
+def makers_of(root: Path, updates: Iterable[Update]) -> dict[str, writing.Maker]:
     makers: dict[str, writing.Maker] = {}
     for update in updates:
         if update.old != update.new:
@@ -121,5 +120,10 @@ def apply(root: Path, updates: Iterable[Update]) -> None:
         if update.lacks_overlay:
             path = f"{OVERLAYS}/{update.name}/{KUSTOMIZATION}"
             makers[path] = writing.new_file(root / path, first_overlay(update.name))
-    if makers:
+    return makers
+
+
+def apply(root: Path, updates: Iterable[Update]) -> None:
+    """Writes all of the updates or none. The caller has held the lock since it worked them out."""
+    if makers := makers_of(root, updates):
         writing.write_whole(root, makers)

@@ -115,7 +115,8 @@ nodeGroups:
       model: A30
       count: 1
       mig: {profile: 1g.6gb, strategy: mixed}
-      driver: {source: prebuilt, version: "580"}
+      selector: {example.com/card: a30}
+      driver: {source: prebuilt, version: "580", tolerations: []}
   modules:
     nodes: [modules-0]
     ownPool: true

@@ -9,16 +9,31 @@ openshift: {version: "4.20"}
 operators:
   nvidiaGpu:
     release: "26.3"
-    driver: {version: 580.126.20, parameters: [A=1], env: {A: b}, pullSecret: pull}
+    driver: {version: 580.126.20, parameters: [A=1], env: {A: b}, pullSecret: pull, peermem: true}
     gpuDirect: [rdma, storage, gdrcopy]
     tolerateTaints: ["dedicated=gpu:NoSchedule"]
+    tolerations: ["b=c:NoSchedule", {key: a, value: b}]
+    updateStrategy: OnDelete
+    cdi: false
+    validationWorkload: true
+    migStrategy: none
+    migConfig: default-mig-parted-config
+    migDefault: all-disabled
+    pluginConfig: sharing
+    pluginDefault: any
+    configMaps: {sharing: {any: "version: v1"}}
+  nfd: {imagePullPolicy: IfNotPresent}
   nvidiaNetwork:
-    driver: {version: 25.04-0.6.1.0-2}
+    driver:
+      version: 25.04-0.6.1.0-2
+      defaultEnv: false
+      probes: {startup: {initialDelaySeconds: 10, periodSeconds: 20}}
+    tolerations: ["b=c:NoSchedule"]
     shared: {shared_ib: {interfaces: [ib0]}}
     tolerateTaints: ["dedicated=gpu:NoSchedule"]
   sriov: {instance: true}
   virtualization: {tolerateTaints: ["dedicated=gpu:NoSchedule"]}
-  amdGpu: {}
+  amdGpu: {scc: false, driver: {version: 7.0.2}}
 disconnected:
   mirror: mirror.example.com
   catalogs: {redhat-operators: own-redhat, certified-operators: own-certified}
@@ -51,3 +66,6 @@ reconciler:
   ca: {configMap: authorities, key: ca.crt}
   replicas: 2
   monitoring: true
+  proposeDrift: true
+objects:
+  ClusterPolicy/gpu-cluster-policy: {empty: {spec.operator.initContainer: {}}}

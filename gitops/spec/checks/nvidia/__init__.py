@@ -20,12 +20,16 @@ from gitops.spec.models.operators import GpuOperand, NvidiaGpu
 from gitops.spec.resources import passthrough_name
 from gitops.spec.vendors import vendor_of
 from gitops.spec.vendors.nvidia import (
+    BUNDLED,
+    MIG_KEY,
     NEEDS_OPEN_MODULES,
+    STOCK_LAYOUTS,
     VENDOR,
     ChosenDriver,
     chosen_drivers,
     driver_of_other_nodes,
     has_driver_per_group,
+    own_layouts,
     parameters_identity,
     sandbox_stops_upgrades,
 )
@@ -57,6 +61,8 @@ def _driver(choice: ChosenDriver, card: Card | None, path: FieldPath) -> Iterato
     driver, place = choice.driver, (*path, "driver")
     if driver.source == "inbox":
         yield SpecFinding((*place, "source"), "CoreOS has no inbox driver that runs CUDA")
+    if driver.version == BUNDLED and (driver.image or driver.source == "prebuilt"):
+        yield SpecFinding((*place, "version"), "is of the operator's own image", "give a version")
     if driver.source == "prebuilt" and choice.gpu_direct & {"storage", "gdrcopy"}:
         message = "storage and gdrcopy are compiled with the driver"
         yield SpecFinding((*path, "gpuDirect"), message, "say driver.source: build")
@@ -71,6 +77,21 @@ def _driver(choice: ChosenDriver, card: Card | None, path: FieldPath) -> Iterato
         yield SpecFinding((*place, "version"), limit)
     if card and (limit := card_limits.driver_too_old(card, driver.version or "")):
         yield warning((*place, "version"), f"is {driver.version}, and {limit}", defect=limit)
+
+
+def _own_config_maps(spec: Cluster) -> Iterator[SpecFinding]:
+    """A group's label must name an entry, which only a ConfigMap in the spec can be given."""
+    settings = spec.operators.nvidia_gpu or NvidiaGpu()
+    if settings.plugin_default and not settings.plugin_config:
+        yield SpecFinding((*_SETTINGS, "pluginDefault"), "needs pluginConfig beside it")
+    hint = "put it under the operator's configMaps"
+    for name, gpu in VENDOR.gpus(spec).items():
+        if gpu.time_slicing and settings.plugin_config not in (None, *settings.config_maps):
+            message = f"cannot be added to ConfigMap {settings.plugin_config}"
+            yield SpecFinding(in_group(name, "gpu", "timeSlicing"), message, hint)
+        if gpu.mig and settings.mig_config not in (None, STOCK_LAYOUTS) and not own_layouts(spec):
+            message = f"cannot be added to the {MIG_KEY} of ConfigMap {settings.mig_config}"
+            yield SpecFinding(in_group(name, "gpu", "mig"), message, hint)
 
 
 def _upgrades(spec: Cluster, choices: dict[str, ChosenDriver]) -> Iterator[SpecFinding]:
@@ -188,10 +209,14 @@ def check(spec: Cluster) -> Iterator[SpecFinding]:
     for name, choice in choices.items():
         card, path = (gpus[name].card, in_group(name, "gpu")) if name else (None, _SETTINGS)
         yield from _driver(choice, card, path)
+        if choice.driver.tolerations is not None and not has_driver_per_group(spec):
+            message, hint = "are an NVIDIADriver's, and none is rendered", "use the operator's own"
+            yield warning((*path, "driver", "tolerations"), message, hint)
     yield from _release(spec, choices)
     yield from _upgrades(spec, choices)
     yield from _other_nodes(spec, choices)
     yield from _plugin(spec)
+    yield from _own_config_maps(spec)
     features = (spec.operators.nvidia_gpu or NvidiaGpu()).gpu_direct
     yield from only_without_groups(spec, operators.NVIDIA_GPU, "gpu", gpuDirect=features)
     yield from _parameters(spec)
