@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from gitops.contracts.verdict import Verdict
-from gitops.judge import judge
 from gitops.kube.fields import Obj
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.snapshot import Coverage, Snapshot
@@ -15,6 +14,7 @@ from gitops.spec.loading.loader import parse_spec
 from gitops.stack.desired import Desired
 from gitops.stack.needs import needs
 from gitops.workflows.check import check, load_desired
+from gitops.workflows.judging import judge_with_lint
 from gitops.workflows.render import compiling
 
 
@@ -58,4 +58,6 @@ def judge_objects(
 ) -> Verdict:
     """Judges with no I/O. `live` is the whole cluster: what it lacks is absent, not unknown."""
     desired, now = Desired(manifests), now or datetime.now(UTC)
-    return judge(desired, Snapshot(live, map(Coverage.of, needs(desired)), now), now).verdict
+    return judge_with_lint(
+        desired, Snapshot(live, map(Coverage.of, needs(desired)), now), now
+    ).verdict

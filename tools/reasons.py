@@ -2,6 +2,8 @@
 
 from gitops.contracts import reasons
 from gitops.contracts.reasons import Reason
+from gitops.judge.causes import CAUSES
+from gitops.judge.diagnoses import IN_GIT, IN_GIT_MEANING
 from gitops.report.markup import code, escape, table
 from gitops.workflows.explain import advice, deadline
 
@@ -25,6 +27,11 @@ _INTRODUCTION = """\
 Every code that a [verdict](verdict.md) can carry. `gpu-gitops explain CODE` prints the same entry.
 Codes are stable and their number may grow, so a program should pass over one that it does not know.
 """
+_CAUSES = """\
+## Causes
+
+A broken link has one of these as its [`cause`](verdict.md#causes) where the API shows it.
+"""
 
 
 def _row(reason: Reason) -> tuple[str, ...]:
@@ -45,4 +52,7 @@ def page() -> str:
         sections.append(
             f"## {title}\n\n{table(('Code', 'Effect', 'Meaning', 'Next step'), rows)}\n"
         )
-    return "\n".join([_INTRODUCTION, *sections])
+    rows = [(code(c.code), escape(c.meaning), code(c.source)) for c in CAUSES.values()]
+    rows.append((code(IN_GIT), escape(IN_GIT_MEANING), ""))
+    causes = table(("Cause", "Meaning", "Source, on GitHub"), rows)
+    return "\n".join([_INTRODUCTION, *sections, f"{_CAUSES}\n{causes}\n"])

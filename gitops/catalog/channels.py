@@ -3,7 +3,7 @@
 import re
 
 from gitops.catalog import operators
-from gitops.catalog.releases import RELEASES, Version, dotted
+from gitops.catalog.releases import RELEASES, Release, Version, dotted
 
 _GPU = "v1.10 v1.11 v22.9 v23.3 v23.6 v23.9 v24.3 v24.6 v24.9 v25.3 v25.10 v26.3"
 _NETWORK = "v24.7.0 v24.7.1 v24.10.0 v24.10 v25.1"
@@ -65,3 +65,9 @@ def channel_instead(operator_key: str, channel: str, openshift: Version) -> str:
 
 def lack_of(channel: str, openshift: Version) -> str:
     return f"the catalog of OpenShift {dotted(openshift)} has no channel {channel}"
+
+
+def is_meant_for(operator_key: str, release: Release, openshift: Version) -> bool:
+    """A catalog's newest release is meant for it, whatever its bundle declares."""
+    newest = release_given(operator_key, "stable", openshift)
+    return release.supports(openshift) or release.version == newest

@@ -14,6 +14,10 @@ CPU_FEATURE = "cpu.model"
 NAME_FEATURE = "system.name"
 #: What a worker's `deviceLabelFields` can name, in the order in which a label has them.
 PCI_LABEL_FIELDS = ("class", "vendor", "device", "subsystem_vendor", "subsystem_device")
+#: NFD's prefix, and then no name of one of the worker's own sources.
+FROM_A_RULE = re.compile(
+    re.escape(LABEL_PREFIX) + "(?!(cpu|custom|kernel|memory|network|pci|storage|system|usb)-)"
+)
 _PCI_LABEL = re.compile(re.escape(LABEL_PREFIX) + r"pci-(\w+)\.(?:present|sriov\.capable)")
 
 

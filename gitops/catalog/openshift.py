@@ -43,3 +43,8 @@ REGISTRY_CONFIG_NAME = "cluster"
 OPERATOR_PROPERTIES = ("operatorframework.io/properties", "olm.properties")
 #: While an operator with this property is installed, OLM refuses any later minor version.
 MAX_VERSION_PROPERTY = "olm.maxOpenShiftVersion"
+
+#: The ImageStream with a tag for each CoreOS version, in which drivers are compiled.
+DRIVER_TOOLKIT = "driver-toolkit"
+#: The namespace of that ImageStream.
+SHARED_IMAGES = "openshift"

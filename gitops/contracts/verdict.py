@@ -34,6 +34,9 @@ class Check(Contract):
     check: str = Field(description="The link of the chain.")
     state: State = Field(description="What the evidence shows.")
     reason: str = Field(description="A stable code. `gpu-gitops explain` gives its meaning.")
+    cause: str | None = Field(
+        None, exclude_if=_unset, description="A stable code for what explains it, where that shows."
+    )
     message: str = Field("", description="What was found and wanted. Its wording may change.")
     next: str = Field("", description="The command to run or the step to take.")
     since: Time | None = Field(

@@ -10,9 +10,11 @@ from gitops.judge.cluster.unjudged import note_unjudged
 from gitops.judge.context import Context
 from gitops.judge.inventory import inventory
 from gitops.judge.members import judge_nodes
+from gitops.judge.versions import warn_of_versions
 from gitops.kube.snapshot import Snapshot
 from gitops.stack.cluster_id import cluster_id
 from gitops.stack.desired import Desired
+from gitops.stack.mistakes import Linter
 
 __all__ = ["Judgement", "judge"]
 
@@ -23,12 +25,16 @@ class Judgement(NamedTuple):
     next_deadline: datetime | None
 
 
-def judge(desired: Desired, snapshot: Snapshot, now: datetime) -> Judgement:
+def judge(
+    desired: Desired, snapshot: Snapshot, now: datetime, linter: Linter = lambda _: ()
+) -> Judgement:
+    """A broken link cites what `linter` finds, if that can be its cause."""
     drift = find_drift(desired, snapshot)
-    context = Context(desired, snapshot, now, drift)
+    context = Context(desired, snapshot, now, drift, linter)
     nodes = judge_nodes(context)
     checks = cluster_checks(context, nodes)
     note_unjudged(context)
+    warn_of_versions(context)
     states = [check.state for check in checks]
     states += [State.READY if node.excused else node.state for node in nodes]
     verdict = Verdict(

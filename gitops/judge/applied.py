@@ -4,7 +4,7 @@ from gitops.contracts.reasons import common
 from gitops.drift.paths import is_under
 from gitops.judge import timestamps
 from gitops.judge.context import Context
-from gitops.judge.results import LinkResult, found, naming
+from gitops.judge.results import LinkResult, Subject, found, naming
 from gitops.kube.fields import Obj
 from gitops.kube.objects import holds, is_terminating, key_of, kind_of
 
@@ -32,9 +32,12 @@ def unapplied(context: Context, manifest: Obj, *paths: str) -> LinkResult | None
 
 def not_reconciled(live: Obj, shortfall: str) -> LinkResult:
     message = f"{key_of(live)}: {shortfall}"
-    return found(common.NOT_RECONCILED, message, timestamps.asked(live), **naming(live))
+    return found(common.NOT_RECONCILED, message, timestamps.asked(live), **naming(live)).about(
+        Subject(said=shortfall)
+    )
 
 
 def rejected(live: Obj, cause: str) -> LinkResult:
     began = timestamps.transition(live, "Error") if holds(live, "Error") else None
-    return found(common.REJECTED, f"{key_of(live)}: {cause}", **naming(live)).dated(began)
+    finding = found(common.REJECTED, f"{key_of(live)}: {cause}", **naming(live))
+    return finding.dated(began).about(Subject(said=cause))

@@ -1,6 +1,6 @@
-"""A node's chain: tracks of links, run in order, with deadlines applied and symptoms folded."""
+"""A node's chain: tracks of links, and how a link becomes a check with its deadline."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import lru_cache, partial
@@ -14,6 +14,7 @@ from gitops.judge.onsets import onset
 from gitops.judge.results import LinkResult, conclude, inconclusive
 from gitops.kube.fields import Obj
 from gitops.kube.units import format_duration
+from gitops.stack.components import Placement
 
 #: A link's name, and how to judge it. One that gives None does not apply, and is not listed.
 Link = tuple[str, Callable[[], LinkResult | None]]
@@ -46,6 +47,8 @@ class Track:
     name: str = ""
     #: The tracks whose failure can explain this one's, beside the operators' and the host's.
     after: tuple[Role, ...] = ()
+    #: The objects that ask for it, the main one first.
+    placements: Sequence[Placement] = ()
     #: Whether this component advertises a resource on the node.
     provides: Callable[[str], bool] = lambda _: False
     #: The resources to want where no expectations name any.
@@ -77,7 +80,8 @@ def _ready(link: str, message: str) -> Check:
 def to_check(context: Context, link: str, finding: LinkResult, node: str = "") -> Check:
     if finding.is_proof:
         return _ready(link, finding.message)
-    check = finding.reason.check(link, finding.message, **{"node": node} | finding.names)
+    reason = finding.reason.for_reader(context.has_spec)
+    check = reason.check(link, finding.message, **{"node": node} | finding.names)
     if began := onset(context, finding, node):
         check = check.model_copy(update={"since": began})
     if finding.reason.step is None:
@@ -121,29 +125,3 @@ def _is_tolerable(context: Context, finding: LinkResult) -> bool:
     if step is not None:
         return context.is_within(step, finding.since)
     return finding.is_proof or finding.reason.effect is Effect.WARNING
-
-
-def run_chain(context: Context, node: str, tracks: Iterable[Track]) -> list[Check]:
-    checks: list[Check] = []
-    causes: list[tuple[Track, Check]] = []
-    for track in tracks:
-        # One count does not explain another, or what follows them.
-        for links, are_causes in ((track.links, True), (track.counts + track.closing, False)):
-            for link, judge_link in links:
-                if (finding := run_link(context, link, judge_link)) is None:
-                    continue
-                upstream = [cause for other, cause in causes if track.can_follow_from(other)]
-                if finding.reason.effect is Effect.WARNING:
-                    # A warning that follows from a broken link adds nothing to it.
-                    if not (finding.reason.is_symptom and upstream):
-                        context.warn(finding.reason, finding.message, node, **finding.names)
-                    continue
-                check = to_check(context, link, finding, node)
-                # Unknown explains nothing: proof that was read and falls short keeps its state.
-                if finding.falls_short:
-                    if upstream and finding.reason.is_symptom:
-                        check = fold(check, max(upstream, key=lambda c: SEVERITY[c.state]))
-                    elif are_causes:
-                        causes.append((track, check))
-                checks.append(check)
-    return checks

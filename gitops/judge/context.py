@@ -15,7 +15,8 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.objects import kind_of, name_of, namespace_of
 from gitops.kube.snapshot import Snapshot, UnreadError
-from gitops.stack.desired import Desired
+from gitops.stack.desired import Desired, is_rendered
+from gitops.stack.mistakes import Linter
 from gitops.stack.needs import needs
 
 _T = TypeVar("_T")
@@ -23,13 +24,22 @@ _T = TypeVar("_T")
 
 class Context:
     def __init__(
-        self, desired: Desired, snapshot: Snapshot, now: datetime, drift: DriftReport
+        self,
+        desired: Desired,
+        snapshot: Snapshot,
+        now: datetime,
+        drift: DriftReport,
+        mistakes: Linter = lambda _: (),
     ) -> None:
         self.stack = stack_in_force(desired, snapshot, drift)
         self.desired = self.stack.desired
         self.expectations = desired.expectations
         self.snapshot = Evidence(snapshot, needs(desired))
         self.now = now
+        #: Whether a next step may speak of a spec.
+        self.has_spec = any(map(is_rendered, desired.of(kinds.CONFIG_MAP)))
+        #: What the linter finds in the manifests. It runs only once a link has failed.
+        self.mistakes = mistakes
         #: Live objects that were ours and have left Git.
         self.orphans = {drifted_key(e) for e in drift.drift if e.type is DriftType.ORPHANED}
         #: The fields in which each live object differs from Git, with no excuse.
@@ -71,8 +81,12 @@ class Context:
         """Nodes that get the same warning share one entry."""
         key = (reason.code, message)
         if key not in self._warnings:
-            self._warnings[key] = (reason.notice(message, **{"node": node} | names), set())
+            notice = reason.for_reader(self.has_spec).notice(message, **{"node": node} | names)
+            self._warnings[key] = (notice, set())
         self._warnings[key][1].update([node] if node else [])
+
+    def warn_of(self, notice: Notice, node: str) -> None:
+        self._warnings.setdefault((notice.reason, notice.message), (notice, set()))[1].add(node)
 
     def cannot_see(self, reason: Reason, message: str = "") -> None:
         if (reason.code, message) not in self._limits:

@@ -24,7 +24,7 @@ class Evidence:
         #: The unread lists that were looked into, in order.
         self.missed: list[UnreadError] = []
         self._unread: dict[tuple[str, str], list[UnreadError]] = defaultdict(list)
-        for need in needs:
+        for need in (need for need in needs if not need.only_explains):
             try:
                 snapshot.require(need.kind, need.namespace, Coverage.of(need).selector)
             except UnreadError as error:

@@ -12,7 +12,7 @@ from gitops.judge import nfd, timestamps
 from gitops.judge.applied import unapplied
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
-from gitops.judge.results import LinkResult, found, proved
+from gitops.judge.results import LinkResult, Subject, found, proved
 from gitops.kube import kinds
 from gitops.kube.fields import items, mapping, text
 from gitops.kube.selectors import Labels, describe, lacking
@@ -63,9 +63,8 @@ def missing_labels(
     if missing := lacking(wanted, node.labels):
         others = {key: node.labels[key] for key in missing if key in node.labels}
         has = f", and has {describe(others)}" if others else ""
-        return _missing(
-            context, node, min(missing), f"lacks the label {describe(missing)}{has}", since
-        )
+        message = f"lacks the label {describe(missing)}{has}"
+        return _missing(context, node, min(missing), message, since).about(Subject(labels=missing))
     return None
 
 
@@ -86,7 +85,8 @@ def missing_vendor_label(
         return None
     near = renamed_label(node, vendor)
     has = f", and has {near}: see NFD's deviceLabelFields" if near not in ("", *accepted) else ""
-    return _missing(context, node, accepted[0], f"lacks the label {accepted[0]}=true{has}", None)
+    finding = _missing(context, node, accepted[0], f"lacks the label {accepted[0]}=true{has}", None)
+    return finding.about(Subject(labels={accepted[0]: "true"}))
 
 
 def stale_os_labels(context: Context, node: JudgedNode) -> LinkResult | None:
@@ -106,6 +106,7 @@ def check_group_hardware(context: Context, node: JudgedNode) -> LinkResult | Non
         count = seen.count(pci_ids.split("|"))
         if count != wanted and (wanted is not None or not count):
             message = f"{pci_ids}: {count} seen, {'some' if wanted is None else wanted} expected"
+            message += "" if count else seen.instead_of(pci_ids)
             return nfd.as_reported(context, node, found(reasons.DEVICES_DIFFER, message))
     if not (node.group.labels or seen.devices):
         return None

@@ -18,6 +18,7 @@ from gitops.judge.results import LinkResult, found
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, mapping, text
 from gitops.kube.objects import owner_of
+from gitops.kube.quoting import some
 from gitops.kube.snapshot import UnreadError
 from gitops.stack.needs import nfd_namespace
 
@@ -34,11 +35,23 @@ class Features:
     devices: Counter[str] = field(default_factory=Counter)
     modules: frozenset[str] = frozenset()
     has_iommu: bool = False
+    #: The PCI class of each device, where that is reported.
+    classes: dict[str, str] = field(default_factory=dict)
+    #: The names of its physical network interfaces.
+    ports: frozenset[str] = frozenset()
     #: False where the worker has stopped since. The object outlives it, and has no heartbeat.
     is_current: bool = True
 
     def count(self, pci_ids: Iterable[str]) -> int:
         return sum(self.devices[pci_id.lower()] for pci_id in pci_ids)
+
+    def of_vendor(self, vendor: str) -> list[str]:
+        return sorted(pci_id for pci_id in self.devices if pci_id.startswith(f"{vendor}:"))
+
+    def instead_of(self, pci_id: str) -> str:
+        """A clause with the devices that the node has of the same vendor, if it has any."""
+        others = self.of_vendor(pci_id.partition(":")[0].lower())
+        return f"; the node has {some(others, 4)}" if others else ""
 
 
 def home(context: Context) -> str:
@@ -110,10 +123,14 @@ def _features_in(reported: Obj) -> Features:
     functions = [
         mapping(e, "attributes") for e in items(reported, "instances", nfd.PCI_FEATURE, "elements")
     ]
+    pci_ids = [f"{function.get('vendor')}:{function.get('device')}" for function in functions]
+    ports = items(reported, "instances", "network.device", "elements")
     return Features(
-        Counter(f"{function.get('vendor')}:{function.get('device')}" for function in functions),
+        Counter(pci_ids),
         frozenset(mapping(reported, "flags", nfd.MODULES_FEATURE, "elements")),
         any("iommu_group/type" in function for function in functions),
+        {id_: str(f["class"]) for id_, f in zip(pci_ids, functions, strict=True) if "class" in f},
+        frozenset(filter(None, (text(port, "attributes", "name") for port in ports))),
     )
 
 
@@ -135,7 +152,7 @@ def missing_devices(
     """A finding if NFD sees none of these devices, which are to go on vfio-pci."""
     seen = features(context, node)
     if seen.devices and pci_ids and not seen.count(pci_ids):
-        message = f"NFD sees no {', '.join(pci_ids)}"
+        message = f"NFD sees no {', '.join(pci_ids)}{seen.instead_of(pci_ids[0])}"
         return as_reported(context, node, found(devices.VFIO_NOT_BOUND, message, since))
     return None
 

@@ -1,19 +1,21 @@
 """Puts a node's chain together from the components that Git aims at it, and runs it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
 from gitops.catalog import operators
 from gitops.catalog.vendors import GPU_VENDORS
-from gitops.contracts.reasons import common
-from gitops.contracts.verdict import Check
+from gitops.contracts.reasons import Effect, common
+from gitops.contracts.verdict import SEVERITY, Check
 from gitops.judge import labels, nfd
-from gitops.judge.chain import Link, Role, Track, run_chain
+from gitops.judge.chain import Link, Role, Track, fold, run_link, to_check
 from gitops.judge.components import CHECKS, networks
 from gitops.judge.components.host import pools
 from gitops.judge.components.host.health import failed_monitor
 from gitops.judge.components.host.state import check_host
 from gitops.judge.context import Context
+from gitops.judge.diagnoses import Diagnoses
 from gitops.judge.leftovers import check_leftovers, check_removal
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.olm import check_operators
@@ -74,12 +76,42 @@ def _tracks(context: Context, node: JudgedNode) -> list[Track]:
         ("Hardware", partial(labels.check_group_hardware, context, node)),
     ]
     needed = tuple(dict.fromkeys(operator for track in tracks for operator in track.operators))
+    host.placements = placements = [each for track in tracks for each in track.placements]
+    leftovers = _leftovers(context, node)
     return [
         Track(Role.OPERATORS, [("Operators", partial(context.once, check_operators, needed))]),
         host,
         *tracks,
-        Track(Role.LEFTOVERS, _leftovers(context, node), after=tuple(Role), counts=unowned),
+        Track(Role.LEFTOVERS, leftovers, after=tuple(Role), placements=placements, counts=unowned),
     ]
+
+
+def _run_chain(context: Context, node: JudgedNode, tracks: Iterable[Track]) -> list[Check]:
+    diagnoses = Diagnoses(context, node)
+    checks: list[Check] = []
+    causes: list[tuple[Track, Check]] = []
+    for track in tracks:
+        # One count does not explain another, or what follows them.
+        for links, are_causes in ((track.links, True), (track.counts + track.closing, False)):
+            for link, judge_link in links:
+                if (finding := run_link(context, link, judge_link)) is None:
+                    continue
+                upstream = [cause for other, cause in causes if track.can_follow_from(other)]
+                if finding.reason.effect is Effect.WARNING:
+                    # A warning that follows from a broken link adds nothing to it.
+                    if not (finding.reason.is_symptom and upstream):
+                        diagnoses.warn(link, finding, track.placements)
+                    continue
+                check = to_check(context, link, finding, node.name)
+                # Unknown explains nothing: proof that was read and falls short keeps its state.
+                if finding.falls_short:
+                    if upstream and finding.reason.is_symptom:
+                        check = fold(check, max(upstream, key=lambda c: SEVERITY[c.state]))
+                    else:
+                        check = diagnoses.explained(check, finding, track.placements)
+                        causes += [(track, check)] if are_causes else []
+                checks.append(check)
+    return checks
 
 
 def check_node(context: Context, node: JudgedNode) -> list[Check]:
@@ -96,7 +128,7 @@ def check_node(context: Context, node: JudgedNode) -> list[Check]:
                 Role.HOST, [("Host", partial(check_host, context, node)), ("Host", lambda: finding)]
             )
         ]
-    return _each_gap_once(run_chain(context, node.name, tracks))
+    return _each_gap_once(_run_chain(context, node, tracks))
 
 
 def _each_gap_once(checks: list[Check]) -> list[Check]:

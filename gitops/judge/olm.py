@@ -9,7 +9,7 @@ from gitops.contracts.reasons import platform as reasons
 from gitops.judge import timestamps
 from gitops.judge.applied import unapplied
 from gitops.judge.context import Context
-from gitops.judge.results import LinkResult, conclude, found, naming, proved
+from gitops.judge.results import LinkResult, Subject, conclude, found, naming, proved
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, mapping, text
 from gitops.kube.objects import condition, holds, name_of, namespace_of
@@ -100,7 +100,7 @@ def _installation(context: Context, subscription: Obj) -> LinkResult:
     if csv is None:
         message = f"{name} is recorded as installed, and is not there"
         return found(reasons.OPERATOR_FAILED, message, namespace=namespace, name=name)
-    return _csv_state(csv)
+    return _csv_state(csv).about(Subject(said=text(csv, "status", "reason")))
 
 
 def _subscribed(context: Context, manifest: Obj) -> LinkResult:

@@ -1,5 +1,6 @@
 """The Resource links: the exact count under the right name, and no name that is undeclared."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -15,10 +16,15 @@ from gitops.judge.components.kmm.modules import load_time
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.operands.pods import pod_names
-from gitops.judge.results import LinkResult, found, proved
+from gitops.judge.operands.virt_handler import HANDLER, handler_on
+from gitops.judge.results import LinkResult, Subject, found, proved
 from gitops.stack.known_components import NIC_RESOURCE_PREFIXES
 
-_VIRT_HANDLER = {"namespace": VIRTUALIZATION.namespace, "pod": "daemonset/virt-handler"}
+_VIRT_HANDLER = {
+    "namespace": VIRTUALIZATION.namespace,
+    "pod": f"daemonset/{HANDLER}",
+    "container": HANDLER,
+}
 
 
 def _kubevirt_clock(context: Context, node: JudgedNode, resource: str) -> datetime | None:
@@ -46,7 +52,10 @@ def _count(
     if instead and not allocatable:
         message += f"; it has {', '.join(instead)}"
     pod = track.plugin_pod()
-    names = pod_names(pod) if pod else _VIRT_HANDLER if track.role is Role.VM_DEVICE else {}
+    names = pod_names(pod) if pod else {}
+    if not pod and track.role is Role.VM_DEVICE:
+        handler = handler_on(context, node)
+        names = pod_names(handler) if handler else _VIRT_HANDLER
     if not names:
         return found(reasons.NO_PLUGIN_POD, message)
     if pod and capacity == allocatable and (cause := track.explain_count(pod)):
@@ -66,6 +75,11 @@ def _unprovided(
     count = node.allocatable.get(resource, 0)
     message = f"{resource}: {count} allocatable, and no object in Git provides it here"
     return found(reasons.NOTHING_PROVIDES, message)
+
+
+def _of_resource(resource: str, wanted: int | None, link: Callable[[], LinkResult]) -> LinkResult:
+    finding = link()
+    return finding if finding.is_proof else finding.about(Subject(resource=resource, count=wanted))
 
 
 def _undeclared(
@@ -105,9 +119,10 @@ def add_counts(context: Context, node: JudgedNode, tracks: list[Track]) -> list[
         owners += [track for track in reversed(tracks) if track.provides(resource)]
         if owners:
             link = partial(_count, context, node, resource, count, owners[0])
-            owners[0].counts.append(("Resource", link))
+            owners[0].counts.append(("Resource", partial(_of_resource, resource, count, link)))
         else:
-            unowned.append(("Resource", partial(_unprovided, context, node, resource, count)))
+            link = partial(_unprovided, context, node, resource, count)
+            unowned.append(("Resource", partial(_of_resource, resource, count, link)))
     if node.group_name and counts_gpus:
         unowned.append(("Resource", partial(_undeclared, context, node, tracks, set(wanted))))
     is_for_vms = any(track.role is Role.VM_DEVICE for track in tracks)

@@ -7,7 +7,25 @@ from datetime import datetime
 from gitops.contracts.reasons import Effect, Reason, common
 from gitops.kube.fields import MalformedError, Obj
 from gitops.kube.objects import kind_of, name_of, namespace_of
+from gitops.kube.selectors import Labels
 from gitops.kube.snapshot import UnreadError
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a result is about, for the rules that look for its cause."""
+
+    pod: Obj | None = None
+    daemon_set: Obj | None = None
+    #: The one of a track's objects in Git that it concerns.
+    manifest: Obj | None = None
+    #: Those that were asked for, and that the node lacks.
+    labels: Labels | None = None
+    resource: str = ""
+    #: How many were expected, where a number is stated.
+    count: int | None = None
+    #: An operator's or the API server's own words.
+    said: str = ""
 
 
 @dataclass(frozen=True)
@@ -20,6 +38,11 @@ class LinkResult:
     names: dict[str, str]
     #: When it began, where the link has seen a timestamp of that. See `onsets.py` for the rest.
     began: datetime | None = None
+
+    subject: Subject = Subject()
+
+    def about(self, subject: Subject) -> "LinkResult":
+        return replace(self, subject=subject)
 
     def dated(self, began: datetime | None) -> "LinkResult":
         return replace(self, began=began)

@@ -76,6 +76,7 @@ CLUSTER_ROLE_BINDING = _global(_RBAC, "ClusterRoleBinding")
 ROLE = _known(_RBAC, "Role")
 ROLE_BINDING = _known(_RBAC, "RoleBinding")
 
+BUILD = _known("build.openshift.io/v1", "Build")
 BUILD_CONFIG = _known("build.openshift.io/v1", "BuildConfig")
 IMAGE_STREAM = _known("image.openshift.io/v1", "ImageStream")
 CLUSTER_OPERATOR = _global("config.openshift.io/v1", "ClusterOperator")

@@ -28,6 +28,8 @@ class Need:
     #: Labels for which the time of their manager's last write is kept. The kubelet's own entry
     #: changes with every heartbeat, so `fields` cannot ask for them all.
     dated_labels: tuple[str, ...] = ()
+    #: Whether it serves only to name the cause of a failure, and so decides no state.
+    only_explains: bool = False
 
     @cached_property
     def _tree(self) -> _Tree:

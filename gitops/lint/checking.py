@@ -1,18 +1,24 @@
 """Runs every rule that needs no schema."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 from gitops.catalog.releases import Version
+from gitops.contracts.reasons import symptoms
 from gitops.kube.fields import MalformedError, Obj
 from gitops.kube.objects import Key
+from gitops.kube.paths import dotted_path
 from gitops.lint import rules
-from gitops.lint.findings import MALFORMED, MISSPELT_KIND, SCHEMA, Finding
+from gitops.lint.findings import MALFORMED, MISSPELT_KIND, RULES, SCHEMA, Finding, Severity
 from gitops.lint.manifest_set import CHECKS, ManifestSet
 from gitops.lint.rules.shared import PCI_ID_FORM
 from gitops.stack.misspelt_kinds import meant_kind
+from gitops.stack.mistakes import Mistake
 
 # These say more exactly why an object cannot be read.
 _EXPLANATIONS = (rules.scalars.NUMBER_FOR_TEXT.name, rules.ignition.BAD_IGNITION.name)
+# How a document shows that an operand cannot parse.
+_UNREADABLE = symptoms.POD_FAILS.at("Plugin", "Mig", "Partition") | symptoms.LAYOUT_FAILS
 
 
 def cross_check(
@@ -24,6 +30,31 @@ def cross_check(
     """
     manifests = ManifestSet(objects, releases or {})
     return [finding for key in sorted(manifests.by_key) for finding in _check(key, manifests)]
+
+
+def mistakes(objects: Iterable[Obj]) -> list[Mistake]:
+    """The findings that can break a link of a verdict, errors first."""
+    manifests, found = ManifestSet(objects, {}), []
+    for key, obj in sorted(manifests.by_key.items()):
+        if unreadable := manifests.unreadable.get(key):
+            found.append(Mistake(MALFORMED.name, key, "", unreadable, MALFORMED.fix, _UNREADABLE))
+        for check in CHECKS.get((key.group, key.kind), ()):
+            with suppress(MalformedError):
+                for fault in check.test(obj, manifests) if check.symptom else ():
+                    field, fix = dotted_path(fault.path), fault.fix or check.rule.fix
+                    assert check.symptom
+                    found.append(
+                        Mistake(
+                            check.rule.name,
+                            key,
+                            field,
+                            fault.message,
+                            fix,
+                            check.symptom,
+                            fault.about,
+                        )
+                    )
+    return sorted(found, key=lambda mistake: RULES[mistake.rule].severity is Severity.WARNING)
 
 
 def merge(across: list[Finding], by_schema: list[Finding]) -> list[Finding]:
@@ -47,7 +78,9 @@ def _check(key: Key, manifests: ManifestSet) -> list[Finding]:
     for check in CHECKS.get((key.group, key.kind), ()):
         try:
             for fault in check.test(manifests.by_key[key], manifests):
-                found.append(check.rule.finding(key, *fault))
+                found.append(
+                    check.rule.finding(key, fault.message, fault.path, fault.fix, fault.defect)
+                )
         except MalformedError as error:
             unreadable = unreadable or str(error)
     if unreadable and not any(finding.rule in _EXPLANATIONS for finding in found):

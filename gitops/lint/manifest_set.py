@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 from gitops.catalog import channels, marks, openshift, operators
 from gitops.catalog.operators import Operator
 from gitops.catalog.releases import Version
+from gitops.contracts.reasons.symptoms import Symptom
 from gitops.errors import BadInputError
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, mapping, text
@@ -126,6 +127,8 @@ class Fault(NamedTuple):
     #: Where there is better advice than the rule's own.
     fix: str = ""
     defect: str = ""
+    #: The resource, label, label's value or status reason that it is limited to, if any.
+    about: str = ""
 
 
 Faults = Iterator[Fault]
@@ -137,18 +140,20 @@ _T = TypeVar("_T", bound=_Test)
 class RuleCheck:
     rule: Rule
     test: _Test
+    #: How its faults show on a cluster. With none, `check` never cites them.
+    symptom: Symptom | None
 
 
 #: By group and kind.
 CHECKS: dict[tuple[str, str], list[RuleCheck]] = {}
 
 
-def checks(rule: Rule, *subjects: Kind) -> Callable[[_T], _T]:
+def checks(rule: Rule, *subjects: Kind, shows_as: Symptom | None = None) -> Callable[[_T], _T]:
     """Runs the function on each object of these kinds, and reports its faults under the rule."""
 
     def register(test: _T) -> _T:
         for kind in subjects:
-            CHECKS.setdefault((kind.group, kind.name), []).append(RuleCheck(rule, test))
+            CHECKS.setdefault((kind.group, kind.name), []).append(RuleCheck(rule, test, shows_as))
         return test
 
     return register

@@ -39,8 +39,12 @@ def _versions(inventory: Inventory, nodes: list[NodeVerdict]) -> object:
     return document
 
 
+def failure(check: Check) -> tuple[str, str, str]:
+    return check.check, check.state, f"{check.reason} {check.cause or ''}".strip()
+
+
 def failures(checks: Iterable[Check]) -> list[tuple[str, str, str]]:
-    return sorted({(c.check, c.state, c.reason) for c in checks if c.state is not State.READY})
+    return sorted({failure(check) for check in checks if check.state is not State.READY})
 
 
 def node_facts(node: NodeVerdict) -> tuple[object, ...]:

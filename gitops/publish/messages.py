@@ -73,7 +73,7 @@ def _message(subject: str, body: str, verdict: Verdict) -> str:
 def _changes(old: Verdict, new: Verdict, first: bool) -> Iterator[str]:
     """Yields a phrase for each change, with the cause of the new state first."""
     known = set(fingerprints.failures(old.checks))
-    arisen = [c for c in new.checks if (c.check, c.state, c.reason) not in known]
+    arisen = [c for c in new.checks if fingerprints.failure(c) not in known]
     ranked = [(c.state, bool(c.caused_by), word(c.reason)) for c in arisen]
     gone = sorted({c.reason for c in old.checks} - {c.reason for c in new.checks})
     ranked += [(State.READY, False, f"{word(reason)} {_cleared(new)}") for reason in gone]

@@ -12,7 +12,6 @@ from gitops.contracts.reasons.publishing import (
 )
 from gitops.contracts.verdict import Drift, State, Verdict
 from gitops.errors import BadInputError, GitopsError
-from gitops.judge import judge
 from gitops.kube.kinds import split_api_version
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.objects import Key, key_of
@@ -23,6 +22,7 @@ from gitops.reconciler.settings import Target
 from gitops.sources.cluster.api import ApiClient
 from gitops.sources.cluster.live import read_cluster
 from gitops.stack.cluster_id import ID_NEEDS, cluster_id
+from gitops.workflows.judging import judge_with_lint
 
 _LINK = "Reconciler"
 
@@ -51,7 +51,7 @@ class Verdicts:
         name = self._name(build)
         self._last_id = cluster_id(snapshot) or self._last_id
         try:
-            judgement = judge(build.desired, snapshot, snapshot.time)
+            judgement = judge_with_lint(build.desired, snapshot, snapshot.time)
         except BadInputError as error:
             return self._unknown(name, build, MANIFESTS_DO_NOT_BUILD, str(error)), None
         drift = (*self._unseen_drift(name, snapshot), *judgement.verdict.drift)

@@ -1,5 +1,6 @@
 """What a DeviceConfig asks of the AMD GPU operator."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from gitops.catalog.modes import Mode
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, flag, items, mapping, strings, text, text_map
 from gitops.kube.objects import name_of, namespace_of
-from gitops.kube.selectors import Labels, has_labels
+from gitops.kube.selectors import Labels, has_labels, untolerated
 from gitops.stack.components import Component, Placement, RolloutSigns, Scope, Stack
 from gitops.stack.defaults.amd import DEVICE_CONFIG
 from gitops.stack.desired import Desired
@@ -99,6 +100,21 @@ class DeviceConfig(Placement):
     def config_maps(self) -> Iterable[str]:
         return map(self.config_map_of, ("configManager", "metricsExporter"))
 
+    def toleration_fields(self) -> Sequence[str]:
+        fields = {
+            "spec.driver.tolerations": self.kernel_module,
+            "spec.devicePlugin.devicePluginTolerations": self.plugin,
+            "spec.devicePlugin.nodeLabellerTolerations": self.labeller,
+            "spec.configManager.configManagerTolerations": self.partitions,
+        }
+        return [field for field, is_used in fields.items() if is_used]
+
+    @property
+    def plugin_outlasts_partitioning(self) -> bool:
+        """Whether the taint under which a partition changes leaves the plugin running."""
+        tolerations = items(self.manifest, "spec", "devicePlugin", "devicePluginTolerations")
+        return not untolerated([amd.PARTITION_TAINT], tolerations)
+
 
 def partition_profiles(desired: Desired, config: DeviceConfig) -> Obj:
     """The profiles in Git, by the value of the node label that picks one."""
@@ -176,6 +192,14 @@ def default_plugin_defect(mode: str, plugin_image: str | None) -> str:
     return f"AMD's default plugin image cannot advertise devices in {mode}" if is_unfit else ""
 
 
+def unpublished_version_defect(config: DeviceConfig) -> str:
+    """Why no package has the driver's version. Empty if one may."""
+    version = config.driver_version
+    if config.kernel_module != amd.GPU_MODULE or not re.fullmatch(r"6\.\d\.0", version):
+        return ""
+    return f"AMD publishes driver {version} as {version.removesuffix('.0')}"
+
+
 def reboot_pod_defect(taint_key: str, effect: str) -> str:
     """Why a taint of the nodes stops an upgrade's reboot. Empty if it does not."""
     is_lasting = taint_key and not taint_key.startswith(("node.kubernetes.io/", "amd-"))
@@ -236,6 +260,7 @@ _EFFECTS = (
 
 COMPONENT = Component(
     operator=operators.AMD_GPU,
+    deployment="amd-gpu-operator-controller-manager",
     kinds=(kinds.DEVICE_CONFIG,),
     readers={kinds.DEVICE_CONFIG: read_device_config},
     listings=_listings,

@@ -109,6 +109,10 @@ class Placement:
         """The names of those whose data counts as part of it."""
         return ()
 
+    def toleration_fields(self) -> Sequence[str]:
+        """Where it must tolerate a taint, for its driver and its plugin to run under that."""
+        return ("spec.tolerations",)
+
     def node_pods(self) -> Sequence[NodePod]:
         """The pods that it runs on each node, in the order in which they come up.
 
@@ -147,6 +151,8 @@ def operands_beside_objects(component: "Component", stack: "Stack") -> Iterable[
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Component:
     operator: Operator | None
+    #: The Deployment in which that operator runs, where a failure of its pod is looked for.
+    deployment: str = ""
     #: The kinds by which it is configured, the main one first.
     kinds: tuple[Kind, ...] = ()
     #: For each kind that acts on nodes. A reader gives None for an object that does not.

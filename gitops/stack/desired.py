@@ -11,7 +11,7 @@ from gitops.catalog.operators import Operator
 from gitops.contracts.expectations import Expectations
 from gitops.errors import BadInputError, Problem
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, text
+from gitops.kube.fields import Obj, mapping, text
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import Key, annotation, digest, key_of, name_of, namespace_of
 from gitops.kube.paths import dotted_path
@@ -82,6 +82,11 @@ class Desired:
 
 def operator_of(subscription: Obj) -> Operator | None:
     return operators.BY_PACKAGE.get(text(subscription, "spec", "name"))
+
+
+def is_rendered(obj: Obj) -> bool:
+    """Whether a manifest came from a spec."""
+    return marks.STAGE_LABEL in mapping(obj, "metadata", "labels")
 
 
 def is_partial(obj: Obj) -> bool:

@@ -1,7 +1,7 @@
 """Device plugins whose DaemonSet Git holds itself, where no operator runs them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from gitops.catalog import vendors
@@ -40,6 +40,9 @@ class OwnPlugin(Placement):
 
     def offer(self, stack: Stack, labels: Labels | None, pci_ids: Iterable[str] = ()) -> Offer:
         return Offer(alternative=self.advertises)
+
+    def toleration_fields(self) -> Sequence[str]:
+        return ("spec.template.spec.tolerations",)
 
 
 def read_own_plugin(daemon_set: Obj) -> OwnPlugin | None:

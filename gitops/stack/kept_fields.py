@@ -35,10 +35,12 @@ _CONDITIONS = _under(
 _CONTAINER_STATUS = (
     *("name", "ready"),
     *_under("state.waiting", "reason", "message"),
-    *_under("state.terminated", "reason", "exitCode"),
+    *_under("state.terminated", "reason", "exitCode", "message"),
+    *_under("lastState.terminated", "reason", "exitCode", "message"),
 )
 _NODE_FEATURES = (
     "spec.features.flags[kernel.loadedmodule]",
+    "spec.features.instances[network.device].elements.attributes.name",
     *(
         f"spec.features.instances[pci.device].elements.attributes[{attribute}]"
         for attribute in ("vendor", "device", "class", "iommu_group/type")
@@ -48,8 +50,8 @@ _WHOLE_STATE = (*_CHANGES, "spec", "status")
 
 _FIELDS: dict[Kind, tuple[str, ...]] = {
     **dict.fromkeys(STACK_KINDS, _WHOLE_STATE),
-    kinds.NODE_FEATURE_RULE: _CHANGES,
-    kinds.UPSTREAM_NODE_FEATURE_RULE: _CHANGES,
+    kinds.NODE_FEATURE_RULE: (*_CHANGES, "spec"),
+    kinds.UPSTREAM_NODE_FEATURE_RULE: (*_CHANGES, "spec"),
     kinds.NODE: (
         *_annotations(openshift.CURRENT_CONFIG, openshift.DESIRED_CONFIG),
         *_annotations(openshift.CURRENT_IMAGE, openshift.DESIRED_IMAGE),
@@ -63,7 +65,11 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
         *_under("spec", "nodeName", "containers.name", "containers.image"),
         # A pod that is not yet scheduled names its node here alone.
         "spec.affinity.nodeAffinity",
-        "status.phase",
+        *_under("spec", "nodeSelector", "containers.resources.limits.memory"),
+        *_under("spec", "initContainers.name", "initContainers.image", "imagePullSecrets.name"),
+        *_under("spec.volumes.configMap", "name", "optional"),
+        *_under("spec.volumes.secret", "secretName", "optional"),
+        *_under("status", "phase", "reason", "message"),
         *_CONDITIONS,
         *_under("status.containerStatuses", *_CONTAINER_STATUS),
         *_under("status.initContainerStatuses", *_CONTAINER_STATUS),
@@ -77,6 +83,7 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
         *_under("spec.template.spec", "containers.env.name", "containers.env.value"),
         *_under("spec.template.spec.volumes.configMap", "name", "items.key"),
         *_under("spec.template.spec", "containers.resources", "imagePullSecrets.name"),
+        "spec.template.spec.serviceAccountName",
         "status.observedGeneration",
     ),
     kinds.CONTROLLER_REVISION: ("revision",),
@@ -86,6 +93,8 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
         "lastTimestamp",
         *_under("involvedObject", "kind", "name", "uid"),
     ),
+    kinds.IMAGE_STREAM: ("spec.tags.name", "status.tags.tag"),
+    kinds.BUILD: _under("status", "phase", "reason", "message", "logSnippet"),
     kinds.CLUSTER_OPERATOR: _CONDITIONS,
     kinds.CLUSTER_VERSION: ("spec.clusterID", "status.desired.version", *_CONDITIONS),
     kinds.REGISTRY_CONFIG: _under("spec", "managementState", "storage"),

@@ -180,6 +180,7 @@ _EFFECTS = (
 
 COMPONENT = Component(
     operator=operators.KMM,
+    deployment="kmm-operator-controller",
     kinds=(kinds.MODULE,),
     readers={kinds.MODULE: read_module},
     listings=_listings,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gitops.catalog import openshift
 from gitops.kube import kinds
 from gitops.kube.kinds import Kind
 
@@ -30,3 +31,16 @@ def module_listings(namespace: str) -> Iterator[Listing]:
     yield Listing(kinds.MODULE_BUILD_SIGN_CONFIG, namespace)
     # KMM's workers belong to no DaemonSet.
     yield Listing(kinds.POD, namespace)
+
+
+def explaining_listings(proof: Listing) -> Iterator[Listing]:
+    """What can tell why the objects of a list fail: what they refer to, and what befell them."""
+    if proof.kind == kinds.POD and proof.namespace:
+        yield Listing(kinds.CONFIG_MAP, proof.namespace)
+        yield Listing(kinds.SERVICE_ACCOUNT, proof.namespace)
+        yield Listing(kinds.EVENT, proof.namespace, field_selector="type=Warning")
+    if proof.kind == kinds.MODULE_BUILD_SIGN_CONFIG:
+        yield Listing(kinds.BUILD, proof.namespace)
+    if proof.kind in (kinds.MODULE_BUILD_SIGN_CONFIG, kinds.CONTROLLER_REVISION):
+        by_name = f"metadata.name={openshift.DRIVER_TOOLKIT}"
+        yield Listing(kinds.IMAGE_STREAM, openshift.SHARED_IMAGES, field_selector=by_name)

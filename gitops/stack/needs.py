@@ -15,7 +15,7 @@ from gitops.stack.components import Stack
 from gitops.stack.desired import Desired
 from gitops.stack.kept_fields import NAME_AND_LABELS, kept_fields
 from gitops.stack.known_components import COMPONENTS, GPU_COMPONENTS, STACK_KINDS, read_stack
-from gitops.stack.listings import Listing
+from gitops.stack.listings import Listing, explaining_listings
 
 # Few enough to list whole, so that whatever left Git shows.
 _ALWAYS = (
@@ -55,13 +55,26 @@ def _evidence(stack: Stack) -> Iterator[Listing]:
         yield Listing(kinds.NETWORK_ATTACHMENT, network.target_namespace)
 
 
+def _explanations(stack: Stack, proofs: set[Listing]) -> Iterator[Listing]:
+    for proof in proofs:
+        yield from explaining_listings(proof)
+    # KMM's own pods, and virt-handler's. Neither is beside the operands of another chain.
+    for obj in (
+        stack.desired.subscription(operators.KMM),
+        *stack.desired.of(kinds.HYPER_CONVERGED),
+    ):
+        if obj and namespace_of(obj):
+            yield Listing(kinds.POD, namespace_of(obj))
+
+
 def needs(desired: Desired) -> tuple[Need, ...]:
     """What the judge reads for these manifests: never Secrets, and the same fields of one kind."""
     stack = read_stack(desired)
     held: dict[tuple[str, str], set[str]] = defaultdict(set)
     #: A kind that Git holds is read in Git's version, so that the fields compare.
     versions: dict[tuple[str, str], Kind] = {}
-    lists = {*map(Listing, _ALWAYS), *_evidence(stack)}
+    evidence = set(_evidence(stack))
+    lists = {*map(Listing, _ALWAYS), *evidence}
     lists |= {Listing(kind, label_selector=marks.STAGE_LABEL) for kind in _BY_LABEL}
     for key, obj in desired.by_key.items():
         if not key.is_a(kinds.SECRET):
@@ -69,7 +82,11 @@ def needs(desired: Desired) -> tuple[Need, ...]:
             lists.add(
                 Listing(versions.setdefault((key.group, key.kind), kind_of(obj)), key.namespace)
             )
-    lists = {e._replace(kind=versions.get((e.kind.group, e.kind.name), e.kind)) for e in lists}
+    proofs, explanations = (
+        {e._replace(kind=versions.get((e.kind.group, e.kind.name), e.kind)) for e in entries}
+        for entries in (lists, _explanations(stack, evidence))
+    )
+    lists = proofs | explanations
     dated_labels = tuple(label for c in COMPONENTS for label in c.dated_labels(stack))
     return tuple(
         Need(
@@ -77,9 +94,10 @@ def needs(desired: Desired) -> tuple[Need, ...]:
             kept_fields(entry.kind),
             frozenset(held[entry.kind.group, entry.kind.name]),
             dated_labels if entry.kind == kinds.NODE else (),
+            only_explains=entry not in proofs,
         )
         for entry in sorted(lists, key=lambda entry: (entry.kind.resource, entry[1:]))
-        if not _is_covered(entry, lists)
+        if not _is_covered(entry, proofs if entry in proofs else lists)
     )
 
 

@@ -1,17 +1,21 @@
 """The rules by which NFD labels nodes, from a NodeFeatureRule or from its worker's config."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from gitops.catalog import nfd, operators
+from gitops.catalog import channels, nfd, operators
+from gitops.catalog.releases import Version, dotted
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, items, mapping, text
 from gitops.kube.objects import key_of
 from gitops.kube.yaml.reader import FieldPath
 from gitops.stack.components import Component
 from gitops.stack.embedded import embedded
+from gitops.stack.pod_settings import parse_image
 
 WORKER_CONFIG = ("spec", "workerConfig", "configData")
+OPERAND_IMAGE = ("spec", "operand", "image")
 DEFAULT_LABEL_FIELDS = ["class", "vendor"]
 _DEFAULT_CLASSES = ["03", "0b40", "12"]
 
@@ -66,6 +70,20 @@ class Worker:
         )
 
 
+def pinned_image_defect(discovery: Obj, openshift: Version | None) -> str:
+    """Why the operands' image is not the one that goes with the operator. Empty if it may be."""
+    image = text(discovery, *OPERAND_IMAGE)
+    tag = parse_image(image).version
+    if not image or ":" in tag:
+        return ""
+    if tag in ("", "latest"):
+        return f"operand.image is pinned to {image}, which does not follow OpenShift's version"
+    release = channels.release_named(tag) if re.match(r"v?4\.\d", tag) else None
+    if release and openshift and release != openshift:
+        return f"operand.image is pinned to {image}, and OpenShift is {dotted(openshift)}"
+    return ""
+
+
 def read_label_rules(obj: Obj) -> list[LabelRule]:
     if key_of(obj).is_a(kinds.NODE_FEATURE_DISCOVERY):
         custom = items(worker_config(obj), "sources", "custom")
@@ -99,6 +117,7 @@ def wanted_values(expression: object) -> list[str]:
 
 COMPONENT = Component(
     operator=operators.NFD,
+    deployment="nfd-controller-manager",
     kinds=(kinds.NODE_FEATURE_DISCOVERY, kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE),
     finalized_kinds=(kinds.NODE_FEATURE_DISCOVERY,),
     operator_namespace_kinds=(kinds.NODE_FEATURE_DISCOVERY,),

@@ -36,7 +36,7 @@ _GPU_NODE = {nvidia.NFD_LABELS[0]: "true"}
 _DRIVER_CONFIG_MAPS = ("kernelModuleConfig", "repoConfig", "certConfig", "licensingConfig")
 #: What `upgrades_itself` says of a ClusterPolicy's own driver beside sandbox workloads.
 SANDBOX_DEFECT = "the operator rolls no new driver out by itself while sandboxWorkloads is on"
-_UNIFORM_LAYOUT = re.compile(r"all-(\d+g\.\d+gb(?:\.me)?)")
+UNIFORM_LAYOUT = re.compile(r"all-(\d+g\.\d+gb(?:\.me)?)")
 
 
 @dataclass(frozen=True)
@@ -194,6 +194,9 @@ class ClusterPolicy(Placement):
     def config_maps(self) -> Iterable[str]:
         return [*map(self.config_map_of, _CONFIGURED), *self.driver.config_maps()]
 
+    def toleration_fields(self) -> Sequence[str]:
+        return ("spec.daemonsets.tolerations",)
+
 
 def upgrades_itself(policy: ClusterPolicy, driver: GpuDriver, release: releases.Version) -> bool:
     """Whether that release of the operator replaces the driver's outdated pods."""
@@ -297,7 +300,7 @@ def _unshared(stack: Stack, policy: ClusterPolicy, labels: Labels | None) -> Off
         names = frozenset(map(nvidia.mig_resource, profiles)) | (whole if has_whole else set())
         # An entry for other cards than the node's gives it nothing.
         is_settled = len(own) == 1 and "device-filter" not in own[0]
-    elif uniform := _UNIFORM_LAYOUT.fullmatch(layout):
+    elif uniform := UNIFORM_LAYOUT.fullmatch(layout):
         names, is_settled = frozenset({nvidia.mig_resource(uniform[1])}), True
     else:
         is_settled = layout in ("", nvidia.MIG_DISABLED)
@@ -391,6 +394,7 @@ _POLICY_EFFECTS = (
 
 COMPONENT = Component(
     operator=operators.NVIDIA_GPU,
+    deployment="gpu-operator",
     kinds=(kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER),
     readers={kinds.CLUSTER_POLICY: read_cluster_policy, kinds.NVIDIA_DRIVER: read_driver},
     unjudged_kinds=(("nvidia.com", "GPUCluster"),),

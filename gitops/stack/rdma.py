@@ -123,6 +123,7 @@ _EFFECTS = (
 
 COMPONENT = Component(
     operator=operators.NVIDIA_NETWORK,
+    deployment="nvidia-network-operator-controller-manager",
     kinds=(
         *(kinds.NIC_CLUSTER_POLICY, kinds.MACVLAN_NETWORK, kinds.IPOIB_NETWORK),
         *(kinds.HOST_DEVICE_NETWORK, kinds.IP_POOL),

@@ -1,7 +1,7 @@
 """What a SriovNetworkNodePolicy asks of the SR-IOV operator."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -112,6 +112,10 @@ class SriovPolicy(Placement):
     def owns_resource_name(self, resource: str) -> bool:
         return resource.startswith(sriov.RESOURCE_PREFIX)
 
+    def toleration_fields(self) -> Sequence[str]:
+        """The operator's pods tolerate every taint."""
+        return ()
+
 
 def read_sriov_policy(manifest: Obj) -> SriovPolicy:
     spec = mapping(manifest, "spec")
@@ -138,6 +142,7 @@ def _listings(component: Component, stack: Stack) -> Iterator[Listing]:
 
 COMPONENT = Component(
     operator=operators.SRIOV,
+    deployment="sriov-network-operator",
     kinds=(
         *(kinds.SRIOV_OPERATOR_CONFIG, kinds.SRIOV_NODE_POLICY),
         *(kinds.SRIOV_NETWORK, kinds.SRIOV_IB_NETWORK),

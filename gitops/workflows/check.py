@@ -79,11 +79,11 @@ def check(
 ) -> Verdict:
     """The verdict once it is settled, or when `patience` ends. `tell` hears of each wait."""
     # Commands that only load manifests need not pay for this import.
-    from gitops.judge import judge
+    from gitops.workflows.judging import judge_with_lint
 
     def judge_once(previous: Wait | None) -> tuple[Verdict, Wait | None]:
         snapshot = cluster.read(needs(desired))
-        verdict = judge(desired, snapshot, snapshot.time).verdict
+        verdict = judge_with_lint(desired, snapshot, snapshot.time).verdict
         if cluster.dump or verdict.state is State.READY:
             return verdict, None
         wait = _waiting_for(verdict, snapshot, desired)

@@ -37,7 +37,19 @@ def _reason_text(reason: Reason) -> list[str]:
             "  Next:",
             *([f"    {step}"] if step.startswith("oc ") else _paragraph(step, "    ")),
         ]
+    if reason.in_spec:
+        lines += ["  With a spec:", *_paragraph(advice(reason.for_reader(True)), "    ")]
     return lines
+
+
+def _cause_texts() -> dict[str, list[str]]:
+    # Only a cause's code need pay for these imports.
+    from gitops.judge.causes import CAUSES
+    from gitops.judge.diagnoses import IN_GIT, IN_GIT_MEANING
+
+    texts = {code: [*_paragraph(r.meaning), f"  Source: {r.source}"] for code, r in CAUSES.items()}
+    texts[IN_GIT] = _paragraph(IN_GIT_MEANING)
+    return {code: [f"{code} (Cause)", *lines] for code, lines in texts.items()}
 
 
 def _field_text(field: SpecField) -> list[str]:
@@ -63,7 +75,11 @@ def explain(topic: str) -> str:
     for code, reason in REASONS.items():
         if code.casefold() == topic.casefold():
             return "\n".join(_reason_text(reason))
-    reason_hint = did_you_mean(topic, REASONS)
+    causes = _cause_texts()
+    for code, lines in causes.items():
+        if code.casefold() == topic.casefold():
+            return "\n".join(lines)
+    reason_hint = did_you_mean(topic, [*REASONS, *causes])
     hint = (reason_hint or field_hint) if topic[:1].isupper() else (field_hint or reason_hint)
     message = f"{one_line(topic, 200)} is no reason code, and names no one field of a spec"
     raise BadInputError(Problem(message, hint=hint))

@@ -197,6 +197,7 @@ DRIVERS = [
         c.taint("team"),
         c.label(AMD_READY, None),
         c.delete("Pod", f"{PLUGIN}-gpu-1"),
+        cause="TolerationMissing",
     ),
     on.fault(
         "The exporter marks a GPU unhealthy",
@@ -219,7 +220,10 @@ DRIVERS = [
         "The inbox driver is blacklisted", "HostSettingWrong", c.booted(host_spec((), BLACKLIST))
     ),
     inbox.fault(
-        "The inbox driver is not loaded", "ModuleNotInKernel", c.kernel_modules(amdgpu=False)
+        "The inbox driver is not loaded",
+        "ModuleNotInKernel",
+        c.kernel_modules(amdgpu=False),
+        cause="AmdDriverNotInstalled",
     ),
     split.fault(
         "Nobody has tainted the node for partitioning",
@@ -269,6 +273,7 @@ DRIVERS = [
         "TaintNotTolerated",
         c.taint("team"),
         c.delete("NodeModulesConfig", "gpu-1"),
+        cause="TolerationMissing",
     ),
     on.fine(
         "A manual rollout leaves a node on the previous driver",

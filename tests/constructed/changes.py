@@ -234,3 +234,69 @@ def outsider_fails(operand):
         pod["status"]["conditions"] = conditions(Ready=False)
 
     return change
+
+
+def containers(operand, *main, init=(), node="gpu-1"):
+    """The pod is not Ready, and has these containers' statuses."""
+    status = {"conditions": conditions(Ready=False), "containerStatuses": main}
+    return put("Pod", f"{operand}-{node}", "status", status | {"initContainerStatuses": init})
+
+
+def waiting(name, reason="PodInitializing", message=""):
+    return {
+        "name": name,
+        "ready": False,
+        "state": {"waiting": {"reason": reason, "message": message}},
+    }
+
+
+def running(name):
+    return {"name": name, "ready": False, "state": {"running": {}}}
+
+
+def crashing(name, message="", reason="Error", code=1):
+    ended = {"reason": reason, "exitCode": code, "message": message}
+    return waiting(name, "CrashLoopBackOff", "back-off 5m0s") | {"lastState": {"terminated": ended}}
+
+
+def pod_event(operand, reason, message):
+    def change(world):
+        metadata = world.get("Pod", f"{operand}-gpu-1")["metadata"]
+        target = {"kind": "Pod", "name": metadata["name"], "uid": metadata["uid"]}
+        event = manifest("Event", reason, metadata["namespace"], involvedObject=target)
+        world.store(event, type="Warning", reason=reason, message=message)
+
+    return change
+
+
+def unscheduled(operand, message, **spec):
+    def change(world):
+        pod = world.get("Pod", f"{operand}-gpu-1")
+        named = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["gpu-1"]}]}
+        required = {
+            "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [named]}
+        }
+        merge(pod["spec"], {"nodeName": None, "affinity": {"nodeAffinity": required}, **spec})
+        refused = conditions(PodScheduled=(False, "Unschedulable", message))
+        pod["status"] = {"phase": "Pending", "conditions": refused}
+
+    return change
+
+
+def deployment_pod(name, namespace, status):
+    """An operator's own pod, which is not Ready."""
+    state = {"conditions": conditions(Ready=False), "containerStatuses": [status]}
+    spec = {"nodeName": "cpu-0", "containers": [{"name": status["name"]}]}
+    return store(manifest("Pod", f"{name}-5d8f-x1", namespace, spec=spec, status=state))
+
+
+def has_devices(*pci_ids, pci_class="0302", **more):
+    """NFD's whole list for gpu-1."""
+    pairs = (pci_id.split(":") for pci_id in pci_ids)
+    listed = [{"vendor": v, "device": d, "class": pci_class, **more} for v, d in pairs]
+    return pci_devices(lambda _: [{"attributes": attributes} for attributes in listed])
+
+
+def has_ports(*names):
+    ports = {"elements": [{"attributes": {"name": name}} for name in names]}
+    return put("NodeFeature", "gpu-1", "spec.features.instances", {"network.device": ports})

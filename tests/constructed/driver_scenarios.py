@@ -316,6 +316,7 @@ NVIDIA_SETTINGS = [
         AUTOMATIC,
         c.commit(*POLICY, "spec.sandboxWorkloads.enabled", True),
         c.new_revision("nvidia-driver", NEW_IMAGE, JUST_NOW),
+        cause="MistakeInGit",
     ),
     own.fault("A node was listed late, and has no owner", "DriverOwnerMissing", _never_owned),
     own.wait(

@@ -55,7 +55,7 @@ RDMA = [
         "One of two RDMA resources is 0 while every pod runs",
         "RdmaResourceEmpty",
         c.advertise("rdma/eth", 0),
-        says="before v1.5.2",
+        says="logs rdma-shared-dp-ds-gpu-1",
     ),
     on.fault(
         "The plugin serves other ports than Git names",
@@ -113,7 +113,13 @@ SRIOV = [
     vfs.fault(
         "The policy does not select the node", "LabelMissing", c.label("example.com/sriov", None)
     ),
-    vfs.fault("The node has no such port", "NicNotFound", _port(name="eno6"), says="eno6"),
+    vfs.fault(
+        "The node has no such port",
+        "NicNotFound",
+        _port(name="eno6"),
+        says="eno6",
+        cause="NicSelectorMisses",
+    ),
     vfs.fault("SR-IOV is off in firmware", "SriovOffInFirmware", _port(totalvfs=None, numVfs=None)),
     vfs.fault(
         "Succeeded, with an empty spec", "SriovSyncing", c.put(*STATE, "spec.interfaces", None)
@@ -139,6 +145,7 @@ SRIOV = [
             *STATE, "status", {"syncStatus": "Failed", "lastSyncError": "cannot allocate memory"}
         ),
         says="cannot allocate",
+        cause="NoRoomForVfs",
     ),
     vfs.wait(
         "The operator drains the node",

@@ -144,6 +144,7 @@ GPUS = [
         "CountMismatch",
         c.advertise("nvidia.com/gpu", 3, 4),
         says="1 of 4 unhealthy",
+        cause="GpuMarkedUnhealthy",
     ),
     on.fault(
         "MIG devices appear beside the whole GPUs",

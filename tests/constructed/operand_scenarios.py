@@ -89,6 +89,7 @@ OPERANDS = [
         "TaintNotTolerated",
         c.taint("team"),
         c.delete("Pod", f"{PLUGIN}-gpu-1"),
+        cause="TolerationMissing",
     ),
     on.fine("A pod predates a rollback", _rolled_back),
     on.fine("A surge puts two pods on the node", _surge),
@@ -116,6 +117,7 @@ COUNTS = [
         "CountMismatch",
         c.advertise("amd.com/gpu", 3),
         says="3 allocatable, 4 expected",
+        cause="DriverMissesCard",
     ),
     on.fault("One device too many", "CountMismatch", c.advertise("amd.com/gpu", 5)),
     on.fault(

@@ -40,12 +40,18 @@ AMD_CARDS = [
         "ModuleNotInKernel",
         c.kernel_modules(vfio_pci=False),
     ),
-    vf.fault("GIM has made no virtual functions", "VfioNotBound", c.pci_devices(lambda d: d[::2])),
+    vf.fault(
+        "GIM has made no virtual functions",
+        "VfioNotBound",
+        c.pci_devices(lambda d: d[::2]),
+        cause="GimMadeNoVfs",
+    ),
     pf.fault(
         "The worker succeeded with no matching device",
         "VfioNotBound",
         c.commit(*CONFIG, "spec.driver.vfioConfig.deviceIDs", ["740f"]),
         nodes=BOTH,
+        cause="VfioIdsOfOtherCard",
     ),
     vf.fault(
         "KubeVirt permits the card, not its virtual function",
@@ -63,6 +69,7 @@ AMD_CARDS = [
             ],
         ),
         nodes=BOTH,
+        cause="MistakeInGit",
     ),
     vf.fault(
         "KubeVirt and AMD's plugin serve one name",
@@ -74,6 +81,7 @@ AMD_CARDS = [
             [{"pciDeviceSelector": "1002:74B5", "resourceName": "amd.com/gpu_vf"}],
         ),
         nodes=BOTH,
+        cause="MistakeInGit",
     ),
     no_plugin.fault(
         "KubeVirt advertises seven of eight virtual functions",
@@ -92,6 +100,7 @@ AMD_CARDS = [
         "LabelMissing",
         c.on_both(AMD_LABEL, None),
         nodes=BOTH,
+        cause="NoRuleGivesLabel",
     ),
 ]
 

@@ -1,6 +1,7 @@
 """Every scenario, by the heading under which the docs list it."""
 
 from tests.constructed import amd_scenarios as amd
+from tests.constructed import device_causes, general_causes
 from tests.constructed import driver_scenarios as drivers
 from tests.constructed import health_scenarios as health
 from tests.constructed import label_scenarios as labels
@@ -27,5 +28,7 @@ BY_AREA = {
     "RDMA": networks.RDMA,
     "SR-IOV": networks.SRIOV,
     "Passthrough": passthrough.AMD_CARDS + vfio.BINDING + passthrough.OTHER_CARDS,
+    "Causes in pods, images and operators": general_causes.CAUSES,
+    "Causes in drivers, plugins and devices": device_causes.CAUSES,
 }
 SCENARIOS = [scenario for scenarios in BY_AREA.values() for scenario in scenarios]

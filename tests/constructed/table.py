@@ -18,6 +18,8 @@ class Scenario:
     change: Callable
     #: Words that the message or the next step must hold.
     says: str = ""
+    #: The cause that the first broken link must have. With none, it must have none.
+    cause: str | None = None
 
 
 def _together(changes):
@@ -34,8 +36,8 @@ class On:
     def __init__(self, cluster):
         self.cluster = cluster
 
-    def fault(self, title, reason, *changes, state="NotReady", nodes=ONE, says=""):
-        return Scenario(title, self.cluster, reason, state, nodes, _together(changes), says)
+    def fault(self, title, reason, *changes, state="NotReady", nodes=ONE, says="", cause=None):
+        return Scenario(title, self.cluster, reason, state, nodes, _together(changes), says, cause)
 
     def wait(self, title, reason, *changes, **options):
         return self.fault(title, reason, *changes, state="Progressing", **options)

@@ -5,13 +5,14 @@ from datetime import UTC, datetime, timedelta
 
 import orjson
 
-from gitops.judge import judge
 from gitops.kube import kinds
+from gitops.kube.fields import dig
 from gitops.kube.objects import key_of
 from gitops.kube.snapshot import Coverage, Outcome, Snapshot
 from gitops.kube.units import format_time
 from gitops.stack.desired import Desired
 from gitops.stack.needs import needs
+from gitops.workflows.judging import judge_with_lint
 from tests.constructed.consistency import require_possible
 
 NOW = datetime(2027, 3, 1, 12, tzinfo=UTC)
@@ -66,7 +67,7 @@ def _selected(need, obj):
         key.is_a(need.kind)
         and need.namespace in ("", key.namespace)
         and (not label or label in obj["metadata"].get("labels", {}))
-        and (not field_name or obj.get(field_name) == value)
+        and (not field_name or dig(obj, *field_name.split(".")) == value)
     )
 
 
@@ -190,7 +191,7 @@ class World:
         return Snapshot(objects, coverage, NOW)
 
     def judge(self, now=NOW):
-        return judge(self.desired(), self.snapshot(), now)
+        return judge_with_lint(self.desired(), self.snapshot(), now)
 
     def verdict(self, now=NOW):
         return self.judge(now).verdict

@@ -3,6 +3,8 @@ import re
 import pytest
 
 from gitops.contracts.reasons import REASONS
+from gitops.judge.causes import CAUSES
+from gitops.judge.diagnoses import IN_GIT
 from tools import CHECKOUT, generators
 
 
@@ -14,7 +16,9 @@ def test_a_generated_file_is_current(generator):
 
 def test_every_reason_has_an_entry():
     page = (CHECKOUT / "docs/reasons.md").read_text(encoding="utf-8")
-    assert sorted(re.findall(r"^\| `(\w+)`", page, re.MULTILINE)) == sorted(REASONS)
+    assert sorted(re.findall(r"^\| `(\w+)`", page, re.MULTILINE)) == sorted(
+        [*REASONS, *CAUSES, IN_GIT]
+    )
 
 
 def test_every_reason_is_expected_by_a_test():

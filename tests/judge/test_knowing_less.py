@@ -6,11 +6,14 @@ import pytest
 
 from gitops.judge import judge
 from gitops.kube.snapshot import Outcome, Snapshot
+from tests.constructed import device_causes, general_causes
 from tests.constructed.clusters import BUILDERS, healthy
 from tests.constructed.scenarios import SCENARIOS
 from tests.constructed.world import NOW, node_of
 
 FAULTS = [scenario for scenario in SCENARIOS if scenario.state != "Ready"]
+#: Without those that differ from another only in their cause.
+OF_STATES = [s for s in FAULTS if s not in general_causes.CAUSES + device_causes.CAUSES]
 #: What a lost list may turn each state into. A wait may prove to be a failure.
 NO_BETTER = {
     "NotReady": {"NotReady", "Unknown"},
@@ -40,7 +43,8 @@ def changed_kinds(world, cluster):
 @pytest.mark.parametrize("every_kind", [False, pytest.param(True, marks=pytest.mark.extended)])
 @pytest.mark.parametrize("cluster", sorted({scenario.cluster for scenario in FAULTS}))
 def test_a_list_that_is_lost_hides_no_fault(cluster, every_kind):
-    for scenario in (scenario for scenario in FAULTS if scenario.cluster == cluster):
+    faults = FAULTS if every_kind else OF_STATES
+    for scenario in (scenario for scenario in faults if scenario.cluster == cluster):
         world = healthy(cluster)
         scenario.change(world)
         desired, snapshot = world.desired(), world.snapshot()
@@ -59,7 +63,7 @@ def test_a_list_that_is_lost_hides_no_fault(cluster, every_kind):
 
 
 def test_losing_the_nodes_nfd_worker_hides_no_fault():
-    for scenario in (scenario for scenario in FAULTS if scenario.nodes):
+    for scenario in (scenario for scenario in OF_STATES if scenario.nodes):
         world = healthy(scenario.cluster)
         scenario.change(world)
         world.live = [obj for obj in world.live if obj["metadata"]["name"] != "nfd-worker-gpu-1"]

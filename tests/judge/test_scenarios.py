@@ -36,6 +36,7 @@ def test_a_fault_is_named_on_the_nodes_that_it_affects_alone(scenario):
     assert tuple(broken) == scenario.nodes
     for check in broken.values() or [next(c for c in verdict.checks if c.state != "Ready")]:
         assert (check.reason, check.state) == (scenario.reason, scenario.state)
+        assert check.cause == scenario.cause, check.message
         assert check.next and scenario.says in f"{check.message} {check.next}"
     assert verdict.state == scenario.state
 

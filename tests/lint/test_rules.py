@@ -33,6 +33,10 @@ BUILD = {"dockerfileConfigMap": {"name": "a"}}
 OWNER = "nvidia.com/gpu-operator.driver.owner"
 NAMES_C = {"config": {"name": "c"}}
 EXPORTING = o.device_config(spec={"metricsExporter": NAMES_C})
+BESIDE_AMD = {"metadata": {"name": "c", "namespace": "openshift-amd-gpu"}}
+SLICED = o.policy(devicePlugin={"config": {"name": "c", "default": "any"}})
+SLICES = o.config_map("c", {"any": "version: v1"})
+SRIOV = o.subscription("sriov-network-operator", "sriov")
 LOADS = "/etc/modules-load.d/a.conf"
 BLACKLISTS = o.machine_config(arguments=["modprobe.blacklist=b_c"])
 NETNS = o.machine_config(arguments=["ib_core.netns_mode=0"])
@@ -200,7 +204,13 @@ FAULTS = [
     ("malformed", o.own_mig({})[0], o.config_map("mig", {"config.yaml": "a:\n  - b\n c"})),
     ("malformed", o.own_mig({})[0], o.config_map("mig", {"config.yml": "a: b"})),
     ("malformed", o.policy(devicePlugin=NAMES_C), o.config_map("c", {"any": "a: [b"})),
-    ("malformed", EXPORTING, o.config_map("c", {"config.json": '{"a": 1,}'})),
+    ("malformed", EXPORTING, o.config_map("c", {"config.json": '{"a": 1,}'}) | BESIDE_AMD),
+    ("missing-object", EXPORTING, o.config_map("c", {"config.json": "{}"})),
+    ("missing-object", SLICED, SLICES, o.subscription("gpu-operator-certified", "other")),
+    ("missing-object", SLICED, o.config_map("c", {"t4": "version: v1"})),
+    ("missing-object", SRIOV, o.sriov_policy("a")),
+    ("unsupported", o.device_config(version="6.4.0")),
+    ("unsupported", new("NodeFeatureDiscovery", "a", "b", spec={"operand": {"image": "a:latest"}})),
     ("malformed", o.macvlan('{"type": "static",}')),
     ("bad-address", o.macvlan('{"type": "whereabouts", "range": "10.0.0.0/33"}')),
     ("bad-address", new("IPPool", "a", "b", spec={"subnet": "10.0.0.0/24", "gateway": "1.1.1.1"})),
@@ -226,6 +236,12 @@ FAULTS = [
     ("misspelt-kind", o.policy() | {"apiVersion": "nvidia.io/v1"}),
 ]
 SOUND = {
+    "a ConfigMap beside its operator": [SLICED, SLICES, o.gpu_operator("v25.3")],
+    "a ConfigMap whose operator is kept elsewhere": [SLICED, SLICES],
+    "an SR-IOV policy whose operator is kept elsewhere": [o.sriov_policy("a")],
+    "an NFD image by digest": [
+        new("NodeFeatureDiscovery", "a", "b", spec={"operand": {"image": "a@sha256:1"}})
+    ],
     "kinds of other projects": [
         o.policy() | {"apiVersion": "kyverno.io/v1"},
         o.device_config() | {"apiVersion": "amd.io/v1alpha1"},

@@ -108,7 +108,8 @@ def test_the_rights_are_what_is_read_and_one_lease(root):
     granted = rights(objects)
     read = {(n.namespace, n.kind.group, n.kind.plural) for n in needs(Desired(objects))}
     listable = {right[:3] for right in granted if right[3] == "watch"}
-    assert listable <= read
+    # The namespace `openshift` is not sure to exist, and a Role there could fail the sync.
+    assert listable - read == {("", "image.openshift.io", "imagestreams")}
     assert all(need in listable or ("", *need[1:]) in listable for need in read)
     assert {right for right in granted if right[:3] not in listable} == {
         ("gpu-gitops", "coordination.k8s.io", "leases", verb)

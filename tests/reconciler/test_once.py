@@ -153,7 +153,7 @@ def test_a_repository_out_of_reach_is_told_to_the_status_repository(once, origin
 
 
 def test_a_bug_leaves_no_earlier_verdict_standing(once, origin, monkeypatch):
-    monkeypatch.setattr(verdicts, "judge", lambda *_: 1 / 0)
+    monkeypatch.setattr(verdicts, "judge_with_lint", lambda *_: 1 / 0)
     with pytest.raises(AssertionError, match="this is a bug"):
         once()
     assert published(origin)[1] == ["ReconcilerFailed"]

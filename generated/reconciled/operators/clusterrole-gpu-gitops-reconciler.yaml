@@ -56,6 +56,14 @@ rules:
   - list
   - watch
 - apiGroups:
+  - image.openshift.io
+  resources:
+  - imagestreams
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - imageregistry.operator.openshift.io
   resources:
   - configs

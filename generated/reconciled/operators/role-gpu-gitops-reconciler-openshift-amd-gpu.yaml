@@ -30,6 +30,14 @@ rules:
   - list
   - watch
 - apiGroups:
+  - build.openshift.io
+  resources:
+  - builds
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - kmm.sigs.x-k8s.io
   resources:
   - modulebuildsignconfigs

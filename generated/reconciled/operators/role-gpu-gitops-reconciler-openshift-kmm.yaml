@@ -12,6 +12,14 @@ metadata:
     argocd.argoproj.io/sync-wave: "-43"
 rules:
 - apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - operators.coreos.com
   resources:
   - clusterserviceversions

@@ -14,6 +14,7 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - events
   - pods
   verbs:
   - get

@@ -10,6 +10,7 @@ from gitops.contracts.reasons import (
     platform,
     pods,
     publishing,
+    symptoms,
 )
 from gitops.contracts.reasons.registry import REASONS, Effect, Reason
 
@@ -26,4 +27,5 @@ __all__ = [
     "platform",
     "pods",
     "publishing",
+    "symptoms",
 ]

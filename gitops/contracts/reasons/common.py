@@ -105,11 +105,13 @@ OBJECT_FAILING = warning(
 OUTSIDE_GROUPS = warning(
     "NodeOutsideGroups",
     "A node has GPUs and is in no group, so it is not judged.",
+    "Add it under nodeGroups in the ConfigMap gpu-gitops-expectations",
     "Add it to a group in the spec",
 )
 GROUP_REMOVABLE = warning(
     "GroupRemovable",
     "Nothing is left of a group whose state is absent.",
+    "Delete nodeGroups.{group} from the ConfigMap gpu-gitops-expectations",
     "Delete the group {group} from the spec",
 )
 

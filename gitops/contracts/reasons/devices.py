@@ -10,7 +10,7 @@ from gitops.contracts.reasons.registry import (
     wait,
 )
 
-_PLUGIN_LOGS = "oc -n {namespace} logs {pod}"
+_PLUGIN_LOGS = "oc -n {namespace} logs {pod} -c {container}"
 _PLUGIN_CLOCK = "the plugin's pod or the node becoming Ready, or KubeVirt's last change"
 _HYPER_CONVERGED = "oc get hyperconvergeds.hco.kubevirt.io --all-namespaces -o yaml"
 
@@ -97,9 +97,7 @@ NOT_ADVERTISED = wait(
 RDMA_EMPTY = wait(
     "RdmaResourceEmpty",
     "The shared RDMA plugin runs, and accepts no interface for this resource.",
-    "Rule out in this order: a plugin before v1.5.2, which drops Ethernet ports for lack of an "
-    "issm device; a wrong name in ifNames; rdma_cm, ib_umad or ib_uverbs not loaded. The log tells "
-    "which: " + _PLUGIN_LOGS,
+    _PLUGIN_LOGS,
     Step.SETTLE,
     _PLUGIN_CLOCK,
 )

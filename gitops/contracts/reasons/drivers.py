@@ -68,7 +68,8 @@ DRIVER_UPGRADING = wait(
 DRIVER_OUTDATED = failure(
     "DriverOutdated",
     "The node runs another driver than Git's, and no upgrade policy will replace it.",
-    "Drain the node, then run the command in the message; or set driver.rollout in the spec",
+    "Drain the node, then run the command in the message",
+    "Drain the node, then run the command in the message; or set gpu.driver.rollout in the spec",
 )
 UPGRADE_FAILED = failure(
     "UpgradeFailed",
@@ -86,6 +87,7 @@ PARAMETERS_NOT_LOADED = failure(
     "ParametersNotLoaded",
     "The ConfigMap of the driver's parameters was written after the driver was loaded. NVIDIA's "
     "operator notices only a new name, and keeps the module when its pod is deleted.",
+    "Drain and reboot the node; or give the ConfigMap a new name",
     "Drain and reboot the node; or give the ConfigMap a new name, as defaults: 2 does",
 )
 DRIVER_UNOWNED = wait(

@@ -11,6 +11,8 @@ CLUSTER_OPERATOR_DOWN = failure(
 REGISTRY_UNAVAILABLE = failure(
     "RegistryUnavailable",
     "Driver images go to the internal registry, which is removed or has no single storage.",
+    "Set spec.managementState and spec.storage of configs.imageregistry.operator.openshift.io "
+    "cluster, or give the driver an image in another registry",
     "Set openshift.imageRegistry in the spec, or give the driver an image in another registry",
 )
 OPERATOR_INSTALLING = wait(
@@ -54,5 +56,17 @@ SUBSCRIPTION_IMPAIRED = warning(
 OPERATOR_NOT_SEEN = blind_spot(
     "OperatorNotSeen",
     "Git does not install this operator, and no CSV of it was found. Only its work is judged.",
-    "Give the operator's namespace in the spec",
+    "Give the operator's namespace in the spec, or under operatorNamespaces in the expectations",
+)
+OPENSHIFT_DIFFERS = warning(
+    "OpenShiftDiffers",
+    "The cluster runs another OpenShift version than the manifests were made for.",
+    "Set openshift to {version} in the ConfigMap gpu-gitops-expectations",
+    "Set openshift.version to {version} in the spec, render, and read the plan",
+)
+OPERATOR_UNSUPPORTED = warning(
+    "OperatorUnsupported",
+    "An operator's installed release does not declare the OpenShift version that the cluster runs.",
+    "Choose a release that does, by spec.channel of the Subscription {name}",
+    "Choose a release that does, by operators.{key}.channel in the spec",
 )

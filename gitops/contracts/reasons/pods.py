@@ -5,7 +5,7 @@ from gitops.contracts.reasons.registry import failure, side_effect, symptom, wai
 
 _DESCRIBE_POD = "oc -n {namespace} describe pod {pod}"
 _DESCRIBE_DAEMON_SET = "oc -n {namespace} describe daemonset {name}"
-_LOGS = "oc -n {namespace} logs {pod} --all-containers"
+_LOGS = "oc -n {namespace} logs {pod} -c {container}"
 _POD_CLOCK = "the pod's Ready condition, or its node's driver pod becoming Ready"
 
 OPERAND_MISSING = wait(
@@ -64,6 +64,7 @@ POD_REFUSED = failure(
 TAINT_NOT_TOLERATED = failure(
     "TaintNotTolerated",
     "A taint keeps a driver or a plugin off the node.",
+    "Tolerate the taint in the object that makes the pod, or remove it from the node",
     "List the taint under tolerateTaints in the spec, or remove it from the node",
 )
 OPERAND_ASTRAY = side_effect(
@@ -75,5 +76,5 @@ OPERAND_ASTRAY = side_effect(
 SIDE_OPERAND_DOWN = side_effect(
     "SideOperandDown",
     "A labeller or an exporter is not running. Devices work without it.",
-    "oc -n {namespace} get pods -o wide",
+    "oc -n {namespace} get pods -o wide --field-selector spec.nodeName={node}",
 )

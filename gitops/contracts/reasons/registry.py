@@ -1,6 +1,6 @@
 """A reason code with its meaning and next step, and the table of all of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from gitops.contracts.expectations import Step
@@ -33,6 +33,11 @@ class Reason:
     clock: str = ""
     #: Whether it can follow from an earlier link's failure, and so is folded under that.
     is_symptom: bool = False
+    #: The next step where the manifests came from a spec, if that is another.
+    in_spec: str = ""
+
+    def for_reader(self, has_spec: bool) -> "Reason":
+        return replace(self, advice=self.in_spec) if has_spec and self.in_spec else self
 
     def next(self, **names: str) -> str:
         return self.advice.format_map({key: shell_word(name) for key, name in names.items()})
@@ -66,8 +71,8 @@ def register(reason: Reason) -> Reason:
     return reason
 
 
-def failure(code: str, meaning: str, advice: str) -> Reason:
-    return register(Reason(code, Effect.NOT_READY, meaning, advice))
+def failure(code: str, meaning: str, advice: str, in_spec: str = "") -> Reason:
+    return register(Reason(code, Effect.NOT_READY, meaning, advice, in_spec=in_spec))
 
 
 def symptom(code: str, meaning: str, advice: str) -> Reason:
@@ -82,8 +87,8 @@ def unknown(code: str, meaning: str, advice: str) -> Reason:
     return register(Reason(code, Effect.UNKNOWN, meaning, advice))
 
 
-def warning(code: str, meaning: str, advice: str) -> Reason:
-    return register(Reason(code, Effect.WARNING, meaning, advice))
+def warning(code: str, meaning: str, advice: str, in_spec: str = "") -> Reason:
+    return register(Reason(code, Effect.WARNING, meaning, advice, in_spec=in_spec))
 
 
 def side_effect(code: str, meaning: str, advice: str) -> Reason:

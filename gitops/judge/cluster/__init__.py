@@ -15,6 +15,7 @@ from gitops.judge.cluster.unused_objects import unused_placements, unused_settin
 from gitops.judge.components import CHECKS, networks
 from gitops.judge.components.host import pools
 from gitops.judge.context import Context
+from gitops.judge.diagnoses import explained_for_cluster
 from gitops.judge.results import LinkResult, conclude, found, naming, proved
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, items, text
@@ -206,8 +207,10 @@ def cluster_checks(context: Context, nodes: list[NodeVerdict]) -> list[Check]:
         if finding := run_link(context, name, judge_link):
             check = to_check(context, name, finding)
             is_blameable = finding.falls_short and finding.reason is not common.NOT_APPLIED
+            kept = _attributed_to_nodes(context, check, summary, nodes) if is_blameable else check
+            is_its_own = kept and finding.falls_short and not kept.caused_by
             checks.append(
-                _attributed_to_nodes(context, check, summary, nodes) if is_blameable else check
+                explained_for_cluster(context, check, finding, nodes) if is_its_own else kept
             )
     if not (checks or nodes):
         # Rules and allowlists alone imply no more than that they are there.

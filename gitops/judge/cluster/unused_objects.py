@@ -9,12 +9,12 @@ from gitops.judge.applied import unapplied
 from gitops.judge.chain import Link
 from gitops.judge.components.host import pools
 from gitops.judge.context import Context
-from gitops.judge.results import LinkResult, found
+from gitops.judge.results import LinkResult, Subject, found
 from gitops.judge.selection import are_groups_filled
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.objects import key_of, labels_of, name_of
-from gitops.kube.selectors import has_labels
+from gitops.kube.selectors import describe, has_labels
 from gitops.stack.components import Placement, Scope
 
 
@@ -26,7 +26,11 @@ def _unreached(context: Context, placement: Placement) -> LinkResult | None:
             placement.scope is Scope.PART and has_labels(placement.selector, labels)
         ):
             return None
-    return found(common.NO_NODES_SELECTED, f"{key_of(placement.manifest)} selects no node")
+    wanted = {**placement.hardware_labels, **placement.selector}
+    message = f"{key_of(placement.manifest)} selects no node"
+    message += f": it asks for {describe(wanted)}" if wanted else ""
+    subject = Subject(manifest=placement.manifest, labels=wanted)
+    return found(common.NO_NODES_SELECTED, message).about(subject)
 
 
 def _untaken(context: Context, manifest: Obj) -> LinkResult | None:

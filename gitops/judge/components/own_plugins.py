@@ -42,6 +42,7 @@ def _track(context: Context, node: JudgedNode, plugin: OwnPlugin) -> Track:
         Role.OWN_PLUGIN,
         [("Plugin", partial(_running, context, node, plugin, operand))],
         after=(Role.GPU, Role.NIC_DRIVER),
+        placements=[plugin],
         provides=plugin.advertises,
         implied=(advertised or [vendors.BY_PCI_ID[plugin.vendor].gpu_resource])
         if plugin.vendor

@@ -108,6 +108,7 @@ def _plugin_track(
         Role.NIC_PLUGIN,
         [("RdmaPlugin", partial(_plugin, context, node, policy, plugin))],
         after=(Role.NIC_DRIVER,),
+        placements=[policy],
         provides=plugin.resources.__contains__,
         implied=list(plugin.resources),
         plugin_pod=partial(pod_of, context, node, daemon_set),
@@ -138,7 +139,7 @@ class RdmaChecks(ComponentChecks):
             p for p in policy.plugins if not node.group.resources or node.expects(p.resources)
         ]
         return [
-            Track(Role.NIC_DRIVER, links, _OPERATORS),
+            Track(Role.NIC_DRIVER, links, _OPERATORS, placements=[policy]),
             *(_plugin_track(context, node, policy, p) for p in plugins),
         ]
 

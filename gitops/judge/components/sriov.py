@@ -13,7 +13,7 @@ from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.operands.daemon_sets import OperandRef, pod_of
 from gitops.judge.operands.running import check_operand
-from gitops.judge.results import LinkResult, found, proved
+from gitops.judge.results import LinkResult, Subject, found, proved
 from gitops.judge.selection import nearest, selecting
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, number, text
@@ -144,6 +144,12 @@ def _virtual_functions(
     )
 
 
+def _of_policy(
+    context: Context, node: JudgedNode, policy: SriovPolicy, peers: list[SriovPolicy]
+) -> LinkResult:
+    return _virtual_functions(context, node, policy, peers).about(Subject(manifest=policy.manifest))
+
+
 def _meant(context: Context, node: JudgedNode) -> list[SriovPolicy]:
     policies = [policy for policy in context.stack.of(SriovPolicy) if policy.vfs]
     chosen = selecting(node, policies)
@@ -169,7 +175,7 @@ class SriovChecks(ComponentChecks):
             ("Nic", partial(labels.missing_labels, context, node, wanted)),
             ("SriovDaemon", partial(check_operand, context, node, daemon)),
             *(
-                ("VirtualFunctions", partial(_virtual_functions, context, node, p, policies))
+                ("VirtualFunctions", partial(_of_policy, context, node, p, policies))
                 for p in policies
             ),
             ("SriovPlugin", partial(check_operand, context, node, plugin)),
@@ -180,6 +186,7 @@ class SriovChecks(ComponentChecks):
             links,
             (operators.SRIOV,),
             after=(Role.NIC_DRIVER,),
+            placements=policies,
             provides=resources.__contains__,
             implied=resources,
             plugin_pod=partial(pod_of, context, node, plugin),

@@ -11,7 +11,7 @@ from gitops.judge.nodes import JudgedNode
 from gitops.judge.operands.daemon_sets import OperandPod, OperandRef, locate, rollout_clock
 from gitops.judge.operands.pods import images_of, is_working, pod_problem, template_of
 from gitops.judge.operands.running import settings_difference
-from gitops.judge.results import LinkResult, found, proved
+from gitops.judge.results import LinkResult, Subject, found, proved
 from gitops.kube.fields import Obj, mapping, text
 from gitops.kube.objects import labels_of, name_of, namespace_of
 from gitops.kube.quoting import shell_word
@@ -135,7 +135,7 @@ def check_driver(context: Context, node: JudgedNode, driver: PodDriver) -> LinkR
     if problem and not problem.reason.is_symptom:
         return problem
     if problem := failed or problem:
-        return problem
+        return problem.about(Subject(pod=located.pod))
     difference = driver.difference(mapping(located.pod, "spec"))
     difference = difference or driver.template_difference(located.daemon_set)
     if difference or not located.is_current:

@@ -9,7 +9,7 @@ from gitops.judge import timestamps
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.operands.pods import template_of
-from gitops.judge.results import LinkResult, found, naming
+from gitops.judge.results import LinkResult, Subject, found, naming
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, mapping, text
 from gitops.kube.objects import name_of, namespace_of, uid_of
@@ -31,11 +31,18 @@ _SWITCHES = tuple(c.rollout.switch_prefix for c in COMPONENTS if c.rollout.switc
 def unselected(daemon_set: Obj, node: JudgedNode) -> str:
     template = template_of(daemon_set)
     if missing := lacking(mapping(template, "nodeSelector"), node.labels):
-        return f"the node lacks {describe(missing)}"
+        others = {key: node.labels[key] for key in missing if key in node.labels}
+        has = f", and has {describe(others)}" if others else ""
+        return f"the node lacks {describe(missing)}{has}"
     admitted = affinity_admits(
         mapping(template, "affinity", "nodeAffinity"), node.name, node.labels
     )
     return "" if admitted else "its node affinity leaves the node out"
+
+
+def foreign_taints(node: JudgedNode) -> list[Obj]:
+    """Those that the Host link does not answer for."""
+    return [t for t in node.taints if not text(t, "key").startswith(_HOST_TAINTS)]
 
 
 def blocking_taint(
@@ -44,8 +51,7 @@ def blocking_taint(
     title: str,
     reason: Reason = reasons.TAINT_NOT_TOLERATED,
 ) -> LinkResult | None:
-    foreign = [t for t in node.taints if not text(t, "key").startswith(_HOST_TAINTS)]
-    if taints := untolerated(foreign, tolerations):
+    if taints := untolerated(foreign_taints(node), tolerations):
         return found(reason, f"{title} does not tolerate {', '.join(map(describe_taint, taints))}")
     return None
 
@@ -86,9 +92,11 @@ def absence(context: Context, node: JudgedNode, daemon_set: Obj, title: str) -> 
     left_out = unselected(daemon_set, node)
     since = timestamps.latest(node.disturbed_by(daemon_set), node.since)
     message = f"{title} has no pod here" + (f": {left_out}" if left_out else "")
-    return (
+    finding = (
         _switched_off(node, daemon_set, title)
         or blocking_taint(node, items(template_of(daemon_set), "tolerations"), title)
         or (None if left_out else _refusal(context, daemon_set, title))
         or found(reasons.POD_MISSING, message, since, **naming(daemon_set))
     )
+    missing = lacking(mapping(template_of(daemon_set), "nodeSelector"), node.labels)
+    return finding.about(Subject(daemon_set=daemon_set, labels=missing))

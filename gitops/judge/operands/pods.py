@@ -7,19 +7,33 @@ from gitops.contracts.reasons import Reason
 from gitops.contracts.reasons import pods as reasons
 from gitops.judge import timestamps
 from gitops.judge.context import Context
+from gitops.judge.operands.containers import (
+    PULL_FAILURES,
+    crashed_container,
+    describe_failure,
+    failing_container,
+    has_started_nothing,
+    required_mounts,
+    statuses_of,
+    telling_container,
+    unfinished_init_container,
+    waits_for,
+)
 from gitops.judge.results import LinkResult, found
-from gitops.kube.fields import Obj, flag, items, mapping, number, text
+from gitops.kube.fields import Obj, flag, items, mapping, text
 from gitops.kube.objects import condition, holds, is_terminating, labels_of, name_of, namespace_of
+from gitops.kube.quoting import some
 from gitops.kube.selectors import has_labels
 from gitops.stack.components import Component
 from gitops.stack.known_components import COMPONENTS
 
-_PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
-_ON_THE_WAY = ("", "ContainerCreating", "PodInitializing")
-
 
 def pod_names(pod: Obj) -> dict[str, str]:
-    return {"namespace": namespace_of(pod), "pod": name_of(pod)}
+    return {
+        "namespace": namespace_of(pod),
+        "pod": name_of(pod),
+        "container": telling_container(pod),
+    }
 
 
 def template_of(daemon_set: Obj) -> Obj:
@@ -42,24 +56,37 @@ def is_working(pod: Obj) -> bool:
 
 def pod_failure(pod: Obj, title: str) -> LinkResult | None:
     """A cause that waiting will not mend."""
-    statuses = [
-        *items(pod, "status", "initContainerStatuses"),
-        *items(pod, "status", "containerStatuses"),
-    ]
-    waits = [(status, text(status, "state", "waiting", "reason")) for status in statuses]
-    for status, waiting in waits:
-        if waiting in _PULL_FAILURES:
+    for status in statuses_of(pod):
+        if (waiting := waits_for(status)) in PULL_FAILURES:
             detail = text(status, "state", "waiting", "message") or text(status, "name")
             message = f"{title}: {waiting}: {detail}"
             return found(reasons.IMAGE_PULL_FAILED, message, **pod_names(pod))
-    for status, waiting in waits:
-        # A crash loop shows as waiting and as terminated by turns. Both must read alike.
-        if waiting not in _ON_THE_WAY or number(status, "state", "terminated", "exitCode"):
-            message = f"{title}: container {text(status, 'name')} fails ({waiting or 'exited'})"
-            return found(reasons.POD_CRASHING, message, **pod_names(pod))
+    if failing := failing_container(pod):
+        message = f"{title}: {describe_failure(failing)}"
+        return found(reasons.POD_CRASHING, message, **pod_names(pod))
     if text(pod, "status", "phase") == "Failed":
-        return found(reasons.POD_CRASHING, f"{title}: the pod has failed", **pod_names(pod))
+        said = filter(None, (text(pod, "status", key) for key in ("reason", "message")))
+        message = ": ".join((title, "the pod has failed", *said))
+        return found(reasons.POD_CRASHING, message, **pod_names(pod))
     return None
+
+
+def _holdup(pod: Obj) -> str:
+    if unscheduled := text(condition(pod, "PodScheduled"), "message"):
+        return unscheduled
+    if has_started_nothing(pod):
+        mounted = [f"{kind} {name}" for kind, name in required_mounts(pod)]
+        return "no container has started" + (
+            f", and it mounts {some(mounted, 4)}" if mounted else ""
+        )
+    if crashed := crashed_container(pod):
+        return describe_failure(crashed)
+    if waiting := unfinished_init_container(pod):
+        return f"init container {waiting} has not finished"
+    unready = (s for s in items(pod, "status", "containerStatuses") if not flag(s, "ready"))
+    return next(
+        (f"container {text(s, 'name')} is not ready" for s in unready), "the pod is not Ready"
+    )
 
 
 def holds_driver(pod: Obj, components: Iterable[Component]) -> bool:
@@ -83,5 +110,4 @@ def pod_problem(
         return None
     since = timestamps.transition(pod, "Ready") or timestamps.created(pod)
     since = timestamps.latest(since, _drivers_came_up(context, text(pod, "spec", "nodeName")))
-    detail = text(condition(pod, "PodScheduled"), "message") or "the pod is not Ready"
-    return found(waiting, f"{title}: {detail}", since, **pod_names(pod))
+    return found(waiting, f"{title}: {_holdup(pod)}", since, **pod_names(pod))

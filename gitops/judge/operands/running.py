@@ -103,7 +103,8 @@ def side_operand(context: Context, node: JudgedNode, operand: OperandRef) -> Lin
     )
     if finding and finding.falls_short:
         message = f"{operand.title} is not running"
-        return found(reasons.SIDE_OPERAND_DOWN, message, namespace=operand.namespace)
+        names = finding.names | {"namespace": operand.namespace}
+        return found(reasons.SIDE_OPERAND_DOWN, message, **names).about(finding.subject)
     return None
 
 

@@ -14,6 +14,7 @@ from gitops.lint.rules import (
     operators,
     pools,
     rdma,
+    references,
     scalars,
 )
 
@@ -31,5 +32,6 @@ __all__ = [
     "operators",
     "pools",
     "rdma",
+    "references",
     "scalars",
 ]

@@ -1,5 +1,6 @@
 """JSON that an operator reads from a string. Our own reader would take any YAML for it."""
 
+from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, text
 from gitops.kube.objects import key_of
@@ -18,7 +19,13 @@ _FIELDS: dict[str, list[tuple[str, ...]]] = {
 }
 
 
-@checks(MALFORMED, kinds.NIC_CLUSTER_POLICY, kinds.NETWORK_ATTACHMENT, *NETWORK_KINDS)
+@checks(
+    MALFORMED,
+    kinds.NIC_CLUSTER_POLICY,
+    kinds.NETWORK_ATTACHMENT,
+    *NETWORK_KINDS,
+    shows_as=symptoms.NIC_PLUGIN_FAILS,
+)
 def not_json(obj: Obj, manifests: ManifestSet) -> Faults:
     for path in _FIELDS[obj["kind"]]:
         try:

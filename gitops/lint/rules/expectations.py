@@ -5,6 +5,7 @@ from itertools import combinations
 
 from gitops.catalog import marks, openshift, vendors
 from gitops.contracts.expectations import GroupExpectation
+from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, strings
 from gitops.kube.objects import name_of
@@ -37,10 +38,10 @@ def unadvertised(obj: Obj, manifests: ManifestSet) -> Iterator[tuple[str, Fault]
             is_wanted = group.state == "present" and count != 0
             if is_wanted and not any(offer.allows(resource) for offer in offers):
                 message = f"group {name} expects {resource}, which no plugin here advertises"
-                yield resource, Fault(message, ("data", marks.EXPECTATIONS_KEY))
+                yield resource, Fault(message, ("data", marks.EXPECTATIONS_KEY), about=resource)
 
 
-@checks(RESOURCE_MISMATCH, kinds.CONFIG_MAP)
+@checks(RESOURCE_MISMATCH, kinds.CONFIG_MAP, shows_as=symptoms.WRONG_COUNT)
 def advertised_otherwise(obj: Obj, manifests: ManifestSet) -> Faults:
     for resource, fault in unadvertised(obj, manifests):
         if any(placement.owns_resource_name(resource) for placement in manifests.stack.placements):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from gitops.catalog import kmm, nfd
 from gitops.catalog.vendors import GPU_VENDORS
+from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, mapping, text
 from gitops.kube.objects import key_of
@@ -67,7 +68,11 @@ def _too_long(length: int) -> Fault:
     return Fault(message, ("metadata", "name"), "Shorten the name")
 
 
-@checks(REFUSED, *MODULE_OWNERS)
+@checks(
+    REFUSED,
+    *MODULE_OWNERS,
+    shows_as=symptoms.REFUSED | symptoms.IGNORED | symptoms.NOT_APPLIED.at("Accepted"),
+)
 def unusable_name(obj: Obj, manifests: ManifestSet) -> Faults:
     if (length := _length(obj, manifests)) > kmm.MAX_NAME_LENGTH + 1:
         yield _too_long(length)
@@ -89,7 +94,7 @@ def _mappings(module: Module) -> Iterator[tuple[FieldPath, Obj, str]]:
         yield place, module.container | entry, image
 
 
-@checks(REFUSED, kinds.MODULE)
+@checks(REFUSED, kinds.MODULE, shows_as=symptoms.NOT_APPLIED.at("Accepted"))
 def unusable_mapping(obj: Obj, _: ManifestSet) -> Faults:
     module = read_module(obj)
     for place, entry, image in _mappings(module):
@@ -109,7 +114,7 @@ def unusable_mapping(obj: Obj, _: ManifestSet) -> Faults:
             yield Fault("it has nothing to sign", place, "Add build or sign.unsignedImage")
 
 
-@checks(STALE_BUILD, kinds.MODULE)
+@checks(STALE_BUILD, kinds.MODULE, shows_as=symptoms.POD_FAILS.at("Module"))
 def one_tag_for_all_kernels(obj: Obj, _: ManifestSet) -> Faults:
     for place, entry, image in _mappings(read_module(obj)):
         takes_many = any(wildcard in text(entry, "regexp") for wildcard in (".+", ".*"))

@@ -6,6 +6,7 @@ from itertools import product
 
 from gitops.catalog import cards
 from gitops.catalog.vendors import GPU_VENDORS
+from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items
 from gitops.kube.objects import key_of
@@ -37,7 +38,7 @@ def bound_at_boot(manifests: ManifestSet) -> set[str]:
     return {i for config in manifests.stack.machine_configs for i in host_config(config).vfio_ids}
 
 
-@checks(PCI_ID_FORM, *PERMITTING_KINDS)
+@checks(PCI_ID_FORM, *PERMITTING_KINDS, shows_as=symptoms.NOT_PERMITTED | symptoms.WRONG_COUNT)
 def id_form(obj: Obj, _: ManifestSet) -> Faults:
     for place, device in pci_devices(obj):
         if not _PCI_ID.fullmatch(device.pci_id):
@@ -54,7 +55,7 @@ def listed_twice(obj: Obj, _: ManifestSet) -> Faults:
         seen.add(device.pci_id)
 
 
-@checks(PCI_ID_MISMATCH, *PERMITTING_KINDS)
+@checks(PCI_ID_MISMATCH, *PERMITTING_KINDS, shows_as=symptoms.NOT_PERMITTED | symptoms.WRONG_COUNT)
 def wrong_id(obj: Obj, manifests: ManifestSet) -> Faults:
     for place, device in pci_devices(obj):
         if cause := _bound_instead(device, manifests) or _against_its_name(device):

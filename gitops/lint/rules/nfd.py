@@ -7,13 +7,20 @@ from contextlib import suppress
 from gitops.catalog import cards, nfd, operators, rdma
 from gitops.catalog.operators import Operator
 from gitops.catalog.vendors import BY_PCI_ID, GPU_VENDORS
+from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, mapping
 from gitops.kube.objects import key_of
 from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import NFD_KINDS, Fault, Faults, ManifestSet, checks
-from gitops.lint.rules.shared import PCI_ID_FORM, PCI_ID_MISMATCH
-from gitops.stack.nfd import DEFAULT_LABEL_FIELDS, WORKER_CONFIG, Worker
+from gitops.lint.rules.shared import PCI_ID_FORM, PCI_ID_MISMATCH, UNSUPPORTED
+from gitops.stack.nfd import (
+    DEFAULT_LABEL_FIELDS,
+    OPERAND_IMAGE,
+    WORKER_CONFIG,
+    Worker,
+    pinned_image_defect,
+)
 from gitops.stack.rdma import NicPolicy
 
 BLINDS = error(
@@ -33,10 +40,6 @@ NO_LABEL = warning(
     "Add a NodeFeatureRule that gives the label for the card's PCI id",
 )
 _INFINIBAND = "0207"
-#: NFD's prefix, and then no name of one of the worker's own sources.
-FROM_A_RULE = re.compile(
-    re.escape(nfd.LABEL_PREFIX) + "(?!(cpu|custom|kernel|memory|network|pci|storage|system|usb)-)"
-)
 _VENDORS = (*BY_PCI_ID, rdma.VENDOR_ID)
 
 
@@ -56,7 +59,7 @@ def _finders() -> Iterator[tuple[Operator, tuple[str, ...], tuple[str, ...]]]:
     yield operators.NVIDIA_NETWORK, (rdma.NFD_LABEL,), rdma.PCI_CLASSES
 
 
-@checks(BLINDS, kinds.NODE_FEATURE_DISCOVERY)
+@checks(BLINDS, kinds.NODE_FEATURE_DISCOVERY, shows_as=symptoms.NO_LABEL)
 def blinds_an_operator(discovery: Obj, manifests: ManifestSet) -> Faults:
     worker = Worker(discovery)
     for operator, labels, classes in _finders():
@@ -64,13 +67,17 @@ def blinds_an_operator(discovery: Obj, manifests: ManifestSet) -> Faults:
         fields = [DEFAULT_LABEL_FIELDS[-len(nfd.pci_label_values(label)) :] for label in labels]
         is_needed = operator in manifests.stack.operators and not is_given(manifests, *labels)
         if is_needed and (cause := worker.shortfall(fields, classes)):
-            yield Fault(f"{cause}, so the {operator.title} never sees {labels[0]}", WORKER_CONFIG)
+            yield Fault(
+                f"{cause}, so the {operator.title} never sees {labels[0]}",
+                WORKER_CONFIG,
+                about=labels[0],
+            )
     for obj, label in _selected_labels(manifests):
         values = nfd.pci_label_values(label)
         if values and not _fits(values, worker) and not is_given(manifests, label):
             fields_now = ", ".join(worker.fields)
             message = f"deviceLabelFields is [{fields_now}], so {key_of(obj)} never sees {label}"
-            yield Fault(message, WORKER_CONFIG)
+            yield Fault(message, WORKER_CONFIG, about=label)
 
 
 def _fits(values: list[str], worker: Worker) -> bool:
@@ -91,7 +98,7 @@ def _selected_labels(manifests: ManifestSet) -> Iterator[tuple[Obj, str]]:
             yield from ((config, label) for label in selector)
 
 
-@checks(NO_INFINIBAND, kinds.NODE_FEATURE_DISCOVERY)
+@checks(NO_INFINIBAND, kinds.NODE_FEATURE_DISCOVERY, shows_as=symptoms.NO_LABEL)
 def misses_infiniband(discovery: Obj, manifests: ManifestSet) -> Faults:
     policies, worker = manifests.stack.of(NicPolicy), Worker(discovery)
     if not policies or worker.covers(_INFINIBAND) or is_given(manifests, rdma.NFD_LABEL):
@@ -102,19 +109,27 @@ def misses_infiniband(discovery: Obj, manifests: ManifestSet) -> Faults:
     ]
     names_it = re.search(r"'(?:ib[ps]?\d|infiniband')", str(selectors))
     if names_it or manifests.desired.of(kinds.IPOIB_NETWORK, kinds.SRIOV_IB_NETWORK):
-        yield Fault(f"a node with only InfiniBand ports never gets {rdma.NFD_LABEL}", WORKER_CONFIG)
+        yield Fault(
+            f"a node with only InfiniBand ports never gets {rdma.NFD_LABEL}",
+            WORKER_CONFIG,
+            about=rdma.NFD_LABEL,
+        )
 
 
-@checks(PCI_ID_FORM, *NFD_KINDS)
+@checks(PCI_ID_FORM, *NFD_KINDS, shows_as=symptoms.NO_LABEL)
 def unmatchable_ids(obj: Obj, manifests: ManifestSet) -> Faults:
     for rule in (rule for rule in manifests.label_rules if rule.manifest is obj):
         for attribute in nfd.PCI_LABEL_FIELDS:
             for value in rule.pci_values.get(attribute, ()):
                 if not re.fullmatch("[0-9a-f]{4}", value):
-                    yield Fault(f"{attribute} {value} matches no PCI device", rule.path)
+                    yield Fault(
+                        f"{attribute} {value} matches no PCI device",
+                        rule.path,
+                        about=min(rule.labels, default=""),
+                    )
 
 
-@checks(PCI_ID_MISMATCH, *NFD_KINDS)
+@checks(PCI_ID_MISMATCH, *NFD_KINDS, shows_as=symptoms.NO_LABEL)
 def device_of_another_vendor(obj: Obj, manifests: ManifestSet) -> Faults:
     for rule in (rule for rule in manifests.label_rules if rule.manifest is obj):
         vendors = rule.pci_values.get("vendor", [])
@@ -124,4 +139,16 @@ def device_of_another_vendor(obj: Obj, manifests: ManifestSet) -> Faults:
             known = [card for vendor in _VENDORS for card in cards.with_device(vendor, device)]
             if known and all(card.vendor_id not in vendors for card in known):
                 message = f"{device} is the {known[0].name}, and not of vendor {vendors[0]}"
-                yield Fault(message, rule.path, f"Match vendor {known[0].vendor_id}")
+                yield Fault(
+                    message,
+                    rule.path,
+                    f"Match vendor {known[0].vendor_id}",
+                    about=min(rule.labels, default=""),
+                )
+
+
+@checks(UNSUPPORTED, kinds.NODE_FEATURE_DISCOVERY, shows_as=symptoms.IGNORED.at("Discovery"))
+def pinned_image(discovery: Obj, manifests: ManifestSet) -> Faults:
+    if defect := pinned_image_defect(discovery, manifests.openshift):
+        fix = "Remove it from OpenShift 4.17 on. Before that, use the tag of your OpenShift version"
+        yield Fault(defect, OPERAND_IMAGE, fix, defect)

@@ -1,6 +1,7 @@
 """OLM's objects, and where and under what name each operator looks for its own."""
 
 from gitops.catalog import channels, kubevirt, operators, rdma, sriov
+from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, mapping, number, strings, text
 from gitops.kube.objects import Key, key_of, kind_of, name_of, namespace_of
@@ -13,6 +14,8 @@ from gitops.stack.desired import operator_of
 from gitops.stack.known_components import BY_OPERATOR, COMPONENTS
 
 _REGISTRY_NAMESPACE = "openshift-image-registry"
+# The reason that OLM gives a ClusterServiceVersion for it.
+_WRONG_MODE = "UnsupportedOperatorGroup"
 TWO_GROUPS = error(
     "two-operator-groups",
     f"A second OperatorGroup in a namespace stops every operator there. "
@@ -55,7 +58,7 @@ def _in_same_namespace(obj: Obj, candidates: list[Obj]) -> list[Obj]:
     return [other for other in candidates if namespace and namespace_of(other) == namespace]
 
 
-@checks(TWO_GROUPS, kinds.OPERATOR_GROUP)
+@checks(TWO_GROUPS, kinds.OPERATOR_GROUP, shows_as=symptoms.NO_GROUP)
 def second_group(group: Obj, manifests: ManifestSet) -> Faults:
     namespace = namespace_of(group)
     if namespace == operators.SHARED_NAMESPACE and name_of(group) != "global-operators":
@@ -64,7 +67,7 @@ def second_group(group: Obj, manifests: ManifestSet) -> Faults:
         yield Fault(f"{namespace} also has the OperatorGroup {name_of(other)}")
 
 
-@checks(NO_GROUP, kinds.SUBSCRIPTION)
+@checks(NO_GROUP, kinds.SUBSCRIPTION, shows_as=symptoms.NO_GROUP | symptoms.INSTALLING)
 def no_group(subscription: Obj, manifests: ManifestSet) -> Faults:
     namespace, desired = namespace_of(subscription), manifests.desired
     is_ours = desired.get(kinds.NAMESPACE, namespace) and namespace != operators.SHARED_NAMESPACE
@@ -74,7 +77,7 @@ def no_group(subscription: Obj, manifests: ManifestSet) -> Faults:
         yield Fault(f"{namespace} has no OperatorGroup, so nothing installs")
 
 
-@checks(INSTALL_MODE, kinds.OPERATOR_GROUP)
+@checks(INSTALL_MODE, kinds.OPERATOR_GROUP, shows_as=symptoms.NOT_INSTALLED)
 def watched_namespaces(group: Obj, manifests: ManifestSet) -> Faults:
     targets, place = strings(group, "spec", "targetNamespaces"), ("spec", "targetNamespaces")
     watches_all = not any(targets) and not mapping(group, "spec", "selector")
@@ -83,18 +86,25 @@ def watched_namespaces(group: Obj, manifests: ManifestSet) -> Faults:
             continue
         if not (watches_all or operator.own_namespace):
             message = f"{operator.title} must watch all namespaces"
-            yield Fault(message, place, "Remove targetNamespaces and selector")
+            yield Fault(message, place, "Remove targetNamespaces and selector", about=_WRONG_MODE)
         elif (watches_all and not operator.all_namespaces) or len(targets) > 1:
             fix = f"Set targetNamespaces to [{namespace_of(group)}]"
-            yield Fault(f"{operator.title} can watch only one namespace", place, fix)
+            yield Fault(
+                f"{operator.title} can watch only one namespace", place, fix, about=_WRONG_MODE
+            )
 
 
-@checks(INSTALL_MODE, kinds.SUBSCRIPTION)
+@checks(INSTALL_MODE, kinds.SUBSCRIPTION, shows_as=symptoms.NOT_INSTALLED)
 def in_shared_namespace(subscription: Obj, _: ManifestSet) -> Faults:
     operator, shared = operator_of(subscription), operators.SHARED_NAMESPACE
     if operator and not operator.all_namespaces and namespace_of(subscription) == shared:
         message = f"{operator.title} cannot watch all namespaces, as those in {shared} do"
-        yield Fault(message, ("metadata", "namespace"), f"Install it in {operator.namespace}")
+        yield Fault(
+            message,
+            ("metadata", "namespace"),
+            f"Install it in {operator.namespace}",
+            about=_WRONG_MODE,
+        )
 
 
 @checks(SINGLETON, *(kind for component in COMPONENTS for kind in component.singletons))
@@ -103,14 +113,20 @@ def second_of_its_kind(obj: Obj, manifests: ManifestSet) -> Faults:
         yield Fault(f"a cluster takes one, and there is also {key_of(other)}")
 
 
-@checks(MISPLACED, kinds.NIC_CLUSTER_POLICY, kinds.SRIOV_OPERATOR_CONFIG, kinds.HYPER_CONVERGED)
+@checks(
+    MISPLACED,
+    kinds.NIC_CLUSTER_POLICY,
+    kinds.SRIOV_OPERATOR_CONFIG,
+    kinds.HYPER_CONVERGED,
+    shows_as=symptoms.REFUSED | symptoms.IGNORED.at("SriovDaemon", "Accepted"),
+)
 def wrong_name(obj: Obj, _: ManifestSet) -> Faults:
     if name_of(obj) != (wanted := _ONLY_NAMES[obj["kind"]]):
         message = f"the operator acts only on the one named {wanted}"
         yield Fault(message, ("metadata", "name"), f"Name it {wanted}")
 
 
-@checks(MISPLACED, *_KEPT_BESIDE)
+@checks(MISPLACED, *_KEPT_BESIDE, shows_as=symptoms.IGNORED | symptoms.NO_POD | symptoms.NO_VFS)
 def wrong_namespace(obj: Obj, manifests: ManifestSet) -> Faults:
     operator = next(op for kind, op in _KEPT_BESIDE.items() if kind.name == obj["kind"])
     home = manifests.stack.namespace_of(operator)
@@ -119,7 +135,7 @@ def wrong_namespace(obj: Obj, manifests: ManifestSet) -> Faults:
         yield Fault(message, ("metadata", "namespace"), f"Move it to {home}")
 
 
-@checks(UNSUPPORTED, kinds.SUBSCRIPTION)
+@checks(UNSUPPORTED, kinds.SUBSCRIPTION, shows_as=symptoms.UNRESOLVED)
 def channel_not_in_the_catalog(subscription: Obj, manifests: ManifestSet) -> Faults:
     operator, channel = operator_of(subscription), text(subscription, "spec", "channel")
     is_public = operator and text(subscription, "spec", "source") == operator.catalog
@@ -130,7 +146,7 @@ def channel_not_in_the_catalog(subscription: Obj, manifests: ManifestSet) -> Fau
         yield Fault(defect, ("spec", "channel"), f"Use {instead}", defect)
 
 
-@checks(REFUSED, kinds.REGISTRY_CONFIG)
+@checks(REFUSED, kinds.REGISTRY_CONFIG, shows_as=symptoms.NO_REGISTRY)
 def registry_claim(config: Obj, manifests: ManifestSet) -> Faults:
     """The registry's operator rolls its pods unless told otherwise, so two would mount it."""
     name = text(config, "spec", "storage", "pvc", "claim")
@@ -143,7 +159,11 @@ def registry_claim(config: Obj, manifests: ManifestSet) -> Faults:
         yield Fault(f"its claim {name} is not ReadWriteMany", ("spec", "storage"), fix)
 
 
-@checks(OVERLAP, *(kind for component in COMPONENTS for kind in component.readers))
+@checks(
+    OVERLAP,
+    *(kind for component in COMPONENTS for kind in component.readers),
+    shows_as=symptoms.CONFLICT,
+)
 def two_for_one_node(obj: Obj, manifests: ManifestSet) -> Faults:
     placement = manifests.placement(obj)
     if not (placement and placement.scope is Scope.ONE_A_NODE):

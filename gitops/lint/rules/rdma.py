@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gitops.catalog import rdma
+from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, flag, items, mapping, strings, text
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
@@ -41,19 +42,19 @@ def old_shared_plugin(policy: Obj, _: ManifestSet) -> Faults:
         yield Fault(message, place, "Use v1.5.2 or later", defect)
 
 
-@checks(REPORTED_VERSION, kinds.NIC_CLUSTER_POLICY)
+@checks(REPORTED_VERSION, kinds.NIC_CLUSTER_POLICY, shows_as=symptoms.PULL_FAILS.at("RdmaDriver"))
 def doca_version(policy: Obj, _: ManifestSet) -> Faults:
     yield from reported("doca", policy, "spec", "ofedDriver", "version")
 
 
-@checks(REFUSED, kinds.NIC_CLUSTER_POLICY)
+@checks(REFUSED, kinds.NIC_CLUSTER_POLICY, shows_as=symptoms.NIC_PLUGIN_FAILS)
 def plugin_resource_names(policy: Obj, _: ManifestSet) -> Faults:
     for plugin in read_nic_policy(policy).plugins:
         for entry in plugin.resources.values():
             yield from _bad_name(text(entry, "resourceName"), "spec", plugin.component, "config")
 
 
-@checks(REFUSED, kinds.NIC_CLUSTER_POLICY)
+@checks(REFUSED, kinds.NIC_CLUSTER_POLICY, shows_as=symptoms.NIC_PLUGIN_FAILS)
 def shared_resource_twice(policy: Obj, _: ManifestSet) -> Faults:
     place = ("spec", "rdmaSharedDevicePlugin", "config")
     entries = items(embedded(policy, *place), "configList")
@@ -76,24 +77,29 @@ def _selectors(policy: Obj, component: str) -> Iterator[tuple[str, Obj]]:
                 yield resource, each
 
 
-@checks(IGNORED_FIELD, kinds.NIC_CLUSTER_POLICY)
+@checks(IGNORED_FIELD, kinds.NIC_CLUSTER_POLICY, shows_as=symptoms.WRONG_COUNT)
 def matches_no_nic(policy: Obj, manifests: ManifestSet) -> Faults:
     for resource, selector in _selectors(policy, "sriovDevicePlugin"):
         if strings(selector, "pfNames") and not manifests.stack.of(SriovPolicy):
             message = f"pfNames matches only VFs, so {resource} gets no whole NIC"
             fix = "Select by pciAddresses, unless something else makes the VFs"
-            yield Fault(message, ("spec", "sriovDevicePlugin", "config"), fix, PORT_NAME_DEFECT)
+            yield Fault(
+                message, ("spec", "sriovDevicePlugin", "config"), fix, PORT_NAME_DEFECT, resource
+            )
     for resource, selector in _selectors(policy, "rdmaSharedDevicePlugin"):
         if (vendors := strings(selector, "vendors")) and rdma.VENDOR_ID not in vendors:
             message = (
                 f"{resource} is for another vendor, and the plugin runs only beside a Mellanox NIC"
             )
             yield Fault(
-                message, ("spec", "rdmaSharedDevicePlugin", "config"), "Run a plugin of your own"
+                message,
+                ("spec", "rdmaSharedDevicePlugin", "config"),
+                "Run a plugin of your own",
+                about=resource,
             )
 
 
-@checks(OVERLAP, kinds.NIC_CLUSTER_POLICY)
+@checks(OVERLAP, kinds.NIC_CLUSTER_POLICY, shows_as=symptoms.WRONG_COUNT)
 def one_nic_twice(policy: Obj, manifests: ManifestSet) -> Faults:
     """Groups of other nodes may have the same address for NICs of other uses."""
     owners: dict[str, str] = {}
@@ -104,10 +110,12 @@ def one_nic_twice(policy: Obj, manifests: ManifestSet) -> Faults:
             is_on_one_node = not manifests.groups or any({other, resource} <= w for w in wanted)
             if other != resource and is_on_one_node:
                 message = f"{other} takes {address}, so {resource} does not get it"
-                yield Fault(message, ("spec", "sriovDevicePlugin", "config"), "List it once")
+                yield Fault(
+                    message, ("spec", "sriovDevicePlugin", "config"), "List it once", about=resource
+                )
 
 
-@checks(REFUSED, kinds.SRIOV_NODE_POLICY)
+@checks(REFUSED, kinds.SRIOV_NODE_POLICY, shows_as=symptoms.NOT_APPLIED.at("VirtualFunctions"))
 def refused_policy(obj: Obj, _: ManifestSet) -> Faults:
     policy, place = read_sriov_policy(obj), ("spec", "nicSelector")
     yield from _bad_name(policy.resource_name, "spec", "resourceName")
@@ -122,7 +130,7 @@ def refused_policy(obj: Obj, _: ManifestSet) -> Faults:
             yield Fault(fault, (*place, "pfNames"), "Write it as eno1#0-3, below numVfs")
 
 
-@checks(UNSUPPORTED, kinds.SRIOV_NODE_POLICY)
+@checks(UNSUPPORTED, kinds.SRIOV_NODE_POLICY, shows_as=symptoms.NOT_APPLIED.at("VirtualFunctions"))
 def infiniband_for_vms(obj: Obj, manifests: ManifestSet) -> Faults:
     policy = read_sriov_policy(obj)
     if fault := infiniband_fault(policy.device_type, policy.link_type, manifests.openshift):
@@ -136,7 +144,11 @@ def many_vfs_of_any_vendor(obj: Obj, _: ManifestSet) -> Faults:
         yield Fault(fault, ("spec", "numVfs"), "Make fewer, or set nicSelector.vendor")
 
 
-@checks(OVERLAP, kinds.SRIOV_NODE_POLICY)
+@checks(
+    OVERLAP,
+    kinds.SRIOV_NODE_POLICY,
+    shows_as=symptoms.NO_VFS | symptoms.NOT_APPLIED.at("VirtualFunctions"),
+)
 def shared_vfs(obj: Obj, manifests: ManifestSet) -> Faults:
     policy, place = read_sriov_policy(obj), ("spec", "nicSelector")
     for other in map(read_sriov_policy, manifests.before(obj, kinds.SRIOV_NODE_POLICY)):

@@ -8,7 +8,7 @@ from gitops.catalog.reconciler import NAME
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, text
 from gitops.kube.kinds import Kind
-from gitops.kube.objects import key_of, name_of
+from gitops.kube.objects import key_of, name_of, namespace_of
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.stack.desired import Desired
@@ -49,6 +49,9 @@ def _sure_namespaces(out: Rendering, desired: Desired) -> dict[str, Wave]:
     """The namespaces that are sure to exist, each with the first wave in which it does."""
     ours = {key_of(manifest.obj): manifest.wave for manifest in out.manifests.values()}
     in_git = {name_of(n): ours.get(key_of(n), Wave.CONSUMERS) for n in desired.of(kinds.NAMESPACE)}
+    # A HyperConverged cannot be applied without its namespace either.
+    edited = filter(None, map(namespace_of, desired.of(kinds.HYPER_CONVERGED)))
+    in_git = dict.fromkeys(edited, Wave.CONSUMERS) | in_git
     return in_git | dict.fromkeys((marks.NAMESPACE, *_BUILT_IN_NAMESPACES), Wave.REPORTING)
 
 

@@ -36,7 +36,7 @@ class Cause:
 
 
 def link_and_reason(check: Check) -> str:
-    return f"{check.check}: {check.reason}"
+    return f"{check.check}: {check.reason}" + (f" ({check.cause})" if check.cause else "")
 
 
 def root_checks(checks: Sequence[Check]) -> list[tuple[Check, list[str]]]:
@@ -55,12 +55,12 @@ def root_checks(checks: Sequence[Check]) -> list[tuple[Check, list[str]]]:
 
 def causes(verdict: Verdict) -> list[Cause]:
     """What keeps the cluster and its nodes from Ready, in the order in which to mend it."""
-    found: dict[tuple[str, str, State, bool], Cause] = {}
+    found: dict[tuple[str, str, str | None, State, bool], Cause] = {}
     owners: list[NodeVerdict | None] = [None, *verdict.nodes]
     for node in owners:
         excused, first = bool(node and node.excused), node and node.first_broken
         for check, folded in root_checks(node.checks if node else verdict.checks):
-            key = check.check, check.reason, check.state, excused
+            key = check.check, check.reason, check.cause, check.state, excused
             cause = found.setdefault(key, Cause(check, excused))
             cause.leads |= node is None or check is first
             cause.messages.setdefault(check.message, node.name if node else "")
@@ -69,6 +69,14 @@ def causes(verdict: Verdict) -> list[Cause]:
             cause.folded += [link for link in folded if link not in cause.folded]
             if node and cause.nodes[-1:] != [node.name]:
                 cause.nodes.append(node.name)
+    for key, echo in list(found.items()):
+        roots = (c for c in found.values() if c.nodes and not c.excused)
+        root = next((c for c in roots if c.check.check == echo.check.caused_by), None)
+        if root and not echo.nodes:
+            root.folded += [
+                link for link in (echo.check.check, *echo.folded) if link not in root.folded
+            ]
+            del found[key]
     # A cluster's check that breaks no node is often a mere echo of a node's own failure.
     return sorted(
         found.values(),

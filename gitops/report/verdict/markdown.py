@@ -10,7 +10,7 @@ from gitops.kube.units import format_time
 from gitops.report.markup import code, escape, fenced, table
 from gitops.report.verdict import words
 from gitops.report.verdict.causes import Cause, causes, link_and_reason
-from gitops.report.verdict.words import excuse_of, is_command, summary
+from gitops.report.verdict.words import advice_and_command, excuse_of, is_command, summary
 
 MARKS = {State.READY: "✅", State.PROGRESSING: "⏳", State.UNKNOWN: "❔", State.NOT_READY: "❌"}
 # GitHub stops rendering a README at 500 KiB.
@@ -62,11 +62,12 @@ def _cause(cause: Cause) -> Iterator[str]:
         facts.append(f"NotReady if it lasts past {format_time(check.deadline)}")
     if cause.folded:
         facts.append(f"Held up by it: {escape(', '.join(cause.folded))}")
-    if check.next and not is_command(check.next):
-        facts.append(f"Next: {escape(check.next)}")
+    advice, command = advice_and_command(check.next)
+    if advice:
+        facts.append(f"Next: {escape(advice)}")
     yield "\n".join(f"- {fact}" for fact in facts)
-    if is_command(check.next):
-        yield fenced(one_line(check.next), "sh")
+    if command:
+        yield fenced(one_line(command), "sh")
 
 
 def _node_row(node: NodeVerdict) -> tuple[str, ...]:

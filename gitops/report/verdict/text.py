@@ -12,7 +12,7 @@ from gitops.kube.units import format_time
 from gitops.report.terminal import COLOURS, WIDTH, prose
 from gitops.report.verdict import words
 from gitops.report.verdict.causes import Cause, causes, link_and_reason
-from gitops.report.verdict.words import excuse_of, is_command, summary
+from gitops.report.verdict.words import advice_and_command, excuse_of, summary
 
 # Past a screenful of nodes, those that are alike share a row.
 _ROWS = 40
@@ -28,9 +28,9 @@ def _with_state(lines: list[str], state: State) -> list[str]:
 
 
 def _next(step: str, indent: int = 2) -> list[str]:
-    if is_command(step):
-        return [f"{' ' * indent}Next:", " " * (indent + 2) + style(one_line(step), bold=True)]
-    return prose(f"Next: {step}", indent, 2) if step else []
+    advice, command = advice_and_command(step)
+    lines = prose(f"Next: {advice}", indent, 2) if step else []
+    return lines + ([" " * (indent + 2) + style(one_line(command), bold=True)] if command else [])
 
 
 def _row(node: NodeVerdict) -> tuple[str, ...]:

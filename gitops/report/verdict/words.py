@@ -89,3 +89,11 @@ def is_command(step: str) -> bool:
     Advice in words is a sentence, and opens with a capital.
     """
     return step[:1].islower()
+
+
+def advice_and_command(step: str) -> tuple[str, str]:
+    """A next step's words, and the command that it ends in, which must not be wrapped."""
+    if is_command(step):
+        return "", step
+    advice, _, command = step.partition(": oc ")
+    return (f"{advice}:", f"oc {command}") if step.count(": oc ") == 1 else (step, "")

@@ -5,7 +5,7 @@ from itertools import combinations
 
 from gitops.catalog import channels, operators, releases
 from gitops.catalog.operators import Operator
-from gitops.catalog.releases import Version, dotted
+from gitops.catalog.releases import dotted
 from gitops.spec import installation, usage
 from gitops.spec.findings import SpecFinding, warning
 from gitops.spec.models.cluster import Cluster
@@ -30,10 +30,9 @@ def _platform(spec: Cluster) -> Iterator[SpecFinding]:
             yield SpecFinding((*path, "claim"), "goes with storage: pvc only")
 
 
-def _is_offered(spec: Cluster, operator: Operator, release: Version) -> bool:
-    """A catalog's newest release is meant for it, whatever its bundle declares."""
+def _is_offered(spec: Cluster, operator: Operator, release: releases.Release) -> bool:
     is_refused = spec.platform < releases.OLDEST_OPENSHIFT
-    return is_refused or release == channels.release_given(operator.key, "stable", spec.platform)
+    return is_refused or channels.is_meant_for(operator.key, release, spec.platform)
 
 
 def _missing_channel(spec: Cluster, operator: Operator) -> SpecFinding | None:
@@ -68,7 +67,7 @@ def _release(spec: Cluster, operator: Operator) -> Iterator[SpecFinding]:
     elif stated and stated != release.version:
         message = f"release {dotted(stated)} is rendered as {dotted(release.version)}"
         yield warning(path, message + ", the nearest in the catalogue")
-    elif not (release.supports(spec.platform) or _is_offered(spec, operator, release.version)):
+    elif not _is_offered(spec, operator, release):
         span = f"{dotted(release.oldest_openshift)} to {dotted(release.newest_openshift)}"
         message = f"{operator.title} {dotted(release.version)} declares OpenShift {span}"
         fitting = [r for r in releases.RELEASES[operator.key] if r.supports(spec.platform)]

@@ -134,11 +134,12 @@ def _side_links(context: Context, node: JudgedNode, config: DeviceConfig) -> lis
 
 def _health(node: JudgedNode) -> LinkResult | None:
     unhealthy = sorted(
-        key
+        key.removeprefix(amd.HEALTH_LABEL_PREFIX).removesuffix(".state")
         for key, value in node.labels.items()
         if value == "unhealthy" and key.startswith(amd.HEALTH_LABEL_PREFIX)
     )
-    return found(devices.GPU_UNHEALTHY, f"unhealthy: {', '.join(unhealthy)}") if unhealthy else None
+    said = (f"GPU {gpu} ({amd.HEALTH_LABEL_PREFIX}{gpu}.state)" for gpu in unhealthy)
+    return found(devices.GPU_UNHEALTHY, f"unhealthy: {', '.join(said)}") if unhealthy else None
 
 
 def _links(context: Context, node: JudgedNode, config: DeviceConfig) -> list[Link]:
@@ -173,6 +174,7 @@ def _track(context: Context, node: JudgedNode, config: DeviceConfig) -> Track:
         _links(context, node, config),
         (operators.NFD, *loader, operators.AMD_GPU),
         name=vendors.AMD.name,
+        placements=[config],
         provides=config.advertises,
         vfio_ids=config.bound_ids() or [],
         is_counted=not config.dra

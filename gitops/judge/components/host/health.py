@@ -1,5 +1,6 @@
 """What a node's own conditions and taints say against it, while its kubelet reports Ready."""
 
+import re
 from datetime import UTC, datetime
 
 from gitops.catalog import health
@@ -9,7 +10,10 @@ from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.results import LinkResult, found
 from gitops.kube.fields import Obj, items, text
+from gitops.kube.quoting import some
 from gitops.kube.selectors import describe_taint
+
+_GPU = re.compile(r"\bGPU(?:[ _]?(?:id|index))?[ :=]+(\d{1,3})(?!\w|:\w)", re.IGNORECASE)
 
 
 def _judged_conditions(context: Context, node: JudgedNode) -> list[Obj]:
@@ -28,10 +32,19 @@ def _quoted(conditions: list[Obj]) -> str:
     return "; ".join(f"{type_}: {detail}".removesuffix(": ") for type_, detail in sorted(said))
 
 
+def _named_gpus(conditions: list[Obj]) -> str:
+    """The GPUs that the messages name by index, to stand first: a long message is cut."""
+    matches = (m for c in conditions for m in _GPU.finditer(text(c, "message")))
+    names = list(dict.fromkeys(f"GPU {match[1]}" for match in matches))
+    return f"{some(names, 8)}: " if names else ""
+
+
 def hardware_fault(context: Context, node: JudgedNode) -> LinkResult | None:
     raised = (c for c in _judged_conditions(context, node) if c.get("status") == "True")
     if faults := [condition for condition in raised if _is_of_hardware(context, condition)]:
-        return found(reasons.HARDWARE_FAULT, _quoted(faults)).dated(timestamps.raised(faults))
+        return found(reasons.HARDWARE_FAULT, _named_gpus(faults) + _quoted(faults)).dated(
+            timestamps.raised(faults)
+        )
     if taint := node.taint(health.REMEDIATION_TAINT):
         message = f"is under repair: {describe_taint(taint)}"
         return found(reasons.HARDWARE_FAULT, message).dated(timestamps.tainted(taint))

@@ -30,6 +30,7 @@ from gitops.judge.selection import meant_for_group, selecting
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, mapping, strings, text
 from gitops.kube.objects import key_of, namespace_of
+from gitops.kube.quoting import some
 from gitops.stack.components import Stack
 from gitops.stack.kmm import COMPONENT, Module, read_module, tag_kernel
 from gitops.stack.pod_settings import parse_image
@@ -116,7 +117,9 @@ def _plain_image(
 ) -> LinkResult | None:
     kernel = node.info("kernelVersion")
     if not (image := module.image_for(kernel)):
+        mapped = [text(entry, "literal") or text(entry, "regexp") for entry in module.mappings]
         message = f"{key_of(module.manifest)} has no mapping for kernel {kernel}"
+        message += f", only for {some(mapped, 3)}" if mapped else ""
         return found(reasons.NO_KERNEL_MAPPING, message)
     finding = check_image(context, node, loader, image)
     if finding and finding.reason is reasons.IMAGE_BUILDING:
@@ -143,7 +146,7 @@ def _track(context: Context, node: JudgedNode, module: Module) -> Track:
     if module.container:
         links.append(("Image", partial(_plain_image, context, node, module, loader)))
         links.append(("Module", partial(check_module, context, node, loader)))
-    track = Track(Role.KERNEL_MODULE, links, (operators.KMM,), module.name)
+    track = Track(Role.KERNEL_MODULE, links, (operators.KMM,), module.name, placements=[module])
     if module.has_plugin:
         plugin = OperandRef(f"{module.name}'s device plugin", module.namespace, module.manifest)
         links.append(("Plugin", partial(check_operand, context, node, plugin)))

@@ -262,7 +262,9 @@ class NvidiaChecks(ComponentChecks):
         ]
         track.name = vendors.NVIDIA.name
         track.operators = (operators.NFD, operators.NVIDIA_GPU)
-        if any(driver.needs_doca for driver in nvidia_driver.drivers_of(context, node, policy)):
+        drivers = nvidia_driver.drivers_of(context, node, policy)
+        track.placements = [policy, *drivers[:1]]
+        if any(driver.needs_doca for driver in drivers):
             track.after = (Role.NIC_DRIVER,)
         return [track]
 

@@ -49,9 +49,17 @@ def check_mig(
         names = (
             pod_names(pod)
             if pod
-            else {"namespace": manager.namespace, "pod": f"daemonset/{manager.name}"}
+            else {
+                "namespace": manager.namespace,
+                "pod": f"daemonset/{manager.name}",
+                "container": manager.name,
+            }
         )
-        cause = "does not suit the single strategy" if is_invalid else "could not be applied"
+        cause = (
+            "gave nothing that the single strategy can advertise"
+            if is_invalid
+            else "could not be applied"
+        )
         return found(reasons.LAYOUT_FAILED, f"{layout} {cause}", None, **names)
     previous = _previous_layout(node, layout)
     if state == "success" and not previous:

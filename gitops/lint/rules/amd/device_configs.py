@@ -4,6 +4,7 @@ import re
 
 from gitops.catalog import amd, card_limits, cards
 from gitops.catalog.modes import Mode
+from gitops.contracts.reasons import symptoms
 from gitops.errors import did_you_mean
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, flag, items, mapping, strings, text
@@ -17,6 +18,7 @@ from gitops.stack.amd import (
     partition_profiles,
     read_device_config,
     reboot_pod_defect,
+    unpublished_version_defect,
 )
 
 OPERATOR_BLACKLIST = error(
@@ -31,13 +33,13 @@ _DEVICE_ID = re.compile("[0-9a-f]{4}")
 _PLUGIN_ARGUMENTS = (amd.NAMING_ARGUMENT, "driver_type")
 
 
-@checks(OPERATOR_BLACKLIST, kinds.DEVICE_CONFIG)
+@checks(OPERATOR_BLACKLIST, kinds.DEVICE_CONFIG, shows_as=symptoms.HOST_DEGRADED)
 def blacklist_field(config: Obj, _: ManifestSet) -> Faults:
     if dig(config, *_DRIVER, "blacklist"):
         yield Fault("driver.blacklist makes a pod edit /etc/modprobe.d", (*_DRIVER, "blacklist"))
 
 
-@checks(OPERATOR_BLACKLIST, kinds.MACHINE_CONFIG)
+@checks(OPERATOR_BLACKLIST, kinds.MACHINE_CONFIG, shows_as=symptoms.HOST_DEGRADED)
 def reserved_file(config: Obj, _: ManifestSet) -> Faults:
     place = ("spec", "config", "storage", "files")
     for index, entry in enumerate(items(config, *place)):
@@ -52,7 +54,7 @@ def no_plugin(obj: Obj, _: ManifestSet) -> Faults:
         yield Fault("with no devicePlugin, release 1.5 and later advertise no GPU", ("spec",))
 
 
-@checks(shared.BAD_VERSION, kinds.DEVICE_CONFIG)
+@checks(shared.BAD_VERSION, kinds.DEVICE_CONFIG, shows_as=symptoms.NO_IMAGE)
 def no_gim_version(obj: Obj, _: ManifestSet) -> Faults:
     config = read_device_config(obj)
     is_gim = config.manages_driver and config.driver_type == Mode.VF_PASSTHROUGH
@@ -61,7 +63,13 @@ def no_gim_version(obj: Obj, _: ManifestSet) -> Faults:
         yield Fault(message, (*_DRIVER, "version"), "Set a version of GIM, such as 8.1.0.K")
 
 
-@checks(shared.REFUSED, kinds.DEVICE_CONFIG)
+@checks(UNSUPPORTED, kinds.DEVICE_CONFIG, shows_as=symptoms.NO_IMAGE)
+def unpublished_version(obj: Obj, _: ManifestSet) -> Faults:
+    if defect := unpublished_version_defect(read_device_config(obj)):
+        yield Fault(defect, (*_DRIVER, "version"), "Drop the last .0", defect)
+
+
+@checks(shared.REFUSED, kinds.DEVICE_CONFIG, shows_as=symptoms.REFUSED)
 def two_ways_to_advertise(obj: Obj, _: ManifestSet) -> Faults:
     config = read_device_config(obj)
     if config.dra and config.plugin:
@@ -72,7 +80,7 @@ def two_ways_to_advertise(obj: Obj, _: ManifestSet) -> Faults:
         yield Fault(message, ("spec", "draDriver"), fix)
 
 
-@checks(shared.REFUSED, kinds.DEVICE_CONFIG)
+@checks(shared.REFUSED, kinds.DEVICE_CONFIG, shows_as=symptoms.REFUSED)
 def plugin_arguments(obj: Obj, _: ManifestSet) -> Faults:
     place = ("spec", "devicePlugin", "devicePluginArguments")
     for name in mapping(obj, *place):
@@ -81,7 +89,11 @@ def plugin_arguments(obj: Obj, _: ManifestSet) -> Faults:
             yield Fault(f"the operator refuses the plugin argument {name}", (*place, name), fix)
 
 
-@checks(shared.UNSUPPORTED, kinds.DEVICE_CONFIG)
+@checks(
+    shared.UNSUPPORTED,
+    kinds.DEVICE_CONFIG,
+    shows_as=symptoms.WRONG_COUNT | symptoms.POD_FAILS.at("Plugin"),
+)
 def default_plugin_for_vms(obj: Obj, _: ManifestSet) -> Faults:
     config = read_device_config(obj)
     if config.plugin and (defect := default_plugin_defect(config.driver_type, config.plugin_image)):
@@ -89,13 +101,12 @@ def default_plugin_for_vms(obj: Obj, _: ManifestSet) -> Faults:
         yield Fault(defect, ("spec", "devicePlugin"), fix, defect)
 
 
-@checks(shared.REFUSED, kinds.DEVICE_CONFIG)
+@checks(shared.REFUSED, kinds.DEVICE_CONFIG, shows_as=symptoms.WRONG_COUNT)
 def plugin_outlasts_partitioning(obj: Obj, _: ManifestSet) -> Faults:
     place = ("spec", "devicePlugin", "devicePluginTolerations")
     if any(entry.get("key") == amd.PARTITION_TAINT["key"] for entry in items(obj, *place)):
-        yield Fault(
-            "the partition taint must evict the device plugin", place, "Remove its toleration"
-        )
+        message = f"the partition taint {amd.PARTITION_TAINT['key']} must evict the device plugin"
+        yield Fault(message, place, "Remove its toleration")
 
 
 @checks(shared.HELD_UPGRADE, kinds.DEVICE_CONFIG)
@@ -120,14 +131,14 @@ def without_effect(obj: Obj, _: ManifestSet) -> Faults:
         yield Fault("with one Secret of the two, nothing is signed", (*_DRIVER, "imageSign"), fix)
 
 
-@checks(shared.PCI_ID_FORM, kinds.DEVICE_CONFIG)
+@checks(shared.PCI_ID_FORM, kinds.DEVICE_CONFIG, shows_as=symptoms.NOT_BOUND)
 def id_form(obj: Obj, _: ManifestSet) -> Faults:
     for index, device in enumerate(strings(obj, *_DEVICE_IDS)):
         if not _DEVICE_ID.fullmatch(device.lower()):
             yield Fault(f"{device} is not a bare device id", (*_DEVICE_IDS, index))
 
 
-@checks(shared.PCI_ID_MISMATCH, kinds.DEVICE_CONFIG)
+@checks(shared.PCI_ID_MISMATCH, kinds.DEVICE_CONFIG, shows_as=symptoms.NOT_BOUND)
 def ids_to_bind(obj: Obj, manifests: ManifestSet) -> Faults:
     config = read_device_config(obj)
     devices = [pci_id.partition(":")[2] for pci_id in config.vfio_ids]
@@ -163,7 +174,7 @@ def too_old_for_an_amd_card(obj: Obj, manifests: ManifestSet) -> Faults:
             yield Fault(limit, ("spec", "selector"), defect=limit)
 
 
-@checks(CARD_MISMATCH, kinds.DEVICE_CONFIG)
+@checks(CARD_MISMATCH, kinds.DEVICE_CONFIG, shows_as=symptoms.LAYOUT_FAILS)
 def mode_and_partition(obj: Obj, manifests: ManifestSet) -> Faults:
     config = read_device_config(obj)
     profiles = partition_profiles(manifests.desired, config)

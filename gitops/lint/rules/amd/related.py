@@ -2,17 +2,19 @@
 
 from gitops.catalog import amd
 from gitops.catalog.modes import Mode
+from gitops.catalog.nfd import FROM_A_RULE
 from gitops.contracts.expectations import GroupExpectation
+from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, mapping
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.rules import hosts, kubevirt
-from gitops.lint.rules.nfd import FROM_A_RULE, NO_LABEL, is_given
+from gitops.lint.rules.nfd import NO_LABEL, is_given
 from gitops.lint.rules.shared import RESOURCE_MISMATCH
 from gitops.stack.amd import DeviceConfig
 
 
-@checks(RESOURCE_MISMATCH, *kubevirt.PERMITTING_KINDS)
+@checks(RESOURCE_MISMATCH, *kubevirt.PERMITTING_KINDS, shows_as=symptoms.NOT_PERMITTED)
 def permitted_under_another_name(obj: Obj, manifests: ManifestSet) -> Faults:
     configs = manifests.stack.of(DeviceConfig)
     serving = [config for config in configs if config.is_passthrough and config.plugin]
@@ -27,7 +29,7 @@ def permitted_under_another_name(obj: Obj, manifests: ManifestSet) -> Faults:
             yield Fault(message, (*place, "resourceName"), "Set driver.driverType")
 
 
-@checks(kubevirt.TWO_PROVIDERS, *kubevirt.PERMITTING_KINDS)
+@checks(kubevirt.TWO_PROVIDERS, *kubevirt.PERMITTING_KINDS, shows_as=symptoms.NOT_PERMITTED)
 def advertised_twice(obj: Obj, manifests: ManifestSet) -> Faults:
     configs = [config for config in manifests.stack.of(DeviceConfig) if config.plugin]
     for place, device in kubevirt.pci_devices(obj):
@@ -35,7 +37,7 @@ def advertised_twice(obj: Obj, manifests: ManifestSet) -> Faults:
         yield from kubevirt.also_advertised(place, device, providers)
 
 
-@checks(hosts.HOST_CONFLICT, kinds.MACHINE_CONFIG)
+@checks(hosts.HOST_CONFLICT, kinds.MACHINE_CONFIG, shows_as=symptoms.NO_MODULE)
 def kept_from_the_driver(obj: Obj, manifests: ManifestSet) -> Faults:
     def needs(group: GroupExpectation) -> tuple[list[str], str]:
         placements = manifests.stack.reaching("", (group.selector or {}) | group.labels)
@@ -49,10 +51,10 @@ def kept_from_the_driver(obj: Obj, manifests: ManifestSet) -> Faults:
     return hosts.conflicts(obj, manifests, needs)
 
 
-@checks(NO_LABEL, kinds.DEVICE_CONFIG)
+@checks(NO_LABEL, kinds.DEVICE_CONFIG, shows_as=symptoms.NO_LABEL)
 def nothing_gives_the_label(config: Obj, manifests: ManifestSet) -> Faults:
     # With no NodeFeatureDiscovery here, NFD and its rules are kept elsewhere.
     if manifests.desired.of(kinds.NODE_FEATURE_DISCOVERY):
         for label in mapping(config, "spec", "selector"):
             if FROM_A_RULE.match(label) and not is_given(manifests, label):
-                yield Fault(f"no NFD rule gives {label}", ("spec", "selector", label))
+                yield Fault(f"no NFD rule gives {label}", ("spec", "selector", label), about=label)

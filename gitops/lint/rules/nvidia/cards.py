@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gitops.catalog import card_limits, nvidia, operators, releases
+from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, flag, mapping, text
 from gitops.lint.hardware import CardNodes
@@ -57,7 +58,7 @@ def _module_type(driver: GpuDriver, manifests: ManifestSet) -> str:
     return "open" if needs_open and stated in ("", "auto") else stated
 
 
-@checks(BAD_VERSION, *_NVIDIA_DRIVERS)
+@checks(BAD_VERSION, *_NVIDIA_DRIVERS, shows_as=symptoms.GPU_DRIVER_FAILS)
 def driver_for_the_cards(obj: Obj, manifests: ManifestSet) -> Faults:
     for driver, nodes in _driven(obj, manifests):
         version, card = _version(driver, manifests), nodes.cards[0]
@@ -68,7 +69,7 @@ def driver_for_the_cards(obj: Obj, manifests: ManifestSet) -> Faults:
             yield Fault(limit, (*driver.path, "kernelModuleType"), f"Use {card.module_type}")
 
 
-@checks(UNSUPPORTED, *_NVIDIA_DRIVERS)
+@checks(UNSUPPORTED, *_NVIDIA_DRIVERS, shows_as=symptoms.GPU_DRIVER_FAILS)
 def too_old_for_an_nvidia_card(obj: Obj, manifests: ManifestSet) -> Faults:
     for driver, nodes in _driven(obj, manifests):
         version = _version(driver, manifests)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from gitops.catalog import cards, mig, mig_layouts, nvidia, operators
 from gitops.catalog.cards import Card
 from gitops.catalog.mig_layouts import Part
+from gitops.contracts.reasons import symptoms
 from gitops.errors import did_you_mean
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, flag, items, mapping, number, text
@@ -72,12 +73,13 @@ def _faults_on(nodes: CardNodes, policy: ClusterPolicy, manifests: ManifestSet) 
             yield f"layout {layout}: {reason}"
 
 
-@checks(CARD_MISMATCH, kinds.CLUSTER_POLICY)
+@checks(CARD_MISMATCH, kinds.CLUSTER_POLICY, shows_as=symptoms.LAYOUT_FAILS)
 def layouts_for_the_cards(obj: Obj, manifests: ManifestSet) -> Faults:
     """Checks the layouts that nodes are labelled for, and each entry that names its own cards."""
     policy = read_cluster_policy(obj)
     for nodes in manifests.nodes_under({}, nvidia.VENDOR_ID):
-        yield from (Fault(message, _PLACE) for message in _faults_on(nodes, policy, manifests))
+        for message in _faults_on(nodes, policy, manifests):
+            yield Fault(message, _PLACE, about=policy.mig_layout(nodes.labels))
     layouts = nvidia_meaning.mig_layouts(manifests.desired, policy)
     for name in layouts:
         for entry in items(layouts, name):
@@ -85,4 +87,4 @@ def layouts_for_the_cards(obj: Obj, manifests: ManifestSet) -> Faults:
             if known and all(known) and flag(entry, "mig-enabled"):
                 nodes = CardNodes({}, tuple(same[0] for same in known))
                 if reason := nodes.lack(_misfit, [_part(entry)], None):
-                    yield Fault(f"layout {name}: {reason}", _PLACE)
+                    yield Fault(f"layout {name}: {reason}", _PLACE, about=name)

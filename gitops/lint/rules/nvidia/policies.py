@@ -1,12 +1,15 @@
 """ClusterPolicy and NVIDIADriver."""
 
 from gitops.catalog import nvidia, operators, releases
+from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, flag, mapping, text
 from gitops.kube.objects import name_of
+from gitops.kube.quoting import some
 from gitops.lint.findings import error
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.overlap import overlaps
+from gitops.lint.rules.references import MISSING
 from gitops.lint.rules.shared import (
     HELD_UPGRADE,
     IGNORED_FIELD,
@@ -19,6 +22,7 @@ from gitops.stack.nvidia import (
     SANDBOX_DEFECT,
     ClusterPolicy,
     GpuDriver,
+    plugin_configs,
     read_cluster_policy,
     read_driver,
     upgrades_itself,
@@ -70,7 +74,12 @@ def workload_without_sandbox(obj: Obj, _: ManifestSet) -> Faults:
         yield Fault(message, place, "Set sandboxWorkloads.enabled: true")
 
 
-@checks(REFUSED, kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER)
+@checks(
+    REFUSED,
+    kinds.CLUSTER_POLICY,
+    kinds.NVIDIA_DRIVER,
+    shows_as=symptoms.REFUSED | symptoms.GPU_DRIVER_FAILS,
+)
 def storage_needs_open_modules(obj: Obj, _: ManifestSet) -> Faults:
     place = _read_own_driver(obj).path
     driver = mapping(obj, *place)
@@ -82,7 +91,12 @@ def storage_needs_open_modules(obj: Obj, _: ManifestSet) -> Faults:
         yield Fault("GDRCopy is compiled with the driver", place, "Remove usePrecompiled")
 
 
-@checks(REFUSED, kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER)
+@checks(
+    REFUSED,
+    kinds.CLUSTER_POLICY,
+    kinds.NVIDIA_DRIVER,
+    shows_as=symptoms.REFUSED | symptoms.PULL_FAILS,
+)
 def part_of_an_image(obj: Obj, _: ManifestSet) -> Faults:
     """A whole reference may stand in `image` alone. An NVIDIADriver's CRD defaults that field."""
     is_policy = obj["kind"] == kinds.CLUSTER_POLICY.name
@@ -103,7 +117,7 @@ def part_of_an_image(obj: Obj, _: ManifestSet) -> Faults:
             yield Fault(message, place, "Set repository, image and version together")
 
 
-@checks(HELD_UPGRADE, kinds.CLUSTER_POLICY)
+@checks(HELD_UPGRADE, kinds.CLUSTER_POLICY, shows_as=symptoms.OUTDATED)
 def sandbox_stops_upgrades(obj: Obj, manifests: ManifestSet) -> Faults:
     policy = read_cluster_policy(obj)
     # An unknown release is given the benefit of the doubt.
@@ -131,13 +145,18 @@ def policy_in_the_wrong_place(obj: Obj, manifests: ManifestSet) -> Faults:
         yield Fault(message, ("spec",), "Set upgradePolicy.autoUpgrade here")
 
 
-@checks(REPORTED_VERSION, kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER)
+@checks(
+    REPORTED_VERSION,
+    kinds.CLUSTER_POLICY,
+    kinds.NVIDIA_DRIVER,
+    shows_as=symptoms.PULL_FAILS.at("Driver"),
+)
 def storage_version(obj: Obj, _: ManifestSet) -> Faults:
     if flag(obj, "spec", "gds", "enabled"):
         yield from reported("gds", obj, "spec", "gds", "version")
 
 
-@checks(IGNORED_FIELD, kinds.NVIDIA_DRIVER)
+@checks(IGNORED_FIELD, kinds.NVIDIA_DRIVER, shows_as=symptoms.IGNORED)
 def driver_objects_are_off(_: Obj, manifests: ManifestSet) -> Faults:
     for policy in manifests.stack.of(ClusterPolicy)[:1]:
         if not policy.uses_driver_objects:
@@ -145,7 +164,7 @@ def driver_objects_are_off(_: Obj, manifests: ManifestSet) -> Faults:
             yield Fault(message, ("spec",), "Set driver.useNvidiaDriverCRD there")
 
 
-@checks(OVERLAP, kinds.NVIDIA_DRIVER)
+@checks(OVERLAP, kinds.NVIDIA_DRIVER, shows_as=symptoms.CONFLICT)
 def two_drivers(obj: Obj, manifests: ManifestSet) -> Faults:
     driver = read_driver(obj)
     for other in map(read_driver, manifests.before(obj, kinds.NVIDIA_DRIVER)):
@@ -154,7 +173,7 @@ def two_drivers(obj: Obj, manifests: ManifestSet) -> Faults:
             yield Fault(message, ("spec", "nodeSelector"))
 
 
-@checks(NO_DOCA, kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER)
+@checks(NO_DOCA, kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER, shows_as=symptoms.GPU_DRIVER_FAILS)
 def peermem(obj: Obj, manifests: ManifestSet) -> Faults:
     driver, nics = _read_own_driver(obj), manifests.stack.of(NicPolicy)
     if driver.needs_doca and nics and not any(nic.driver for nic in nics):
@@ -175,3 +194,13 @@ def owner_of_no_driver(obj: Obj, manifests: ManifestSet) -> Faults:
         if owner and names and owner not in names and not manifests.lacks(kinds.NVIDIA_DRIVER):
             message = f"it gives nodes to NVIDIADriver {owner}, which is not here"
             yield Fault(message, rule.path, f"Set {nvidia.DRIVER_OWNER_LABEL} to the driver's name")
+
+
+@checks(MISSING, kinds.CLUSTER_POLICY, shows_as=symptoms.POD_FAILS.at("Plugin"))
+def default_of_no_key(obj: Obj, manifests: ManifestSet) -> Faults:
+    policy = read_cluster_policy(obj)
+    configs, default = plugin_configs(manifests.desired, policy), policy.plugin_config_key({})
+    if configs and default and default not in configs and "devicePlugin" in policy.enabled:
+        message = f"ConfigMap {policy.plugin_config} has no key {default}"
+        place = ("spec", "devicePlugin", "config", "default")
+        yield Fault(message, place, f"Use one of {some(sorted(configs), 6)}")

@@ -2,6 +2,7 @@
 
 from gitops.catalog import cards, nvidia
 from gitops.contracts.expectations import GroupExpectation
+from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, text
 from gitops.lint.manifest_set import Faults, ManifestSet, checks
@@ -32,13 +33,13 @@ def _sandbox_names(device: PermittedDevice) -> list[str]:
     return [nvidia.RESOURCE_PREFIX + name for name in known or [given.upper()]]
 
 
-@checks(RESOURCE_MISMATCH, *kubevirt.PERMITTING_KINDS)
+@checks(RESOURCE_MISMATCH, *kubevirt.PERMITTING_KINDS, shows_as=symptoms.NOT_PERMITTED)
 def permitted_under_another_name(obj: Obj, manifests: ManifestSet) -> Faults:
     for place, device in kubevirt.pci_devices(obj) if _runs_sandbox_plugin(manifests) else ():
         yield from kubevirt.misnamed(place, device, _sandbox_names(device))
 
 
-@checks(kubevirt.TWO_PROVIDERS, *kubevirt.PERMITTING_KINDS)
+@checks(kubevirt.TWO_PROVIDERS, *kubevirt.PERMITTING_KINDS, shows_as=symptoms.NOT_PERMITTED)
 def advertised_twice(obj: Obj, manifests: ManifestSet) -> Faults:
     for place, device in kubevirt.pci_devices(obj):
         known = cards.with_device(*device.pci_id.partition(":")[::2])
@@ -53,7 +54,7 @@ def advertised_twice(obj: Obj, manifests: ManifestSet) -> Faults:
         yield from kubevirt.also_advertised(place, device, providers)
 
 
-@checks(hosts.HOST_CONFLICT, kinds.MACHINE_CONFIG)
+@checks(hosts.HOST_CONFLICT, kinds.MACHINE_CONFIG, shows_as=symptoms.GPU_DRIVER_FAILS)
 def kept_from_the_driver(obj: Obj, manifests: ManifestSet) -> Faults:
     def needs(group: GroupExpectation) -> tuple[list[str], str]:
         for_vms = {device.resource for device in manifests.stack.host_devices}
@@ -63,7 +64,7 @@ def kept_from_the_driver(obj: Obj, manifests: ManifestSet) -> Faults:
     return hosts.conflicts(obj, manifests, needs)
 
 
-@checks(NO_PLUGIN, kinds.CONFIG_MAP)
+@checks(NO_PLUGIN, kinds.CONFIG_MAP, shows_as=symptoms.WRONG_COUNT)
 def plugin_turned_off(obj: Obj, manifests: ManifestSet) -> Faults:
     policies = manifests.stack.of(ClusterPolicy)
     if policies and not any("devicePlugin" in policy.enabled for policy in policies):

@@ -1,0 +1,245 @@
+"""Why a node lacks a label: NFD does not run, has no rule that fits, or gives another."""
+
+from difflib import get_close_matches
+
+from gitops.catalog import nfd as names
+from gitops.catalog.vendors import BY_PCI_ID
+from gitops.contracts.reasons import common, host, symptoms
+from gitops.contracts.reasons.symptoms import NO_LABEL, NO_POD
+from gitops.errors import BadInputError
+from gitops.judge import nfd
+from gitops.judge.causes.case import Case, setting
+from gitops.judge.causes.operators import broken_pod, look_at, trouble
+from gitops.judge.causes.rules import Diagnosis, Table
+from gitops.judge.context import Context
+from gitops.judge.operands.missing_pods import foreign_taints, unselected
+from gitops.judge.operands.pods import template_of
+from gitops.judge.versions import running_openshift
+from gitops.kube import kinds
+from gitops.kube.fields import Obj, items, text
+from gitops.kube.objects import key_of
+from gitops.kube.quoting import some
+from gitops.kube.selectors import describe, describe_taint, untolerated
+from gitops.stack.nfd import OPERAND_IMAGE, LabelRule, Worker, pinned_image_defect, read_label_rules
+
+rule = Table()
+_NFD_IS_IDLE = (
+    NO_LABEL
+    | symptoms.of(host.LABEL_STALE, host.DISCOVERY_DOWN)
+    | symptoms.of(common.NOT_RECONCILED).at("Discovery")
+)
+_RULE_KINDS = (kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE)
+_GUIDE = "kubernetes-sigs/node-feature-discovery:docs/usage/customization-guide.md"
+_OPERATOR = "openshift/cluster-nfd-operator:"
+_CHECKS = "NVIDIA/cloud-native-docs:openshift/troubleshooting-gpu-ocp.rst"
+
+
+def _instance(context: Context) -> Obj:
+    live = context.snapshot.unnoted.known(kinds.NODE_FEATURE_DISCOVERY)
+    return next(iter(context.desired.of(kinds.NODE_FEATURE_DISCOVERY) or live), {})
+
+
+def _label_rules(context: Context) -> list[LabelRule]:
+    """Git's rules, and the live ones that Git does not hold."""
+    every = (*_RULE_KINDS, kinds.NODE_FEATURE_DISCOVERY)
+    live = [obj for kind in every for obj in context.snapshot.unnoted.known(kind)]
+    holders = {key_of(obj): obj for obj in (*live, *context.desired.of(*every))}
+    try:
+        return [each for obj in holders.values() for each in read_label_rules(obj)]
+    except BadInputError:
+        return []
+
+
+def _waits_for_nfd(case: Case) -> bool:
+    if not NO_LABEL.fits(case.link, case.finding.reason):
+        return True
+    given = {label for each in case.context.once(_label_rules) for label in each.labels}
+    return any(
+        key.startswith(names.LABEL_PREFIX) or key in given for key in case.subject.labels or ()
+    )
+
+
+def _broken_master(case: Case) -> Obj:
+    if case.finding.reason is host.DISCOVERY_DOWN or not _waits_for_nfd(case):
+        return {}
+    return case.context.once(broken_pod, case.context.once(nfd.home), "nfd-master")
+
+
+def _broken_worker(case: Case) -> Obj:
+    worker = nfd.worker_of(case.context, case.node) if _waits_for_nfd(case) else None
+    return worker if worker and trouble(worker) else {}
+
+
+@rule(
+    "NfdImagePinned",
+    _NFD_IS_IDLE,
+    "NFD's pods fail on an operand image that is not the one of this OpenShift.",
+    "redhat-cop/gitops-catalog#376",
+)
+def image_pinned(case: Case) -> Diagnosis | None:
+    instance, pod = case.context.once(_instance), _broken_master(case) or _broken_worker(case)
+    if not (pod and (defect := pinned_image_defect(instance, running_openshift(case.context)))):
+        return None
+    where = setting(instance, "spec.operand.image", "operators.nfd.image")
+    return Diagnosis(f"{trouble(pod)}; {defect}", f"Remove {where}, so that the operator picks it")
+
+
+@rule(
+    "NfdMasterDown",
+    _NFD_IS_IDLE,
+    "nfd-master, which writes every node's labels, fails or has no node.",
+    "ROCm/gpu-operator#132",
+)
+def master_down(case: Case) -> Diagnosis | None:
+    pod = _broken_master(case)
+    image = text(case.context.once(_instance), *OPERAND_IMAGE)
+    pinned = f"; it runs {image}, which operand.image pins" if image else ""
+    return Diagnosis(f"NFD labels no node: {trouble(pod)}{pinned}", look_at(pod)) if pod else None
+
+
+@rule("NfdWorkerFails", _NFD_IS_IDLE, "The node's NFD worker fails.", _CHECKS)
+def worker_fails(case: Case) -> Diagnosis | None:
+    pod = _broken_worker(case)
+    return (
+        Diagnosis(f"NFD does not look at the node: {trouble(pod)}", look_at(pod)) if pod else None
+    )
+
+
+@rule(
+    "NfdWorkerKeptOff",
+    _NFD_IS_IDLE,
+    "A taint or a selector keeps NFD's worker off the node.",
+    "kubernetes-sigs/node-feature-discovery-operator#239",
+)
+def worker_kept_off(case: Case) -> Diagnosis | None:
+    home, instance = case.context.once(nfd.home), case.context.once(_instance)
+    workers = case.snapshot.peek(kinds.DAEMON_SET, names.WORKER_DAEMON_SET, home)
+    if not (workers and instance and case.node.name and _waits_for_nfd(case)):
+        return None
+    if nfd.worker_of(case.context, case.node):
+        return None
+    if left_out := unselected(workers, case.node):
+        step = f"Widen {setting(instance, 'spec.operand.workerNodeSelector')}"
+        return Diagnosis(f"NFD's worker does not select the node: {left_out}", step)
+    if taints := untolerated(foreign_taints(case.node), items(template_of(workers), "tolerations")):
+        said = ", ".join(map(describe_taint, taints))
+        where = setting(instance, "spec.operand.workerTolerations", "operators.nfd.tolerateTaints")
+        return Diagnosis(f"NFD's worker does not tolerate {said}", f"Tolerate {said} under {where}")
+    return None
+
+
+@rule(
+    "NfdNotStarted",
+    NO_LABEL,
+    "The cluster has no NodeFeatureDiscovery, so NFD labels nothing.",
+    _CHECKS,
+)
+def not_started(case: Case) -> Diagnosis | None:
+    is_labelled = any(key.startswith(names.LABEL_PREFIX) for key in case.node.labels)
+    if is_labelled or not _waits_for_nfd(case) or case.snapshot.all(kinds.NODE_FEATURE_DISCOVERY):
+        return None
+    evidence = "the cluster has no NodeFeatureDiscovery, and the node has no label from NFD"
+    if case.context.once(_instance):
+        return Diagnosis(evidence, "Look at why the sync left out the NodeFeatureDiscovery in Git")
+    home = case.context.once(nfd.home)
+    return Diagnosis(evidence, f"Install NFD's operator, and add a NodeFeatureDiscovery to {home}")
+
+
+def _givers(case: Case) -> list[LabelRule]:
+    wanted = (case.subject.labels or {}).items()
+    return [each for each in case.context.once(_label_rules) if wanted & each.labels.items()]
+
+
+@rule(
+    "NfdRuleMissesDevice",
+    NO_LABEL,
+    "The NFD rule that gives the label lists other PCI ids than the node's card has.",
+    "ROCm/gpu-operator:docs/installation/openshift-olm.md",
+)
+def rule_misses_device(case: Case) -> Diagnosis | None:
+    givers = _givers(case)
+    if not (givers and all(each.pci_values.get("device") for each in givers)):
+        return None
+    vendors = {vendor for each in givers for vendor in each.pci_values.get("vendor", ())}
+    listed = sorted({device for each in givers for device in each.pci_values["device"]})
+    has = [pci_id for vendor in sorted(vendors) for pci_id in case.seen.of_vendor(vendor)]
+    if not has or any(pci_id.partition(":")[2] in listed for pci_id in has):
+        return None
+    holder = givers[0].manifest
+    return Diagnosis(
+        f"{key_of(holder)} gives it for the devices {some(listed, 6)}, and the node has "
+        f"{some(has, 4)}",
+        f"Add the card's id to {setting(holder, 'the rules', 'gpu.model or gpu.deviceIds')}",
+    )
+
+
+@rule(
+    "NfdSkipsDeviceClass",
+    NO_LABEL,
+    "NFD sees the device, and its worker's config does not label that PCI class.",
+    "NVIDIA/gpu-operator#1469",
+)
+def skips_class(case: Case) -> Diagnosis | None:
+    instance = case.context.once(_instance)
+    values = [v for label in case.subject.labels or () for v in names.pci_label_values(label)]
+    devices = [pci_id for vendor in values for pci_id in case.seen.of_vendor(vendor)]
+    classes = sorted({case.seen.classes.get(pci_id, "") for pci_id in devices})
+    if not (instance and classes and all(classes)) or Worker(instance).covers(*classes):
+        return None
+    where = setting(instance, "spec.workerConfig.configData", "operators.nfd.workerConfig")
+    return Diagnosis(
+        f"the node's {some(devices, 3)} has the class {', '.join(classes)}, which NFD's "
+        "deviceClassWhitelist lacks",
+        f"Add {classes[0]} to sources.pci.deviceClassWhitelist in {where}",
+    )
+
+
+@rule(
+    "SelectorNearMiss",
+    NO_LABEL | NO_POD,
+    "A selector asks for a label that the node has in another spelling or with another value.",
+    "NVIDIA/gpu-operator#371",
+    late=True,
+)
+def near_miss(case: Case) -> Diagnosis | None:
+    wanted = case.subject.labels or {}
+    own = [p.manifest for p in case.placements if wanted.items() & p.selector.items()]
+    for key, value in sorted(wanted.items()) if own else ():
+        name = key.rpartition("/")[2]
+        by_name = {other.rpartition("/")[2]: other for other in case.node.labels}
+        # An id that differs by one digit is another device, not a slip.
+        is_id = names.pci_label_values(key)
+        close = [] if is_id else get_close_matches(name, by_name, n=1, cutoff=0.85)
+        if has := key if key in case.node.labels else by_name[close[0]] if close else "":
+            found = describe({has: case.node.labels[has]})
+            return Diagnosis(
+                f"{key_of(own[0])} asks for {key}={value}, and the node has {found}",
+                f"Correct the selector of {key_of(own[0])}, or the node's label",
+            )
+    return None
+
+
+@rule(
+    "NoRuleGivesLabel",
+    NO_LABEL,
+    "The label is one that only an NFD rule gives, and the cluster has no such rule.",
+    _GUIDE,
+)
+def no_rule(case: Case) -> Diagnosis | None:
+    live = [obj for kind in _RULE_KINDS for obj in case.snapshot.all(kind)]
+    rules = case.context.once(_label_rules)
+    # An older dump holds no rule's content.
+    if not all("spec" in obj for obj in live) or any(each.is_templated for each in rules):
+        return None
+    given = {label for each in rules for label in each.labels}
+    unruled = [
+        k for k in case.subject.labels or () if names.FROM_A_RULE.match(k) and k not in given
+    ]
+    instance = case.context.once(_instance)
+    if not (unruled and instance) or case.is_on_other_nodes(unruled[0]):
+        return None
+    gpus = [pci_id for vendor in BY_PCI_ID for pci_id in case.seen.of_vendor(vendor)]
+    return Diagnosis(
+        f"no NodeFeatureRule or worker config in the cluster gives {unruled[0]}",
+        f"Add a NodeFeatureRule that gives it for {some(gpus, 3) or 'the PCI id of the card'}",
+    )
