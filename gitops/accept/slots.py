@@ -68,7 +68,9 @@ class SlotFinder:
         # A block's own slot sets several fields at once, which only a new one needs.
         if stated is ABSENT or "properties" not in node:
             yield Slot(path, node.get("type", ""), choices, stated, default)
-        if is_mapping and (stated is not ABSENT or "properties" not in node or self.can_open(path)):
+        # Stating an optional block may switch something on, even with nothing in it.
+        is_optional = stated is ABSENT and "properties" in node and "default" in node
+        if is_mapping and (not is_optional or self.can_open(path)):
             yield from self._below(path, node, {} if stated is ABSENT else stated)
 
     def _below(self, path: Steps, node: Obj, stated: Obj) -> Iterator[Slot]:

@@ -3,9 +3,10 @@
 A guess counts only if it changes nothing else, since that would be new drift.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -50,11 +51,37 @@ class SpecSearch:
         # A setting that gives a kernel argument may give a file too, which is then not spelt out.
         for field in sorted(fields_of(self._gaps), key=lambda field: len(field.steps)):
             tell(field)
-            while self._is_open(field, self._gaps) and (found := self._search(field)):
-                guess, self._rendering, gaps = found
-                yield fields_of(self._gaps - gaps), guess
-                self._spec, self._gaps = guess.applied(self._spec), gaps
+            while self._is_open(field, self._gaps) and (
+                found := self._search(field, self._guesses(field))
+            ):
+                yield self._take(*found)
                 self.near_misses.pop(field, None)
+                # One hot-fix is often made to every group, and need not be searched for in each.
+                others, guess = self._likewise(field, found[0])
+                if others and (found := self._search(others[0], [guess])):
+                    yield self._take(*found)
+
+    def _take(
+        self, guess: Guess, rendering: Rendering, gaps: frozenset[Gap]
+    ) -> tuple[list[Field], Guess]:
+        nearer = fields_of(self._gaps - gaps)
+        self._spec, self._rendering, self._gaps = guess.applied(self._spec), rendering, gaps
+        return nearer, guess
+
+    def _likewise(self, field: Field, guess: Guess) -> tuple[list[Field], Guess]:
+        """The same field of other groups' objects, and the same edit of those groups."""
+        (path, value), *more = guess.settings
+        wanted = value_at(self._goal.wanted[field.key], field.steps)
+        settings: dict[Field, tuple[Steps, Any]] = {}
+        for other in fields_of(self._gaps) if path[0] == GROUPS and not more else ():
+            origin = self._rendering.origin(other.key)
+            is_alike = (other.key.kind, other.steps) == (field.key.kind, field.steps)
+            if is_alike and other != field and origin[:1] == (GROUPS,):
+                own = value_at(self._goal.wanted[other.key], other.steps)
+                if value == wanted or own == wanted:
+                    place = (GROUPS, str(origin[1]), *path[2:])
+                    settings[other] = place, own if value == wanted else value
+        return list(settings), Guess(tuple(settings.values()))
 
     @staticmethod
     def _is_open(field: Field, gaps: frozenset[Gap]) -> bool:
@@ -66,9 +93,11 @@ class SpecSearch:
             return render(Cluster.model_validate(spec), now.overlay, now.overlay_inputs)
         return None
 
-    def _search(self, field: Field) -> tuple[Guess, Rendering, frozenset[Gap]] | None:
+    def _search(
+        self, field: Field, tried: Iterable[Guess]
+    ) -> tuple[Guess, Rendering, frozenset[Gap]] | None:
         now = objects_of(self._rendering)
-        for guess in self._guesses(field):
+        for guess in tried:
             if (str(guess), field.key) in self._unrelated:
                 continue
             if (rendering := self._rendered(guess.applied(self._spec))) is None:
