@@ -10,7 +10,7 @@ from gitops.contracts.verdict import Drift, DriftType, FieldDrift
 from gitops.drift import DriftReport, privacy, redact
 from gitops.drift.changes import Change
 from gitops.drift.ignoring import split_by_rule
-from gitops.drift.managers import is_syncer
+from gitops.drift.managers import FLUX
 from gitops.drift.modified import modified_fields
 from gitops.drift.taking import with_live_values
 from gitops.errors import BadInputError, Problem, did_you_mean
@@ -153,7 +153,7 @@ class _Object:
     def _why_not(self, drifted: FieldDrift) -> Why | None:
         if self._rules.only and not self._is_named:
             return Why.NOT_CHOSEN
-        if is_syncer(drifted.manager) and "${" in str(drifted.desired):
+        if drifted.manager == FLUX and "${" in str(drifted.desired):
             return Why.SUBSTITUTED
         if not self._is_named and self._rules.is_unsynced(self._key, self._live, drifted):
             return Why.NOT_SYNCED

@@ -15,7 +15,7 @@ class Why(Enum):
     DELETING = "These are being deleted"
     NOT_CHOSEN = "These were not named by --only"
     NOT_SYNCED = "Git changed these, and the cluster has yet to follow. To undo that, use --only"
-    SUBSTITUTED = "The syncer fills in a variable here, which Git should keep"
+    SUBSTITUTED = "Flux fills in a variable here, which Git should keep"
     WITHHELD = "These values may be secret. Run gpu-gitops accept to take them"
     DIGEST_ONLY = "The dump holds only a digest of these values. Read the cluster itself"
     MALFORMED = "With these values, the manifests could no longer be judged"

@@ -15,7 +15,8 @@ from gitops.kube.units import parse_time
 
 # A manager's name is the client's own word. The web console gives the browser's.
 _PEOPLE = re.compile(r"(kubectl|Mozilla|k9s).*|oc(\.exe|-.*)?|openshift-console")
-_SYNCERS = re.compile(r"argocd.*|kustomize-controller")
+FLUX = "kustomize-controller"
+_SYNCERS = re.compile(rf"argocd.*|{FLUX}")
 _ATOMIC_MAPPING = re.compile(r"([sS]elector|Ref)$")
 _CLIENT_SIDE_APPLY = "kubectl-client-side-apply"
 

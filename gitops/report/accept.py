@@ -59,8 +59,10 @@ def _diff(change: FileChange) -> Iterator[str]:
 
 
 def _text_blocks(found: Acceptance, is_written: bool) -> Iterator[list[str]]:
+    lines = [style("Drift", bold=True)] if found.taken else []
     for taken in found.taken:
-        yield [*drift_lines(taken.drift), *(f"    in {one_line(p)}" for p in taken.places)]
+        lines += [*drift_lines(taken.drift), *(f"    into {one_line(p)}" for p in taken.places)]
+    yield lines
     yield [line for change in found.files if not change.is_generated for line in _diff(change)]
     if rendered := [change.path for change in found.files if change.is_generated]:
         yield prose(f"Rendered: {some(rendered, _PATHS)}", 0, 2)

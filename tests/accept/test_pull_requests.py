@@ -134,6 +134,7 @@ def test_it_follows_the_drift_and_closes_when_that_goes(faked):
     assert states(forge) == ["closed"]
 
 
+@pytest.mark.extended
 def test_drift_that_comes_back_is_proposed_again_though_a_person_closed_it(faked):
     site, forge = faked
     for replicas in (2, 1, 2):
@@ -191,6 +192,7 @@ def test_a_file_keeps_its_mode_and_the_line_endings_that_git_stores(faked):
     assert stored == MANIFESTS.replace("replicas: 1", "replicas: 2").encode()
 
 
+@pytest.mark.extended
 def test_a_forge_that_refuses_leaves_the_verdict_published(faked):
     site, forge = faked
     site.hot_fix({"spec.replicas": 2})
