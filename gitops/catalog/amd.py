@@ -91,5 +91,9 @@ VFIO_OPTION = "disable_idle_d3=1"
 AWAITED_VF_IDS = ("7410", "74b5", "74b9", "7461", "73ae")
 
 
+def source_tag(rhel: str, version: str) -> str:
+    return f"coreos-{rhel}-{version}"
+
+
 def is_gpu_resource(resource: str) -> bool:
     return _GPU_RESOURCES.fullmatch(resource) is not None

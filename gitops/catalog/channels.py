@@ -3,7 +3,7 @@
 import re
 
 from gitops.catalog import operators
-from gitops.catalog.releases import RELEASES, Release, Version, dotted
+from gitops.catalog.releases import NEWEST_OPENSHIFT, RELEASES, Version, dotted
 
 _GPU = "v1.10 v1.11 v22.9 v23.3 v23.6 v23.9 v24.3 v24.6 v24.9 v25.3 v25.10 v26.3"
 _NETWORK = "v24.7.0 v24.7.1 v24.10.0 v24.10 v25.1"
@@ -51,6 +51,33 @@ def release_given(operator_key: str, channel: str, openshift: Version | None) ->
     return release_named(channel) or listed.get(channel)
 
 
+def supports(operator_key: str, release: Version, openshift: Version) -> bool | None:
+    """Whether a release of an operator is meant for that OpenShift. None where no source says.
+
+    A catalog keeps old channels for ever, but its newest release is meant for it, whatever that
+    one's bundle declares.
+    """
+    known = RELEASES.get(operator_key, ())
+    if release == channels_of(operator_key, openshift).get("stable"):
+        return True
+    if not known or openshift > NEWEST_OPENSHIFT:
+        return None
+    if row := next((each for each in known if each.version == release), None):
+        return row.supports(openshift)
+    later = next((each for each in known if each.version > release), None)
+    return False if later and openshift > later.newest_openshift else None
+
+
+def declared_span(operator_key: str, release: Version) -> str:
+    """Completes "release N ...", for one that does not support some OpenShift."""
+    row = next(each for each in RELEASES[operator_key] if each.version >= release)
+    if row.version == release:
+        return (
+            f"declares OpenShift {dotted(row.oldest_openshift)} to {dotted(row.newest_openshift)}"
+        )
+    return f"is older than {dotted(row.version)}, which ends at {dotted(row.newest_openshift)}"
+
+
 def channel_instead(operator_key: str, channel: str, openshift: Version) -> str:
     """The newest pinned channel that the catalog has, if it is known to lack this one.
 
@@ -65,9 +92,3 @@ def channel_instead(operator_key: str, channel: str, openshift: Version) -> str:
 
 def lack_of(channel: str, openshift: Version) -> str:
     return f"the catalog of OpenShift {dotted(openshift)} has no channel {channel}"
-
-
-def is_meant_for(operator_key: str, release: Release, openshift: Version) -> bool:
-    """A catalog's newest release is meant for it, whatever its bundle declares."""
-    newest = release_given(operator_key, "stable", openshift)
-    return release.supports(openshift) or release.version == newest

@@ -151,6 +151,13 @@ def rhel_of(openshift: Version) -> str:
     return next((rhel for first, rhel in firsts if openshift >= first), "9.2")
 
 
+def kernel_of(openshift: Version, build: str, architecture: str) -> str:
+    """A kernel's name. Each release of RHEL keeps one series, and numbers its builds."""
+    rhel = rhel_of(openshift)
+    series = {"9.2": 284, "9.4": 427, "9.6": 570, "9.8": 687}[rhel]
+    return f"5.14.0-{series}.{build}.el{rhel.replace('.', '_')}.{architecture}"
+
+
 def os_tag(openshift: Version) -> str:
     """A node's OS as driver images are tagged. From 4.19, CoreOS calls itself RHEL."""
     return f"rhel{rhel_of(openshift)}" if openshift >= (4, 19) else f"rhcos{dotted(openshift)}"

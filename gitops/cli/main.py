@@ -27,6 +27,7 @@ COMMANDS = (
     "render",
     "lint",
     "plan",
+    "preflight",
     "check",
     "reconcile",
     "status",

@@ -47,7 +47,7 @@ def _may_support(context: Context, key: str, release: releases.Release, running:
     """
     major, minor = release.newest_openshift
     is_next = running == (major, minor + 1) and not context.expectations.openshift
-    return is_next or channels.is_meant_for(key, release, running)
+    return is_next or bool(channels.supports(key, release.version, running))
 
 
 def warn_of_versions(context: Context) -> None:

@@ -55,7 +55,7 @@ def _module(out: Rendering, gpu: Gpu, taints: list[str]) -> Obj:
     build = {}
     if from_source:
         rhel = releases.rhel_of(out.spec.platform)
-        images.note(f"{amd.SOURCE_IMAGE}:coreos-{rhel}-{version}")
+        images.note(f"{amd.SOURCE_IMAGE}:{amd.source_tag(rhel, version)}")
         if out.spec.disconnected:
             build = {"sourceImageRepo": images.redirected(amd.SOURCE_IMAGE)}
     if driver.source == "prebuilt":

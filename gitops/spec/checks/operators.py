@@ -32,7 +32,7 @@ def _platform(spec: Cluster) -> Iterator[SpecFinding]:
 
 def _is_offered(spec: Cluster, operator: Operator, release: releases.Release) -> bool:
     is_refused = spec.platform < releases.OLDEST_OPENSHIFT
-    return is_refused or channels.is_meant_for(operator.key, release, spec.platform)
+    return is_refused or bool(channels.supports(operator.key, release.version, spec.platform))
 
 
 def _missing_channel(spec: Cluster, operator: Operator) -> SpecFinding | None:
