@@ -32,6 +32,7 @@ class Compiled:
     #: The text of `generated/<name>/`, by path inside it.
     files: dict[str, str]
     warnings: list[Problem]
+    source: SpecFile
 
 
 def cluster_names(root: Path, wanted: Sequence[str] = ()) -> list[str]:
@@ -68,7 +69,7 @@ def compile_spec(
     except SpecError as error:
         raise BadInputError(*source.problems(error.findings)) from error
     warnings = source.problems(rendering.warnings)
-    return Compiled(source.spec.name, rendering, files_of(rendering), warnings)
+    return Compiled(source.spec.name, rendering, files_of(rendering), warnings, source)
 
 
 def compile_cluster(

@@ -41,7 +41,7 @@ def build_overlay(
         copy = top / root.relative_to(root.anchor)
         is_free = restrictor is LoadRestrictor.NONE
         boundary = repository_of(root) if is_free else Path(root.anchor)
-        for source in _inputs(root / overlay, seen={real(root / generated)}):
+        for source in inputs_of(root / overlay, seen={real(root / generated)}):
             if is_free and not real(source).is_relative_to(boundary):
                 raise Tree(root).refusal(source, "leads out of the repository")
             _copy(source, top, root)
@@ -60,14 +60,14 @@ def build_overlay(
 def outside_inputs(root: Path, overlay: str, generated: str) -> list[str]:
     """The folders and files that an overlay takes in, outside its own two, relative to it."""
     home = real(root / overlay)
-    found = _inputs(home, seen={real(root / generated)})
+    found = inputs_of(home, seen={real(root / generated)})
     # A link and its target can each change.
     folders = {path for folder in found for path in (folder, real(folder))}
     outside = (folder for folder in folders if not folder.is_relative_to(home))
     return sorted(Path(os.path.relpath(folder, home)).as_posix() for folder in outside)
 
 
-def _inputs(folder: Path, seen: set[Path]) -> Iterator[Path]:
+def inputs_of(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """Each kustomization's folder, and the files that it takes from outside that."""
     if real(folder) in seen or not folder.is_dir() or not (path := find(folder)):
         return
@@ -77,7 +77,7 @@ def _inputs(folder: Path, seen: set[Path]) -> Iterator[Path]:
     for reference in _references(kustomization, folder):
         target = Path(os.path.normpath(folder / reference.target))
         if os.path.isdir(target):  # noqa: PTH112 (Path.is_dir raises on an overlong name)
-            yield from _inputs(target, seen)
+            yield from inputs_of(target, seen)
         elif os.path.isfile(target) and not target.is_relative_to(folder):  # noqa: PTH113
             yield target
 
