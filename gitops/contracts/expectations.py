@@ -3,7 +3,7 @@
 from datetime import timedelta
 from enum import StrEnum
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
@@ -117,6 +117,10 @@ class Expectations(Contract):
         default_factory=dict,
         description="The nodes to judge. With none, those that the manifests select are judged.",
     )
+    added_groups: dict[str, GroupExpectation] = Field(
+        default_factory=dict,
+        description="In place of `nodeGroups`: groups beside the nodes that the manifests select.",
+    )
     maintenance: dict[str, Maintenance] = Field(
         default_factory=dict, description="Nodes that stay out of the top state for a time."
     )
@@ -130,6 +134,18 @@ class Expectations(Contract):
         default_factory=HealthConditions,
         description="Node conditions of a site's own health monitors, beside the built-in ones.",
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _added_groups_are_groups(cls, data: Any) -> Any:
+        """They have a key of their own, or an older reader would judge no other node."""
+        added = data.get("addedGroups") if isinstance(data, dict) else None
+        return {"nodeGroups": added} | data if added else data
+
+    @property
+    def lists_every_node(self) -> bool:
+        """Whether a node that is in no group is none of Git's concern."""
+        return bool(self.node_groups and not self.added_groups)
 
     def deadline(self, step: Step) -> timedelta:
         return self.deadlines.get(step, DEFAULT_DEADLINES[step])

@@ -39,7 +39,11 @@ def _judge_live(context: Context, obj: Obj) -> NodeVerdict | None:
         conflict = found(common.SELECTOR_CONFLICT, f"is in groups {' and '.join(holding)}")
         checks.insert(0, to_check(context, "Group", conflict, name))
     with suppress(MalformedError):
-        if groups and not holding and (node.advertised_gpus or node.gpu_vendors):
+        if (
+            context.expectations.lists_every_node
+            and not holding
+            and (node.advertised_gpus or node.gpu_vendors)
+        ):
             context.warn(common.OUTSIDE_GROUPS, "has GPUs, and is in no group", name)
     return _verdict(name, node.group_name, checks) if checks else None
 

@@ -59,7 +59,7 @@ def _tracks(context: Context, node: JudgedNode) -> list[Track]:
     host = Track(Role.HOST, [("Host", partial(check_host, context, node))])
     if node.group.state == "absent":
         return [host, Track(Role.LEFTOVERS, [("Leftovers", partial(check_removal, context, node))])]
-    if context.expectations.node_groups and not node.group_name:
+    if context.expectations.lists_every_node and not node.group_name:
         return [Track(Role.LEFTOVERS, _leftovers(context, node))]
     tracks = _component_tracks(context, node)
     if not tracks and (awaited := awaited_labels(context, node)):

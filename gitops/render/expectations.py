@@ -41,6 +41,7 @@ def _document(spec: Cluster) -> Obj:
         if not installation.is_installed(spec, operator)
         or spec.omits(kinds.SUBSCRIPTION, operator.key)
     }
+    groups = {name: _group(spec, name) for name in spec.described_groups}
     return given(
         apiVersion=marks.API_VERSION,
         kind="Expectations",
@@ -48,7 +49,8 @@ def _document(spec: Cluster) -> Obj:
         openshift=spec.openshift.version,
         defaults=spec.defaults if spec.defaults > 1 else None,
         operatorNamespaces=None if spec.adopted else elsewhere,
-        nodeGroups=None if spec.adopted else {name: _group(spec, name) for name in spec.groups},
+        nodeGroups=None if spec.adopted else groups,
+        addedGroups=groups if spec.adopted else None,
         maintenance={
             node: excuse.model_dump(mode="json")
             for node, excuse in sorted(spec.maintenance.items())

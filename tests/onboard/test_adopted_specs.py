@@ -2,6 +2,8 @@
 
 import pytest
 
+from gitops.plan import plan
+from tests.constructed.clusters import healthy
 from tests.support.rendering import Rendered, groups, refusals
 
 OVERLAPPING = """
@@ -56,3 +58,23 @@ operators:
     assert "in no group get this driver too" in Rendered(site + groups(a=own)).warnings
     split = Rendered(site + groups(a=own, b="gpu: {model: L4}"))
     assert "in no group lose their driver" in split.warnings
+
+
+@pytest.mark.parametrize(("broken", "count"), [("gpu-0", 1), ("gpu-1", 0)])
+def test_an_added_group_is_counted_and_the_other_nodes_are_still_judged(broken, count):
+    world = healthy("amd_containers")
+    world.expect["addedGroups"] = {"gpu": world.group | {"nodes": ["gpu-0"]}}
+    del world.expect["nodeGroups"]
+    assert (world.verdict().is_fine, world.verdict().warnings) == (True, [])
+    world.advertise("amd.com/gpu", count, node=broken)
+    assert [node.name for node in world.verdict().nodes if node.state != "Ready"] == [broken]
+
+
+def test_the_plan_still_speaks_of_the_nodes_beside_an_added_group():
+    site = "defaults: 2\nadopted: true\noperators: {nvidiaGpu: {driver: {version: 580.1.%d}}}\n"
+    before, after = (Rendered(site % n + groups(a="gpu: {model: L4}")) for n in (1, 2))
+    assert list(after.expectations["addedGroups"]) == ["a"]
+    forecast = plan(before.compiled.rendering.objects, after.compiled.rendering.objects)
+    reloads = [d for d in forecast.disruptions if d.action == "DriverReload"]
+    assert [node for d in reloads for node in d.nodes] == ["a-0"]
+    assert any(d.other_nodes for d in reloads)

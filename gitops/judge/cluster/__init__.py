@@ -162,7 +162,7 @@ def _summaries(context: Context) -> Iterator[_Summary]:
             partial(_has_link, its_link),
             partial(other_nodes.holding_up_policy, context, manifest),
         )
-    in_a_group = (lambda node: bool(node.group)) if context.expectations.node_groups else None
+    in_a_group = (lambda node: bool(node.group)) if context.expectations.lists_every_node else None
     yield from (_Summary(idle, in_a_group) for idle in unused_placements(context))
 
 

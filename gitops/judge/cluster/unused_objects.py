@@ -43,7 +43,7 @@ def _untaken(context: Context, manifest: Obj) -> LinkResult | None:
     if not takers:
         context.snapshot.require(kinds.MACHINE_CONFIG_POOL)
         return found(common.NO_NODES_SELECTED, f"no pool takes {key_of(manifest)}")
-    if context.expectations.node_groups or any(
+    if context.expectations.lists_every_node or any(
         pool in context.once(pools.members) for pool in takers
     ):
         return None
@@ -61,7 +61,7 @@ def unused_placements(context: Context) -> Iterator[Link]:
     placements = context.stack.operated if are_groups_filled(context) else []
     for placement in sorted(placements, key=lambda p: p.scope is Scope.ONE_A_CLUSTER):
         # Beside groups, an operator's one policy may be configured ahead of its nodes.
-        if not (placement.scope is Scope.ONE_A_CLUSTER and context.expectations.node_groups):
+        if not (placement.scope is Scope.ONE_A_CLUSTER and context.expectations.lists_every_node):
             yield "Selection", partial(_unreached, context, placement)
 
 
@@ -73,5 +73,5 @@ def unused_settings(context: Context, nodes: list[NodeVerdict]) -> Iterator[Link
         {device.resource for device in context.stack.host_devices if not device.external}
     )
     is_served = any(check.check == "KubeVirt" for node in nodes for check in node.checks)
-    if names and not (is_served or context.expectations.node_groups):
+    if names and not (is_served or context.expectations.lists_every_node):
         yield "Selection", partial(_no_devices, context, names)

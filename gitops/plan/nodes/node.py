@@ -97,7 +97,7 @@ def relabelled(node: PlannedNode, before: Revision, after: Revision) -> PlannedN
         first, by_admin = by_admin | first, {}
     if node.description or not node.name:
         first |= _vendor_labels(hardware)
-        if before.has_expectations and not before.groups:
+        if before.has_expectations and not before.desired.expectations.lists_every_node:
             # An adopted cluster's first groups name the labels by which it selected all along.
             chosen = {
                 pair

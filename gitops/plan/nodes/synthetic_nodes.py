@@ -81,7 +81,8 @@ class _SyntheticNodes:
             )
             is_edited = key in on_both and ((key, labels) in old) != ((key, labels) in new)
             by_group = marks.GROUP_LABEL in labels or marks.RDMA_LABEL in labels
-            if not is_taken or (is_edited and not by_group and not self._knows_hardware):
+            may_take_more = self._has_other_nodes or (is_edited and not self._knows_hardware)
+            if not is_taken or (may_take_more and not by_group):
                 self.add(labels, description="" if labels else "all workers")
 
     def add_profiles(self) -> None:
@@ -104,8 +105,13 @@ class _SyntheticNodes:
                     )
 
     @property
+    def _has_other_nodes(self) -> bool:
+        """Whether the groups were added beside nodes that only the manifests select."""
+        return any(revision.desired.expectations.added_groups for revision in self._revisions)
+
+    @property
     def _knows_hardware(self) -> bool:
-        return any(
+        return not self._has_other_nodes and any(
             group.devices for revision in self._revisions for group in revision.groups.values()
         )
 

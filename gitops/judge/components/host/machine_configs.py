@@ -111,7 +111,8 @@ def _presumed_pool(context: Context, group: str) -> str | None:
     holding = [
         pool for pool in custom if any(groups[group].holds(obj) for obj in members.get(pool, ()))
     ]
-    candidates = holding or [pool for pool in custom if len(groups) == 1 and pool not in members]
+    is_only = len(groups) == 1 and context.expectations.lists_every_node
+    candidates = holding or [pool for pool in custom if is_only and pool not in members]
     return candidates[0] if len(candidates) == 1 else None
 
 
