@@ -24,6 +24,7 @@ EVERYTHING = """\
   pullSecret: registry
   publish: pull-request
   commitStatus: false
+  proposeDrift: true
   debounce: 10s
   poll: 2m
   heartbeat: 1h
@@ -167,6 +168,7 @@ def test_the_command_takes_every_rendered_argument_and_finds_each_file(root):
     values = command.make_context("reconcile", container["args"][1:]).params
     assert (values["paths"], values["poll"]) == (("site/overlays/reconciled",), 120)
     assert (values["github_app_id"], values["commit_status"]) == ("0123", False)
+    assert values["propose_drift"]
     assert (values["load_restrictor"], pod["imagePullSecrets"]) == ("none", [{"name": "registry"}])
     assert pod["volumes"][0]["emptyDir"]["sizeLimit"]
 
@@ -176,6 +178,14 @@ def test_the_command_takes_every_rendered_argument_and_finds_each_file(root):
     ]
     mounted = {Path(folder, source["items"][0]["path"]) for source in sources}
     assert mounted == {value for name, value in values.items() if name.endswith("_file")}
+
+
+def test_drift_is_proposed_only_when_asked_and_with_a_token(root):
+    pod = ours(rendered(root), "Deployment")[0]["spec"]["template"]["spec"]
+    assert "--propose-drift" not in pod["containers"][0]["args"]
+    spec = root / OVERLAY / "cluster.yaml"
+    spec.write_text(spec.read_text().replace("  token:", "  proposeDrift: true\n  statusToken:"))
+    assert "needs token or githubAppId for proposeDrift" in run("render", cwd=root).stderr
 
 
 def test_it_judges_the_branch_and_folder_that_are_synced(root):

@@ -16,7 +16,7 @@ from gitops.workflows.accept.draft import Files
 from gitops.workflows.accept.inputs import Role
 
 _SEPARATOR = "\n---"
-_INLINE_KEYS = ("patch", "patchesStrategicMerge", "transformers")
+_FILE_OR_TEXT = ("patchesStrategicMerge", "transformers")
 
 
 def documents_of(text: str) -> list[Any]:
@@ -89,5 +89,7 @@ def _inline_texts(value: Any, place: FieldPath, key: str) -> Iterator[tuple[Fiel
     elif isinstance(value, list):
         for index, child in enumerate(value):
             yield from _inline_texts(child, (*place, index), key)
-    elif isinstance(value, str) and key in _INLINE_KEYS and Reference(value, place).is_inline:
+    elif isinstance(value, str) and (
+        key == "patch" or (key in _FILE_OR_TEXT and Reference(value, place).is_inline)
+    ):
         yield place, value
