@@ -24,6 +24,7 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 COMMANDS = (
     "init",
     "import",
+    "tidy",
     "render",
     "lint",
     "plan",

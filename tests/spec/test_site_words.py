@@ -66,6 +66,12 @@ def test_a_group_takes_the_sites_default_slicing_unless_it_states_its_own():
     assert list(rendered["ConfigMap/own"]["data"]) == ["any", "time-slicing-3"]
 
 
+def test_time_slicing_goes_into_an_unused_config_map_of_the_same_name():
+    settings = nvidia("configMaps: {device-plugin-config: {}}")
+    rendered = Rendered(settings + groups(a="gpu: {model: T4, timeSlicing: 2}"))
+    assert list(rendered["ConfigMap/device-plugin-config"]["data"]) == ["time-slicing-2"]
+
+
 def test_listed_tolerations_keep_their_order_and_gain_only_what_they_lack():
     rendered = Rendered(
         nvidia("tolerations: [{key: z, operator: Exists}, {key: on, value: true}]")

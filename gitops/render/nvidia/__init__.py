@@ -16,6 +16,7 @@ from gitops.spec.models.gpu import Gpu
 from gitops.spec.models.operators import GpuOperand, NvidiaGpu, Operand
 from gitops.spec.vendors.nvidia import (
     MIG_KEY,
+    PLUGIN_CONFIGS,
     STOCK_LAYOUTS,
     VENDOR,
     WORKLOAD_VARIABLE,
@@ -47,13 +48,15 @@ def _plugin_config(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj 
             resources = [{"name": name, "replicas": slicing.replicas} for name in names]
             sharing = {"timeSlicing": {"renameByDefault": slicing.rename, "resources": resources}}
             configs[plugin_config_name(out.spec, gpu)] = {"version": "v1", "sharing": sharing}
-    if own := settings.plugin_config:
+    # Sites keep a ConfigMap of the name that ours would have, often before they use it.
+    is_taken = configs and PLUGIN_CONFIGS in settings.config_maps
+    if own := settings.plugin_config or (PLUGIN_CONFIGS if is_taken else None):
         for key, config in sorted(configs.items()):
             _own_data(out, own).setdefault(key, write_yaml(config))
         name = out.spec.name_of(kinds.CONFIG_MAP, own)
         return given(name=name, default=settings.plugin_default)
     why = f"Time slicing. A node's label {nvidia.PLUGIN_CONFIG_LABEL} picks one key."
-    return named(_config_map(out, "device-plugin-config", why, configs)) if configs else None
+    return named(_config_map(out, PLUGIN_CONFIGS, why, configs)) if configs else None
 
 
 def _mig_layout(gpu: Gpu) -> list[Obj]:

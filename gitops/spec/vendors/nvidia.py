@@ -24,6 +24,7 @@ from gitops.stack.embedded import embedded
 #: In place of a version: the ClusterPolicy names none, and the operator takes its own.
 BUNDLED = "bundled"
 WORKLOAD_VARIABLE = "WITH_WORKLOAD"
+PLUGIN_CONFIGS = "device-plugin-config"
 MIG_KEY = "config.yaml"
 #: The ConfigMap of MIG layouts that the operator itself makes.
 STOCK_LAYOUTS = "default-mig-parted-config"
@@ -132,7 +133,8 @@ def own_layouts(spec: Cluster) -> Obj:
 
 
 def own_plugin_configs(spec: Cluster) -> dict[str, Obj]:
-    return _own_documents(spec, (spec.operators.nvidia_gpu or NvidiaGpu()).plugin_config)
+    name = (spec.operators.nvidia_gpu or NvidiaGpu()).plugin_config
+    return _own_documents(spec, name or PLUGIN_CONFIGS)
 
 
 def profiles_by_card(entries: object, gpu: Gpu) -> list[Obj] | None:
@@ -307,7 +309,7 @@ class Nvidia(Vendor):
         return {
             name: {nvidia.DRIVER_OWNER_LABEL: owner}
             for name, gpu in self.gpus(spec).items()
-            if not (gpu.passed_ids or gpu.selector or spec.omits(kinds.NVIDIA_DRIVER, name))
+            if not (gpu.passed_ids or spec.omits(kinds.NVIDIA_DRIVER, name))
             if spec.node_groups[name].nodes and spec.node_groups[name].node_labels == "nfd"
             if len(owner := spec.name_of(kinds.NVIDIA_DRIVER, name)) <= openshift.MAX_LABEL_VALUE
         }

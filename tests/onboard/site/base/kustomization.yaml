@@ -1,0 +1,1 @@
+resources: [operators.yaml, stack.yaml]
