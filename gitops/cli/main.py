@@ -30,6 +30,7 @@ COMMANDS = (
     "plan",
     "preflight",
     "check",
+    "accept",
     "reconcile",
     "status",
     "history",

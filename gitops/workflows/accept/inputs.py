@@ -19,7 +19,7 @@ from gitops.sources.manifests.kustomize.kustomization import Kustomization
 from gitops.sources.tree import Tree, real
 from gitops.spec.loading.layers import read_layers
 from gitops.workflows.render.compiling import GENERATED, OVERLAYS, SPEC_FILE
-from gitops.workflows.render.overlay import _references
+from gitops.workflows.render.overlay import local_references
 
 # Beside a cluster's folder, any other that it builds on may be a cluster too, as under a canary.
 _BASE_NAME = re.compile(r"(?i)[._].*|.*(base|common|shared|default).*")
@@ -103,7 +103,7 @@ class Reach:
         with suppress(BadInputError):
             found = Kustomization.read(file, Tree())
             resources = set(found.resources())
-            for reference in _references(found, folder):
+            for reference in local_references(found, folder):
                 path = Path(os.path.normpath(folder / reference.target))
                 role = Role.PATCH if reference.is_yaml else Role.DATA
                 if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on an overlong name)

@@ -74,7 +74,7 @@ def inputs_of(folder: Path, seen: set[Path]) -> Iterator[Path]:
     seen.add(real(folder))
     yield folder
     kustomization = Kustomization.read(path, Tree())
-    for reference in _references(kustomization, folder):
+    for reference in local_references(kustomization, folder):
         target = Path(os.path.normpath(folder / reference.target))
         if os.path.isdir(target):  # noqa: PTH112 (Path.is_dir raises on an overlong name)
             yield from inputs_of(target, seen)
@@ -82,7 +82,8 @@ def inputs_of(folder: Path, seen: set[Path]) -> Iterator[Path]:
             yield target
 
 
-def _references(kustomization: Kustomization, folder: Path) -> list[Reference]:
+def local_references(kustomization: Kustomization, folder: Path) -> list[Reference]:
+    """The files and folders that a kustomization and its plugins name."""
     found = [*kustomization.resources(), *file_references(kustomization.settings)]
     for plugin in kustomization.plugins():
         found.append(plugin)
