@@ -80,7 +80,7 @@ def _ready(link: str, message: str) -> Check:
 def to_check(context: Context, link: str, finding: LinkResult, node: str = "") -> Check:
     if finding.is_proof:
         return _ready(link, finding.message)
-    reason = finding.reason.for_reader(context.has_spec)
+    reason = finding.told_to(context.has_spec)
     check = reason.check(link, finding.message, **{"node": node} | finding.names)
     if began := onset(context, finding, node):
         check = check.model_copy(update={"since": began})

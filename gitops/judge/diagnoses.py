@@ -109,12 +109,12 @@ class Diagnoses:
 
     def warn(self, link: str, finding: LinkResult, placements: Sequence[Placement]) -> None:
         context, node = self._context, self._node.name
-        reason = finding.reason.for_reader(context.has_spec)
+        reason = finding.told_to(context.has_spec)
         if found := _rules_for(link, finding.reason) and self._of(link, finding, placements, False):
             notice = reason.notice(finding.message, **{"node": node} | finding.names)
             context.warn_of(notice.model_copy(update=_worded(notice.message, *found[1:])), node)
         else:
-            context.warn(finding.reason, finding.message, node, **finding.names)
+            context.warn(reason, finding.message, node, **finding.names)
 
 
 def _nearest_node(context: Context, wanted: Labels) -> JudgedNode:

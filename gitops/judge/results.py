@@ -40,6 +40,16 @@ class LinkResult:
     began: datetime | None = None
 
     subject: Subject = Subject()
+    #: A next step that fits better than the reason's own, with the same placeholders.
+    advice: str = ""
+
+    def advising(self, advice: str) -> "LinkResult":
+        return replace(self, advice=advice)
+
+    def told_to(self, has_spec: bool) -> Reason:
+        """Its reason, with the next step that fits it and its reader."""
+        reason = self.reason.for_reader(has_spec)
+        return replace(reason, advice=self.advice, in_spec="") if self.advice else reason
 
     def about(self, subject: Subject) -> "LinkResult":
         return replace(self, subject=subject)

@@ -81,7 +81,7 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
         *_under("spec.template.spec", "nodeSelector", "affinity.nodeAffinity", "tolerations"),
         *_under("spec.template.spec", "containers.name", "containers.image"),
         *_under("spec.template.spec", "containers.env.name", "containers.env.value"),
-        *_under("spec.template.spec.volumes.configMap", "name", "items.key"),
+        *_under("spec.template.spec.volumes.configMap", "name", "optional", "items.key"),
         *_under("spec.template.spec", "containers.resources", "imagePullSecrets.name"),
         "spec.template.spec.serviceAccountName",
         "status.observedGeneration",

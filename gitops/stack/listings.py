@@ -19,6 +19,11 @@ class Listing(NamedTuple):
     field_selector: str = ""
 
 
+def named(name: str) -> str:
+    """The field selector for one object."""
+    return f"metadata.name={name}"
+
+
 def operand_listings(namespace: str) -> Iterator[Listing]:
     yield Listing(kinds.DAEMON_SET, namespace)
     yield Listing(kinds.CONTROLLER_REVISION, namespace)
@@ -42,5 +47,7 @@ def explaining_listings(proof: Listing) -> Iterator[Listing]:
     if proof.kind == kinds.MODULE_BUILD_SIGN_CONFIG:
         yield Listing(kinds.BUILD, proof.namespace)
     if proof.kind in (kinds.MODULE_BUILD_SIGN_CONFIG, kinds.CONTROLLER_REVISION):
-        by_name = f"metadata.name={openshift.DRIVER_TOOLKIT}"
+        by_name = named(openshift.DRIVER_TOOLKIT)
         yield Listing(kinds.IMAGE_STREAM, openshift.SHARED_IMAGES, field_selector=by_name)
+    if proof.kind == kinds.NETWORK_ATTACHMENT and proof.namespace:
+        yield Listing(kinds.NAMESPACE, field_selector=named(proof.namespace))

@@ -241,7 +241,10 @@ DRIVERS = [
         "The partition taint was left on", "PartitionTaintLeft", c.taint("amd-dcm", "NoExecute")
     ),
     split.fault(
-        "Success belongs to the previous partition", "CountMismatch", c.advertise("amd.com/gpu", 1)
+        "Success belongs to the previous partition",
+        "CountMismatch",
+        c.advertise("amd.com/gpu", 1),
+        cause="PluginCountsOldPartition",
     ),
     module.fault("A plain Module was loaded in an earlier boot", "ModuleNotLoaded", c.rebooted()),
     module.fault(

@@ -138,6 +138,7 @@ def _network(world, kind, name, namespace, spec, resource=None):
     attachment = manifest("NetworkAttachmentDefinition", name, "jobs", spec={"config": config})
     attachment["metadata"]["annotations"] = {"k8s.v1.cni.cncf.io/resourceName": resource}
     world.store(attachment, live)
+    world.store(manifest("Namespace", "jobs"))
 
 
 def shared_config(ethernet="eno1"):

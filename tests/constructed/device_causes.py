@@ -31,6 +31,14 @@ PARTITION_FAILED = c.label("dcm.amd.com/gpu-config-profile-state", "failure")
 NO_PORTS = c.advertise("rdma/eth", 0)
 PORT = {"name": "eno5", "pciAddress": "0000:01:00.0", "vendor": "8086", "deviceID": "159b"}
 VFIO_FILE = {"/etc/modprobe.d/vfio.conf": "options vfio-pci ids=1002:74a1\n"}
+UPGRADE = f"{GPU}-driver-upgrade-state"
+POOL = ("IPPool", "addresses")
+NO_BLOCK = c.put(*POOL, "status.allocations", [{"nodeName": "gpu-0"}])
+R570 = [{"name": CTR, "image": "nvcr.io/nvidia/driver:570.124.06-rhel9"}]
+VFS = [
+    {"vfID": i, "pciAddress": f"0000:01:01.{i}", "driver": "iavf" if i else ""} for i in range(8)
+]
+TO_TEAM = [{"matchExpressions": [{"key": "team", "operator": "Exists"}]}]
 
 
 def layout(name):
@@ -304,6 +312,84 @@ NVIDIA_GPUS = [
         cause="GpuMarkedUnhealthy",
         says="Xid",
     ),
+    mig.fault(
+        "The MIG manager stops with the operands paused",
+        "LayoutPending",
+        c.label("nvidia.com/mig.config.state", "pending"),
+        c.label(f"{GPU}.deploy.device-plugin", "paused-for-mig-change"),
+        cause="MigManagerGaveUp",
+        says="delete pod nvidia-mig-manager-gpu-1",
+    ),
+    mig.fault(
+        "A VM's MIG mode cannot change without a reboot",
+        "LayoutFailed",
+        MIG_FAILED,
+        c.label(f"{FEATURE}cpu-cpuid.HYPERVISOR", "true"),
+        cause="MigNeedsReboot",
+        says="WITH_REBOOT",
+    ),
+    mig.fault(
+        "An R570 driver holds pods up beside MIG",
+        "PodNotReady",
+        c.commit("NVIDIADriver", "new", "spec.version", "570.124.06"),
+        c.operand_template(DRIVER, **R570[0]),
+        *(c.put("Pod", f"{DRIVER}-{node}", "spec.containers", R570) for node in BOTH),
+        c.containers(VALIDATOR, c.waiting("main"), init=[c.running("plugin-validation")]),
+        cause="DriverBreaksMig",
+        says="570.172.08",
+    ),
+    nvidia.fault(
+        "A validation waits, and nothing shows why",
+        "PodNotReady",
+        c.containers(VALIDATOR, c.waiting("main"), init=[c.running("plugin-validation")]),
+        says="logs nvidia-operator-validator-gpu-1 -c plugin-validation",
+    ),
+    nvidia.fault(
+        "A GPU node runs RHEL",
+        "PodMissing",
+        c.put("Node", "gpu-1", "status.nodeInfo.osImage", "Red Hat Enterprise Linux 8.10"),
+        c.label(f"{FEATURE}system-os_release.OSTREE_VERSION", None),
+        c.delete("Pod", f"{DRIVER}-gpu-1"),
+        cause="NodeIsNotCoreOs",
+        says="Linux 8.10",
+    ),
+    nvidia.fault(
+        "The driver manager's container cannot be made",
+        "PodCrashing",
+        c.containers(
+            DRIVER,
+            c.waiting(CTR),
+            init=[
+                c.waiting("k8s-driver-manager", "CreateContainerConfigError", "cannot find volume")
+            ],
+        ),
+        cause="ContainerCannotStart",
+        says="describe pod nvidia-driver-gpu-1",
+    ),
+    nvidia.fault(
+        "The driver's certConfig is not there",
+        "OperandMissing",
+        c.commit(*POLICY, "spec.driver.certConfig.name", "certs"),
+        c.delete("DaemonSet", DRIVER),
+        nodes=BOTH,
+        cause="ConfigMapMissing",
+        says="ConfigMap certs is not in",
+    ),
+    mig.fault(
+        "An NVIDIADriver's selector misses by a letter",
+        "NoDriverSelectsNode",
+        c.label("example.com/driver", "New"),
+        cause="SelectorNearMiss",
+        says="the node has example.com/driver=New",
+    ),
+    nvidia.fault(
+        "An upgrade cannot evict the GPU pods",
+        "OperatorAtWork",
+        c.cordon(),
+        c.label(UPGRADE, "pod-deletion-required"),
+        cause="UpgradeStalled",
+        says="cannot evict",
+    ),
 ]
 
 AMD_GPUS = [
@@ -410,6 +496,13 @@ AMD_GPUS = [
         ),
         cause="PluginOlderThanDriver",
         says="started before amdgpu was loaded",
+    ),
+    pf.fault(
+        "The vfio worker succeeds, and amdgpu keeps the cards",
+        "ModuleNotInKernel",
+        c.kernel_modules(amdgpu=True, vfio_pci=False),
+        cause="DriverKeepsCards",
+        says="amdgpu loaded, and no vfio_pci",
     ),
 ]
 
@@ -634,6 +727,15 @@ SRIOV_POLICIES = [
 
 KUBEVIRT = [
     vfio.fault(
+        "Two cards share an IOMMU group",
+        "CountMismatch",
+        with_nfd("10de:1eb8", "10de:1eb8"),
+        c.group(resources={T4: 2}),
+        c.advertise(T4, 2, node="gpu-0"),
+        cause="VirtHandlerSkipsDevices",
+        says="has 2 of 10de:1eb8, and virt-handler takes 1",
+    ),
+    vfio.fault(
         "virt-handler crashes",
         "NotAdvertised",
         handler(c.crashing("virt-handler")),
@@ -669,4 +771,40 @@ KUBEVIRT = [
     ),
 ]
 
-CAUSES = NVIDIA_GPUS + AMD_GPUS + CARDS + RDMA + SRIOV_POLICIES + KUBEVIRT
+NETWORKS = [
+    sriov.fault(
+        "One VF is on no driver",
+        "CountMismatch",
+        c.advertise("openshift.io/roce", 7),
+        c.put(*STATE, "status.interfaces", [PORT | {"numVfs": 8, "Vfs": VFS}]),
+        cause="VfOnWrongDriver",
+        says="0000:01:01.0 (no driver)",
+    ),
+    sriov.fault(
+        "A network's namespace does not exist",
+        "AttachmentMissing",
+        c.delete("NetworkAttachmentDefinition"),
+        c.delete("Namespace", "jobs"),
+        nodes=BOTH,
+        cause="NetworkNamespaceMissing",
+        says="Namespace jobs",
+    ),
+    nvidia.fault(
+        "The IP pool selects other nodes",
+        "NoAddresses",
+        NO_BLOCK,
+        c.commit(*POOL, "spec.nodeSelector.nodeSelectorTerms", TO_TEAM),
+        cause="IpPoolSkipsNode",
+        says="spec.nodeSelector of IPPool",
+    ),
+    nvidia.fault(
+        "The IP pool has no block left",
+        "NoAddresses",
+        NO_BLOCK,
+        c.commit(*POOL, "spec", {"subnet": "10.0.0.0/24", "perNodeBlockSize": 128}),
+        cause="IpPoolUsedUp",
+        says="1 blocks of 128",
+    ),
+]
+
+CAUSES = NETWORKS + NVIDIA_GPUS + AMD_GPUS + CARDS + RDMA + SRIOV_POLICIES + KUBEVIRT

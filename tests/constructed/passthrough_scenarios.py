@@ -88,6 +88,7 @@ AMD_CARDS = [
         "CountMismatch",
         c.advertise("amd.com/gpu_vf", 7),
         says="virt-handler",
+        cause="VirtHandlerSkipsDevices",
     ),
     no_plugin.fault(
         "With no expectations, KubeVirt has never advertised the functions",

@@ -12,6 +12,7 @@ from gitops.contracts.reasons.registry import (
 )
 
 _DESCRIBE_NODE = "oc describe node {node}"
+SET_LABEL = "oc label node {node} --overwrite {label}"
 _DESCRIBE_POOL = "oc describe machineconfigpool {pool}"
 _ROLLOUT_CLOCK = "the pool's Updating condition, or the last node to come back updated"
 

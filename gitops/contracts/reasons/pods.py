@@ -3,9 +3,9 @@
 from gitops.contracts.expectations import Step
 from gitops.contracts.reasons.registry import failure, side_effect, symptom, wait
 
-_DESCRIBE_POD = "oc -n {namespace} describe pod {pod}"
+DESCRIBE_POD = "oc -n {namespace} describe pod {pod}"
 _DESCRIBE_DAEMON_SET = "oc -n {namespace} describe daemonset {name}"
-_LOGS = "oc -n {namespace} logs {pod} -c {container}"
+LOGS = "oc -n {namespace} logs {pod} -c {container}"
 _POD_CLOCK = "the pod's Ready condition, or its node's driver pod becoming Ready"
 
 OPERAND_MISSING = wait(
@@ -25,17 +25,17 @@ POD_MISSING = wait(
 POD_TERMINATING = wait(
     "PodTerminating",
     "The node's only pod is being deleted, even if it still says Ready.",
-    _DESCRIBE_POD,
+    DESCRIBE_POD,
     Step.POD,
     "the pod's deletion",
 )
 POD_NOT_READY = wait(
-    "PodNotReady", "The pod is not scheduled or not Ready.", _DESCRIBE_POD, Step.POD, _POD_CLOCK
+    "PodNotReady", "The pod is not scheduled or not Ready.", DESCRIBE_POD, Step.POD, _POD_CLOCK
 )
 DRIVER_STARTING = wait(
     "DriverStarting",
     "The driver pod is building or loading its modules.",
-    _LOGS,
+    LOGS,
     Step.DRIVER,
     _POD_CLOCK,
 )
@@ -51,8 +51,8 @@ POD_OUTDATED = failure(
     "The pod is from an old revision, and its DaemonSet replaces pods only when they are deleted.",
     "oc -n {namespace} delete pod {pod}",
 )
-POD_CRASHING = symptom("PodCrashing", "A container of the pod fails or cannot start.", _LOGS)
-IMAGE_PULL_FAILED = failure("ImagePullFailed", "An image cannot be pulled.", _DESCRIBE_POD)
+POD_CRASHING = symptom("PodCrashing", "A container of the pod fails or cannot start.", LOGS)
+IMAGE_PULL_FAILED = failure("ImagePullFailed", "An image cannot be pulled.", DESCRIBE_POD)
 SCC_DENIED = failure(
     "SccDenied",
     "No SecurityContextConstraints admit the pod, so it was never created.",

@@ -6,6 +6,7 @@ from gitops.judge.causes import (
     images,
     kubevirt,
     labels,
+    networks,
     nvidia,
     operators,
     pods,
@@ -18,6 +19,6 @@ from gitops.judge.causes import (
 _TABLES = (
     *(operators.first, pods.rule),
     *(nvidia.rule, amd.rule, images.rule, rdma.rule, sriov.rule, kubevirt.rule),
-    *(devices.rule, labels.rule, operators.rule),
+    *(networks.rule, devices.rule, labels.rule, operators.rule),
 )
 CAUSES = {rule.code: rule for table in _TABLES for rule in table.rules}

@@ -1,6 +1,7 @@
 """Causes that only AMD's GPU operator has."""
 
 from gitops.catalog import amd, card_limits
+from gitops.catalog.vendors import AMD
 from gitops.contracts.reasons import devices, symptoms
 from gitops.contracts.reasons.symptoms import (
     LAYOUT_FAILS,
@@ -13,22 +14,18 @@ from gitops.contracts.reasons.symptoms import (
 )
 from gitops.judge import timestamps
 from gitops.judge.causes import sources
-from gitops.judge.causes.case import Case, command, setting
+from gitops.judge.causes.case import Case, restart, setting
+from gitops.judge.causes.devices import gpu_count
 from gitops.judge.causes.rules import Diagnosis, Table
 from gitops.kube import kinds
 from gitops.kube.fields import items, text
-from gitops.kube.objects import key_of, name_of, namespace_of
+from gitops.kube.objects import key_of
 from gitops.kube.quoting import some
 from gitops.stack.amd import DeviceConfig, partition_profiles, unpublished_version_defect
 
 rule = Table()
 _PARTITIONS = "ROCm/gpu-operator:docs/dcm/applying-partition-profiles.rst"
 _RENAMES = (devices.UNDECLARED_RESOURCE, devices.STALE_RESOURCE)
-
-
-def _restart(case: Case) -> str:
-    names = {"namespace": namespace_of(case.pod), "pod": name_of(case.pod)}
-    return command("oc -n {namespace} delete pod {pod}", **names)
 
 
 @rule(
@@ -215,8 +212,31 @@ def outlived_partition(case: Case) -> Diagnosis | None:
     return Diagnosis(
         f"the plugin tolerates the taint {amd.PARTITION_TAINT['key']}, so partitioning did not "
         f"restart it",
-        f"Remove that toleration from {where}, and restart the plugin: {_restart(case)}",
+        f"Remove that toleration from {where}, and restart the plugin: {restart(case.pod)}",
         _RENAMES,
+    )
+
+
+@rule(
+    "PluginCountsOldPartition",
+    symptoms.of(devices.COUNT_MISMATCH),
+    "The profile reports success, and the plugin, which counts once, has another partition's "
+    "count.",
+    "ROCm/gpu-operator#420",
+)
+def counts_old_partition(case: Case) -> Diagnosis | None:
+    cards, wanted = case.cards(amd.VENDOR_ID), case.subject.count
+    is_applied = case.node.labels.get(amd.PARTITION_STATE_LABEL) == "success"
+    if not (is_applied and cards and case.pod and (present := gpu_count(case, AMD))):
+        return None
+    counts = {present * each: name for name, each in reversed(list(cards[0].partitions.items()))}
+    offered = case.node.capacity.get(case.subject.resource, 0)
+    if offered == wanted or not {offered, wanted} <= counts.keys():
+        return None
+    return Diagnosis(
+        f"the plugin still counts the node's {present} {cards[0].name} as {counts[offered][:3]}",
+        f"Restart the plugin. If the count stays, partition again under the taint: "
+        f"{restart(case.pod)}",
     )
 
 
@@ -260,4 +280,6 @@ def older_than_driver(case: Case) -> Diagnosis | None:
     started, loaded = timestamps.transition(case.pod, "Ready"), timestamps.reported(record)
     if not (started and loaded and started < loaded):
         return None
-    return Diagnosis(f"the plugin started before {config.kernel_module} was loaded", _restart(case))
+    return Diagnosis(
+        f"the plugin started before {config.kernel_module} was loaded", restart(case.pod)
+    )

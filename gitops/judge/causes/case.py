@@ -18,7 +18,7 @@ from gitops.judge.components.host import pools
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.operands import containers
-from gitops.judge.operands.pods import pod_names
+from gitops.judge.operands.pods import pod_names, way_to_look
 from gitops.judge.results import LinkResult, Subject
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, flag, text
@@ -62,6 +62,14 @@ def _carried_labels(context: Context) -> set[tuple[str, str]]:
 def logs(pod: Obj, container: str = "") -> str:
     names = pod_names(pod) | ({"container": container} if container else {})
     return command("oc -n {namespace} logs {pod} -c {container}", **names)
+
+
+def look_at(pod: Obj) -> str:
+    return command(way_to_look(pod), **pod_names(pod))
+
+
+def restart(pod: Obj) -> str:
+    return command("oc -n {namespace} delete pod {pod}", **pod_names(pod))
 
 
 def command(template: str, **names: str) -> str:
@@ -133,8 +141,9 @@ class Case:
 
     @cached_property
     def failing(self) -> str:
-        """The name of the pod's container that fails, if one does."""
-        return text(containers.crashed_container(self.pod), "name")
+        """The name of the pod's container that runs and fails, if one does."""
+        crashed = containers.crashed_container(self.pod) if containers.has_log(self.pod) else None
+        return text(crashed, "name")
 
     def events(self, *reasons: str) -> list[str]:
         if not self.pod:

@@ -1,6 +1,7 @@
 """Why a node's cards are not there, not free for their driver, or not fit to be passed through."""
 
 from gitops.catalog.vendors import GPU_VENDORS, VendorNames
+from gitops.contracts.reasons import devices, symptoms
 from gitops.contracts.reasons.symptoms import NO_MODULE, NOT_BOUND, POD_FAILS, WRONG_COUNT
 from gitops.judge.causes import sources
 from gitops.judge.causes.case import Case, logs
@@ -55,6 +56,31 @@ def held_by_vfio(case: Case) -> Diagnosis | None:
 
 
 @rule(
+    "DriverKeepsCards",
+    NOT_BOUND | (NO_MODULE | POD_FAILS).at("Vfio") | symptoms.of(devices.NOT_ADVERTISED),
+    "The cards are for VMs, and their own driver is loaded where vfio-pci is not.",
+    "ROCm/gpu-operator#417",
+    late=True,
+)
+def driver_keeps_cards(case: Case) -> Diagnosis | None:
+    modules, stack = case.seen.modules, case.context.stack
+    wanted = {
+        module for each in case.placements if each.bound_ids() for module in each.loads(stack)
+    }
+    present = (vendor for vendor in GPU_VENDORS if case.seen.of_vendor(vendor.pci_id))
+    loaded = sorted(modules & {m for vendor in present for m in vendor.kernel_modules} - wanted)
+    if not (is_for_vms(case) and loaded) or "vfio_pci" in modules:
+        return None
+    evidence = (
+        f"NFD sees {', '.join(loaded)} loaded, and no vfio_pci, so nothing has rebound the cards"
+    )
+    if case.booted.blacklisted_modules.issuperset(loaded):
+        step = "Bind the ids at boot, by vfio-pci.ids in a MachineConfig. That reboots the pool"
+        return Diagnosis(evidence, step)
+    return Diagnosis(evidence, case.blacklisting(loaded))
+
+
+@rule(
     "IommuOff",
     NOT_BOUND | POD_FAILS.at("Vfio", "Validator") | WRONG_COUNT,
     "No PCI device is in an IOMMU group, though the kernel is told to use the IOMMU.",
@@ -98,7 +124,7 @@ def missing_from_bus(case: Case) -> Diagnosis | None:
 
 def _is_divided(case: Case, vendor: VendorNames) -> bool:
     chosen = (case.node.meant_labels.get(label, "") for label in vendor.layout_labels)
-    return any(value and not value.endswith("disabled") for value in chosen)
+    return any(value and not str(value).endswith("disabled") for value in chosen)
 
 
 @rule(

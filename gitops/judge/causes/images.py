@@ -182,7 +182,7 @@ def _build_says(build: Obj) -> str:
     "BuildCannotPush",
     NO_IMAGE,
     "KMM's build has nowhere to push the image, or may not push it.",
-    "operate-first/support#377",
+    sources.KMM_DOCS + "kmod_image.md",
 )
 def cannot_push(case: Case) -> Diagnosis | None:
     build = _build(case)

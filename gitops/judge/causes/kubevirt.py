@@ -6,12 +6,11 @@ from gitops.catalog.vendors import BY_PCI_ID
 from gitops.contracts.reasons import devices, symptoms
 from gitops.contracts.reasons.symptoms import NOT_BOUND, WRONG_COUNT
 from gitops.judge.causes import sources
-from gitops.judge.causes.case import Case, command, setting
-from gitops.judge.causes.operators import look_at, trouble
+from gitops.judge.causes.case import Case, look_at, restart, setting
+from gitops.judge.causes.operators import trouble
 from gitops.judge.causes.rules import Diagnosis, Table
 from gitops.judge.operands.virt_handler import HANDLER, HANDLER_LABEL, handler_on
 from gitops.kube import kinds
-from gitops.kube.objects import name_of, namespace_of
 from gitops.kube.quoting import some
 
 rule = Table()
@@ -26,7 +25,7 @@ def permitted_ids(case: Case) -> list[str]:
 
 def _restart(case: Case) -> str:
     if pod := handler_on(case.context, case.node):
-        return command("oc -n {home} delete pod {pod}", home=namespace_of(pod), pod=name_of(pod))
+        return restart(pod)
     return case.fill(
         f"oc -n {VIRTUALIZATION.namespace} delete pod -l {HANDLER_LABEL}={HANDLER} "
         "--field-selector spec.nodeName={node}"
@@ -79,6 +78,25 @@ def keeps_old_count(case: Case) -> Diagnosis | None:
         f"the node has {present} of the permitted {some(permitted, 4)}, and {HANDLER} still "
         f"advertises {offered}",
         _restart(case),
+    )
+
+
+@rule(
+    "VirtHandlerSkipsDevices",
+    symptoms.of(devices.COUNT_MISMATCH),
+    "virt-handler takes only devices on vfio-pci, and only one of each IOMMU group.",
+    "kubevirt/kubevirt#14423",
+)
+def skips_devices(case: Case) -> Diagnosis | None:
+    permitted, offered = permitted_ids(case), case.node.capacity.get(case.subject.resource, 0)
+    if not 0 < offered < (present := case.seen.count(permitted)) == case.subject.count:
+        return None
+    return Diagnosis(
+        f"the node has {present} of {some(permitted, 4)}, and {HANDLER} takes {offered}: those on "
+        "vfio-pci, one for each IOMMU group",
+        case.fill(
+            "Compare their drivers and groups: oc debug node/{node} -- chroot /host lspci -nnkv"
+        ),
     )
 
 

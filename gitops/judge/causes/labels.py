@@ -8,8 +8,8 @@ from gitops.contracts.reasons import common, host, symptoms
 from gitops.contracts.reasons.symptoms import NO_LABEL, NO_POD
 from gitops.errors import BadInputError
 from gitops.judge import nfd
-from gitops.judge.causes.case import Case, setting
-from gitops.judge.causes.operators import broken_pod, look_at, trouble
+from gitops.judge.causes.case import Case, look_at, setting
+from gitops.judge.causes.operators import broken_pod, trouble
 from gitops.judge.causes.rules import Diagnosis, Table
 from gitops.judge.context import Context
 from gitops.judge.operands.missing_pods import foreign_taints, unselected
@@ -177,7 +177,7 @@ def rule_misses_device(case: Case) -> Diagnosis | None:
     "NfdSkipsDeviceClass",
     NO_LABEL,
     "NFD sees the device, and its worker's config does not label that PCI class.",
-    "NVIDIA/gpu-operator#1469",
+    "kubernetes-sigs/node-feature-discovery:docs/reference/worker-configuration-reference.md",
 )
 def skips_class(case: Case) -> Diagnosis | None:
     instance = case.context.once(_instance)
@@ -203,7 +203,8 @@ def skips_class(case: Case) -> Diagnosis | None:
 )
 def near_miss(case: Case) -> Diagnosis | None:
     wanted = case.subject.labels or {}
-    own = [p.manifest for p in case.placements if wanted.items() & p.selector.items()]
+    named = [p for p in case.context.stack.placements if p.manifest is case.subject.manifest]
+    own = [p.manifest for p in (*named, *case.placements) if wanted.items() & p.selector.items()]
     for key, value in sorted(wanted.items()) if own else ():
         name = key.rpartition("/")[2]
         by_name = {other.rpartition("/")[2]: other for other in case.node.labels}

@@ -3,6 +3,7 @@
 import re
 
 from gitops.catalog import card_limits, nvidia
+from gitops.catalog.nfd import LABEL_PREFIX, OSTREE_LABEL
 from gitops.contracts.reasons import devices, drivers, pods, symptoms
 from gitops.contracts.reasons.symptoms import (
     GPU_DRIVER_FAILS,
@@ -13,7 +14,7 @@ from gitops.contracts.reasons.symptoms import (
     WRONG_COUNT,
 )
 from gitops.judge.causes import images, sources
-from gitops.judge.causes.case import Case, command, logs, setting
+from gitops.judge.causes.case import Case, command, logs, restart, setting
 from gitops.judge.causes.kubevirt import permitted_ids
 from gitops.judge.causes.rules import Diagnosis, Table
 from gitops.judge.operands import containers
@@ -34,6 +35,7 @@ _CONFIG_SOURCE = "NVIDIA/k8s-device-plugin:cmd/config-manager/main.go"
 _OPERAND_FAILS = POD_FAILS.at("Toolkit", "Plugin", "Validator", "Mig", "Mps")
 _NO_DRIVER = symptoms.of(drivers.MODULE_GONE).at("Driver")
 _RENAMES = (devices.UNDECLARED_RESOURCE, devices.STALE_RESOURCE, devices.NOT_ADVERTISED)
+_BAD_FOR_MIG = ("570.124.06", "570.133.20", "570.148.08", "570.158.01")
 _DMESG = "oc debug node/{node} -- chroot /host dmesg"
 
 
@@ -239,7 +241,7 @@ def left_paused(case: Case) -> Diagnosis | None:
     paused = sorted(
         key
         for key, value in case.node.labels.items()
-        if key.startswith(nvidia.DEPLOY_LABEL_PREFIX) and (not value or "paused-for" in value)
+        if key.startswith(nvidia.DEPLOY_LABEL_PREFIX) and (not value or "paused-for" in str(value))
     )
     if not set(paused).intersection(case.subject.labels or ()):
         return None
@@ -248,6 +250,27 @@ def left_paused(case: Case) -> Diagnosis | None:
         f"{len(paused)} of the node's {nvidia.DEPLOY_LABEL_PREFIX}* labels are empty or "
         f"paused-for-…",
         case.fill("oc label node {node} --overwrite ") + labels,
+    )
+
+
+@rule(
+    "NodeIsNotCoreOs",
+    GPU_DRIVER_FAILS | (NO_POD | symptoms.IGNORED).at("Driver"),
+    "The operator builds the driver for CoreOS, and the node runs another system.",
+    "NVIDIA/gpu-operator#368",
+    late=True,
+)
+def not_core_os(case: Case) -> Diagnosis | None:
+    system = case.node.info("osImage")
+    if (
+        not (system and case.of(GpuDriver))
+        or "CoreOS" in system
+        or OSTREE_LABEL in case.node.labels
+    ):
+        return None
+    return Diagnosis(
+        f"the node runs {system}, for which OpenShift has no driver toolkit",
+        "Move the cards to a CoreOS node, or install the driver on the host",
     )
 
 
@@ -357,6 +380,62 @@ def strategy_mismatch(case: Case) -> Diagnosis | None:
         evidence = f"under the strategy mixed, the slices are called {some(slices, 3)}"
         return Diagnosis(evidence, f"Set {where} to single, or expect those names", _RENAMES)
     return None
+
+
+@rule(
+    "MigManagerGaveUp",
+    LAYOUT_FAILS,
+    "The MIG manager paused the operands and stopped. It tries again only when its label changes.",
+    "NVIDIA/gpu-operator#2833",
+    late=True,
+)
+def manager_gave_up(case: Case) -> Diagnosis | None:
+    labels = case.node.labels
+    paused = [key for key, value in labels.items() if "paused-for-mig-change" in str(value)]
+    if not (paused and case.pod):
+        return None
+    return Diagnosis(
+        f"the manager has left {some(sorted(paused), 3)} at paused-for-mig-change",
+        "Stop the GPUs' clients, then restart the manager: " + restart(case.pod),
+    )
+
+
+@rule(
+    "MigNeedsReboot",
+    symptoms.of(devices.LAYOUT_FAILED),
+    "A VM cannot reset its GPU to change the MIG mode, and the manager is not allowed to "
+    "reboot it.",
+    "NVIDIA/gpu-operator#668",
+)
+def needs_reboot(case: Case) -> Diagnosis | None:
+    policy, labels = case.of(ClusterPolicy), case.node.labels
+    is_guest = labels.get(f"{LABEL_PREFIX}cpu-cpuid.HYPERVISOR") == "true"
+    if not (policy and is_guest and labels.get(nvidia.MIG_STATE_LABEL) == "failed"):
+        return None
+    if policy.pod_settings("migManager").env.get("WITH_REBOOT") == "true":
+        return None
+    return Diagnosis(
+        "the node is a VM, where a change of MIG mode takes a reboot, and WITH_REBOOT is not set",
+        "Drain and reboot the node, or let the manager do that by WITH_REBOOT under "
+        + setting(policy.manifest, "spec.migManager.env"),
+    )
+
+
+@rule(
+    "DriverBreaksMig",
+    POD_FAILS.at("Plugin", "Validator"),
+    "Under some R570 drivers, pods do not start on a node that has MIG slices.",
+    sources.NVIDIA_RELEASE_NOTES,
+    late=True,
+)
+def driver_breaks_mig(case: Case) -> Diagnosis | None:
+    driver = case.of(GpuDriver)
+    if not (driver and _layout(case) and driver.image.version in _BAD_FOR_MIG):
+        return None
+    return Diagnosis(
+        f"driver {driver.image.version} is known to hold pods up beside MIG slices",
+        f"Set {_driver_field(driver, 'version', 'gpu.driver.version')} to 570.172.08 or later",
+    )
 
 
 def _plugin_configs(case: Case) -> tuple[ClusterPolicy, Obj] | None:

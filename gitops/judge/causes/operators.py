@@ -3,10 +3,10 @@
 from gitops.catalog import operators
 from gitops.catalog.operators import Operator
 from gitops.catalog.vendors import GPU_VENDORS
-from gitops.contracts.reasons import common, drivers, networking, symptoms
+from gitops.contracts.reasons import common, drivers, host, networking, symptoms
 from gitops.contracts.reasons.symptoms import IGNORED, NO_LABEL, NO_POD, NOT_INSTALLED
 from gitops.judge.causes import sources
-from gitops.judge.causes.case import Case, command, logs, setting
+from gitops.judge.causes.case import Case, look_at, setting
 from gitops.judge.causes.pods import memory_kill
 from gitops.judge.causes.rules import Diagnosis, Table
 from gitops.judge.context import Context
@@ -14,7 +14,8 @@ from gitops.judge.operands import containers
 from gitops.judge.operands.pods import is_working, pod_failure
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, text
-from gitops.kube.objects import condition, key_of, name_of, namespace_of, owner_of
+from gitops.kube.objects import condition, key_of, labels_of, name_of, namespace_of, owner_of
+from gitops.kube.quoting import some
 from gitops.stack.desired import operator_of
 from gitops.stack.known_components import BY_OPERATOR, COMPONENTS
 
@@ -92,13 +93,6 @@ def trouble(pod: Obj) -> str:
     return unscheduled and f"pod {name_of(pod)} has no node: {containers.quotable(unscheduled)}"
 
 
-def look_at(pod: Obj) -> str:
-    if containers.last_end(containers.crashed_container(pod) or {}):
-        return logs(pod)
-    names = {"namespace": namespace_of(pod), "pod": name_of(pod)}
-    return command("oc -n {namespace} describe pod {pod}", **names)
-
-
 def _responsible(case: Case) -> list[Operator]:
     """The operators whose work the link waits for."""
     if NOT_INSTALLED.fits(case.link, case.finding.reason):
@@ -159,3 +153,56 @@ def operator_pod_down(case: Case) -> Diagnosis | None:
         return None
     operator, pod = broken
     return Diagnosis(f"the {operator.title} is down: {trouble(pod)}", look_at(pod))
+
+
+_UPGRADE_STEPS = {
+    "wait-for-jobs-required": "waits for workloads to end",
+    "pod-deletion-required": "cannot evict the pods that use its devices",
+    "drain-required": "cannot drain it",
+    "validation-required": "waits for its validator",
+}
+
+
+def _failed_upgrades(context: Context, label: str) -> list[str]:
+    nodes = context.snapshot.unnoted.known(kinds.NODE)
+    return [name_of(node) for node in nodes if labels_of(node).get(label) == "upgrade-failed"]
+
+
+@rule(
+    "UpgradeStalled",
+    symptoms.of(drivers.DRIVER_UPGRADING, host.OPERATOR_AT_WORK),
+    "A driver upgrade stays at one step on the node, or waits behind a node on which it failed.",
+    sources.NVIDIA_TROUBLESHOOTING,
+    late=True,
+)
+def upgrade_stalled(case: Case) -> Diagnosis | None:
+    for label in filter(None, (component.rollout.state_label for component in COMPONENTS)):
+        state = text(case.node.labels, label)
+        if state in _UPGRADE_STEPS:
+            return Diagnosis(
+                f"the upgrade is at {state}: the operator {_UPGRADE_STEPS[state]}",
+                case.fill(
+                    "Find the pod that it waits for: oc get pods --all-namespaces --field-selector "
+                    "spec.nodeName={node}"
+                ),
+            )
+        if state == "upgrade-required" and (failed := case.context.once(_failed_upgrades, label)):
+            evidence = f"it waits its turn behind {some(failed, 3)}, where the upgrade has failed"
+            return Diagnosis(evidence, f"Mend the upgrade of {failed[0]}")
+    return None
+
+
+@rule(
+    "ContainerCannotStart",
+    symptoms.POD_FAILS,
+    "The kubelet or the runtime refuses to start a container, which therefore has no log.",
+    "NVIDIA/gpu-operator#246",
+)
+def cannot_start(case: Case) -> Diagnosis | None:
+    status = containers.failing_container(case.pod)
+    if not status or containers.has_log(case.pod) or not containers.last_words(status):
+        return None
+    evidence = (
+        f"{text(status, 'name')} never ran, so the fault is in the pod's settings or the node"
+    )
+    return Diagnosis(evidence, look_at(case.pod))

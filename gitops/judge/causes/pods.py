@@ -12,14 +12,14 @@ from gitops.contracts.reasons.symptoms import (
     REFUSED,
 )
 from gitops.judge.causes import sources
-from gitops.judge.causes.case import Case, command, logs, setting
+from gitops.judge.causes.case import Case, logs, look_at, setting
 from gitops.judge.causes.rules import Diagnosis, Table
 from gitops.judge.operands import containers
 from gitops.judge.operands.missing_pods import foreign_taints
 from gitops.judge.operands.pods import template_of
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, items, mapping, number, text
-from gitops.kube.objects import condition, key_of, name_of, namespace_of
+from gitops.kube.objects import condition, key_of, namespace_of
 from gitops.kube.selectors import describe, describe_taint, lacking, untolerated
 from gitops.stack.desired import is_rendered
 from gitops.stack.kmm import Module
@@ -36,12 +36,17 @@ def _absent_config_map(case: Case) -> tuple[str, str] | None:
         name, home = named[1], home or (namespace_of(case.owner) if case.owner else "")
         return None if home and case.snapshot.peek(kinds.CONFIG_MAP, name, home) else (name, home)
     if containers.has_started_nothing(case.pod):
-        mounts = containers.required_mounts(case.pod)
+        made_from = {"spec": template_of(case.daemon_set)}
+        mounts = containers.required_mounts(case.pod) or containers.required_mounts(made_from)
         wanted = [(name, home) for kind, name in mounts if kind == kinds.CONFIG_MAP.name]
     elif case.link == "Image":
         module, kernel = case.of(Module), case.node.info("kernelVersion")
         build = module.setting_for(kernel, "build") if module else None
         wanted = [(text(build, "dockerfileConfigMap", "name"), module.namespace)] if module else []
+    elif case.finding.reason is pods.OPERAND_MISSING and case.link == "Driver":
+        # The operator reads these to make the driver's DaemonSet.
+        named_by = (name for each in case.placements[-1:] for name in each.config_maps())
+        wanted = [(name, case.finding.names["namespace"]) for name in named_by]
     else:
         return None
     return next((place for place in wanted if case.lacks(kinds.CONFIG_MAP, *place)), None)
@@ -113,8 +118,7 @@ def set_up_fails(case: Case) -> Diagnosis | None:
     events = case.events("FailedMount", "FailedCreatePodSandBox")
     if not (events and containers.has_started_nothing(case.pod)):
         return None
-    names = {"namespace": namespace_of(case.pod), "pod": name_of(case.pod)}
-    step = command("oc -n {namespace} describe pod {pod}", **names)
+    step = look_at(case.pod)
     return Diagnosis(f'the kubelet cannot set the pod up: "{containers.quotable(events[0])}"', step)
 
 
@@ -218,7 +222,7 @@ rule.by_words(
     "ProbeKillsContainer",
     POD_FAILS,
     "The kubelet restarts a container that does not pass its startup or liveness probe in time.",
-    "NVIDIA/cloud-native-docs:gpu-operator/release-notes.rst",
+    sources.NVIDIA_RELEASE_NOTES,
 )
 def probe_kills(case: Case) -> Diagnosis | None:
     failed = [words for words in case.events("Unhealthy") if re.match("Startup|Liveness", words)]
@@ -239,7 +243,7 @@ def probe_kills(case: Case) -> Diagnosis | None:
     "TolerationMissing",
     symptoms.of(pods.TAINT_NOT_TOLERATED),
     "The object that makes the pods does not tolerate a taint of the node.",
-    "NVIDIA/gpu-operator#397",
+    sources.NVIDIA_TROUBLESHOOTING,
 )
 def toleration_missing(case: Case) -> Diagnosis | None:
     spec = template_of(case.daemon_set) or mapping(case.owner, "spec")
@@ -265,7 +269,7 @@ def toleration_missing(case: Case) -> Diagnosis | None:
     "ServiceAccountMissing",
     NO_POD | NO_MODULE,
     "The pods' ServiceAccount is not in their namespace, so none is made.",
-    "ROCm/gpu-operator#245",
+    "ROCm/gpu-operator#533",
 )
 def service_account_missing(case: Case) -> Diagnosis | None:
     if case.pod or case.subject.labels or not (holder := case.daemon_set or case.owner):

@@ -1,5 +1,7 @@
 """Why the SR-IOV operator makes no virtual functions on a node."""
 
+from itertools import product
+
 from gitops.catalog import rdma, sriov
 from gitops.contracts.reasons import host, networking, symptoms
 from gitops.contracts.reasons.symptoms import IGNORED, NO_POD, NO_VFS, WRONG_COUNT
@@ -238,3 +240,33 @@ def drain_stuck(case: Case) -> Diagnosis | None:
         "the SR-IOV operator is still draining the node",
         "Find the pod that cannot be evicted: oc get poddisruptionbudgets --all-namespaces",
     )
+
+
+@rule(
+    "VfOnWrongDriver",
+    WRONG_COUNT,
+    "The plugin leaves out a virtual function that is on no driver, or on another than the "
+    "policy's.",
+    sources.SRIOV_TROUBLESHOOTING,
+)
+def wrong_driver(case: Case) -> Diagnosis | None:
+    policies = (p for p in case.placements if isinstance(p, SriovPolicy))
+    served = [policy for policy in policies if policy.resource == case.subject.resource]
+    for policy, port in product(served, items(_state(case), "status", "interfaces")):
+        functions = items(port, "Vfs") if policy.takes(port) else []
+        spans = [span for name, span in policy.ranges() if name == text(port, "name")]
+        is_for_vms = policy.device_type == "vfio-pci"
+        astray = [
+            f"{text(vf, 'pciAddress')} ({text(vf, 'driver') or 'no driver'})"
+            for vf in functions
+            if (not spans or number(vf, "vfID") in spans[0])
+            and (not vf.get("driver") or (vf["driver"] == "vfio-pci") != is_for_vms)
+        ]
+        # An entry with no driver says nothing where none has one.
+        if astray and any(vf.get("driver") for vf in functions):
+            return Diagnosis(
+                f"{policy.name} asks for {policy.device_type}, and {text(port, 'name')} has "
+                f"{some(astray, 3)}",
+                case.fill("Find why it did not bind: oc debug node/{node} -- chroot /host dmesg"),
+            )
+    return None

@@ -11,7 +11,7 @@ from gitops.judge.components.rdma import operand
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.operands.running import check_operand
-from gitops.judge.results import LinkResult, found, proved
+from gitops.judge.results import LinkResult, Subject, found, proved
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, strings, text
 from gitops.kube.objects import annotation, key_of
@@ -60,9 +60,8 @@ def _addresses(context: Context, node: JudgedNode, name: str) -> LinkResult | No
     if any(block.get("nodeName") == node.name for block in items(pool, "status", "allocations")):
         return None
     message = f"IPPool {name} " + ("has no block for it" if pool else "does not exist")
-    return found(
-        reasons.NO_ADDRESSES, message, timestamps.latest(timestamps.changed(pool), node.since)
-    )
+    since = timestamps.latest(timestamps.changed(pool), node.since)
+    return found(reasons.NO_ADDRESSES, message, since).about(Subject(manifest=pool))
 
 
 def _on_node(context: Context, node: JudgedNode, index: int) -> LinkResult:

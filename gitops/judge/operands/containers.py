@@ -7,6 +7,7 @@ from gitops.kube.quoting import one_line
 
 PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _NOT_STARTED = ("ContainerCreating", "PodInitializing")
+_NEVER_RAN = ("StartError", "ContainerCannotRun")
 _LAST_WORDS = 240
 # A termination message can be the end of a log, and a verdict is published.
 _CREDENTIALS = re.compile(
@@ -71,6 +72,15 @@ def telling_container(pod: Obj) -> str:
 def how_it_fails(status: Obj) -> str:
     code = number(last_end(status), "exitCode")
     return ", ".join(filter(None, (waits_for(status), f"exit code {code}" if code else "")))
+
+
+def has_log(pod: Obj) -> bool:
+    """Whether the container that `telling_container` names has run."""
+    name = telling_container(pod)
+    status = next((status for status in statuses_of(pod) if status.get("name") == name), {})
+    if last_end(status).get("reason") in _NEVER_RAN:
+        return False
+    return bool(status) and waits_for(status) in ("", "CrashLoopBackOff")
 
 
 def describe_failure(status: Obj) -> str:

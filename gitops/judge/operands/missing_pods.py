@@ -84,7 +84,9 @@ def _switched_off(node: JudgedNode, daemon_set: Obj, title: str) -> LinkResult |
     """An operator pauses an operand with other words. Only a person writes false."""
     for key in mapping(template_of(daemon_set), "nodeSelector"):
         if key.startswith(_SWITCHES) and node.labels.get(key) == "false":
-            return found(host.LABEL_MISSING, f"{key}=false keeps {title} off")
+            return found(
+                host.LABEL_MISSING, f"{key}=false keeps {title} off", label=f"{key}=true"
+            ).advising(host.SET_LABEL)
     return None
 
 

@@ -12,6 +12,7 @@ from gitops.judge.operands.containers import (
     crashed_container,
     describe_failure,
     failing_container,
+    has_log,
     has_started_nothing,
     required_mounts,
     statuses_of,
@@ -34,6 +35,11 @@ def pod_names(pod: Obj) -> dict[str, str]:
         "pod": name_of(pod),
         "container": telling_container(pod),
     }
+
+
+def way_to_look(pod: Obj) -> str:
+    """The command that shows why a pod does not work, with placeholders for `pod_names`."""
+    return reasons.LOGS if has_log(pod) else reasons.DESCRIBE_POD
 
 
 def template_of(daemon_set: Obj) -> Obj:
@@ -63,7 +69,7 @@ def pod_failure(pod: Obj, title: str) -> LinkResult | None:
             return found(reasons.IMAGE_PULL_FAILED, message, **pod_names(pod))
     if failing := failing_container(pod):
         message = f"{title}: {describe_failure(failing)}"
-        return found(reasons.POD_CRASHING, message, **pod_names(pod))
+        return found(reasons.POD_CRASHING, message, **pod_names(pod)).advising(way_to_look(pod))
     if text(pod, "status", "phase") == "Failed":
         said = filter(None, (text(pod, "status", key) for key in ("reason", "message")))
         message = ": ".join((title, "the pod has failed", *said))
@@ -110,4 +116,6 @@ def pod_problem(
         return None
     since = timestamps.transition(pod, "Ready") or timestamps.created(pod)
     since = timestamps.latest(since, _drivers_came_up(context, text(pod, "spec", "nodeName")))
-    return found(waiting, f"{title}: {_holdup(pod)}", since, **pod_names(pod))
+    return found(waiting, f"{title}: {_holdup(pod)}", since, **pod_names(pod)).advising(
+        way_to_look(pod)
+    )

@@ -104,7 +104,12 @@ def side_operand(context: Context, node: JudgedNode, operand: OperandRef) -> Lin
     if finding and finding.falls_short:
         message = f"{operand.title} is not running"
         names = finding.names | {"namespace": operand.namespace}
-        return found(reasons.SIDE_OPERAND_DOWN, message, **names).about(finding.subject)
+        advice = finding.advice or finding.reason.advice if "pod" in names else ""
+        return (
+            found(reasons.SIDE_OPERAND_DOWN, message, **names)
+            .about(finding.subject)
+            .advising(advice)
+        )
     return None
 
 

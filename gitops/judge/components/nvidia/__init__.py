@@ -63,7 +63,10 @@ def _operand(context: Context, policy: ClusterPolicy, name: str) -> OperandRef:
 
 def _hardware(context: Context, node: JudgedNode, policy: ClusterPolicy) -> LinkResult:
     if node.labels.get(nvidia.OPERANDS_LABEL) == "false":
-        return found(host.LABEL_MISSING, f"{nvidia.OPERANDS_LABEL}=false keeps the operator off")
+        message = f"{nvidia.OPERANDS_LABEL}=false keeps the operator off"
+        return found(host.LABEL_MISSING, message, label=f"{nvidia.OPERANDS_LABEL}-").advising(
+            host.SET_LABEL
+        )
     asked = timestamps.asked(context.peek(policy.manifest))
     return (
         labels.missing_vendor_label(context, node, nvidia.NFD_LABELS, nvidia.VENDOR_ID)

@@ -18,11 +18,12 @@ from gitops.judge.operands.driver_versions import installed_by_pod, running_imag
 from gitops.judge.operands.drivers import PodDriver, check_driver, hold_back
 from gitops.judge.operands.pods import template_of
 from gitops.judge.operands.running import differing_operand, env_of
-from gitops.judge.results import LinkResult, found
+from gitops.judge.results import LinkResult, Subject, found
+from gitops.judge.selection import nearest
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, flag, items, mapping, strings, text
 from gitops.kube.objects import condition, holds, key_of, name_of, namespace_of, uid_of
-from gitops.kube.selectors import has_labels
+from gitops.kube.selectors import describe, has_labels, lacking
 from gitops.stack import nvidia as meaning
 from gitops.stack.components import Stack
 from gitops.stack.desired import operator_of
@@ -109,7 +110,12 @@ def _driver_object_problem(
     if not chosen:
         if not context.stack.of(GpuDriver):
             context.snapshot.require(kinds.NVIDIA_DRIVER)
-        return found(drivers.NO_DRIVER_SELECTS, "no NVIDIADriver selects it")
+        message, subject = "no NVIDIADriver selects it", Subject()
+        for closest in nearest(node, context.stack.of(GpuDriver)):
+            missing = lacking(closest.selector, node.labels)
+            message += f": {name_of(closest.manifest)} asks for {describe(missing)}"
+            subject = Subject(manifest=closest.manifest, labels=missing)
+        return found(drivers.NO_DRIVER_SELECTS, message).about(subject)
     live = map(meaning.read_driver, context.snapshot.known(kinds.NVIDIA_DRIVER))
     claims = {
         name_of(d.manifest) for d in meaning.drivers_for(node.labels, live) if not d.is_fallback

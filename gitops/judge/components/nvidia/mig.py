@@ -4,6 +4,7 @@ import re
 
 from gitops.catalog import nvidia
 from gitops.contracts.reasons import devices as reasons
+from gitops.contracts.reasons.pods import LOGS
 from gitops.judge import labels, timestamps
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
@@ -77,4 +78,5 @@ def check_mig(
     since = timestamps.latest(
         timestamps.transition(pod, "Ready"), labels.label_clock(context, node)
     )
-    return found(reasons.LAYOUT_PENDING, message, since, namespace=manager.namespace)
+    names = pod_names(pod) if pod else {"namespace": manager.namespace}
+    return found(reasons.LAYOUT_PENDING, message, since, **names).advising(LOGS if pod else "")
