@@ -124,6 +124,10 @@ def test_a_layout_keeps_the_name_that_the_site_gave_it(tmp_path):
     assert [group["gpu"].get("mig") for group in groups.values()] == [None, "3g.20gb"]
     rules = find(repository.build("c"), "NodeFeatureRule", "gpu-gitops-groups")["spec"]["rules"]
     assert {rule["labels"][MIG] for rule in rules} == {"all-disabled", "halves"}
+    assert {rule["labels"]["nvidia.com/gpu-operator.driver.owner"] for rule in rules} == {
+        "training"
+    }
+    assert repository.run("render").stderr == ""
 
 
 def test_a_pool_and_a_driver_of_the_same_nodes_become_one_group(tmp_path):

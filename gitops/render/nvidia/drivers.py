@@ -18,6 +18,7 @@ from gitops.spec.vendors.nvidia import (
     ChosenDriver,
     chosen_drivers,
     default_version,
+    driver_holders,
     has_driver_per_group,
     parameters_identity,
     sandbox_stops_upgrades,
@@ -149,7 +150,7 @@ def render_drivers(out: Rendering) -> Obj:
     policy = {"upgradePolicy": _upgrade_policy(first.driver)}
     if not per_group:
         return {"driver": driver | _driver(out, "", first) | policy} | _sidecars(out, first)
-    for name, choice in choices.items():
-        _nvidia_driver(out, name, choice)
+    for name in sorted(set(driver_holders(out.spec).values())):
+        _nvidia_driver(out, name, choices[name])
     alike = all(choice.policy == first.policy for choice in choices.values())
     return {"driver": driver | (policy if alike else {})}

@@ -126,7 +126,7 @@ class Gpu(Model):
         None,
         min_length=1,
         description="What its DeviceConfig or NVIDIADriver selects, if not the group's own labels. "
-        "The nodes must have these.",
+        "The nodes must have these. Groups with one selector and driver share an NVIDIADriver.",
     )
     driver: Driver = Field(default_factory=Driver, description="The kernel driver.")
     device_plugin: DevicePlugin = Field(

@@ -13,7 +13,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, flag, items, mapping, number
 from gitops.spec import installation
 from gitops.spec.fingerprints import fingerprint
-from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.cluster import Cluster, object_key
 from gitops.spec.models.drivers import Driver, Upgrade
 from gitops.spec.models.gpu import Gpu, TimeSlicing
 from gitops.spec.models.groups import NodeGroup
@@ -100,6 +100,17 @@ def has_driver_per_group(spec: Cluster) -> bool:
     first = next(iter(choices.values()))
     wanted = (spec.operators.nvidia_gpu or NvidiaGpu()).driver_per_group
     return wanted or any(choice != first for choice in choices.values())
+
+
+def driver_holders(spec: Cluster) -> dict[str, str]:
+    """The group whose NVIDIADriver each runs: groups that would render the same one share it."""
+    gpus, choices = VENDOR.gpus(spec), chosen_drivers(spec)
+    holders = {name: name for name in choices}
+    stating = [name for name in choices if name and gpus[name].selector]
+    # A group that an entry under `objects:` names keeps its object.
+    stating.sort(key=lambda name: object_key(kinds.NVIDIA_DRIVER, name) not in spec.objects)
+    said = {n: (gpus[n].selector, choices[n], spec.node_groups[n].tolerate_taints) for n in stating}
+    return holders | {n: next(first for first in said if said[first] == said[n]) for n in said}
 
 
 def sandbox_stops_upgrades(spec: Cluster) -> bool:
@@ -306,12 +317,13 @@ class Nvidia(Vendor):
         release = installation.release_of(spec, operators.NVIDIA_GPU).version
         if release < releases.NVIDIA_DRIVER_OWNERS or not has_driver_per_group(spec):
             return {}
+        holders = driver_holders(spec)
         return {
             name: {nvidia.DRIVER_OWNER_LABEL: owner}
-            for name, gpu in self.gpus(spec).items()
-            if not (gpu.passed_ids or spec.omits(kinds.NVIDIA_DRIVER, name))
+            for name, holder in holders.items()
+            if not spec.omits(kinds.NVIDIA_DRIVER, holder)
             if spec.node_groups[name].nodes and spec.node_groups[name].node_labels == "nfd"
-            if len(owner := spec.name_of(kinds.NVIDIA_DRIVER, name)) <= openshift.MAX_LABEL_VALUE
+            if len(owner := spec.name_of(kinds.NVIDIA_DRIVER, holder)) <= openshift.MAX_LABEL_VALUE
         }
 
     def host_needs(self, spec: Cluster, group: NodeGroup, gpu: Gpu) -> GpuHostNeeds:
