@@ -133,9 +133,9 @@ apiVersion: nvidia.com/v1
 kind: ClusterPolicy
 metadata: {name: gpu-cluster-policy}
 spec:
-  daemonsets: %s
+  daemonsets: {tolerations: [{key: z, operator: Exists}, {key: a, tolerationSeconds: 9}]}
   driver: {enabled: true}
-  mig: {strategy: single}
+  mig: {strategy: mixed}
 """
 ADDED = dedent("""
     nodeGroups:
@@ -146,16 +146,16 @@ ADDED = dedent("""
     """)
 
 
-def with_added_group(tmp_path, daemonsets):
-    imported = import_text(tmp_path, SITE % daemonsets)
+def with_added_group(tmp_path, objects=""):
+    imported = import_text(tmp_path, SITE)
     root, spec = tmp_path / "repository", imported.overlay / "cluster.yaml"
     assert "cancel" not in run("render", cwd=root).stderr
-    spec.write_text(spec.read_text() + ADDED)
+    spec.write_text(spec.read_text().replace("\nobjects:\n", f"\nobjects:\n{objects}") + ADDED)
     return imported, run("render", cwd=root)
 
 
 def test_a_group_that_is_added_to_an_import_gets_all_that_it_needs(tmp_path):
-    imported, outcome = with_added_group(tmp_path, "{}")
+    imported, outcome = with_added_group(tmp_path)
     assert (outcome.code, "cancel" in outcome.stderr) == (0, False)
     built = syncer.build(imported.overlay)
     assert "Subscription" not in {obj["kind"] for obj in built}
@@ -163,7 +163,7 @@ def test_a_group_that_is_added_to_an_import_gets_all_that_it_needs(tmp_path):
         assert needed in yaml.safe_dump_all(built)
 
 
-def test_one_that_a_patch_would_leave_without_its_toleration_is_refused(tmp_path):
-    _, outcome = with_added_group(tmp_path, "{tolerations: [{key: a, tolerationSeconds: 9}]}")
+def test_one_that_would_get_no_labels_is_refused(tmp_path):
+    _, outcome = with_added_group(tmp_path, "  NodeFeatureRule/gpu-gitops-groups: {omit: true}\n")
     assert outcome.code == 2
-    assert "nodeGroups.h200.tolerateTaints: is cancelled by the patch at" in outcome.stderr
+    assert "nodeGroups.h200.nodes: is cancelled by `omit` at" in outcome.stderr

@@ -1,24 +1,35 @@
 """Pairs what a guess renders with the given objects, and closes what gaps a spec can close."""
 
+import sys
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+
+from pydantic import ValidationError
 
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, mapping
+from gitops.kube.fields import MalformedError, Obj, mapping
 from gitops.kube.objects import Key, key_of, name_of, namespace_of
 from gitops.kube.paths import path_of, steps_of
+from gitops.kube.yaml.editing import with_value
 from gitops.kube.yaml.writer import write_yaml
 from gitops.onboard.draft import Draft
 from gitops.onboard.importer.differences import json_patch, only_empty_additions, same, surplus
 from gitops.onboard.importer.marking import ADDED, has_own_order, marked_like, with_marks
 from gitops.onboard.trimming import accepted
+from gitops.onboard.words import words_for
+from gitops.render import render
 from gitops.render.parts import given
 from gitops.render.rendering import Manifest, Rendering
 from gitops.spec import installation, usage
+from gitops.spec.findings import SpecError
+from gitops.spec.models.cluster import Cluster
 
 # Their default name is not the one in their key.
 _NAMED_OTHERWISE = (kinds.SUBSCRIPTION, kinds.OPERATOR_GROUP)
+#: What a new group or driver changes. The spec's other words for a site's fields are `tidy`'s.
+_OFTEN_EDITED = ("tolerations", "version", "migStrategy", "migConfig", "migDefault", "pluginConfig")
 
 
 @dataclass(frozen=True)
@@ -103,6 +114,28 @@ def _change(rendered: Obj, wanted: Obj) -> Obj:
     return change | given(unset=[path_of(s) for s in spare if tuple(steps_of(path_of(s))) == s])
 
 
+def _with_words(draft: Draft, data: Obj, rendering: Rendering) -> tuple[Obj, Rendering]:
+    """Says in the spec what a patch or an `unset` would otherwise hold against the next edit."""
+    paired = _paired(draft, rendering)
+
+    def gap(candidate: Rendering) -> int:
+        if candidate.manifests.keys() != rendering.manifests.keys():
+            return sys.maxsize
+        pairs = ((_body(candidate.manifests[key].obj), _body(obj)) for key, obj in paired.items())
+        return sum(len(json_patch(*pair)) for pair in pairs if pair[0] != pair[1])
+
+    by_place = {key_of(rendering.manifests[key].obj): obj for key, obj in paired.items()}
+    least = gap(rendering)
+    for word in list(words_for(rendering, by_place)):
+        if any(path[-1] in _OFTEN_EDITED for path in word):
+            worded = reduce(lambda spec, field: with_value(spec, *field), word.items(), data)
+            with suppress(ValidationError, SpecError):
+                candidate = render(Cluster.model_validate(worded), draft.given.objects)
+                if (distance := gap(candidate)) < least:
+                    data, rendering, least = worded, candidate, distance
+    return data, rendering
+
+
 def _with_changes(data: Obj, changes: dict[str, Obj]) -> Obj:
     return data | {"objects": given(**dict(sorted(changes.items())))}
 
@@ -121,6 +154,9 @@ def match_objects(draft: Draft) -> Match:
         asked.update(implied)
         elsewhere = {key: {"install": False} for key in implied}
         data, rendering = accepted(data | {"operators": data["operators"] | elsewhere}, objects)
+    if rendering.spec.adopted:
+        with suppress(MalformedError):
+            data, rendering = _with_words(draft, data, rendering)
     keeps_order = has_own_order(objects)
     wanted = {
         key: marked_like(obj, rendering.manifests[key].obj, keeps_order)
