@@ -31,7 +31,11 @@ NOT_IN_MANIFESTS = {
         *("maintenance for ever", "mirror with a scheme", "nodes and a selector"),
         *("operator's own blacklist", "range with host bits", "selector with no value"),
         *("too many groups", "minNodes of a list", "key of no object", "two objects of one name"),
-        *("driver outside its group", "VF count as a parameter", "selector that a rule overwrites"),
+        *(
+            "GPUDirect outside its group",
+            "VF count as a parameter",
+            "selector that a rule overwrites",
+        ),
     ),
     "a field that is not rendered": (
         *("MIG on AMD", "MIG on a card without", "RDMA on vfio", "version of an inbox driver"),

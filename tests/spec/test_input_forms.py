@@ -141,7 +141,7 @@ def test_part_of_a_name_or_another_product_is_no_card(typed):
     [
         ("model: RTX A6001", "did you mean RTX-A6000?"),
         ("model: RTX 6800", "did you mean RTX-"),
-        ("model: Radeon RX 6700", "did you mean RX-"),
+        ("model: RX 6700", "did you mean RX-"),
         ("model: GeForce GTX 6800", "give vendor and deviceIds"),
         ("model: GTX 6800", "give vendor and deviceIds"),
         ("model: Intel Max 1100", "give vendor and deviceIds"),
