@@ -106,12 +106,16 @@ def _join_bases(work: Workspace, names: Sequence[str]) -> Iterator[str]:
 
 def share_specs(work: Workspace, names: Sequence[str]) -> Iterator[str]:
     yield from _join_bases(work, names)
+    overlays: dict[str, Overlay] = {}
+    held: dict[str, Fields] = {}
+    changed = names
     while True:
-        overlays = {name: Overlay.read(work, name) for name in names}
-        held = {n: _spec_fields(o) for n, o in overlays.items() if len(_extended(o)) < MOST_SHARED}
+        for name in changed:
+            overlay = overlays[name] = Overlay.read(work, name)
+            held[name] = _spec_fields(overlay) if len(_extended(overlay)) < MOST_SHARED else {}
         # A second base must be worth a reader's trouble.
         is_first = not any(map(_extended, overlays.values()))
-        if (share := best_share(held, 3 if is_first else 8)) is None:
+        if (share := best_share(held, 1 if is_first else 8)) is None:
             return
-        file = _make_base(work, share, overlays)
-        yield f"{some(share.members, NAMED)} now extend {file}"
+        file, changed = _make_base(work, share, overlays), share.members
+        yield f"{some(changed, NAMED)} now extend {file}"

@@ -177,14 +177,15 @@ def _join_components(work: Workspace, names: Sequence[str]) -> Iterator[str]:
 
 def share_patches(work: Workspace, names: Sequence[str]) -> Iterator[str]:
     yield from _join_components(work, names)
+    overlays: dict[str, Overlay] = {}
+    held: dict[str, Fields] = {}
+    changed = names
     while True:
-        overlays = {name: Overlay.read(work, name) for name in names}
-        held = {
-            name: _overlay_fields(work, overlay)
-            for name, overlay in overlays.items()
-            if len(strings(settings_in(work, overlay.folder), COMPONENTS)) < MOST_SHARED
-        }
-        if (share := best_share(held, 2)) is None:
+        for name in changed:
+            overlay = overlays[name] = Overlay.read(work, name)
+            has_room = len(strings(settings_in(work, overlay.folder), COMPONENTS)) < MOST_SHARED
+            held[name] = _overlay_fields(work, overlay) if has_room else {}
+        if (share := best_share(held, 1)) is None:
             return
-        folder = _make_component(work, share, overlays)
-        yield f"{some(share.members, NAMED)} now use {folder}"
+        folder, changed = _make_component(work, share, overlays), share.members
+        yield f"{some(changed, NAMED)} now use {folder}"

@@ -73,7 +73,8 @@ def is_in(share: Share, path: Steps, value: Any) -> bool:
     return path in share.fields and exactly(share.fields[path]) == exactly(value)
 
 
-def best_share(held: Mapping[str, Fields], least_gain: int) -> Share | None:
+def best_share(held: Mapping[str, Fields], least_lines: int) -> Share | None:
+    """The set that is worth a file of at least so many lines, if any is."""
     holders: dict[tuple[Steps, bytes], list[str]] = defaultdict(list)
     for name, fields in held.items():
         for path, value in fields.items():
@@ -84,14 +85,15 @@ def best_share(held: Mapping[str, Fields], least_gain: int) -> Share | None:
     sets = (list(names) for names, weight in weights.most_common(_CANDIDATES) if weight)
     candidates = (Share(names, _common(names, held)) for names in sets)
     shares = [share for share in candidates if any(path[0] not in _HEAD for path in share.fields)]
-    gains = [(share, _gain(share, held)) for share in shares]
+    large = (share for share in shares if line_count(as_mapping(share.fields)) >= least_lines)
+    gains = [(share, _gain(share, held)) for share in large]
     # The widest comes first, so that the base of the whole fleet holds all that it can.
-    worthwhile = ((share, gain) for share, gain in gains if gain >= least_gain)
+    worthwhile = ((share, gain) for share, gain in gains if gain > 1)
     return max(worthwhile, key=lambda pair: (len(pair[0].members), pair[1]), default=(None, 0))[0]
 
 
 def free_path(work: Workspace, pattern: str, members: Sequence[str]) -> str:
     joined = "-".join((STEM, *members))
-    named = [joined] if len(joined) <= _NAME_LENGTH else []
+    named = [joined] if len(members) <= NAMED and len(joined) <= _NAME_LENGTH else []
     names = (name for part in ([STEM], named, (f"{STEM}-{n}" for n in count(2))) for name in part)
     return next(path for name in names if not work.exists(path := pattern.format(name)))
