@@ -157,9 +157,10 @@ class SpecSearch:
         if path == (_OBJECTS,):
             return [name]
         origin = self._rendering.origin(key)
-        if len(path) > 1 or (path == (GROUPS,) and origin[:1] != path):
-            return keys
         named = {*origin, name.partition("/")[2], *(n for pair in pairs for n in pair.names)}
+        # The expectations name the group in the field's own path.
+        if len(path) > 1 or (path == (GROUPS,) and GROUPS not in named):
+            return keys
         return [each for each in keys if each in named]
 
     def _can_open(self, path: Steps) -> bool:

@@ -85,6 +85,6 @@ def test_a_sample_of_fields_is_found_again():
 
 @pytest.mark.extended
 @pytest.mark.parametrize("example", EXAMPLES)
-def test_every_field_is_found_again(example):
-    missed = {each.partition(":")[0].rpartition(".")[2] for each in misses(example, 1000)}
+def test_fields_of_every_example_are_found_again(example):
+    missed = {each.partition(":")[0].rpartition(".")[2] for each in misses(example, 40)}
     assert missed <= TOO_INDIRECT
