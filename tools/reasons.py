@@ -15,6 +15,7 @@ _AREAS = {
     "Drivers": reasons.drivers,
     "Pods": reasons.pods,
     "Devices and counts": reasons.devices,
+    "DRA": reasons.dra,
     "Networks": reasons.networking,
     "Drift": reasons.drift,
     "Published verdicts": reasons.publishing,

@@ -8,6 +8,7 @@ from gitops.catalog.modes import Mode
 VENDOR_ID = "1002"
 RESOURCE_PREFIX = "amd.com/"
 GPU_RESOURCE = RESOURCE_PREFIX + "gpu"
+DRA_DRIVER = "gpu.amd.com"
 #: VGA and other display controllers, and accelerators.
 PCI_CLASSES = ("0300", "0380", "1200")
 GPU_LABEL = nfd.LABEL_PREFIX + "amd-gpu"
@@ -27,6 +28,7 @@ RESERVED_BLACKLIST_PATH = "/etc/modprobe.d/blacklist-amdgpu.conf"
 # Each DaemonSet is named after its DeviceConfig, with one of these suffixes.
 DEVICE_PLUGIN = "device-plugin"
 NODE_LABELLER = "node-labeller"
+DRA_PLUGIN = "dra-driver"
 METRICS_EXPORTER = "metrics-exporter"
 CONFIG_MANAGER = "device-config-manager"
 

@@ -57,6 +57,29 @@ MIG_MANAGER = "nvidia-mig-manager"
 VFIO_MANAGER = "nvidia-vfio-manager"
 SANDBOX_VALIDATOR = "nvidia-sandbox-validator"
 SANDBOX_PLUGIN = "nvidia-sandbox-device-plugin-daemonset"
+#: The only name that a GPUCluster may have.
+GPU_CLUSTER_NAME = "gpu-cluster"
+DRA_DRIVER = "gpu.nvidia.com"
+COMPUTE_DOMAIN_DRIVER = "compute-domain.nvidia.com"
+DRA_PLUGIN = "nvidia-dra-driver-kubelet-plugin"
+DRA_VALIDATOR = "nvidia-dra-validator"
+DRA_DCGM = "nvidia-dcgm-dra"
+DRA_DCGM_EXPORTER = "nvidia-dcgm-exporter-dra"
+DRA_PLUGIN_LABEL = DEPLOY_LABEL_PREFIX + "dra-driver"
+#: Those of the operands that hold a claim, which cannot end without the plugin.
+DRA_CLIENT_LABELS = tuple(
+    DEPLOY_LABEL_PREFIX + name for name in ("dra-validator", "dcgm-dra", "dcgm-exporter-dra")
+)
+DRA_LEAST_BRANCH = 580
+#: The feature gate under which the plugin taints a GPU that fails.
+DRA_HEALTH_GATE = "NVMLDeviceHealthCheck"
+#: The plugin does not start with both of a pair.
+DRA_RIVAL_GATES = (
+    *(("DynamicMIG", other) for other in ("PassthroughSupport", DRA_HEALTH_GATE, "MPSSupport")),
+    ("PassthroughSupport", DRA_HEALTH_GATE),
+)
+MULTI_NODE_NVLINK_CARDS = ("GB200", "GB300")
+
 # NVIDIA's network operator advertises NICs under the same prefix, by names that the site chooses.
 _NIC_NAME = re.compile(r"rdma|roce|host_?dev|sriov|ml[n]?x|mellanox|nic|rail|net|(\b|_)(ib|sf|vf)")
 DRIVER_LABEL = DEPLOY_LABEL_PREFIX + "driver"
@@ -75,3 +98,7 @@ def is_gpu_resource(resource: str) -> bool:
 def is_container_resource(resource: str) -> bool:
     is_whole = resource.removesuffix(SHARED_SUFFIX) == GPU_RESOURCE
     return is_whole or resource.startswith(MIG_RESOURCE_PREFIX)
+
+
+def is_for_pods(resource: str) -> bool:
+    return resource == DRA_DRIVER or is_container_resource(resource)

@@ -38,6 +38,7 @@ def _amd(version: Version, oldest: int, newest: int, tag: str, base: str) -> Rel
         "metricsExporter": f"docker.io/rocm/device-metrics-exporter:{tag}",
         "configManager": f"docker.io/rocm/device-config-manager:{tag}",
         "utils": "docker.io/rocm/gpu-operator-utils:rhubi-latest",
+        "draDriver": "docker.io/rocm/k8s-gpu-dra-driver:v1.0.1",
         "init": "docker.io/library/busybox:1.36",
         # Fixed in the operator's Dockerfiles, whatever the RHEL of the nodes.
         "buildBase": f"registry.redhat.io/ubi9/ubi-minimal:{base}",

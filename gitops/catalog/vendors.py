@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from gitops.catalog import amd, marks, nfd, nvidia, operators
+from gitops.catalog.dra import DraDriver
 from gitops.catalog.modes import Mode
 from gitops.catalog.operators import Operator
 from gitops.kube.selectors import Labels
@@ -43,6 +44,7 @@ class VendorNames:
     plugin_words: tuple[str, ...] = ()
     #: Words beside its name that mark a card as its own.
     brands: tuple[str, ...] = ()
+    dra: DraDriver | None = None
 
     @property
     def resource_prefix(self) -> str:
@@ -87,6 +89,7 @@ AMD = VendorNames(
     device_id_labels=amd.DEVICE_ID_LABELS,
     layout_labels=(amd.PARTITION_LABEL,),
     plugin_words=("amdgpu", "amd-gpu", "rocm"),
+    dra=DraDriver(amd.DRA_DRIVER, (1, 5), "amdgpu"),
 )
 NVIDIA = VendorNames(
     name="nvidia",
@@ -105,15 +108,20 @@ NVIDIA = VendorNames(
     layout_labels=(nvidia.MIG_CONFIG_LABEL, nvidia.PLUGIN_CONFIG_LABEL),
     admin_labels=(nvidia.WORKLOAD_LABEL, nvidia.OPERANDS_LABEL, "nvidia.com/vgpu.config"),
     plugin_words=("nvidia", "nvcr.io"),
+    dra=DraDriver(nvidia.DRA_DRIVER, (26, 7), "gpu", ("vfio",)),
 )
 
 GPU_VENDORS = (AMD, NVIDIA)
 BY_NAME = {vendor.name: vendor for vendor in GPU_VENDORS}
 BY_PCI_ID = {vendor.pci_id: vendor for vendor in GPU_VENDORS}
+#: By the name of the driver, under which expectations and plans count its devices.
+DRA_DRIVERS = {vendor.dra.name: vendor for vendor in GPU_VENDORS if vendor.dra}
 
 
 def is_gpu_resource(resource: str) -> bool:
-    return any(vendor.is_gpu_resource(resource) for vendor in GPU_VENDORS)
+    return resource in DRA_DRIVERS or any(
+        vendor.is_gpu_resource(resource) for vendor in GPU_VENDORS
+    )
 
 
 def plugin_vendor(resource: str) -> VendorNames | None:

@@ -71,7 +71,8 @@ class GroupExpectation(Contract):
     )
     resources: dict[str, NonNegativeInt | None] = Field(
         default_factory=dict,
-        description="Allocatable count on each node, by resource. Null is any above zero.",
+        description="Allocatable count on each node, by resource or by DRA driver. Null is any "
+        "above zero.",
     )
     devices: dict[str, NonNegativeInt | None] = Field(
         default_factory=dict,

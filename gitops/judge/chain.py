@@ -63,6 +63,8 @@ class Track:
     vfio_ids: list[str] = field(default_factory=list)
     #: False in a mode whose GPUs are no extended resources that we can count.
     is_counted: bool = True
+    #: The DRA driver whose devices it counts itself.
+    dra_driver: str = ""
     counts: list[Link] = field(default_factory=list)
     #: The links that follow the resource counts.
     closing: list[Link] = field(default_factory=list)

@@ -5,7 +5,7 @@ from datetime import datetime
 from gitops.catalog import cards, openshift, operators
 from gitops.catalog.vendors import GPU_VENDORS
 from gitops.contracts.reasons import devices as reasons
-from gitops.judge import nfd, timestamps
+from gitops.judge import dra, nfd, timestamps
 from gitops.judge.components import CHECKS
 from gitops.judge.components.host import pools
 from gitops.judge.context import Context
@@ -175,6 +175,7 @@ def check_removal(context: Context, node: JudgedNode) -> LinkResult:
         *(f"pod {name_of(p)}" for p in pods if holds_driver(p, GPU_COMPONENTS)),
         *_virtual_functions(context, node),
         *(f"{node.allocatable[name]} {name}" for name in devices),
+        *dra.still_published(context, node),
         *(_pool(context, node) or _shared_settings(context, node)),
     ]
     if not left:

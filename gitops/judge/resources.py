@@ -110,9 +110,10 @@ def add_counts(context: Context, node: JudgedNode, tracks: list[Track]) -> list[
     wanted = {name: count for name, count in node.group.resources.items() if count != 0}
     if not node.group.resources:
         wanted = dict.fromkeys(name for track in tracks for name in track.implied)
+    by_dra = {track.dra_driver for track in tracks} - {""}
     unowned: list[Link] = []
     for resource, count in sorted(wanted.items()):
-        if is_gpu_resource(resource) and not counts_gpus:
+        if resource in by_dra or (is_gpu_resource(resource) and not counts_gpus):
             continue
         owners = [track for track in tracks if resource in track.implied]
         # Modules come first in a chain, and their plugins may advertise any name.
@@ -126,6 +127,6 @@ def add_counts(context: Context, node: JudgedNode, tracks: list[Track]) -> list[
     if node.group_name and counts_gpus:
         unowned.append(("Resource", partial(_undeclared, context, node, tracks, set(wanted))))
     is_for_vms = any(track.role is Role.VM_DEVICE for track in tracks)
-    if counts_gpus and not (is_for_vms or any(map(is_gpu_resource, wanted))):
+    if counts_gpus and not (is_for_vms or by_dra or any(map(is_gpu_resource, wanted))):
         unowned.append(("Resource", partial(_nothing_offered, node)))
     return unowned

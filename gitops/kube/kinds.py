@@ -70,6 +70,11 @@ DEPLOYMENT = _known("apps/v1", "Deployment")
 LEASE = _known("coordination.k8s.io/v1", "Lease")
 CUSTOM_RESOURCE_DEFINITION = _global("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 
+DEVICE_CLASS = _global("resource.k8s.io/v1", "DeviceClass")
+DEVICE_TAINT_RULE = _global("resource.k8s.io/v1alpha3", "DeviceTaintRule")
+RESOURCE_CLAIM = _known("resource.k8s.io/v1", "ResourceClaim")
+RESOURCE_SLICE = _global("resource.k8s.io/v1", "ResourceSlice")
+
 _RBAC = "rbac.authorization.k8s.io/v1"
 CLUSTER_ROLE = _global(_RBAC, "ClusterRole")
 CLUSTER_ROLE_BINDING = _global(_RBAC, "ClusterRoleBinding")
@@ -109,6 +114,8 @@ NODE_MODULES_CONFIG = _global(_KMM, "NodeModulesConfig")
 
 DEVICE_CONFIG = _known("amd.com/v1alpha1", "DeviceConfig")
 CLUSTER_POLICY = _global("nvidia.com/v1", "ClusterPolicy")
+COMPUTE_DOMAIN = _known("resource.nvidia.com/v1beta1", "ComputeDomain")
+GPU_CLUSTER = _global("nvidia.com/v1alpha1", "GPUCluster")
 NVIDIA_DRIVER = _global("nvidia.com/v1alpha1", "NVIDIADriver")
 
 NIC_CLUSTER_POLICY = _global("mellanox.com/v1alpha1", "NicClusterPolicy")

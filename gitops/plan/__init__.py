@@ -6,6 +6,7 @@ from gitops.catalog.releases import Version
 from gitops.kube.fields import Obj
 from gitops.kube.snapshot import Snapshot
 from gitops.plan import (
+    allocation,
     components,
     groups,
     ignored_drift,
@@ -22,7 +23,16 @@ from gitops.plan.model import ClusterPlan, Disruption
 __all__ = ["os_update", "plan"]
 
 #: Each has `forecast(change: Comparison) -> None`.
-_RULES = (*components.RULES, resources, olm, groups, removals, ignored_drift, other_objects)
+_RULES = (
+    *components.RULES,
+    resources,
+    allocation,
+    olm,
+    groups,
+    removals,
+    ignored_drift,
+    other_objects,
+)
 
 
 def plan(

@@ -9,6 +9,7 @@ from gitops.kube.kinds import Kind
 from gitops.kube.objects import key_of, name_of
 from gitops.kube.selectors import Labels, describe, lacking
 from gitops.kube.snapshot import Snapshot
+from gitops.plan.claims import Claims
 from gitops.plan.edits import Edits
 from gitops.plan.forecast import Forecast
 from gitops.plan.nodes.node import PlannedNode, live_nodes, relabelled
@@ -37,6 +38,10 @@ class Comparison:
     @cached_property
     def pruned(self) -> list[Obj]:
         return [obj for obj in self.edits.removed.values() if not is_protected(obj)]
+
+    @cached_property
+    def claims(self) -> Claims:
+        return Claims(self.snapshot)
 
     @cached_property
     def foreign_pools(self) -> list[Obj]:

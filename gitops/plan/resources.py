@@ -8,7 +8,7 @@ from gitops.plan.nodes.node import PlannedNode
 from gitops.plan.revision import Revision
 
 
-def _provided(revision: Revision, node: PlannedNode, labels: Labels) -> set[str]:
+def provided(revision: Revision, node: PlannedNode, labels: Labels) -> set[str]:
     """What a node advertises by the operators' objects, so that a patch counts as the spec does."""
     devices = [":".join(device) for device in node.hardware.devices]
     return {
@@ -31,12 +31,13 @@ def forecast(change: Comparison) -> None:
     forbidden = permitted - still
     located: set[str] = set()
     for node in change.nodes:
-        was, now = _provided(before, node, node.before), _provided(after, node, node.after)
+        was, now = provided(before, node, node.before), provided(after, node, node.after)
         expected, wanted = _expected(before, node.old_group), _expected(after, node.new_group)
         lost = was - now
         if expected:
-            # A NIC plugin offers each name on all its nodes, and finds devices on only some.
-            lost &= expected
+            # A NIC plugin offers each name on all its nodes, and finds devices on only some. A DRA
+            # driver, whose name has no slash, always has devices.
+            lost = {name for name in lost if name in expected or "/" not in name}
         if after.has_expectations:
             lost |= expected - wanted - now
         for name in sorted(lost | (forbidden & (expected | was))):

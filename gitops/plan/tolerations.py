@@ -33,13 +33,27 @@ def likely_taints(node: PlannedNode, tolerations: list[Obj]) -> list[Obj]:
     )
 
 
-def no_longer_tolerated(
-    node: PlannedNode, owner: Key, old: list[Obj], new: list[Obj], *, by_daemon_set: bool = False
-) -> Iterator[Impact]:
+def _lost(node: PlannedNode, old: list[Obj], new: list[Obj], by_daemon_set: bool) -> list[Obj]:
     """A DaemonSet's pods tolerate a cordon and a node in trouble without being told to."""
     taints = likely_taints(node, old) if old != new else []
     taints = lasting(taints) if by_daemon_set else taints
-    if not untolerated(taints, old) and (lost := untolerated(taints, new)):
+    return [] if untolerated(taints, old) else untolerated(taints, new)
+
+
+def plugin_kept_off(
+    node: PlannedNode, owner: Key, old: list[Obj], new: list[Obj], dra_driver: str
+) -> Iterator[Impact]:
+    """A kubelet plugin that is kept off a node takes the node's devices with it."""
+    if lost := _lost(node, old, new, by_daemon_set=True):
+        cause = f"{owner} no longer tolerates {describe_taint(lost[0])}"
+        cause += f", so a node with that taint stops offering {dra_driver}"
+        yield Impact(Action.RESOURCE_REMOVED, cause, may=node.taints is None, resource=dra_driver)
+
+
+def no_longer_tolerated(
+    node: PlannedNode, owner: Key, old: list[Obj], new: list[Obj], *, by_daemon_set: bool = False
+) -> Iterator[Impact]:
+    if lost := _lost(node, old, new, by_daemon_set):
         cause = f"{owner} no longer tolerates {describe_taint(lost[0])}"
         cause += ", so a node with that taint loses its driver"
         yield Impact(Action.DRIVER_RELOAD, cause, may=node.taints is None)

@@ -37,14 +37,16 @@ def _is_vm(pod: Obj) -> bool:
     return has_labels(kubevirt.LAUNCHER_LABELS, labels_of(pod))
 
 
-def _is_stopped(pod: Obj, disruption: Disruption, host_devices: set[str]) -> bool:
+def _is_stopped(
+    pod: Obj, claimed: set[str], disruption: Disruption, host_devices: set[str]
+) -> bool:
     if _has_ended(pod):
         return False
     requested = held_by(pod)
     if disruption.resource:
-        return disruption.resource in requested
+        return disruption.resource in requested | claimed
     has_device = any(name.startswith(_DEVICES) or name in host_devices for name in requested)
-    if has_device or items(pod, "spec", "resourceClaims"):
+    if has_device or claimed:
         return disruption.action in (*_EMPTY_THE_NODE, Action.DRIVER_RELOAD)
     return _is_vm(pod) and disruption.action in _EMPTY_THE_NODE
 
@@ -75,7 +77,7 @@ def with_evictions(
             _workload(pod, node)
             for node in disruption.nodes
             for pod in snapshot.pods_on(node)
-            if _is_stopped(pod, disruption, host_devices)
+            if _is_stopped(pod, change.claims.held_by(pod), disruption, host_devices)
         ]
 
     return [d.model_copy(update={"evicts": evicted(d)}) for d in disruptions]

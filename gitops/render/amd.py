@@ -30,8 +30,9 @@ def _image(out: Rendering, operand: AmdOperand) -> str | None:
     stated = (out.spec.operators.amd_gpu or AmdGpu()).images.get(operand)
     image = stated or installation.release_of(out.spec, operators.AMD_GPU).images[operand]
     used = out.images.use(image)
-    # Release 1.5.0 defaults the config manager to an image that is too old.
-    return used if stated or out.spec.disconnected or operand == "configManager" else None
+    # Release 1.5.0 defaults the config manager to too old an image, and the DRA driver to `latest`.
+    is_pinned = operand in ("configManager", "draDriver")
+    return used if stated or out.spec.disconnected or is_pinned else None
 
 
 def _upgrade_policy(driver: Driver, rollout: str) -> Obj:
@@ -80,12 +81,12 @@ def _device_plugin(out: Rendering, gpu: Gpu, taints: list[str]) -> Obj:
     plugin, release = gpu.device_plugin, installation.release_of(out.spec, operators.AMD_GPU)
     # Always explicit: with no `devicePlugin` block, the CRD's defaults do not apply.
     fields = given(
-        enableDevicePlugin=plugin.enabled
+        enableDevicePlugin=gpu.has_device_plugin
         if release.version >= releases.AMD_PLUGIN_SWITCH
         else None,
         enableNodeLabeller=gpu.labeller,
     )
-    if plugin.enabled:
+    if gpu.has_device_plugin:
         image = out.images.use(plugin.image or release.images["devicePlugin"])
         # Naming the default too would add a second argument, and two roll the pods at random.
         renamed = plugin.naming not in (None, "mixed" if gpu.passed_ids else "single")
@@ -98,6 +99,11 @@ def _device_plugin(out: Rendering, gpu: Gpu, taints: list[str]) -> Obj:
         image_field = given(nodeLabellerImage=_image(out, "nodeLabeller"))
         fields |= image_field | given(nodeLabellerTolerations=tolerations(taints))
     return fields
+
+
+def _dra_driver(out: Rendering, taints: list[str]) -> Obj:
+    """The operator's bundle gives its account an SCC, and the operator makes the DeviceClass."""
+    return given(enable=True, image=_image(out, "draDriver"), tolerations=tolerations(taints))
 
 
 def _config_manager(out: Rendering, name: str, partition: str, taints: list[str]) -> Obj:
@@ -143,6 +149,7 @@ def _device_config(out: Rendering, name: str, gpu: Gpu) -> Obj:
         selector=labelling(out.spec, name).driver_selector,
         driver=driver | (_module(out, gpu, taints) if has_module(gpu) else {}),
         devicePlugin=_device_plugin(out, gpu, taints),
+        draDriver=_dra_driver(out, taints) if gpu.uses_dra else None,
         metricsExporter=metrics,
         configManager=gpu.partition and _config_manager(out, name, gpu.partition, taints),
         commonConfig=given(initContainerImage=_image(out, "init"), utilsContainer=utils),
@@ -156,7 +163,7 @@ def render(out: Rendering) -> None:
     # Only amdgpu brings firmware, for which a KMM worker must be privileged.
     for operand, account, wanted, privileged in (
         ("module loader", amd.LOADER_ACCOUNT, bool(loaded), Mode.CONTAINER in loaded),
-        ("device plugin", amd.PLUGIN_ACCOUNT, any(g.device_plugin.enabled for g in gpus), True),
+        ("device plugin", amd.PLUGIN_ACCOUNT, any(g.has_device_plugin for g in gpus), True),
         ("node labeller", amd.LABELLER_ACCOUNT, any(gpu.labeller for gpu in gpus), True),
     ):
         if wanted and (out.spec.operators.amd_gpu or AmdGpu()).scc:

@@ -8,6 +8,7 @@ from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
 from gitops.kube.selectors import tolerates
 from gitops.spec.models.drivers import Signing
+from gitops.spec.models.operators import Operand
 
 
 def given(**fields: Any) -> Obj:
@@ -21,6 +22,13 @@ def named(name: str | None) -> Obj | None:
 
 def env_list(env: Mapping[str, str]) -> list[Obj]:
     return [{"name": name, "value": value} for name, value in sorted(env.items())]
+
+
+def container_settings(stated: Operand) -> Obj:
+    resources = given(
+        requests=dict(sorted(stated.requests.items())), limits=dict(sorted(stated.limits.items()))
+    )
+    return given(env=env_list(stated.env), resources=resources)
 
 
 def signing(sign: Signing | None) -> Obj:

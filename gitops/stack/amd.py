@@ -15,6 +15,7 @@ from gitops.stack.defaults.amd import DEVICE_CONFIG
 from gitops.stack.desired import Desired
 from gitops.stack.field_effects import fields_under
 from gitops.stack.listings import Listing, module_listings, operand_listings
+from gitops.stack.pod_settings import parse_image
 from gitops.stack.resources import Offer
 
 
@@ -46,6 +47,7 @@ class DeviceConfig(Placement):
     metrics: bool
     partitions: bool
     dra: bool
+    dra_image: str
 
     @property
     def is_passthrough(self) -> bool:
@@ -76,7 +78,9 @@ class DeviceConfig(Placement):
             yield self.selector | {amd.PARTITION_LABEL: name}, profile
 
     def offer(self, stack: Stack, labels: Labels | None, pci_ids: Iterable[str] = ()) -> Offer:
-        if self.dra or not self.plugin:
+        if self.dra:
+            return Offer(frozenset({amd.DRA_DRIVER}))
+        if not self.plugin:
             return Offer()
         if self.is_passthrough or self.naming != "mixed":
             return Offer(frozenset({self.resource}))
@@ -86,7 +90,10 @@ class DeviceConfig(Placement):
         return self.advertises(resource) and has_labels(self.selector, labels)
 
     def owns_resource_name(self, resource: str) -> bool:
-        return amd.is_gpu_resource(resource)
+        return amd.is_gpu_resource(resource) or resource == amd.DRA_DRIVER
+
+    def may_use_dra(self, stack: Stack) -> bool:
+        return self.dra
 
     def bound_ids(self) -> list[str] | None:
         return self.vfio_ids if self.is_passthrough else None
@@ -105,6 +112,7 @@ class DeviceConfig(Placement):
             "spec.driver.tolerations": self.kernel_module,
             "spec.devicePlugin.devicePluginTolerations": self.plugin,
             "spec.devicePlugin.nodeLabellerTolerations": self.labeller,
+            "spec.draDriver.tolerations": self.dra,
             "spec.configManager.configManagerTolerations": self.partitions,
         }
         return [field for field, is_used in fields.items() if is_used]
@@ -112,7 +120,12 @@ class DeviceConfig(Placement):
     @property
     def plugin_outlasts_partitioning(self) -> bool:
         """Whether the taint under which a partition changes leaves the plugin running."""
-        tolerations = items(self.manifest, "spec", "devicePlugin", "devicePluginTolerations")
+        place = (
+            ("draDriver", "tolerations")
+            if self.dra
+            else ("devicePlugin", "devicePluginTolerations")
+        )
+        tolerations = items(self.manifest, "spec", *place)
         return not untolerated([amd.PARTITION_TAINT], tolerations)
 
 
@@ -153,6 +166,7 @@ def read_device_config(manifest: Obj) -> DeviceConfig:
         metrics=flag(spec, "metricsExporter", "enable"),
         partitions=flag(spec, "configManager", "enable"),
         dra=flag(spec, "draDriver", "enable"),
+        dra_image=text(spec, "draDriver", "image"),
     )
 
 
@@ -198,6 +212,17 @@ def unpublished_version_defect(config: DeviceConfig) -> str:
     if config.kernel_module != amd.GPU_MODULE or not re.fullmatch(r"6\.\d\.0", version):
         return ""
     return f"AMD publishes driver {version} as {version.removesuffix('.0')}"
+
+
+def blind_dra_driver_defect(driver_version: str, dra_image: str) -> str:
+    """Why the DRA driver would find no GPU. Empty unless both versions say so."""
+    tag = re.fullmatch(r"v?(0\.\d+\.\d+|1\.0\.0)", parse_image(dra_image).version)
+    release = re.match(r"(\d{2})\.(\d{1,3})", driver_version)
+    if tag and release and (int(release[1]), int(release[2])) >= (31, 40):
+        return (
+            f"DRA driver {tag[0]} finds no GPU under amdgpu {driver_version}: use v1.0.1 or later"
+        )
+    return ""
 
 
 def reboot_pod_defect(taint_key: str, effect: str) -> str:

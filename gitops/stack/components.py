@@ -89,6 +89,10 @@ class Placement:
         """Whether the name is of the form that only its plugin gives, whatever its settings."""
         return False
 
+    def may_use_dra(self, stack: "Stack") -> bool:
+        """Whether the devices of its nodes go, or may go, through DRA."""
+        return False
+
     def bound_ids(self) -> list[str] | None:
         """The `vendor:device` ids that it puts on vfio-pci. None if it passes nothing through."""
         return None
@@ -155,6 +159,8 @@ class Component:
     deployment: str = ""
     #: The kinds by which it is configured, the main one first.
     kinds: tuple[Kind, ...] = ()
+    #: Those of its kinds that only DRA has. They are read and waited for only where that is used.
+    dra_kinds: tuple[Kind, ...] = ()
     #: For each kind that acts on nodes. A reader gives None for an object that does not.
     readers: Mapping[Kind, Callable[[Obj], Placement | None]] = field(default_factory=dict)
     #: Groups and kinds that act on nodes in ways that have no chain, and so read Unknown.

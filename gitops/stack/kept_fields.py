@@ -33,7 +33,7 @@ _CONDITIONS = _under(
     "status.conditions", "type", "status", "reason", "message", "lastTransitionTime"
 )
 _CONTAINER_STATUS = (
-    *("name", "ready"),
+    *("name", "ready", "state.running.startedAt"),
     *_under("state.waiting", "reason", "message"),
     *_under("state.terminated", "reason", "exitCode", "message"),
     *_under("lastState.terminated", "reason", "exitCode", "message"),
@@ -86,6 +86,13 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
         "spec.template.spec.serviceAccountName",
         "status.observedGeneration",
     ),
+    kinds.RESOURCE_SLICE: (
+        *_CHANGES,
+        *_under("spec", "driver", "nodeName", "pool"),
+        *_under("spec.devices", "name", "attributes", "taints", "consumesCounters", "basic"),
+    ),
+    kinds.DEVICE_CLASS: ("spec.selectors",),
+    kinds.DEVICE_TAINT_RULE: ("spec",),
     kinds.CONTROLLER_REVISION: ("revision",),
     kinds.EVENT: (
         "reason",

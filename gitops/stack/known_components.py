@@ -22,6 +22,7 @@ BY_OPERATOR: dict[Operator, Component] = {c.operator: c for c in COMPONENTS if c
 #: Those that load the GPU vendors' drivers.
 GPU_COMPONENTS = tuple(dict.fromkeys(BY_OPERATOR[v.operator] for v in vendors.GPU_VENDORS))
 STACK_KINDS = tuple(kind for o in operators.OPERATORS for kind in BY_OPERATOR[o].kinds)
+DRA_KINDS = tuple(kind for c in COMPONENTS for kind in c.dra_kinds)
 UNJUDGED_KINDS = tuple(kind for c in COMPONENTS for kind in c.unjudged_kinds)
 #: The kinds whose objects are KMM Modules, or have one of the same name made for them.
 MODULE_OWNERS = tuple(c.driver_kind for c in COMPONENTS if c.driver_kind and c.loads_through_kmm)

@@ -11,15 +11,22 @@ from gitops.kube import kinds
 from gitops.kube.kinds import Kind
 from gitops.kube.needs import Need
 from gitops.kube.objects import kind_of, namespace_of
+from gitops.stack import dra
 from gitops.stack.components import Stack
 from gitops.stack.desired import Desired
 from gitops.stack.kept_fields import NAME_AND_LABELS, kept_fields
-from gitops.stack.known_components import COMPONENTS, GPU_COMPONENTS, STACK_KINDS, read_stack
+from gitops.stack.known_components import (
+    COMPONENTS,
+    DRA_KINDS,
+    GPU_COMPONENTS,
+    STACK_KINDS,
+    read_stack,
+)
 from gitops.stack.listings import Listing, explaining_listings
 
 # Few enough to list whole, so that whatever left Git shows.
 _ALWAYS = (
-    *STACK_KINDS,
+    *(kind for kind in STACK_KINDS if kind not in DRA_KINDS),
     *(kinds.NODE, kinds.MACHINE_CONFIG, kinds.MACHINE_CONFIG_POOL, kinds.NODE_MODULES_CONFIG),
     *(kinds.SUBSCRIPTION, kinds.OPERATOR_GROUP, kinds.SCC, kinds.REGISTRY_CONFIG),
     *(kinds.CLUSTER_VERSION, kinds.CLUSTER_OPERATOR),
@@ -51,6 +58,7 @@ def _evidence(stack: Stack) -> Iterator[Listing]:
         yield Listing(kinds.UPSTREAM_NODE_FEATURE, discovery)
     for component in COMPONENTS:
         yield from component.listings(component, stack)
+    yield from dra.listings(stack, COMPONENTS)
     for network in stack.networks:
         yield Listing(kinds.NETWORK_ATTACHMENT, network.target_namespace)
 
@@ -127,6 +135,7 @@ PLAN_NEEDS = (
         *("metadata.ownerReferences", "spec.nodeName", "spec.resourceClaims", "status.phase"),
         *("spec.containers.resources", "spec.initContainers.resources", "spec.volumes.emptyDir"),
     ),
+    _only(kinds.RESOURCE_CLAIM, "status.allocation.devices.results", "status.reservedFor.uid"),
     Need(kinds.MACHINE_CONFIG_POOL),
     _as_judged(kinds.MACHINE_CONFIG),
     Need(kinds.CONFIG_MAP, marks.NAMESPACE),

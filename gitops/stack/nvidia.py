@@ -1,10 +1,11 @@
-"""What a ClusterPolicy and its NVIDIADrivers ask of the NVIDIA GPU operator."""
+"""What a ClusterPolicy or a GPUCluster, and its NVIDIADrivers, ask of the NVIDIA GPU operator."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from gitops.catalog import nvidia, operators, releases, vendors
+from gitops.catalog.card_limits import branch_of
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, flag, items, mapping, strings, text, text_map
 from gitops.kube.selectors import Labels, has_labels
@@ -17,7 +18,7 @@ from gitops.stack.components import (
     operands_beside_operator,
 )
 from gitops.stack.defaults import nvidia as defaults
-from gitops.stack.desired import Desired
+from gitops.stack.desired import Desired, is_rendered
 from gitops.stack.field_effects import IMAGE_FIELDS, PROBE_FIELDS, fields_under
 from gitops.stack.pod_settings import ImageSpec, PodSettings, read_image, stated_env
 from gitops.stack.rdma import NicPolicy
@@ -68,9 +69,13 @@ class GpuDriver(Placement):
         return runs_operands(labels) and has_labels(self.selector, labels)
 
     def loads(self, stack: Stack) -> Sequence[str]:
-        policies = stack.of(ClusterPolicy)
+        policies = policies_of(stack)
         is_in_force = any("driver" in p.enabled and p.uses_driver_objects for p in policies)
         return [nvidia.DRIVER_MODULE] if is_in_force else []
+
+    def may_use_dra(self, stack: Stack) -> bool:
+        """Another repository may hold a GPUCluster for it."""
+        return not (policies_of(stack) or is_rendered(self.manifest))
 
     def config_maps(self) -> Iterable[str]:
         blocks = (mapping(self.manifest, *self.path, name) for name in _DRIVER_CONFIG_MAPS)
@@ -198,6 +203,60 @@ class ClusterPolicy(Placement):
         return ("spec.daemonsets.tolerations",)
 
 
+@dataclass(frozen=True)
+class GpuCluster(ClusterPolicy):
+    """To the operator, a policy whose drivers are NVIDIADrivers and whose plugin is DRA's."""
+
+    compute_domains: bool
+    feature_gates: dict[str, bool]
+    #: Of the container that publishes the GPUs.
+    plugin_env: dict[str, str]
+
+    def reaches(self, node: str, labels: Labels) -> bool:
+        """Under a GPUCluster, the operator heeds only each operand's own label."""
+        switches = (labels.get(key) for key in (nvidia.DRIVER_LABEL, nvidia.DRA_PLUGIN_LABEL))
+        return vendors.NVIDIA.is_labelled(labels) and set(switches) != {"false"}
+
+    def profiles(self, stack: Stack) -> Iterator[tuple[dict[str, str], object]]:
+        yield from ()
+
+    def offer(self, stack: Stack, labels: Labels | None, pci_ids: Iterable[str] = ()) -> Offer:
+        drivers = stack.of(GpuDriver)
+        is_undriven = labels is not None and drivers and not drivers_for(labels, drivers)
+        if is_undriven or (labels or {}).get(nvidia.DRA_PLUGIN_LABEL) == "false":
+            return Offer()
+        domains = [nvidia.COMPUTE_DOMAIN_DRIVER] if self.compute_domains else []
+        return Offer(frozenset({nvidia.DRA_DRIVER, *domains}))
+
+    def may_advertise(self, stack: Stack, resource: str, labels: Labels) -> bool:
+        return False
+
+    def owns_resource_name(self, resource: str) -> bool:
+        return resource == nvidia.DRA_DRIVER
+
+    def may_use_dra(self, stack: Stack) -> bool:
+        return True
+
+
+def policies_of(stack: Stack) -> list[ClusterPolicy]:
+    """The objects that set the operator to work. It serves one alone."""
+    return [*stack.of(ClusterPolicy), *stack.of(GpuCluster)]
+
+
+def driver_too_old_for_dra(version: str) -> str:
+    if 0 < branch_of(version) < nvidia.DRA_LEAST_BRANCH:
+        return f"DRA needs driver {nvidia.DRA_LEAST_BRANCH} or later, not {version}"
+    return ""
+
+
+def rival_gates(gates: dict[str, bool]) -> str:
+    """Why the DRA driver would not start with these feature gates. Empty if it would."""
+    for pair in nvidia.DRA_RIVAL_GATES:
+        if all(map(gates.get, pair)):
+            return f"the DRA driver does not start with both {' and '.join(pair)}"
+    return ""
+
+
 def upgrades_itself(policy: ClusterPolicy, driver: GpuDriver, release: releases.Version) -> bool:
     """Whether that release of the operator replaces the driver's outdated pods."""
     if policy.uses_driver_objects and release >= releases.NVIDIA_DRIVER_UPGRADE_POLICY:
@@ -287,6 +346,36 @@ def read_cluster_policy(manifest: Obj) -> ClusterPolicy:
     )
 
 
+def read_gpu_cluster(manifest: Obj) -> GpuCluster:
+    spec, dra = mapping(manifest, "spec"), mapping(manifest, "spec", "draDriver")
+    # Defaults apply only below a block that is there.
+    has_exporter = dig(spec, "dcgmExporter") is not None
+    has_domains = dig(dra, "computeDomains") is not None
+    switches = {
+        "driver": True,
+        "draDriver": True,
+        "dcgm": flag(spec, "dcgm", "enabled"),
+        "dcgmExporter": flag(spec, "dcgmExporter", "enabled", default=has_exporter),
+    }
+    return GpuCluster(
+        manifest=manifest,
+        selector={},
+        enabled=frozenset(name for name, is_on in switches.items() if is_on),
+        driver=_read_driver(manifest, "spec", "driver"),
+        uses_driver_objects=True,
+        upgrades_itself=False,
+        default_workload=nvidia.CONTAINER,
+        mig_strategy="",
+        is_for_kata=False,
+        plugin_config="",
+        compute_domains=flag(dra, "computeDomains", "enabled", default=has_domains),
+        feature_gates={
+            gate: flag(dra, "featureGates", gate) for gate in mapping(dra, "featureGates")
+        },
+        plugin_env=stated_env(mapping(dra, "gpus", "kubeletPlugin")),
+    )
+
+
 def _unshared(stack: Stack, policy: ClusterPolicy, labels: Labels | None) -> Offer:
     whole = frozenset({nvidia.GPU_RESOURCE})
     if policy.mig_strategy != "mixed":
@@ -368,6 +457,19 @@ _OPERANDS = (
     "toolkit devicePlugin gfd dcgm dcgmExporter nodeStatusExporter validator migManager"
     " vfioManager sandboxDevicePlugin"
 )
+_EXPORTER_EFFECTS = fields_under(
+    "dcgmExporter",
+    pods="annotations hostPID hpcJobMapping enablePodLabels enablePodUID podLabelAllowlistRegex",
+    none="serviceMonitor service",
+)
+_GPU_CLUSTER_EFFECTS = (
+    fields_under("draDriver", pods=f"{IMAGE_FIELDS} featureGates gpus computeDomains")
+    | fields_under("dcgm dcgmExporter", pods=f"enabled hostNetwork {_CONTAINER_FIELDS}")
+    | fields_under("dcgmExporter", pods="config")
+    | _EXPORTER_EFFECTS
+    | fields_under("hostPaths", pods="driverInstallDir kubeletRootDir")
+    | fields_under("daemonsets", pods=_POD_FIELDS, none="updateStrategy rollingUpdate")
+)
 _POLICY_EFFECTS = (
     fields_under("operator", read="use_ocp_driver_toolkit", none="defaultRuntime metrics")
     | fields_under("operator", pods="runtimeClass initContainer")
@@ -377,12 +479,7 @@ _POLICY_EFFECTS = (
     | _SIDECAR_EFFECTS
     | fields_under(_OPERANDS, pods=f"enabled hostNetwork {_CONTAINER_FIELDS}")
     | fields_under("devicePlugin dcgmExporter migManager", pods="config")
-    | fields_under(
-        "dcgmExporter",
-        pods="annotations hostPID hpcJobMapping enablePodLabels enablePodUID"
-        " podLabelAllowlistRegex",
-        none="serviceMonitor service",
-    )
+    | _EXPORTER_EFFECTS
     | fields_under("migManager", pods="gpuClientsConfig")
     | fields_under("vfioManager", pods="driverManager")
     | fields_under("validator", pods="plugin cuda driver toolkit vfioPCI")
@@ -395,9 +492,13 @@ _POLICY_EFFECTS = (
 COMPONENT = Component(
     operator=operators.NVIDIA_GPU,
     deployment="gpu-operator",
-    kinds=(kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER),
-    readers={kinds.CLUSTER_POLICY: read_cluster_policy, kinds.NVIDIA_DRIVER: read_driver},
-    unjudged_kinds=(("nvidia.com", "GPUCluster"),),
+    kinds=(kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER, kinds.GPU_CLUSTER),
+    dra_kinds=(kinds.GPU_CLUSTER,),
+    readers={
+        kinds.CLUSTER_POLICY: read_cluster_policy,
+        kinds.NVIDIA_DRIVER: read_driver,
+        kinds.GPU_CLUSTER: read_gpu_cluster,
+    },
     listings=operands_beside_operator,
     rollout=RolloutSigns(
         title="the NVIDIA driver",
@@ -407,6 +508,7 @@ COMPONENT = Component(
     ),
     effects={
         kinds.CLUSTER_POLICY: _POLICY_EFFECTS,
+        kinds.GPU_CLUSTER: _GPU_CLUSTER_EFFECTS,
         kinds.NVIDIA_DRIVER: fields_under("", **_DRIVER_EFFECTS)
         | fields_under("", driver_pod=f"{_POD_FIELDS} nodeSelector", read="default driverType")
         | _SIDECAR_EFFECTS,
@@ -414,8 +516,10 @@ COMPONENT = Component(
     field_defaults={
         kinds.CLUSTER_POLICY: defaults.CLUSTER_POLICY,
         kinds.NVIDIA_DRIVER: defaults.DRIVER,
+        kinds.GPU_CLUSTER: defaults.GPU_CLUSTER,
     },
     driver_kind=kinds.NVIDIA_DRIVER,
+    finalized_kinds=(kinds.GPU_CLUSTER,),
     singletons=(kinds.CLUSTER_POLICY,),
     config_map_keys={
         "migManager": "config.yaml",

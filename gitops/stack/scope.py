@@ -36,7 +36,9 @@ def _is_core(obj: Obj) -> bool:
         return operator_of(obj) is not None
     if key.is_a(kinds.MACHINE_CONFIG) and _concerns_devices(obj):
         return True
-    if (key.group, key.kind) in UNJUDGED_KINDS or key.is_a(kinds.NETWORK_ATTACHMENT):
+    if (key.group, key.kind) in UNJUDGED_KINDS or key.is_a(
+        kinds.NETWORK_ATTACHMENT, kinds.DEVICE_CLASS, kinds.COMPUTE_DOMAIN
+    ):
         return True
     if meant_kind(key.group, key.kind) in (*STACK_KINDS, kinds.MACHINE_CONFIG, kinds.SUBSCRIPTION):
         return True

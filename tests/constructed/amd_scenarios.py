@@ -204,18 +204,6 @@ DRIVERS = [
         "GpuUnhealthy",
         c.label("metricsexporter.amd.com.gpu.2.state", "unhealthy"),
     ),
-    on.unknown(
-        "Devices go through DRA",
-        "ModeNotJudged",
-        c.commit(
-            *CONFIG,
-            "spec",
-            {"draDriver": {"enable": True}, "devicePlugin": {"enableDevicePlugin": False}},
-        ),
-        c.advertise("amd.com/gpu", 0),
-        c.advertise("amd.com/gpu", 0, node="gpu-0"),
-        nodes=BOTH,
-    ),
     inbox.fault(
         "The inbox driver is blacklisted", "HostSettingWrong", c.booted(host_spec((), BLACKLIST))
     ),

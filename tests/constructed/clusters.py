@@ -198,6 +198,57 @@ def nvidia_mig():
     return world
 
 
+def gpus(count, kind="gpu"):
+    return [{"name": f"{kind}-{n}", "attributes": {"type": {"string": kind}}} for n in range(count)]
+
+
+def device_class(name, expression):
+    return manifest("DeviceClass", name, spec={"selectors": [{"cel": {"expression": expression}}]})
+
+
+def add_slice(world, node, driver, devices, suffix="", generation=1, of=1):
+    pool = {"name": node, "generation": generation, "resourceSliceCount": of}
+    spec = {"driver": driver, "nodeName": node, "pool": pool, "devices": devices}
+    name = f"{node}-{driver}{suffix}"
+    world.store(manifest("ResourceSlice", name, spec=spec), world.get("Node", node))
+
+
+def _publish(world, driver, devices):
+    world.store(device_class(driver, f"device.driver == '{driver}'"))
+    for node in NODES:
+        add_slice(world, node, driver, devices)
+
+
+def nvidia_dra():
+    spec = {"draDriver": {"computeDomains": {"enabled": True}}, "dcgmExporter": {"enabled": True}}
+    world, policy = _nvidia({})
+    status = policy["status"]
+    world.delete("ClusterPolicy")
+    world.forget("ClusterPolicy")
+    cluster = world.sync(manifest("GPUCluster", "gpu-cluster", spec=spec), status=status)
+    image = {"repository": "nvcr.io/nvidia", "image": "driver", "version": "580.1"}
+    driver = world.sync(manifest("NVIDIADriver", "all", spec=image), status=status)
+    images = {"nvidia-driver-ctr": "nvcr.io/nvidia/driver:580.1-rhel9"}
+    add_operand(world, "nvidia-driver", NVIDIA, driver, images, DRIVER_LABELS)
+    images = dict.fromkeys(("gpus", "compute-domains"), "nvcr.io/nvidia/dra:1")
+    add_operand(world, "nvidia-dra-driver-kubelet-plugin", NVIDIA, cluster, images)
+    for name in ("nvidia-dra-validator", "nvidia-dcgm-exporter-dra"):
+        add_operand(world, name, NVIDIA, cluster)
+    _publish(world, "gpu.nvidia.com", gpus(4))
+    _publish(world, "compute-domain.nvidia.com", gpus(1, "channel") + gpus(1, "daemon"))
+    world.group["resources"] = {"gpu.nvidia.com": 4}
+    return world
+
+
+def amd_dra():
+    spec = {"devicePlugin": {"enableDevicePlugin": False}, "draDriver": {"enable": True}}
+    world = _amd(None, {"enable": False}, ["1002:74a1"] * 4, ["amdgpu"], {}, **spec)
+    add_operand(world, "cards-dra-driver", AMD, world.get("DeviceConfig"))
+    _publish(world, "gpu.amd.com", gpus(4, "amdgpu"))
+    world.group["resources"] = {"gpu.amd.com": 4}
+    return world
+
+
 def nvidia_sandbox():
     spec = {
         name: {"enabled": True}
@@ -245,6 +296,7 @@ BUILDERS = {
     for builder in (
         *(amd_containers, amd_inbox, amd_partitions, amd_vf, amd_vf_without_plugin, amd_pf),
         *(kernel_module, nvidia_rdma, nvidia_mig, nvidia_sandbox, vfio_passthrough, sriov),
+        *(nvidia_dra, amd_dra),
     )
 }
 

@@ -212,14 +212,6 @@ GPUS = [
         c.edit_git(*POLICY, "spec.toolkit.version", "v2"),
         nodes=BOTH,
     ),
-    on.unknown(
-        "Git holds a GPUCluster",
-        "ModeNotJudged",
-        c.synced(
-            {"apiVersion": "nvidia.com/v1alpha1", "kind": "GPUCluster", "metadata": {"name": "dra"}}
-        ),
-        nodes=NONE,
-    ),
     on.fault(
         "Time slicing was edited, and the plugin has not restarted",
         "PluginConfigStale",

@@ -2,6 +2,7 @@
 
 from tests.constructed import amd_scenarios as amd
 from tests.constructed import device_causes, general_causes
+from tests.constructed import dra_scenarios as dra
 from tests.constructed import driver_scenarios as drivers
 from tests.constructed import health_scenarios as health
 from tests.constructed import label_scenarios as labels
@@ -25,6 +26,7 @@ BY_AREA = {
     "Operand pods": operands.OPERANDS + plugins.PLUGINS,
     "Counts": operands.COUNTS,
     "NVIDIA GPUs": nvidia.GPUS + drivers.NVIDIA_SETTINGS,
+    "DRA": dra.SCENARIOS,
     "RDMA": networks.RDMA,
     "SR-IOV": networks.SRIOV,
     "Passthrough": passthrough.AMD_CARDS + vfio.BINDING + passthrough.OTHER_CARDS,

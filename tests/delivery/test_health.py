@@ -7,6 +7,9 @@ import pytest
 import yaml
 from lupa.lua51 import LuaError
 
+from gitops.catalog.marks import Stage
+from gitops.kube import kinds
+from gitops.render.delivery import health as rendered_checks
 from tests import reference
 from tests.delivery import health
 from tests.delivery.health import DEGRADED, HEALTHY, PROGRESSING
@@ -144,6 +147,17 @@ def make(kind, status=None, spec=None, **metadata):
 def answers(kind, obj):
     """One answer, if the two syncers agree."""
     return {health.cel(CEL[kind], obj), *([health.lua(LUA[kind], obj)[0]] if kind in LUA else [])}
+
+
+def test_a_gpu_cluster_has_the_checks_of_a_cluster_policy():
+    cluster = make("ClusterPolicy", {"state": "notReady"} | true(Error="PrerequisiteNotMet"))
+    objects = [cluster | {"apiVersion": "nvidia.com/v1alpha1", "kind": "GPUCluster"}]
+    script = rendered_checks.lua_checks(objects)[kinds.GPU_CLUSTER]
+    expressions = {c["kind"]: c for c in rendered_checks.cel_checks(Stage.DRIVERS, objects)}
+    assert script == LUA["ClusterPolicy"]
+    assert (
+        health.cel(expressions["GPUCluster"], cluster) == health.lua(script, cluster)[0] == DEGRADED
+    )
 
 
 def test_the_table_covers_every_check():

@@ -152,3 +152,9 @@ def create_secrets(space, *names):
                 cluster.ensure(new("Secret", called, space, stringData={"key": "-", "cert": "-"}))
 
     return act
+
+
+def stop_pods_with_claims(lab):
+    with lab.acting("kubectl-delete") as cluster:
+        claimers = (pod for pod in cluster.all("Pod") if dig(pod, "spec.resourceClaims"))
+        workloads.evict(cluster, list(filter(workloads.is_workload, claimers)))

@@ -12,6 +12,8 @@ BUILT_IN = {
     "apps/v1": "ControllerRevision DaemonSet Deployment",
     "rbac.authorization.k8s.io/v1": "ClusterRole ClusterRoleBinding Role RoleBinding",
     "coordination.k8s.io/v1": "Lease",
+    "resource.k8s.io/v1": "DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice",
+    "resource.k8s.io/v1alpha3": "DeviceTaintRule",
     "policy/v1": "PodDisruptionBudget",
     "apiextensions.k8s.io/v1": "CustomResourceDefinition",
     "authorization.k8s.io/v1": "SubjectAccessReview",

@@ -16,10 +16,10 @@ APPLIED = "lab.example.com/applied"
 # Where etcd keeps each kind that is read often. Any other is simply listed again.
 BUILT_IN = (
     "ClusterRole ClusterRoleBinding ConfigMap ControllerRevision DaemonSet Deployment Namespace "
-    "Pod Role RoleBinding Secret ServiceAccount"
+    "Pod ResourceClaim ResourceClaimTemplate ResourceSlice Role RoleBinding Secret ServiceAccount"
 )
 FOLDERS = {kind: f"{kind.lower()}s" for kind in BUILT_IN.split()}
-FOLDERS |= {"Node": "minions", "Build": "build.openshift.io/builds"}
+FOLDERS |= {"Node": "minions", "DeviceClass": "deviceclasses", "Build": "build.openshift.io/builds"}
 for _row in SOURCES:
     _plural, _, _group = _row["name"].partition(".")
     FOLDERS[_row["kind"]] = FOLDERS[f"{_row['kind']}.{_group}"] = f"{_group}/{_plural}"

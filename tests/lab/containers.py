@@ -30,6 +30,8 @@ class Run:
     # Lasts until the pod is replaced or the machine reboots.
     memory: dict
     resources: dict = field(default_factory=dict)
+    # What it publishes through DRA, by driver.
+    devices: dict = field(default_factory=dict)
     modules: set = field(default_factory=set)
 
     @property

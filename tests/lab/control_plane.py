@@ -24,13 +24,14 @@ AUDIT_POLICY = {
 }
 # The lab plays no service account controller, and taints its nodes itself.
 ADMISSION_OFF = "ServiceAccount,TaintNodesByCondition"
+DEVICE_TAINTS = "--feature-gates=DRADeviceTaints=true"
 CRD_KEYS = "/registry/apiextensions.k8s.io/"
 
 
 class ControlPlane:
     """A context manager. `api` and `kubeconfig` have every right; others go through RBAC."""
 
-    controllers = "daemonset"
+    controllers = "daemonset,resourceclaim-controller"
 
     def __init__(self, watch_cache=False):
         self._watch_cache = watch_cache
@@ -76,7 +77,7 @@ class ControlPlane:
         common += ["--kube-api-qps=1000", "--kube-api-burst=1000"]
         for name, extra in (
             ("kube-controller-manager", [f"--controllers={self.controllers}"]),
-            ("kube-scheduler", []),
+            ("kube-scheduler", [DEVICE_TAINTS]),
         ):
             if name not in self._servers:
                 self._servers[name] = Server(name, common + extra, self.folder)
@@ -175,6 +176,8 @@ class ControlPlane:
             f"--service-account-signing-key-file={self.key}",
             "--service-cluster-ip-range=10.96.0.0/16",
             "--allow-privileged=true",
+            DEVICE_TAINTS,
+            "--runtime-config=resource.k8s.io/v1alpha3=true",
             f"--disable-admission-plugins={ADMISSION_OFF}",
             "--enable-priority-and-fairness=false",
             f"--watch-cache={str(self._watch_cache).lower()}",

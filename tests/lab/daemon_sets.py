@@ -1,5 +1,6 @@
 """Builds DaemonSets, and tells when the real controller and scheduler have caught up with them."""
 
+from tests.lab import claims
 from tests.lab.api import new
 from tests.lab.objects import (
     annotations,
@@ -77,8 +78,16 @@ def is_available(daemons):
 
 def lagging(cluster):
     """The DaemonSets and pods on which the controller or the scheduler has work to do."""
-    behind = [d for d in cluster.all("DaemonSet") if is_deleted(d) or not _is_caught_up(cluster, d)]
+    behind = [d for d in cluster.all("DaemonSet") if _is_behind(cluster, d)]
     return behind + [pod for pod in cluster.all("Pod") if _can_be_placed(cluster, pod)]
+
+
+def _is_behind(cluster, daemons):
+    if not is_deleted(daemons):
+        return not _is_caught_up(cluster, daemons)
+    # One that is deleted in the foreground waits for the kubelet to let its pods go.
+    pods = cluster.owned("Pod", daemons)
+    return not (pods and all(map(is_deleted, pods)))
 
 
 def _can_be_placed(cluster, pod):
@@ -88,6 +97,7 @@ def _can_be_placed(cluster, pod):
         and _fits(spec, node)
         and tolerates(spec.get("tolerations", []), node)
         and not _is_repelled(cluster, spec, node)
+        and claims.can_be_met(cluster, pod, node)
         for node in cluster.all("Node")
     )
 

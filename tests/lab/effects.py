@@ -3,7 +3,7 @@
 import contextlib
 from dataclasses import dataclass, field
 
-from tests.lab import workloads
+from tests.lab import claims, workloads
 from tests.lab.objects import dig, has_taint, name, namespace
 from tests.lab.standins.amd_upgrades import TAINT as AMD_UPGRADE
 
@@ -91,6 +91,9 @@ def _place_workloads(lab):
                         cluster.delete(pod)
                 if gpus:
                     workloads.place(cluster, machine.name, f"job-{machine.name}", gpus[0])
+                for driver in machine.boot.devices.keys() & {claims.AMD, claims.NVIDIA}:
+                    if claims.has_free_device(cluster, machine.name, driver):
+                        workloads.claim(cluster, machine.name, f"claimer-{machine.name}", driver)
 
 
 def _serving(machine):
@@ -111,7 +114,8 @@ def _takes_no_pods(node):
 
 
 def _resources(lab):
-    return {key for m in lab.machines.values() for key, n in m.boot.resources.items() if n}
+    boots = (machine.boot for machine in lab.machines.values())
+    return {key for boot in boots for key, n in (boot.resources | boot.devices).items() if n}
 
 
 def _find_lost_pods(lab, before, effects):
@@ -120,7 +124,7 @@ def _find_lost_pods(lab, before, effects):
     for pod in (pod for uid, pod in before.items() if uid not in left):
         node, owners = pod["spec"]["nodeName"], dig(pod, "metadata.ownerReferences", [])
         if namespace(pod) == workloads.NAMESPACE:
-            holds_gpu = dig(pod["spec"]["containers"][0], "resources.limits")
+            holds_gpu = dig(pod["spec"]["containers"][0], "resources")
             (effects.evicted if holds_gpu else effects.drained).add(node)
         elif any(owner["kind"] == "DaemonSet" for owner in owners):
             effects.restarted.add(node)

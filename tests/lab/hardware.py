@@ -31,6 +31,8 @@ RELEASES = {
         Release("4.19.17", "9.6.20251015-1", "5.14.0-570.55.1.el9_6.x86_64"),
         Release("4.20.4", "9.6.20251113-0", "5.14.0-570.64.1.el9_6.x86_64"),
         Release("4.20.6", "9.6.20251205-0", "5.14.0-570.72.1.el9_6.x86_64"),
+        Release("4.21.5", "9.6.20260303-1", "5.14.0-570.96.1.el9_6.x86_64"),
+        Release("4.21.8", "9.6.20260324-0", "5.14.0-570.99.1.el9_6.x86_64"),
         Release("4.22.1", "9.8.20260610-0", "5.14.0-687.13.1.el9_8.x86_64"),
         Release("4.22.3", "9.8.20260701-0", "5.14.0-687.19.1.el9_8.x86_64"),
     )
@@ -78,6 +80,9 @@ class Boot:
     vfs: dict = field(default_factory=dict)
     containers: dict = field(default_factory=dict)
     resources: dict = field(default_factory=dict)
+    # By DRA driver: the devices of each registered plugin, and for how long one has been away.
+    devices: dict = field(default_factory=dict)
+    missed_steps: dict = field(default_factory=dict)
     is_ending: bool = False
 
 

@@ -15,6 +15,7 @@ from tests.lab.hardware import RELEASES, Machine
 from tests.lab.objects import dig, labels, name
 from tests.lab.standins import (
     amd,
+    deployments,
     garbage,
     housekeeping,
     kmm,
@@ -26,6 +27,7 @@ from tests.lab.standins import (
     nvidia,
     olm,
     openshift,
+    resource_slices,
     sriov,
 )
 
@@ -36,7 +38,9 @@ STAND_INS = {
     "machine-config-controller": machine_config,
     "kube-controller-manager": housekeeping,
     "garbage-collector": garbage,
+    "deployment-controller": deployments,
     "kubelet": kubelet,
+    "kubelet-plugin": resource_slices,
     "nfd-master": nfd,
     "amd-gpu-operator": amd,
     "kmm-operator": kmm,

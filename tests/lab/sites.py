@@ -18,6 +18,7 @@ A100_PCIE_40GB = Device(NVIDIA, "20f1", "0302", "NVIDIA-A100-PCIE-40GB", mig_sli
 A100_PCIE_80GB = Device(NVIDIA, "20b5", "0302", "NVIDIA-A100-80GB-PCIe", mig_slices=MIG_80GB)
 A100_SXM_40GB = Device(NVIDIA, "20b0", "0302", "NVIDIA-A100-SXM4-40GB", mig_slices=MIG_40GB)
 H100_SXM = Device(NVIDIA, "2330", "0302", "NVIDIA-H100-80GB-HBM3", mig_slices=MIG_80GB)
+H200_SXM = Device(NVIDIA, "2335", "0302", "NVIDIA-H200")
 CONNECTX_6 = [
     Device(MELLANOX, "101b", "0207", vf_id="101c", interface="ibp129s0", link="IB"),
     Device(MELLANOX, "101d", "0200", vf_id="101e", interface="eno1np0"),
@@ -59,6 +60,9 @@ SITES = {
         "4.22.1",
         several("sno", 1, [MI300X] * 8, roles=("master", "control-plane", "worker")),
         has_virtualization=True,
+    ),
+    "dra": Site(
+        "4.21.5", [MASTER, *several("h200", 2, [H200_SXM] * 8), *several("mi300x", 1, [MI300X] * 8)]
     ),
     "kernel-module": Site("4.19.12", [MASTER, *several("worker", 3)]),
     "nvidia-rdma": Site(

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
+from tests.lab import claims
 from tests.lab.containers import environment
 from tests.lab.hardware import AMD, NVIDIA
 from tests.lab.objects import dig, has_labels, is_ready, name, namespace
@@ -21,6 +22,11 @@ NVIDIA_OPERANDS = {
     "nodeStatusExporter": "nvidia-node-status-exporter",
     "validator": "nvidia-operator-validator",
     "migManager": "nvidia-mig-manager",
+}
+NVIDIA_DRA_OPERANDS = {
+    "draDriver": "gpus",
+    "dcgm": "nvidia-dcgm-ctr",
+    "dcgmExporter": "nvidia-dcgm-exporter-dra",
 }
 NVIDIA_VM_OPERANDS = {
     "vfioManager": "nvidia-vfio-manager",
@@ -93,7 +99,12 @@ def _of_node(cluster, node, group, spec):
 def _nothing_left(truth, cluster, machine):
     pods = [name(p) for p in cluster.pods(machine.name) if namespace(p) in OPERAND_NAMESPACES]
     gpus = [key for key in machine.boot.resources if key.startswith(("amd.com/", "nvidia.com/"))]
-    left = [*pods, *gpus, *(machine.boot.drivers.keys() & machine.modules - {"mlx_compat"})]
+    left = [
+        *pods,
+        *gpus,
+        *machine.boot.devices,
+        *(machine.boot.drivers.keys() & machine.modules - {"mlx_compat"}),
+    ]
     truth.require(not left, f"left over: {left}")
 
 
@@ -111,6 +122,9 @@ def _gpus(truth, cluster, machine, gpu):
     prefix = "amd.com/" if vendor == AMD else "nvidia.com/"
     found = {key: n for key, n in machine.boot.resources.items() if key.startswith(prefix)}
     wanted = (_amd_resources if vendor == AMD else _nvidia_resources)(machine, gpu)
+    if _uses_dra(gpu):
+        _published(truth, cluster, machine, vendor, sum(wanted.values()))
+        wanted = {}
     # Where the spec gives no name, the plugin's own is right.
     is_met = found == wanted or (None in wanted and [*found.values()] == [*wanted.values()])
     truth.require(is_met, f"it advertises {found}, not {wanted}")
@@ -121,6 +135,17 @@ def _gpus(truth, cluster, machine, gpu):
         _amd_driver(truth, cluster, machine, gpu)
     elif mode == "container":
         _nvidia_driver(truth, cluster, machine, gpu)
+
+
+def _uses_dra(gpu):
+    return gpu.get("allocation") == "dra"
+
+
+def _published(truth, cluster, machine, vendor, count):
+    driver = claims.AMD if vendor == AMD else claims.NVIDIA
+    usable = [d for d in machine.boot.devices.get(driver, []) if not d.get("taints")]
+    truth.require(len(usable) == count, f"{driver} serves {len(usable)} devices, not {count}")
+    truth.require(cluster.get("DeviceClass", driver), f"{driver} has no class")
 
 
 def _amd_resources(machine, gpu):
@@ -193,7 +218,9 @@ def _nvidia_driver(truth, cluster, machine, gpu):
     if "kernelModuleType" in driver:
         env["KERNEL_MODULE_TYPE"] = driver["kernelModuleType"]
     truth.compare("the environment", env, {key: loaded.env.get(key) for key in env})
-    validators = cluster.pods(machine.name, "nvidia-operator-validator")
+    validators = cluster.pods(
+        machine.name, f"nvidia-{'dra' if _uses_dra(gpu) else 'operator'}-validator"
+    )
     truth.require(any(map(is_ready, validators)), "it has not passed validation")
 
 
@@ -212,7 +239,8 @@ def _operand(truth, cluster, machine, container, is_on, *names):
 def _amd_operands(truth, cluster, machine, gpu, settings):
     images, plugin = settings.get("images", {}), gpu.get("devicePlugin", {})
     for container, is_on, image in (
-        ("device-plugin", plugin.get("enabled", True), plugin.get("image")),
+        ("device-plugin", plugin.get("enabled", not _uses_dra(gpu)), plugin.get("image")),
+        ("plugin", _uses_dra(gpu), images.get("draDriver")),
         ("node-labeller-container", gpu.get("labeller", True), images.get("nodeLabeller")),
         ("metrics-exporter-container", gpu.get("metrics", False), images.get("metricsExporter")),
         ("device-config-manager-container", "partition" in gpu, images.get("configManager")),
@@ -222,9 +250,16 @@ def _amd_operands(truth, cluster, machine, gpu, settings):
 
 def _nvidia_operands(truth, cluster, machine, gpu, settings):
     is_for_pods = gpu.get("mode", "container") == "container"
-    for operand, container in (NVIDIA_OPERANDS if is_for_pods else NVIDIA_VM_OPERANDS).items():
+    operands = NVIDIA_OPERANDS if is_for_pods else NVIDIA_VM_OPERANDS
+    if _uses_dra(gpu):
+        operands = NVIDIA_DRA_OPERANDS
+        gates = [f"{k}={str(v).lower()}" for k, v in settings.get("draFeatureGates", {}).items()]
+        _operand(truth, cluster, machine, "gpus", True, *gates)
+        _operand(truth, cluster, machine, "compute-domains", settings.get("computeDomains", False))
+    for operand, container in operands.items():
         stated = dig(settings, f"operands.{operand}", {})
         is_on = stated.get("enabled", gpu.get("metrics", True) or not operand.startswith("dcgm"))
+        is_on &= operand != "dcgm" or not _uses_dra(gpu) or "enabled" in stated
         is_on &= operand != "migManager" or bool(machine.devices[0].mig_slices)
         config = settings.get("metricsConfig") if operand == "dcgmExporter" else None
         if running := _operand(truth, cluster, machine, container, is_on, config):

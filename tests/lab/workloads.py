@@ -1,22 +1,41 @@
 """Users' pods: placing them on nodes, and evicting them as a drain does."""
 
+from tests.lab import claims
 from tests.lab.api import ApiError, new
 from tests.lab.objects import dig, name, namespace
 
 NAMESPACE = "default"
+IDLE = {"name": "workload", "image": "registry.example.com/workload:1"}
+
+
+def _controller(cluster):
+    marks = {"app": "workload"}
+    template = {"metadata": {"labels": marks}, "spec": {"containers": [IDLE]}}
+    wanted = {"selector": {"matchLabels": marks}, "template": template}
+    return cluster.ensure(new("Deployment", "workload", NAMESPACE, spec=wanted))
 
 
 def place(cluster, node, called, resource=None, **spec):
     """A pod that a controller owns, which holds one of `resource`. Nothing replaces it."""
-    marks = {"app": "workload"}
-    idle = {"name": "workload", "image": "registry.example.com/workload:1"}
-    template = {"metadata": {"labels": marks}, "spec": {"containers": [idle]}}
-    wanted = {"selector": {"matchLabels": marks}, "template": template}
-    owner = cluster.ensure(new("Deployment", "workload", NAMESPACE, spec=wanted))
+    owner = _controller(cluster)
     limits = {"resources": {"limits": {resource: "1"}}} if resource else {}
-    spec |= {"nodeName": node, "containers": [idle | limits]}
+    spec |= {"nodeName": node, "containers": [IDLE | limits]}
     return cluster.get("Pod", called, NAMESPACE) or cluster.ensure(
         new("Pod", called, NAMESPACE, owner=owner, spec=spec)
+    )
+
+
+def claim(cluster, node, called, class_name, count=1, marks=None):
+    """A pod with a claim of its own, which the scheduler is to put on that node."""
+    wanted = {"spec": claims.request(class_name, count)}
+    cluster.ensure(new("ResourceClaimTemplate", called, NAMESPACE, spec=wanted))
+    spec = {
+        "nodeSelector": {"kubernetes.io/hostname": node},
+        "resourceClaims": [{"name": "gpus", "resourceClaimTemplateName": called}],
+        "containers": [IDLE | {"resources": {"claims": [{"name": "gpus"}]}}],
+    }
+    return cluster.get("Pod", called, NAMESPACE) or cluster.ensure(
+        new("Pod", called, NAMESPACE, labels=marks, owner=_controller(cluster), spec=spec)
     )
 
 
@@ -25,12 +44,13 @@ def is_workload(pod):
 
 
 def holders(cluster, node, *prefixes):
-    """The node's pods that request a resource whose name starts so."""
+    """The node's pods that hold a resource, or devices of a DRA driver, whose name starts so."""
     return [
         pod
         for pod in cluster.pods(name(node))
         for container in pod["spec"]["containers"]
-        if any(key.startswith(prefixes) for key in dig(container, "resources.limits", {}))
+        for limits in [dig(container, "resources.limits", {})]
+        if any(key.startswith(prefixes) for key in (*limits, *claims.drivers_of(cluster, pod)))
     ]
 
 

@@ -34,6 +34,10 @@ def sandboxed():
     return policy(sandboxWorkloads={"enabled": True}, sandboxDevicePlugin={"enabled": True})
 
 
+def gpu_cluster(name="gpu-cluster", dra_driver=None, **spec):
+    return new("GPUCluster", name, spec={"draDriver": dra_driver or {}} | spec)
+
+
 def nvidia_driver(name, **spec):
     return new("NVIDIADriver", name, spec=spec)
 

@@ -45,6 +45,11 @@ AUTOMATIC = {"upgradePolicy": {"autoUpgrade": True}}
 PER_GROUP = o.policy(driver={"useNvidiaDriverCRD": True})
 REBOOTS = {"upgradePolicy": {"enable": True}}
 
+AMD_DRA = {
+    "devicePlugin": {"enableDevicePlugin": False},
+    "draDriver": {"enable": True, "image": "rocm/dra:v1.0.0"},
+}
+RIVAL_GATES = {"DynamicMIG": True, "MPSSupport": True}
 FAULTS = [
     ("nfd-blinds-operator", BY_DEVICE, o.policy()),
     ("nfd-blinds-operator", o.discovery(), o.nic_policy()),
@@ -155,6 +160,17 @@ FAULTS = [
     ("no-device-plugin", o.device_config(spec={"devicePlugin": None})),
     ("peermem-without-doca", PEERMEM, o.nic_policy()),
     ("refused-by-operator", o.device_config(spec={"draDriver": {"enable": True}})),
+    ("dra-cannot-work", o.gpu_cluster(), o.policy()),
+    ("dra-cannot-work", o.gpu_cluster(), o.gpu_operator("v26.3")),
+    ("dra-cannot-work", o.gpu_cluster(), o.expectations("4.20")),
+    ("dra-cannot-work", o.gpu_cluster(), o.nvidia_driver("a", **o.IMAGE | {"version": "570.1"})),
+    ("dra-cannot-work", o.gpu_cluster(), o.expectations(resources={"nvidia.com/gpu": 1})),
+    ("dra-cannot-work", o.gpu_cluster(), o.new("ComputeDomain", "a", "jobs", spec={})),
+    ("dra-cannot-work", o.device_config(spec=AMD_DRA), o.expectations("4.20")),
+    ("dra-cannot-work", o.device_config(spec=AMD_DRA, version="31.40")),
+    ("misplaced-object", o.gpu_cluster("dra")),
+    ("ignored-field", o.gpu_cluster(daemonsets={"updateStrategy": "OnDelete"})),
+    ("refused-by-operator", o.gpu_cluster(dra_driver={"featureGates": RIVAL_GATES})),
     ("refused-by-operator", o.device_config("a" * 25)),
     ("refused-by-operator", o.sriov_policy("a", resourceName="a-b")),
     ("refused-by-operator", o.sriov_policy("a", deviceType="vfio-pci", isRdma=True)),
@@ -309,6 +325,7 @@ SOUND = {
     "ranges side by side": [o.sriov_policy("a", "ens1#0-3"), o.sriov_policy("b", "ens1#4-7")],
     "the only loader": [o.device_config(enable=False), o.module("amdgpu")],
     "a field that says what happens anyway": [o.policy(operator={"defaultRuntime": "crio"})],
+    "DRA": [o.gpu_cluster(), o.nvidia_driver("a"), o.device_config(spec=AMD_DRA)],
     "a later plugin": [o.nic_policy(version="network-operator-v26.4.1", **DOCA), PEERMEM],
     "a network whose policy is elsewhere": [o.sriov_network("vf")],
     "groups left to the syncer": [o.operator_group(None), o.operator_group(None, name="b")],

@@ -87,6 +87,7 @@ CASES = [
     ([policy()], "", "4.20", r"Unknown Kernel .* --from"),
     ([policy()], "4.19", "4.20", r"Changes Driver .* nvidia is rebuilt"),
     ([policy(enabled=False)], "4.19", "4.20", r"Unknown Driver .* to the hosts"),
+    ([manifest("GPUCluster", "gpu-cluster")], "4.21", "4.22", r"Unknown Driver .* to the hosts"),
     ([policy(**IMAGE, version="580.1")], "4.18", "4.19", r"Unknown Pin .*driver:580.1-rhel9.6,"),
     ([policy(**IMAGE, version="535.1")], "4.21", "4.22", r"Unknown Pin .* older branch"),
     ([policy(**IMAGE, version="sha256:0")], "4.18", "4.19", r"Blocked! Pin .* is a digest"),

@@ -3,6 +3,7 @@
 from gitops.contracts.reasons import (
     common,
     devices,
+    dra,
     drift,
     drivers,
     host,
@@ -20,6 +21,7 @@ __all__ = [
     "Reason",
     "common",
     "devices",
+    "dra",
     "drift",
     "drivers",
     "host",

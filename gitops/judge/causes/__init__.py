@@ -3,6 +3,7 @@
 from gitops.judge.causes import (
     amd,
     devices,
+    dra,
     images,
     kubevirt,
     labels,
@@ -17,7 +18,7 @@ from gitops.judge.causes import (
 #: In the order in which they are asked: what a pod says of itself, what a component knows, and
 #: last what may be behind any link.
 _TABLES = (
-    *(operators.first, pods.rule),
+    *(operators.first, pods.rule, dra.rule),
     *(nvidia.rule, amd.rule, images.rule, rdma.rule, sriov.rule, kubevirt.rule),
     *(networks.rule, devices.rule, labels.rule, operators.rule),
 )

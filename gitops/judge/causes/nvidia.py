@@ -139,7 +139,7 @@ def nouveau_loaded(case: Case) -> Diagnosis | None:
 @rule(
     "NvidiaDriverNotInstalled",
     _NO_DRIVER | _OPERAND_FAILS,
-    "The ClusterPolicy leaves the driver to the host, which has none.",
+    "The operator is to leave the driver to the host, which has none.",
     "NVIDIA/gpu-operator#487",
     late=True,
 )
@@ -147,6 +147,8 @@ def not_installed(case: Case) -> Diagnosis | None:
     policy, modules = case.of(ClusterPolicy), case.seen.modules
     if not (policy and modules) or "driver" in policy.enabled or nvidia.DRIVER_MODULE in modules:
         return None
+    if isinstance(policy, meaning.GpuCluster):
+        return Diagnosis("there is no NVIDIADriver, and the host has loaded no driver", "Add one")
     where = setting(policy.manifest, "spec.driver.enabled", "gpu.driver.source")
     return Diagnosis(
         f"{key_of(policy.manifest)} has driver.enabled false, and the host has loaded no driver",

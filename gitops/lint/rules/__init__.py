@@ -3,6 +3,7 @@
 from gitops.lint.rules import (
     amd,
     documents,
+    dra,
     expectations,
     hosts,
     ignition,
@@ -21,6 +22,7 @@ from gitops.lint.rules import (
 __all__ = [
     "amd",
     "documents",
+    "dra",
     "expectations",
     "hosts",
     "ignition",

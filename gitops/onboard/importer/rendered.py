@@ -82,6 +82,9 @@ def _absent_gpu(draft: Draft, name: str, expected: GroupExpectation) -> Obj:
     for vendor in vendor_readers().values():
         if vendor.names.gpu_resource in expected.resources:
             return vendor.absent_group(draft, name, expected)
+        if vendor.names.dra and vendor.names.dra.name in expected.resources:
+            fields = vendor.absent_group(draft, name, expected)
+            return fields and fields | {"gpu": fields["gpu"] | {"allocation": "dra"}}
     return {}
 
 

@@ -6,8 +6,9 @@ from gitops.catalog import amd, cards, marks, operators, vendors
 from gitops.catalog.modes import Mode
 from gitops.contracts.expectations import GroupExpectation
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, dig, mapping, strings, text, text_or_number
+from gitops.kube.fields import Obj, dig, flag, mapping, strings, text, text_or_number
 from gitops.kube.objects import Key, labels_of, name_of
+from gitops.kube.paths import without
 from gitops.kube.selectors import Labels, has_labels
 from gitops.kube.snapshot import Snapshot
 from gitops.onboard.common_fields import (
@@ -30,6 +31,7 @@ _IMAGES = {
     "nodeLabeller": ("devicePlugin", "nodeLabellerImage"),
     "metricsExporter": ("metricsExporter", "image"),
     "configManager": ("configManager", "image"),
+    "draDriver": ("draDriver", "image"),
     "utils": ("commonConfig", "utilsContainer", "image"),
     "init": ("commonConfig", "initContainerImage"),
 }
@@ -37,6 +39,7 @@ _TOLERATIONS = (
     ("driver", "tolerations"),
     ("devicePlugin", "devicePluginTolerations"),
     ("devicePlugin", "nodeLabellerTolerations"),
+    ("draDriver", "tolerations"),
     ("metricsExporter", "tolerations"),
     ("configManager", "configManagerTolerations"),
 )
@@ -114,6 +117,8 @@ def _read_device_config(draft: Draft, group: str, obj: Obj, card: Obj) -> Obj:
         labeller=plugin.get("enableNodeLabeller"),
         metrics=dig(spec, "metricsExporter", "enable") or None,
     )
+    if flag(spec, "draDriver", "enable") and not plugin.get("enableDevicePlugin"):
+        gpu = without(gpu, ("devicePlugin",)) | {"allocation": "dra"}
     tolerated = next(filter(None, (module_taints(spec, *path) for path in _TOLERATIONS)), [])
     return given(tolerateTaints=tolerated, gpu=gpu)
 
@@ -126,10 +131,12 @@ class AmdReader(VendorReader):
         for config in map(read_device_config, snapshot.known(kinds.DEVICE_CONFIG)):
             if has_labels(config.selector, labels):
                 loaded = given(version=config.kernel_module and config.driver_version)
+                plugin = given(enabled=config.plugin, image=config.plugin_image)
                 return given(
                     mode=config.driver_type,
                     driver=loaded if config.manages_driver else {"source": "inbox"},
-                    devicePlugin=given(enabled=config.plugin, image=config.plugin_image),
+                    allocation="dra" if config.dra else None,
+                    devicePlugin=None if config.dra else plugin,
                     partition=labels.get(amd.PARTITION_LABEL),
                 )
         return {}

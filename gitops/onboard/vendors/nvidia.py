@@ -44,6 +44,7 @@ from gitops.stack.nvidia import (
     plugin_configs,
     read_cluster_policy,
     read_driver,
+    read_gpu_cluster,
 )
 
 _SIDECARS = {"storage": "gds", "gdrcopy": "gdrcopy"}
@@ -106,11 +107,21 @@ def _policy_driver(draft: Draft) -> Obj:
     return _driver(draft, "", spec, mapping(spec, "driver"))
 
 
+def _gpu_cluster(draft: Draft) -> Obj | None:
+    """The one that a spec can say: it has drivers of the operator's, and no rival."""
+    is_sayable = draft.first(kinds.NVIDIA_DRIVER) and not draft.first(kinds.CLUSTER_POLICY)
+    return draft.first(kinds.GPU_CLUSTER) if is_sayable else None
+
+
 def _read_nvidia_driver(draft: Draft, group: str, obj: Obj) -> Obj:
     draft.claim(kinds.NVIDIA_DRIVER, group, obj)
-    draft.settings(operators.NVIDIA_GPU)["driverPerGroup"] = True
     spec = mapping(obj, "spec")
-    return given(tolerateTaints=_taints(spec), gpu=_driver(draft, group, spec, spec))
+    gpu = _driver(draft, group, spec, spec)
+    if _gpu_cluster(draft):
+        gpu["allocation"] = "dra"
+    else:
+        draft.settings(operators.NVIDIA_GPU)["driverPerGroup"] = True
+    return given(tolerateTaints=_taints(spec), gpu=gpu)
 
 
 def _operand(operand: Obj) -> Obj:
@@ -137,8 +148,34 @@ def _read_cluster_policy(draft: Draft) -> None:
             metricsConfig=text(spec, "dcgmExporter", "config", "name"),
             tolerateTaints=_taints(mapping(spec, "daemonsets")),
             operands=given(
-                **{name: _operand(mapping(spec, name)) for name in get_args(GpuOperand)}
+                **{
+                    name: _operand(mapping(spec, name))
+                    for name in get_args(GpuOperand)
+                    if name != "draDriver"
+                }
             ),
+        )
+    )
+
+
+def _read_gpu_cluster(draft: Draft) -> None:
+    if (obj := _gpu_cluster(draft)) is None:
+        return
+    draft.claim(kinds.GPU_CLUSTER, nvidia.GPU_CLUSTER_NAME, obj)
+    spec, cluster = mapping(obj, "spec"), read_gpu_cluster(obj)
+    telemetry = {
+        name: _operand(mapping(spec, name)) | {"enabled": name in cluster.enabled}
+        for name in ("dcgm", "dcgmExporter")
+    }
+    plugin = _operand(mapping(spec, "draDriver", "gpus", "kubeletPlugin"))
+    draft.settings(operators.NVIDIA_GPU).update(
+        given(
+            serviceMonitor=flag(spec, "dcgmExporter", "serviceMonitor", "enabled"),
+            metricsConfig=cluster.config_map_of("dcgmExporter"),
+            tolerateTaints=_taints(mapping(spec, "daemonsets")),
+            computeDomains=cluster.compute_domains,
+            draFeatureGates=cluster.feature_gates,
+            operands=given(draDriver=plugin, **telemetry),
         )
     )
 
@@ -254,8 +291,11 @@ class NvidiaReader(VendorReader):
                 if is_there and device.pci_id == f"{found.vendor_id}:{found.device_id}":
                     plugin = {"devicePlugin": {"enabled": device.external}}
                     return {"mode": Mode.PF_PASSTHROUGH, "resourceName": device.resource} | plugin
+        separate = drivers_for(labels, map(read_driver, snapshot.known(kinds.NVIDIA_DRIVER)))
+        if snapshot.known(kinds.GPU_CLUSTER):
+            loaded = given(version=separate and separate[0].image.version)
+            return given(mode=Mode.CONTAINER, allocation="dra", driver=loaded)
         for policy in map(read_cluster_policy, snapshot.known(kinds.CLUSTER_POLICY)):
-            separate = drivers_for(labels, map(read_driver, snapshot.known(kinds.NVIDIA_DRIVER)))
             driver = separate[0] if separate and policy.uses_driver_objects else policy.driver
             layout = labels.get(nvidia.MIG_CONFIG_LABEL, nvidia.MIG_DISABLED)
             mig = given(profile=layout, strategy=policy.mig_strategy)
@@ -269,6 +309,8 @@ class NvidiaReader(VendorReader):
     def words(self, key: Key, group: str, spec: Obj) -> Iterator[Word]:
         if key.is_a(kinds.CLUSTER_POLICY):
             yield from _policy_words(spec)
+        elif key.is_a(kinds.GPU_CLUSTER):
+            yield under(_SETTINGS, tolerations=exact_tolerations(mapping(spec, "daemonsets")))
         elif key.is_a(kinds.NVIDIA_DRIVER):
             block = ("nodeGroups", group, "gpu", "driver")
             yield {(*block, "tolerations"): []}
@@ -276,6 +318,8 @@ class NvidiaReader(VendorReader):
             yield from _driver_words(block, spec)
 
     def sharing_on(self, built: Desired, labels: Labels, card: Obj) -> Obj:
+        if built.of(kinds.GPU_CLUSTER):
+            return card
         policy = read_cluster_policy(next(iter(built.of(kinds.CLUSTER_POLICY)), {}))
         name, layouts = policy.mig_layout(labels), mig_layouts(built, policy)
         is_stock = re.fullmatch(r"all-(\d+g\.\d+gb|balanced)", name)
@@ -308,6 +352,7 @@ class NvidiaReader(VendorReader):
     def read_hand_written(self, draft: Draft) -> None:
         with draft.attempt():
             _read_cluster_policy(draft)
+            _read_gpu_cluster(draft)
         for obj in draft.given.of(kinds.NVIDIA_DRIVER):
             with draft.attempt():
                 selector = mapping(obj, "spec", "nodeSelector")
@@ -322,6 +367,7 @@ class NvidiaReader(VendorReader):
                 draft.settings(operators.NVIDIA_GPU).update(_policy_driver(draft))
 
     def read_rendered_settings(self, draft: Draft) -> None:
+        _read_gpu_cluster(draft)
         if draft.first(kinds.CLUSTER_POLICY):
             _read_cluster_policy(draft)
             # Groups copy it from here.

@@ -17,6 +17,7 @@ from gitops.plan.nodes.nfd_labels import (
     newly_discovered,
 )
 from gitops.plan.revision import Revision
+from gitops.stack.components import Scope
 from gitops.stack.known_components import BY_OPERATOR
 
 
@@ -129,7 +130,10 @@ def _as_operator_marks(labels: dict[str, str], revision: Revision) -> dict[str, 
         vendor.present_label: "true"
         for vendor in GPU_VENDORS
         if vendor.present_label and vendor.is_discovered(labels)
-        if revision.desired.of(BY_OPERATOR[vendor.operator].kinds[0])
+        if any(
+            placement.scope is not Scope.PART
+            for placement in revision.of_component(BY_OPERATOR[vendor.operator])
+        )
     }
 
 

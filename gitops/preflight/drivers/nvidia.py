@@ -9,7 +9,7 @@ from gitops.preflight.drivers.common import needs_prebuilt, needs_tag, pinned_by
 from gitops.preflight.model import Outcome, Topic
 from gitops.preflight.upgrade import Upgrade
 from gitops.stack.nvidia import COMPONENT as COMPONENT
-from gitops.stack.nvidia import ClusterPolicy, GpuDriver
+from gitops.stack.nvidia import GpuCluster, GpuDriver, policies_of
 
 _OPERATOR = operators.NVIDIA_GPU
 
@@ -53,14 +53,15 @@ def _check(upgrade: Upgrade, driver: GpuDriver) -> None:
 
 def check(upgrade: Upgrade) -> None:
     stack = upgrade.stack
-    policies = stack.of(ClusterPolicy)
+    policies = policies_of(stack)
     own = [policy.driver for policy in policies if policy.loads(stack)]
     # NVIDIADrivers may stand in other manifests than their ClusterPolicy.
     separate = [driver for driver in stack.of(GpuDriver) if driver.loads(stack) or not policies]
     for driver in (*own, *separate):
         _check(upgrade, driver)
     for policy in policies:
-        if (
+        is_alone = isinstance(policy, GpuCluster) and not separate
+        if is_alone or (
             "driver" not in policy.enabled
             and policy.default_workload == nvidia.CONTAINER
             and "sandboxWorkloads" not in policy.enabled

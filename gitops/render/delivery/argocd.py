@@ -152,7 +152,7 @@ def _application_set(delivery: Delivery, parameters: list[str]) -> Obj:
 
 
 def _health_patches(folder: Folder, namespace: str, instance: str) -> None:
-    scripts = health.lua_checks()
+    scripts = health.lua_checks(folder.out.overlay or folder.out.objects)
     data = {f"resource.customizations.health.{k.group}_{k.name}": s for k, s in scripts.items()}
     why = "Health checks, as a patch for an Argo CD that no operator runs."
     config = manifest(kinds.CONFIG_MAP, "argocd-cm", namespace, {"data": data})
@@ -165,7 +165,11 @@ def _health_patches(folder: Folder, namespace: str, instance: str) -> None:
 
 
 def _render_rights(folder: Folder, namespace: str, instance: str) -> None:
-    ordered = sorted(_WRITTEN_KINDS, key=attrgetter("group", "plural"))
+    # An absent group counts too, since its objects have yet to be pruned.
+    has_dra = any(group.gpu and group.gpu.uses_dra for group in folder.out.spec.groups.values())
+    objects = folder.out.overlay or folder.out.objects
+    written = (kind for kind in _WRITTEN_KINDS if has_dra or health.is_due(kind, objects))
+    ordered = sorted(written, key=attrgetter("group", "plural"))
     rules = [
         {"apiGroups": [group], "resources": [kind.plural for kind in members], "verbs": _VERBS}
         for group, members in groupby(ordered, attrgetter("group"))

@@ -1,6 +1,6 @@
 """The health checks in `checks/`: Lua for Argo CD, and CEL for Flux."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -13,7 +13,7 @@ from gitops.kube.fields import Obj, text
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import annotation, key_of
 from gitops.kube.yaml.reader import read_value
-from gitops.stack.known_components import BY_OPERATOR
+from gitops.stack.known_components import BY_OPERATOR, DRA_KINDS
 
 _OF_DRIVERS = {
     kind: (component.health_check, Step.BUILD if component.loads_through_kmm else Step.DRIVER)
@@ -49,11 +49,17 @@ def _source(name: str) -> str:
     return (files(__package__) / "checks" / name).read_text("utf-8")
 
 
-def lua_checks() -> dict[Kind, str]:
+def is_due(kind: Kind, objects: Iterable[Obj]) -> bool:
+    """A kind that only DRA has is left out where the cluster has no such object."""
+    return kind not in DRA_KINDS or any(key_of(obj).is_a(kind) for obj in objects)
+
+
+def lua_checks(objects: Sequence[Obj] = ()) -> dict[Kind, str]:
     return {
         kind: f"local deadline = {DEFAULT_DEADLINES[step].total_seconds():.0f}\n"
         + f"{_source('common.lua')}\n{_source(f'{name}.lua')}"
         for kind, (name, step) in _SCRIPTS.items()
+        if is_due(kind, objects)
     }
 
 
@@ -76,6 +82,8 @@ def cel_checks(stage: Stage, objects: Iterable[Obj]) -> list[Obj]:
     exempt = [key_of(obj) for obj in objects if annotation(obj, _NOT_WAITED_FOR) == "true"]
     checks = []
     for kind, name in expressions.items():
+        if not is_due(kind, objects):
+            continue
         check = dict(_expressions()[name])
         if any(key.is_a(kind) for key in exempt):
             check["current"] = f"{_IS_NOT_WAITED_FOR} ||\n({check['current'].strip()})\n"

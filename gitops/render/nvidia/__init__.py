@@ -6,8 +6,9 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.yaml.editing import set_value
 from gitops.kube.yaml.writer import write_yaml
+from gitops.render.nvidia import dra
 from gitops.render.nvidia.drivers import operand_tolerations, render_drivers
-from gitops.render.parts import env_list, given, named
+from gitops.render.parts import container_settings, env_list, given, named
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import installation
@@ -24,6 +25,7 @@ from gitops.spec.vendors.nvidia import (
     own_layouts,
     plugin_config_name,
     unshared_resources,
+    uses_dra,
 )
 
 
@@ -119,14 +121,8 @@ def _mig_config(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
 def _operands(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
     def operand(name: GpuOperand, enabled: bool | None = True, **fields: object) -> Obj:
         stated = settings.operands.get(name) or Operand()
-        resources = given(
-            requests=dict(sorted(stated.requests.items())),
-            limits=dict(sorted(stated.limits.items())),
-        )
         switch = enabled if stated.enabled is None else stated.enabled
-        return given(
-            **{name: given(enabled=switch, **fields, env=env_list(stated.env), resources=resources)}
-        )
+        return given(**{name: given(enabled=switch, **fields, **container_settings(stated))})
 
     for_pods = [gpu for gpu in gpus if not gpu.passed_ids]
     sandbox = len(for_pods) < len(gpus)
@@ -162,6 +158,9 @@ def render(out: Rendering) -> None:
         return
     settings = spec.operators.nvidia_gpu or NvidiaGpu()
     taints = [taint for name in gpus for taint in spec.node_groups[name].tolerate_taints]
+    if uses_dra(spec):
+        dra.render(out, settings, list(gpus.values()), [*taints, *settings.tolerate_taints])
+        return
     policy = {
         "operator": {"use_ocp_driver_toolkit": True},
         "daemonsets": given(

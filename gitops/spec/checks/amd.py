@@ -16,7 +16,7 @@ from gitops.spec.models.cluster import Cluster
 from gitops.spec.models.gpu import Gpu
 from gitops.spec.models.groups import NodeGroup
 from gitops.spec.vendors.amd import VENDOR, can_bind_at_boot, has_module, is_bound_by_operator
-from gitops.stack.amd import default_plugin_defect, reboot_pod_defect
+from gitops.stack.amd import blind_dra_driver_defect, default_plugin_defect, reboot_pod_defect
 
 _MODULE_FIELDS = ("version", "image", "pull_secret", "parameters", "rollout", "upgrade", "sign")
 _PREBUILT = "say driver.source: prebuilt, with driver.image"
@@ -96,6 +96,12 @@ def _group(spec: Cluster, name: str, group: NodeGroup, gpu: Gpu) -> Iterator[Spe
             yield SpecFinding(in_group(name, "kernelModules", entry, "modules"), message, hint)
 
 
+def _dra_driver(spec: Cluster, gpu: Gpu, path: FieldPath) -> Iterator[SpecFinding]:
+    image = spec.operators.amd_gpu.images.get("draDriver") if spec.operators.amd_gpu else None
+    if gpu.uses_dra and (defect := blind_dra_driver_defect(gpu.driver.version or "", image or "")):
+        yield SpecFinding((*path, "driver", "version"), defect)
+
+
 def _leaving(spec: Cluster, name: str, group: NodeGroup, gpu: Gpu) -> Iterator[SpecFinding]:
     is_bound = is_bound_by_operator(gpu) and gpu.mode == Mode.PF_PASSTHROUGH
     if is_bound and not group.present and not spec.omits(kinds.DEVICE_CONFIG, name):
@@ -163,6 +169,7 @@ def check(spec: Cluster) -> Iterator[SpecFinding]:
             yield from _mode(gpu, path)
             yield from _driver(gpu, (*path, "driver"))
             yield from _plugin(spec, gpu, path)
+            yield from _dra_driver(spec, gpu, path)
             yield from _group(spec, name, group, gpu)
             yield from _leaving(spec, name, group, gpu)
     for name, gpu in VENDOR.gpus(spec).items() if spec.disconnected else ():

@@ -122,6 +122,9 @@ class Gpu(Model):
     mode: Annotated[Mode, OneOf(Mode)] = Field(
         Mode.CONTAINER, description="Who uses it: pods, VMs by virtual function, or VMs whole."
     )
+    allocation: Annotated[Literal["device-plugin", "dra"], ANY_CASE] = Field(
+        "device-plugin", description="`dra` offers the cards to ResourceClaims, with no plugin."
+    )
     selector: dict[v.LabelKey, v.LabelValue] | None = Field(
         None,
         min_length=1,
@@ -177,6 +180,14 @@ class Gpu(Model):
         ids = tuple(sorted(self.device_ids))
         name = f"card {ids[0]}" if ids else "GPU"
         return Card(name, self.vendor or "", ids, self.vf_device_id or "")
+
+    @property
+    def uses_dra(self) -> bool:
+        return self.allocation == "dra"
+
+    @property
+    def has_device_plugin(self) -> bool:
+        return self.device_plugin.enabled and not self.uses_dra
 
     @property
     def visible_ids(self) -> tuple[str, ...]:

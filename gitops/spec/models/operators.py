@@ -30,8 +30,11 @@ GpuOperand = Literal[
     "validator",
     "vfioManager",
     "sandboxDevicePlugin",
+    "draDriver",
 ]
-AmdOperand = Literal["nodeLabeller", "metricsExporter", "configManager", "utils", "init"]
+AmdOperand = Literal[
+    "nodeLabeller", "metricsExporter", "configManager", "utils", "init", "draDriver"
+]
 NetworkOperand = Literal[
     "rdmaSharedDevicePlugin",
     "sriovDevicePlugin",
@@ -106,7 +109,16 @@ class NvidiaGpu(Released):
         False, description="Render an NVIDIADriver for each group even while all are alike."
     )
     operands: dict[Annotated[GpuOperand, ANY_CASE], Operand] = Field(
-        {}, description="Settings of each operand, by its name in the ClusterPolicy."
+        {}, description="Settings of each operand, by its name in the ClusterPolicy or GPUCluster."
+    )
+    compute_domains: bool | None = Field(
+        None, description="Under DRA: multi-node NVLink. Absent is on for GB200 and GB300."
+    )
+    dra_feature_gates: dict[Annotated[str, v.shaped(r"[A-Za-z0-9]+", "a gate's name")], bool] = (
+        Field(
+            {},
+            description="Of the DRA driver. `NVMLDeviceHealthCheck` has it taint a GPU that fails.",
+        )
     )
     gds_version: v.Tag | None = Field(None, description="Absent takes the release's nvidia-fs.")
     gdrcopy_version: v.Tag | None = Field(None, description="Absent takes the release's gdrdrv.")

@@ -35,10 +35,21 @@ class Amd(Vendor):
     modes = (Mode.CONTAINER, Mode.VF_PASSTHROUGH, Mode.PF_PASSTHROUGH)
     fields = (
         *("vfDeviceId", "devicePlugin", "resourceName", "metrics", "labeller", "guest", "vfs"),
+        "allocation",
         *("partition", "driver.version", "driver.source", "driver.image", "driver.pullSecret"),
         *("driver.parameters", "driver.rollout", "driver.sign", "driver.useSourceImage"),
         *("driver.upgrade.maxParallel", "driver.upgrade.maxUnavailable", "driver.upgrade.drain"),
         *("driver.upgrade.force", "driver.upgrade.timeoutSeconds", "driver.upgrade.reboot"),
+    )
+    dra_fields = (
+        "allocation",
+        "driver",
+        "vfDeviceId",
+        "metrics",
+        "labeller",
+        "guest",
+        "vfs",
+        "partition",
     )
     keeps_label_when_absent = True
 
@@ -65,7 +76,9 @@ class Amd(Vendor):
         splits = {} if gpu.guest else gpu.card.partitions
         partition = gpu.partition or next(iter(splits), "")
         name = amd.resource_name(gpu.mode, gpu.device_plugin.naming or "", partition)
-        return {name: (gpu.count or 1) * splits.get(partition, 1)}
+        return {
+            amd.DRA_DRIVER if gpu.uses_dra else name: (gpu.count or 1) * splits.get(partition, 1)
+        }
 
     def passthrough_name(self, gpu: Gpu) -> str:
         return amd.resource_name(gpu.mode, gpu.device_plugin.naming or "")

@@ -28,6 +28,8 @@ PLUGIN_CONFIGS = "device-plugin-config"
 MIG_KEY = "config.yaml"
 #: The ConfigMap of MIG layouts that the operator itself makes.
 STOCK_LAYOUTS = "default-mig-parted-config"
+#: Under a GPUCluster the operator heeds these, and not the one label for all operands.
+_DRA_SWITCHES = (nvidia.DRIVER_LABEL, nvidia.DRA_PLUGIN_LABEL, *nvidia.DRA_CLIENT_LABELS)
 NEEDS_OPEN_MODULES = frozenset({"dma-buf", "storage"})
 
 
@@ -92,6 +94,11 @@ def chosen_drivers(spec: Cluster) -> dict[str, ChosenDriver]:
     }
 
 
+def uses_dra(spec: Cluster) -> bool:
+    """Whether the operator serves a GPUCluster, and so no ClusterPolicy."""
+    return any(gpu.uses_dra for gpu in VENDOR.gpus(spec).values())
+
+
 def has_driver_per_group(spec: Cluster) -> bool:
     """Whether each group has an NVIDIADriver. If not, the ClusterPolicy holds the one driver."""
     choices = chosen_drivers(spec)
@@ -99,7 +106,7 @@ def has_driver_per_group(spec: Cluster) -> bool:
         return False
     first = next(iter(choices.values()))
     wanted = (spec.operators.nvidia_gpu or NvidiaGpu()).driver_per_group
-    return wanted or any(choice != first for choice in choices.values())
+    return wanted or uses_dra(spec) or any(choice != first for choice in choices.values())
 
 
 def driver_holders(spec: Cluster) -> dict[str, str]:
@@ -257,8 +264,9 @@ class Nvidia(Vendor):
         *("driver.parameters", "driver.rollout", "driver.kernelModuleType", "driver.upgrade.drain"),
         *("driver.upgrade.maxParallel", "driver.upgrade.maxUnavailable", "driver.upgrade.force"),
         *("driver.upgrade.deleteEmptyDir", "driver.upgrade.timeoutSeconds"),
-        *("driver.peermem", "driver.tolerations"),
+        *("driver.peermem", "driver.tolerations", "allocation"),
     )
+    dra_fields = ("allocation", "driver", "metrics", "gpuDirect")
     has_driver_without_groups = True
 
     def is_operated(self, gpu: Gpu) -> bool:
@@ -285,6 +293,8 @@ class Nvidia(Vendor):
         return message, f"use {Mode.PF_PASSTHROUGH}"
 
     def container_resources(self, gpu: Gpu) -> dict[str, int]:
+        if gpu.uses_dra:
+            return {nvidia.DRA_DRIVER: gpu.count or 1}
         slicing = gpu.time_slicing
         suffix = nvidia.SHARED_SUFFIX if slicing and slicing.rename else ""
         return {
@@ -300,7 +310,10 @@ class Nvidia(Vendor):
     def setting_labels(self, spec: Cluster, group: NodeGroup, gpu: Gpu) -> dict[str, str]:
         if is_bound_by_host(gpu) or not group.present:
             # The operator takes every NVIDIA card in the cluster, unless told otherwise.
-            return {nvidia.OPERANDS_LABEL: "false"} if self.is_used(spec) else {}
+            switches = (nvidia.OPERANDS_LABEL, *(_DRA_SWITCHES if uses_dra(spec) else ()))
+            return dict.fromkeys(switches, "false") if self.is_used(spec) else {}
+        if gpu.uses_dra:
+            return {}
         if gpu.passed_ids:
             return {nvidia.WORKLOAD_LABEL: nvidia.VM_PASSTHROUGH}
         labels = {nvidia.MIG_CONFIG_LABEL: mig_config_name(spec, gpu)} if gpu.card.mig else {}

@@ -43,6 +43,8 @@ class Vendor:
     #: The fields under `gpu` that it reads, beside those that name and count the card. One that a
     #: spec sets and that is not here is refused.
     fields: tuple[str, ...] = ()
+    #: Those of their first words that it also reads under `allocation: dra`.
+    dra_fields: tuple[str, ...] = ()
     #: Whether its operator cleans up only the nodes that still have the group's label.
     keeps_label_when_absent = False
     #: Whether the driver under its operator serves every node while no group uses the operator.

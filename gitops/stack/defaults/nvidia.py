@@ -1,4 +1,4 @@
-"""The defaults of a ClusterPolicy and of an NVIDIADriver.
+"""The defaults of a ClusterPolicy, a GPUCluster and an NVIDIADriver.
 
 Two are left out, since the operator acts on their being stated: `hostPaths.rootFS` goes into an
 NVIDIADriver's digest, and `validator.imagePullPolicy` into the validator's environment.
@@ -116,4 +116,19 @@ DRIVER = Defaults(
     since=under("", kernelModuleType=releases.NVIDIA_MODULE_TYPE)
     | under("", default=releases.NVIDIA_DRIVER_OWNERS)
     | under("", upgradePolicy=releases.NVIDIA_DRIVER_UPGRADE_POLICY),
+)
+
+_PLUGINS = "draDriver.gpus.kubeletPlugin draDriver.computeDomains.kubeletPlugin"
+
+GPU_CLUSTER = Defaults(
+    of_crd=under("draDriver.computeDomains", enabled=True),
+    of_operator=under("daemonsets", updateStrategy=IGNORED, rollingUpdate=IGNORED)
+    | under("daemonsets", priorityClassName="system-node-critical")
+    | under(" ".join(f"{plugin}.healthcheck" for plugin in _PLUGINS.split()), enabled=True)
+    | under("draDriver.computeDomains dcgm dcgmExporter.serviceMonitor", enabled=False)
+    | under("dcgmExporter", hostPID=False, enablePodLabels=False, enablePodUID=False)
+    | under("dcgm dcgmExporter", hostNetwork=False)
+    | under("hostPaths", kubeletRootDir="/var/lib/kubelet", driverInstallDir="/run/nvidia/driver"),
+    # An empty block turns the exporter on.
+    in_context=lambda spec: filled(spec, under("dcgmExporter", enabled=True)),
 )

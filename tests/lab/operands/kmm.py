@@ -1,5 +1,6 @@
 """KMM's pods: the one that looks for an image, and the worker that runs modprobe."""
 
+from tests.lab import claims, workloads
 from tests.lab.containers import Crashed, NotPulled, program
 from tests.lab.hardware import AMD, Driver
 from tests.lab.objects import annotations, labels, parsed
@@ -29,7 +30,7 @@ def _work(run):
     if labels(run.pod)[ACTION] == "Load":
         _load(run.machine, main, modules, config)
     else:
-        _unload(run.machine, main, modules)
+        _unload(run, main, modules)
 
 
 def _splittable(machine):
@@ -51,9 +52,10 @@ def _load(machine, main, modules, config):
         boot.vfs |= dict.fromkeys(_splittable(machine), int(count))
 
 
-def _unload(machine, main, modules):
-    boot = machine.boot
-    if main in boot.modules and "gpu-in-use" in machine.faults:
+def _unload(run, main, modules):
+    machine, boot = run.machine, run.machine.boot
+    is_claimed = main == "amdgpu" and workloads.holders(run.cluster, run.node, claims.AMD)
+    if main in boot.modules and (is_claimed or "gpu-in-use" in machine.faults):
         raise Crashed(f"modprobe: FATAL: Module {main} is in use.")
     boot.modules -= modules
     boot.drivers.pop(main, None)

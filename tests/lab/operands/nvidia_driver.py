@@ -1,6 +1,6 @@
 """NVIDIA's driver pod: the manager that clears the way, the driver, and its sidecars."""
 
-from tests.lab import workloads
+from tests.lab import claims, workloads
 from tests.lab.containers import Blocked, Crashed, environment, program
 from tests.lab.hardware import MELLANOX, NVIDIA, Driver
 from tests.lab.objects import annotations, dig, labels
@@ -14,8 +14,11 @@ CLIENTS = [
     for operand in (
         *("operator-validator", "container-toolkit", "device-plugin", "gpu-feature-discovery"),
         *("dcgm-exporter", "dcgm", "mig-manager", "sandbox-validator", "sandbox-device-plugin"),
+        *("dra-validator", "dcgm-exporter-dra", "dcgm-dra"),
     )
 ]
+# It goes last, since no pod with a claim can end without it.
+KUBELET_PLUGIN = [DEPLOY + "dra-driver"]
 
 
 @program("k8s-driver-manager")
@@ -27,22 +30,27 @@ def _clear_the_way(run):
         and annotations(node).get(AUTO_UPGRADE) != "true"
     )
     if "nvidia" in drivers:
-        _stop_clients(run)
+        _stop(run, CLIENTS)
         if not run.env.get(DIGEST) or run.env[DIGEST] != drivers["nvidia"].env.get(DIGEST):
             if evicts:
                 _evict(run)
+            if workloads.holders(cluster, node, claims.NVIDIA):
+                raise Crashed("cannot drain the DRA kubelet-plugin: pod(s) still hold GPU claims")
+            _stop(run, KUBELET_PLUGIN)
             del drivers["nvidia"]
+    _stop(run, KUBELET_PLUGIN)
     run.machine.unbind_vfio(NVIDIA)
     if evicts:
         cluster.cordon(node, False)
-    cluster.label(node, {key: "true" for key in CLIENTS if labels(node).get(key) == PAUSED})
+    paused = (key for key in CLIENTS + KUBELET_PLUGIN if labels(node).get(key) == PAUSED)
+    cluster.label(node, dict.fromkeys(paused, "true"))
 
 
-def _stop_clients(run):
+def _stop(run, switches):
     held = labels(run.node)
-    run.cluster.label(run.node, {key: PAUSED for key in CLIENTS if held.get(key) == "true"})
+    run.cluster.label(run.node, {key: PAUSED for key in switches if held.get(key) == "true"})
     for pod in run.cluster.pods(run.machine.name):
-        if dig(pod, "spec.nodeSelector", {}).keys() & set(CLIENTS):
+        if dig(pod, "spec.nodeSelector", {}).keys() & set(switches):
             raise Blocked
 
 

@@ -31,7 +31,7 @@ QUIET = 0.08
 
 
 class RealControlPlane(ControlPlane):
-    controllers = "daemonset,garbagecollector"
+    controllers = f"{ControlPlane.controllers},garbagecollector"
 
     def __init__(self):
         # The kernel gives some namespaces a few tunnel devices, which are down and have no route.

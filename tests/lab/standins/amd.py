@@ -1,5 +1,6 @@
 """The AMD GPU operator: validates each DeviceConfig, and reports a Ready that proves nothing."""
 
+from tests.lab import claims
 from tests.lab.objects import conditions, dig, has_labels, is_deleted, name, namespace, oldest_first
 from tests.lab.standins import amd_driver, amd_operands, olm
 
@@ -55,6 +56,9 @@ def _report_error(cluster, config, ready_reason, reason, message):
 def _reconcile(cluster, config, nodes):
     cluster.finalizer(config, FINALIZER)
     status = amd_driver.install(cluster, config, nodes)
+    # It never looks at the class again once that is there, and never deletes it.
+    if dig(config, "spec.draDriver.enable") and not cluster.get("DeviceClass", claims.AMD):
+        cluster.ensure(claims.device_class(claims.AMD, f"device.driver == '{claims.AMD}'"))
     operands = amd_operands.daemon_sets(config)
     live = cluster.own(config, "DaemonSet", operands.values())
     for key, daemons in zip(operands, live, strict=True):

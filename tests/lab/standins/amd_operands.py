@@ -77,7 +77,6 @@ def daemon_sets(config):
         )
     if dig(spec, "draDriver.enable"):
         section = spec["draDriver"]
-        result["dra"] = operand(
-            "dra-driver", container("dra-driver"), section, section.get("tolerations")
-        )
+        main = container("plugin", section.get("image"))
+        result["dra"] = operand("dra-driver", main, section, section.get("tolerations"))
     return result

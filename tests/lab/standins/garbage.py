@@ -4,8 +4,9 @@ from tests.lab.objects import dig
 
 # Kinds that stand-ins give an owner, and that nothing else might have read in this step.
 DEPENDENTS = (
-    "ConfigMap ControllerRevision DaemonSet MachineConfig NetworkAttachmentDefinition "
-    "NodeFeature.nfd.k8s-sigs.io NodeFeature.nfd.openshift.io NodeFeatureRule.nfd.k8s-sigs.io Pod"
+    "ConfigMap ControllerRevision DaemonSet DeviceClass MachineConfig NetworkAttachmentDefinition "
+    "NodeFeature.nfd.k8s-sigs.io NodeFeature.nfd.openshift.io NodeFeatureRule.nfd.k8s-sigs.io Pod "
+    "ResourceClaim ResourceClaimTemplate ResourceSlice"
 )
 
 

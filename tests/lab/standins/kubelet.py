@@ -1,5 +1,6 @@
 """The kubelet: runs each pod's containers, and reports the node with what its plugins advertise."""
 
+from tests.lab import claims
 from tests.lab.containers import PROGRAMS, Blocked, Crashed, NotPulled, Run
 from tests.lab.objects import conditions, dig, name, namespace, now
 
@@ -17,7 +18,11 @@ def step(cluster):
             continue
         for pod in cluster.all("Pod"):
             is_stopping = dig(pod, "metadata.deletionGracePeriodSeconds")
-            if pod["spec"].get("nodeName") == machine.name and is_stopping:
+            is_here = pod["spec"].get("nodeName") == machine.name
+            if is_here and is_stopping and _can_release(cluster, machine, pod):
+                if dig(pod, "metadata.finalizers"):
+                    # Its claim waits for it to end, and in the foreground it waits for its claim.
+                    cluster.set_status(pod, phase="Succeeded")
                 cluster.delete(pod, force=True)
         runs = []
         for pod in cluster.pods(machine.name):
@@ -25,9 +30,20 @@ def step(cluster):
                 runs += _run_pod(cluster, machine, node, pod)
         machine.boot.pod_modules = {module for run in runs for module in run.modules}
         machine.boot.resources = {key: n for run in runs for key, n in run.resources.items()}
+        machine.boot.devices = {key: found for run in runs for key, found in run.devices.items()}
         _report(cluster, machine, node)
         if machine.boot.is_ending:
             machine.reboot()
+
+
+def _has_plugins(cluster, machine, pod):
+    """Only a registered plugin prepares the devices of a claim, and takes them back."""
+    return claims.drivers_of(cluster, pod, admin_too=True) <= machine.boot.devices.keys()
+
+
+def _can_release(cluster, machine, pod):
+    has_started = dig(machine.boot.containers.get(pod["metadata"]["uid"]), "mounted")
+    return not has_started or _has_plugins(cluster, machine, pod)
 
 
 def _report(cluster, machine, node):
@@ -67,7 +83,9 @@ def _run_pod(cluster, machine, node, pod):
     memory = machine.boot.containers.setdefault(pod["metadata"]["uid"], {"since": now()})
     ends = pod["spec"]["restartPolicy"] != "Always"
     runs, initial, main = [], [], []
-    memory["mounted"] = memory.get("mounted") or _can_mount(cluster, pod)
+    memory["mounted"] = memory.get("mounted") or (
+        _can_mount(cluster, pod) and _has_plugins(cluster, machine, pod)
+    )
 
     def start(container, is_job):
         run = Run(cluster, machine, node, pod, container, memory.setdefault(container["name"], {}))

@@ -1,8 +1,8 @@
 """The NVIDIA GPU operator: labels GPU nodes, and deploys the operands of ClusterPolicy."""
 
 from tests.lab.daemon_sets import is_available
-from tests.lab.objects import conditions, dig, has_labels, labels, name, oldest_first
-from tests.lab.standins import nvidia_driver, nvidia_operands, olm
+from tests.lab.objects import conditions, dig, has_labels, is_deleted, labels, name, oldest_first
+from tests.lab.standins import nvidia_dra, nvidia_driver, nvidia_operands, olm
 from tests.lab.standins.nfd import PREFIX as FEATURE
 from tests.lab.standins.nvidia_driver import OSTREE, OWNER
 from tests.lab.standins.nvidia_operands import DEPLOY, MIG_CONFIG, is_enabled
@@ -21,7 +21,12 @@ WORKLOADS = {
 def step(cluster):
     space = olm.running(cluster, nvidia_driver.PACKAGE)
     policies = oldest_first(cluster.all("ClusterPolicy")) if space else []
-    if not policies:
+    gpu_clusters = cluster.all("GPUCluster") if space else []
+    if gpu_clusters and policies and not is_deleted(gpu_clusters[0]):
+        nvidia_dra.refuse_both(cluster, gpu_clusters[0], policies[0], space)
+    elif gpu_clusters:
+        _serve_gpu_cluster(cluster, gpu_clusters[0], space)
+    if gpu_clusters or not policies:
         return
     policy = policies[0]
     for node in cluster.nodes():
@@ -51,6 +56,17 @@ def step(cluster):
             Error=(unready, reason if unready else "Ready", message),
         ),
     )
+
+
+def _serve_gpu_cluster(cluster, gpu_cluster, space):
+    nodes = [n for n in cluster.nodes() if any(labels(n).get(key) == "true" for key in ACCEPTED)]
+    for node in nodes:
+        of_a_policy = [DEPLOY + key for keys in WORKLOADS.values() for key in keys.split()]
+        swept = dict.fromkeys([*of_a_policy, f"{DEPLOY}mig-manager"])
+        cluster.label(node, swept | nvidia_dra.switches(node) | {PRESENT: "true"})
+    _assign_owners(cluster, gpu_cluster, nodes)
+    nvidia_driver.step(cluster, gpu_cluster, space, nodes)
+    nvidia_dra.step(cluster, gpu_cluster, space)
 
 
 def _label(cluster, policy, node):

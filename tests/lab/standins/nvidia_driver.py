@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from tests.lab import claims
 from tests.lab.containers import environment
 from tests.lab.daemon_sets import REQUIRED, container, daemon_set, is_available, mounting
 from tests.lab.hardware import RELEASES
-from tests.lab.objects import conditions, dig, digest, has_labels, labels, name, namespace
-from tests.lab.standins import driver_upgrades, olm
+from tests.lab.objects import dig, digest, has_labels, labels, name, namespace
+from tests.lab.standins import driver_upgrades, nvidia_dra, olm
 from tests.lab.standins.nfd import PREFIX as FEATURE
 from tests.lab.standins.nvidia_operands import DEPLOY, GPU_TOLERATION, is_enabled, tolerations
 
@@ -15,7 +16,7 @@ OS_RELEASE = f"{FEATURE}system-os_release."
 OSTREE, KERNEL = f"{OS_RELEASE}OSTREE_VERSION", f"{FEATURE}kernel-version.full"
 OWNER = "nvidia.com/gpu-operator.driver.owner"
 AUTO_UPGRADE, DIGEST = "nvidia.com/gpu-driver-upgrade-enabled", "DRIVER_CONFIG_DIGEST"
-GPUS = ("nvidia.com/gpu", "nvidia.com/mig-")
+GPUS = ("nvidia.com/gpu", "nvidia.com/mig-", claims.NVIDIA)
 COMPONENT = {"app.kubernetes.io/component": "nvidia-driver"}
 UPGRADE = driver_upgrades.Kind(
     "nvidia.com/gpu-driver-upgrade-state", "nvidia-driver-ctr", GPUS, "nvidia-operator-validator"
@@ -30,7 +31,7 @@ def has_owners(cluster):
 
 
 def is_per_group(policy):
-    return dig(policy, "spec.driver.useNvidiaDriverCRD", False)
+    return policy["kind"] == "GPUCluster" or dig(policy, "spec.driver.useNvidiaDriverCRD", False)
 
 
 def policy_daemon_sets(cluster, policy, space, nodes):
@@ -68,20 +69,15 @@ def step(cluster, policy, space, nodes):
         problem = ("ConflictingNodeSelector", "conflicting NVIDIADriver NodeSelectors found")
         if len(claims) == len(set(claims)):
             problem = _deploy(cluster, driver, space, nodes)
-        state = {"Ready": (not problem, "Error" if problem else "Reconciled")}
-        state["Error"] = (True, *problem) if problem else (False, "Ready")
-        cluster.set_status(
-            driver,
-            state="notReady" if problem else "ready",
-            namespace=space,
-            conditions=conditions(driver, **state),
-        )
+        nvidia_dra.report(cluster, driver, space, problem)
     _upgrade(cluster, policy, drivers, nodes)
 
 
 def _upgrade(cluster, policy, drivers, nodes):
     is_sandboxed = dig(policy, "spec.sandboxWorkloads.enabled")
     kind = replace(UPGRADE, restarts_only=_keeps_driver) if has_owners(cluster) else UPGRADE
+    if policy["kind"] == "GPUCluster":
+        kind = replace(kind, validator="nvidia-dra-validator")
     rollouts = [(nodes, {} if is_sandboxed else dig(policy, "spec.driver.upgradePolicy", {}))]
     if is_per_group(policy) and has_owners(cluster):
         rollouts = [

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from gitops.catalog import amd, operators, vendors
-from gitops.contracts.reasons import common, devices, drivers
+from gitops.contracts.reasons import common, devices, dra, drivers
 from gitops.contracts.verdict import Installed
 from gitops.judge import labels, nfd
 from gitops.judge.applied import not_reconciled, rejected, unapplied
@@ -17,6 +17,7 @@ from gitops.judge.components.amd.vfio import check_vfio, operand
 from gitops.judge.components.checks import ComponentChecks
 from gitops.judge.components.host.settings import check_host_settings
 from gitops.judge.context import Context
+from gitops.judge.dra import Published
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.operands.daemon_sets import pod_of
 from gitops.judge.operands.running import check_operand, side_operand
@@ -113,6 +114,18 @@ def _plugin(context: Context, node: JudgedNode, config: DeviceConfig) -> LinkRes
     return check_operand(context, node, plugin, settings)
 
 
+def _published(context: Context, node: JudgedNode, config: DeviceConfig) -> Published:
+    return Published(context, node, amd.DRA_DRIVER, operand(config, amd.DRA_PLUGIN))
+
+
+def _kubelet_plugin(context: Context, node: JudgedNode, config: DeviceConfig) -> LinkResult:
+    if not config.metrics:
+        context.cannot_see(dra.HEALTH_NOT_PUBLISHED)
+    image = parse_image(config.dra_image) if config.dra_image else None
+    settings = PodSettings(("spec.draDriver.image",), image)
+    return check_operand(context, node, operand(config, amd.DRA_PLUGIN), settings)
+
+
 def _no_plugin(context: Context, config: DeviceConfig) -> LinkResult:
     context.snapshot.require(kinds.DAEMON_SET, config.namespace)
     return found(devices.PLUGIN_NOT_CONFIGURED, f"{config.name} has no device plugin")
@@ -158,7 +171,8 @@ def _links(context: Context, node: JudgedNode, config: DeviceConfig) -> list[Lin
         manager = operand(config, amd.CONFIG_MANAGER)
         links.append(("Partition", partial(check_partition, context, node, manager)))
     if config.dra:
-        links.append(("Plugin", lambda: found(common.UNSUPPORTED, "devices go through DRA")))
+        links.append(("Plugin", partial(_kubelet_plugin, context, node, config)))
+        links += _published(context, node, config).links()
     elif config.plugin:
         links.append(("Plugin", partial(_plugin, context, node, config)))
     elif not (config.states_plugin or config.is_passthrough):
@@ -177,11 +191,13 @@ def _track(context: Context, node: JudgedNode, config: DeviceConfig) -> Track:
         placements=[config],
         provides=config.advertises,
         vfio_ids=config.bound_ids() or [],
-        is_counted=not config.dra
-        and (config.states_plugin or config.plugin or config.is_passthrough),
+        is_counted=config.dra or config.states_plugin or config.plugin or config.is_passthrough,
         implied=offer.due(node.offered),
         plugin_pod=partial(pod_of, context, node, operand(config, amd.DEVICE_PLUGIN)),
     )
+    if config.dra:
+        track.dra_driver = amd.DRA_DRIVER
+        track.counts.append(("Resource", _published(context, node, config).count))
     if config.is_passthrough and config.plugin:
         permit = partial(
             kubevirt.check_permission,
@@ -203,7 +219,7 @@ def _meant(context: Context, node: JudgedNode) -> list[DeviceConfig]:
     configs = context.once(_configs)
     if chosen := selecting(node, configs):
         return chosen[:1]
-    expected = [name for name in node.group.resources if amd.is_gpu_resource(name)]
+    expected = [n for n in node.group.resources if amd.is_gpu_resource(n) or n == amd.DRA_DRIVER]
     if node.group.labels or not node.expects(expected):
         return []
     providers = [config for config in configs if any(map(config.advertises, expected))]

@@ -19,6 +19,7 @@ from gitops.judge.chain import Link, Role, Track
 from gitops.judge.components import kubevirt
 from gitops.judge.components.checks import ComponentChecks
 from gitops.judge.components.host.settings import check_host_settings
+from gitops.judge.components.nvidia import dra
 from gitops.judge.components.nvidia import driver as nvidia_driver
 from gitops.judge.components.nvidia.counts import explain_count
 from gitops.judge.components.nvidia.mig import check_mig
@@ -30,7 +31,7 @@ from gitops.judge.operands.pods import holds_driver
 from gitops.judge.operands.running import check_operand, differing_operand, side_operand
 from gitops.judge.results import LinkResult, found, proved
 from gitops.kube import kinds
-from gitops.kube.fields import items, mapping
+from gitops.kube.fields import Obj, items, mapping
 from gitops.kube.objects import condition, holds, key_of, name_of
 from gitops.stack import nvidia as meaning
 from gitops.stack.components import Stack
@@ -67,13 +68,7 @@ def _hardware(context: Context, node: JudgedNode, policy: ClusterPolicy) -> Link
         return found(host.LABEL_MISSING, message, label=f"{nvidia.OPERANDS_LABEL}-").advising(
             host.SET_LABEL
         )
-    asked = timestamps.asked(context.peek(policy.manifest))
-    return (
-        labels.missing_vendor_label(context, node, nvidia.NFD_LABELS, nvidia.VENDOR_ID)
-        or labels.stale_os_labels(context, node)
-        or labels.missing_labels(context, node, {nvidia.PRESENT_LABEL: "true"}, asked)
-        or proved("the operator sees its GPUs")
-    )
+    return nvidia_driver.check_labels(context, node, policy)
 
 
 def _accepted(context: Context, node: JudgedNode, policy: ClusterPolicy) -> LinkResult:
@@ -248,9 +243,11 @@ def _is_reloading(context: Context, node: JudgedNode) -> bool:
 
 class NvidiaChecks(ComponentChecks):
     component = meaning.COMPONENT
-    policy_links: ClassVar = {kinds.CLUSTER_POLICY: "Validator", kinds.NVIDIA_DRIVER: "Validator"}
+    policy_links: ClassVar = dict.fromkeys(meaning.COMPONENT.kinds, "Validator")
 
     def tracks(self, context: Context, node: JudgedNode, earlier: list[Track]) -> list[Track]:
+        if cluster := dra.cluster_for(context, node):
+            return [dra.track(context, node, cluster)]
         policy = _policy_for(context, node)
         if policy is None:
             return []
@@ -273,6 +270,11 @@ class NvidiaChecks(ComponentChecks):
 
     def drivers(self, context: Context, node: JudgedNode, git: Stack) -> Iterable[Installed]:
         return nvidia_driver.installed(context, node, git)
+
+    def stuck_removal(
+        self, context: Context, node: JudgedNode, retired: list[Obj]
+    ) -> LinkResult | None:
+        return dra.stuck_pod(context, node)
 
     def is_at_work(self, context: Context, node: JudgedNode) -> bool:
         is_splitting = node.labels.get(nvidia.MIG_STATE_LABEL) == "rebooting"

@@ -18,7 +18,7 @@ from gitops.judge.operands.driver_versions import installed_by_pod, running_imag
 from gitops.judge.operands.drivers import PodDriver, check_driver, hold_back
 from gitops.judge.operands.pods import template_of
 from gitops.judge.operands.running import differing_operand, env_of
-from gitops.judge.results import LinkResult, Subject, found
+from gitops.judge.results import LinkResult, Subject, found, proved
 from gitops.judge.selection import nearest
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, flag, items, mapping, strings, text
@@ -54,6 +54,17 @@ def refusal(live: Obj) -> LinkResult | None:
     if state in ("ignored", "disabled"):
         return rejected(live, f"its state is {state}")
     return None if state in ("ready", "notReady") else not_reconciled(live, "it has no state")
+
+
+def check_labels(context: Context, node: JudgedNode, policy: ClusterPolicy) -> LinkResult:
+    """Whether the node has the labels by which the operator finds it and picks its driver."""
+    asked = timestamps.asked(context.peek(policy.manifest))
+    return (
+        labels.missing_vendor_label(context, node, nvidia.NFD_LABELS, nvidia.VENDOR_ID)
+        or labels.stale_os_labels(context, node)
+        or labels.missing_labels(context, node, {nvidia.PRESENT_LABEL: "true"}, asked)
+        or proved("the operator sees its GPUs")
+    )
 
 
 def _release(context: Context) -> releases.Version:

@@ -11,9 +11,11 @@ from gitops.kube.fields import Obj, dig, flag, items, mapping, strings, text
 from gitops.lint.findings import error
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.rules import shared
+from gitops.lint.rules.dra import CANNOT_WORK
 from gitops.lint.rules.shared import CARD_MISMATCH, UNSUPPORTED
 from gitops.stack.amd import (
     DeviceConfig,
+    blind_dra_driver_defect,
     default_plugin_defect,
     partition_profiles,
     read_device_config,
@@ -78,6 +80,22 @@ def two_ways_to_advertise(obj: Obj, _: ManifestSet) -> Faults:
             "Set enableDevicePlugin: false",
         )
         yield Fault(message, ("spec", "draDriver"), fix)
+
+
+@checks(
+    CANNOT_WORK,
+    kinds.DEVICE_CONFIG,
+    shows_as=symptoms.POD_FAILS.at("Plugin") | symptoms.WRONG_COUNT,
+)
+def dra_driver_finds_nothing(obj: Obj, _: ManifestSet) -> Faults:
+    config = read_device_config(obj)
+    if config.dra and config.is_passthrough:
+        message = f"the DRA driver waits for amdgpu, which {config.driver_type} does not load"
+        yield Fault(message, ("spec", "draDriver"), "Use the device plugin for VMs")
+    elif config.dra and (
+        defect := blind_dra_driver_defect(config.driver_version, config.dra_image)
+    ):
+        yield Fault(defect, ("spec", "draDriver", "image"), "Change the image")
 
 
 @checks(shared.REFUSED, kinds.DEVICE_CONFIG, shows_as=symptoms.REFUSED)

@@ -23,9 +23,7 @@ def _driven(obj: Obj, manifests: ManifestSet) -> Iterator[tuple[GpuDriver, CardN
             return
         driver = policy.driver
     for nodes in manifests.nodes_under(driver.selector, nvidia.VENDOR_ID):
-        is_for_pods = not nodes.group or any(
-            map(nvidia.is_container_resource, nodes.group.resources)
-        )
+        is_for_pods = not nodes.group or any(map(nvidia.is_for_pods, nodes.group.resources))
         others = (other for other in manifests.stack.of(GpuDriver) if not other.is_fallback)
         is_anothers = driver.is_fallback and any(
             o.selector.items() <= nodes.labels.items() for o in others

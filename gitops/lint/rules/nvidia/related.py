@@ -58,7 +58,7 @@ def advertised_twice(obj: Obj, manifests: ManifestSet) -> Faults:
 def kept_from_the_driver(obj: Obj, manifests: ManifestSet) -> Faults:
     def needs(group: GroupExpectation) -> tuple[list[str], str]:
         for_vms = {device.resource for device in manifests.stack.host_devices}
-        is_driven = any(map(nvidia.is_container_resource, group.resources.keys() - for_vms))
+        is_driven = any(map(nvidia.is_for_pods, group.resources.keys() - for_vms))
         return [], nvidia.VENDOR_ID if is_driven else ""
 
     return hosts.conflicts(obj, manifests, needs)

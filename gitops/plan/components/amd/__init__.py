@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from gitops.catalog import amd, operators
 from gitops.catalog.modes import Mode
-from gitops.kube.fields import mapping
+from gitops.kube.fields import items, mapping
 from gitops.kube.objects import key_of
 from gitops.kube.selectors import Labels, describe_taint, has_labels
-from gitops.plan import olm, rollouts
+from gitops.plan import olm, rollouts, tolerations
 from gitops.plan.comparison import Comparison
 from gitops.plan.components.amd import driver as amd_drivers
 from gitops.plan.components.host.pools import NodeHosts
@@ -33,6 +33,7 @@ def forecast(change: Comparison) -> None:
         if old and new and change.is_same(old.manifest, new.manifest):
             driver = amd_drivers.DriverEdit(change, hosts, node)
             impacts = [*driver.impacts(old, new), *_operands(change, old, new)]
+            impacts += _kept_off(node, old, new)
         else:
             impacts = list(_handover(change, node, old, new))
         for impact in (*impacts, *_partition(change, node, old, new)):
@@ -100,6 +101,12 @@ def _operands(change: Comparison, old: DeviceConfig, new: DeviceConfig) -> Itera
             yield restart.after(upgrade.waits_for)
     metrics = new.config_map_of("metricsExporter") if old.metrics else ""
     yield from map(rollouts.operand_pods, change.edited_data(metrics, new.namespace))
+
+
+def _kept_off(node: PlannedNode, old: DeviceConfig, new: DeviceConfig) -> Iterator[Impact]:
+    if old.dra and new.dra:
+        was, now = (items(c.manifest, "spec", "draDriver", "tolerations") for c in (old, new))
+        yield from tolerations.plugin_kept_off(node, key_of(new.manifest), was, now, amd.DRA_DRIVER)
 
 
 def _stuck_finalizer(change: Comparison, node: PlannedNode, old: DeviceConfig) -> None:

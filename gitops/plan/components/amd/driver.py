@@ -59,7 +59,8 @@ class DriverEdit:
         if old.driver_version != new.driver_version:
             # KMM leaves a node alone until its version label follows, so other edits wait too.
             versions = f"{old.driver_version} to {new.driver_version}"
-            yield self._upgrade(new, f"{key}: spec.driver.version goes from {versions}")
+            upgrade = self._upgrade(new, f"{key}: spec.driver.version goes from {versions}")
+            yield from self._behind_claims(upgrade) if new.dra else [upgrade]
             if not new.upgrades_itself:
                 kmm.note_held_nodes(self._change, self._node, key, now)
             return
@@ -101,6 +102,12 @@ class DriverEdit:
                 f" The node has no driver until an admin removes taint {amd.UPGRADE_TAINT_KEY}"
             )
             self._note(NoteReason.MANUAL_STEP, message)
+        if config.dra:
+            message = (
+                "the AMD operator evicts no pod that holds a ResourceClaim. The node offers no GPU,"
+                " and the upgrade waits, until those pods are stopped"
+            )
+            self._note(NoteReason.MANUAL_STEP, message)
         if config.is_passthrough:
             message = "the AMD operator evicts no VM that holds a VF: stop or move them first"
             self._note(NoteReason.NO_DRAIN, message)
@@ -108,6 +115,17 @@ class DriverEdit:
             cause += f". With {key_of(rival.manifest)} on another version, no limit holds"
             limits = ()
         return Impact(action, cause, limits, may=bool(taints) and action is Action.REBOOT)
+
+    def _behind_claims(self, upgrade: Impact) -> Iterator[Impact]:
+        """The operator evicts the kubelet plugin and no pod with a claim, which holds amdgpu."""
+        snapshot, claims = self._change.snapshot, self._change.claims
+        pods = snapshot.pods_on(self._node.name) if snapshot else []
+        if upgrade.waits_for or not any(amd.DRA_DRIVER in claims.held_by(pod) for pod in pods):
+            yield upgrade
+            return
+        cause = f"{upgrade.cause}. The kubelet plugin stops first"
+        yield Impact(Action.POD_RESTART, cause, upgrade.limits)
+        yield upgrade.after("the pods that hold claims to end")
 
     def _taints_against_reboot(self, config: DeviceConfig) -> str:
         stated = items(config.manifest, "spec", "driver", "tolerations")

@@ -11,13 +11,13 @@ from gitops.kube.objects import Key, key_of, name_of, namespace_of, owner_of
 from gitops.kube.quoting import some
 from gitops.plan import olm, tolerations, workloads
 from gitops.plan.comparison import Comparison
-from gitops.plan.components.nvidia import operands
+from gitops.plan.components.nvidia import dra, operands
 from gitops.plan.components.nvidia.driver import Rollout, release_steps, worst_rollout
 from gitops.plan.components.nvidia.setup import NodeSetup, setup_for
 from gitops.plan.forecast import Impact
 from gitops.plan.model import Action, NoteReason
 from gitops.plan.nodes.node import PlannedNode
-from gitops.stack.nvidia import ClusterPolicy
+from gitops.stack.nvidia import policies_of
 
 _NAMED_PODS = 3
 
@@ -51,6 +51,8 @@ class _GpuNodes:
                 yield from self._undeletable_pods(node, rollout, rollout.evicts_under)
             for impact in operands.impacts(self._change, old, new):
                 yield replace(impact, limits=()) if rollout.replaces_all else impact
+            if old.uses_dra and new.uses_dra:
+                yield from dra.untolerated(node, old, new)
             if old.holds_gpus and new.holds_gpus:
                 owner = key_of((new.driver or new.policy).manifest)
                 yield from tolerations.no_longer_tolerated(
@@ -60,6 +62,7 @@ class _GpuNodes:
             cause = self._change.why_left(node, old.policy.manifest, old.selector)
             action = Action.DRIVER_RELOAD if old.holds_gpus else Action.POD_RESTART
             yield Impact(action, f"{cause}, so NVIDIA's pods leave the nodes")
+            dra.note_departure(self._change, node)
         elif new and new.holds_gpus:
             cause = f"{key_of(new.policy.manifest)} takes the nodes, and loads its driver"
             yield Impact(Action.DRIVER_RELOAD, cause)
@@ -98,7 +101,7 @@ class _GpuNodes:
         """The operator looks at a node with no owner only when one of its own objects changes."""
         edits = self._change.edits
         is_woken = any(
-            key.is_a(kinds.NVIDIA_DRIVER, kinds.CLUSTER_POLICY)
+            key.is_a(kinds.NVIDIA_DRIVER, kinds.CLUSTER_POLICY, kinds.GPU_CLUSTER)
             for key in (*edits.added, *edits.modified)
         )
         is_labelled = nvidia.DRIVER_OWNER_LABEL in node.after
@@ -120,7 +123,8 @@ class _GpuNodes:
             f"{namespace_of(pod)}/{name_of(pod)}"
             for pod in pods
             if any(map(nvidia.is_container_resource, workloads.held_by(pod)))
-            and _is_undeletable(pod, policy)
+            or nvidia.DRA_DRIVER in self._change.claims.held_by(pod)
+            if _is_undeletable(pod, policy)
         ]
         if not names:
             return
@@ -145,8 +149,9 @@ def _is_undeletable(pod: Obj, policy: Obj) -> bool:
 
 
 def forecast(change: Comparison) -> None:
-    if change.before.of(ClusterPolicy) or change.after.of(ClusterPolicy):
+    if policies_of(change.before) or policies_of(change.after):
         _GpuNodes(change).run()
+        dra.note_swap(change)
 
 
 def _mig(change: Comparison, old: NodeSetup | None, new: NodeSetup | None) -> Iterator[Impact]:

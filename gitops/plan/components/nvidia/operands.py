@@ -9,6 +9,7 @@ from gitops.kube.fields import flag, mapping
 from gitops.kube.objects import key_of
 from gitops.plan import olm, rollouts
 from gitops.plan.comparison import Comparison
+from gitops.plan.components.nvidia import dra
 from gitops.plan.components.nvidia.setup import NodeSetup
 from gitops.plan.edits import in_words
 from gitops.plan.forecast import Impact
@@ -69,9 +70,11 @@ def impacts(change: Comparison, old: NodeSetup, new: NodeSetup) -> Iterator[Impa
     if key != old_key:
         cause = f"{key} replaces {old_key}, and all of its pods"
         yield Impact(Action.DRIVER_RELOAD if new.holds_gpus else Action.POD_RESTART, cause)
-    if old.workload != new.workload:
+    if old.workload != new.workload or old.uses_dra != new.uses_dra:
         return
-    if new.workload == nvidia.CONTAINER:
+    if new.uses_dra:
+        yield from dra.restarts(change, old, new)
+    elif new.workload == nvidia.CONTAINER:
         yield from restarts(change, old, new, *_FOR_CONTAINERS, "validator")
         yield from _plugin(change, old, new)
     else:

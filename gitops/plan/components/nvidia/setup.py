@@ -10,10 +10,11 @@ from gitops.kube.selectors import Labels
 from gitops.plan.revision import Revision
 from gitops.stack.nvidia import (
     ClusterPolicy,
+    GpuCluster,
     GpuDriver,
     mig_layouts,
     plugin_configs,
-    runs_operands,
+    policies_of,
     upgrades_itself,
 )
 
@@ -33,6 +34,10 @@ class NodeSetup:
     mig: str
     #: None where the operator's own ConfigMap defines it.
     mig_layout: Any
+
+    @property
+    def uses_dra(self) -> bool:
+        return isinstance(self.policy, GpuCluster)
 
     @property
     def holds_gpus(self) -> bool:
@@ -62,9 +67,9 @@ class NodeSetup:
 
 
 def setup_for(revision: Revision, labels: Labels) -> NodeSetup | None:
-    if not (revision.of(ClusterPolicy) and runs_operands(labels)):
+    policy = next(iter(policies_of(revision)), None)
+    if not (policy and policy.reaches("", labels)):
         return None
-    policy = revision.of(ClusterPolicy)[0]
     plugin_key, layout = policy.plugin_config_key(labels), policy.mig_layout(labels)
     return NodeSetup(
         policy=policy,

@@ -10,7 +10,7 @@ from gitops.kube.yaml.reader import FieldPath
 from gitops.spec import installation
 from gitops.spec.checks.edition import MOVE
 from gitops.spec.checks.fields import without_effect
-from gitops.spec.checks.nvidia import mig
+from gitops.spec.checks.nvidia import dra, mig
 from gitops.spec.checks.operators import only_without_groups
 from gitops.spec.findings import SpecFinding, in_group, warning
 from gitops.spec.labels import can_label, labelling
@@ -221,5 +221,6 @@ def check(spec: Cluster) -> Iterator[SpecFinding]:
     yield from only_without_groups(spec, operators.NVIDIA_GPU, "gpu", gpuDirect=features)
     yield from _parameters(spec)
     yield from mig.check(spec)
+    yield from dra.check(spec)
     if can_label(spec):
         yield from _labels_by_card(spec)
