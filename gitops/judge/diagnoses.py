@@ -24,7 +24,7 @@ from gitops.judge.results import LinkResult
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError
 from gitops.kube.objects import name_of
-from gitops.kube.quoting import one_line
+from gitops.kube.quoting import one_line, publishable
 from gitops.kube.selectors import Labels, lacking
 from gitops.kube.snapshot import UnreadError
 from gitops.stack.components import Placement
@@ -70,7 +70,7 @@ def _diagnose(case: Case, has_failed: bool) -> tuple[str, Diagnosis, str] | None
 
 
 def _worded(message: str, diagnosis: Diagnosis, citation: str) -> dict[str, str]:
-    evidence = one_line(diagnosis.evidence, _LONGEST) + one_line(citation, _LONGEST)
+    evidence = publishable(diagnosis.evidence, _LONGEST) + publishable(citation, _LONGEST)
     return {
         "message": f"{message.rstrip('.')}. Cause: {evidence}",
         "next": one_line(diagnosis.step),

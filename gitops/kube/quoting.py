@@ -9,12 +9,27 @@ from collections.abc import Sequence
 _UNPRINTABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]+"
 )
+_CREDENTIALS = re.compile(
+    r"(?<=://)[^/\s]{1,500}(?=@(?!sha256:))"
+    r"|(?P<name>(?:passw(?:or)?d|token|secret|(?:api|access)[_-]?key|\"auth)[\"']?(?:=|: ?)"
+    r"|[?&][\w-]{0,20}(?:signature|credential|sig)="
+    r"|authorization: ?\w{1,20} |bearer (?=\S{6})|basic (?=[\w+/=]{16}))"
+    r"(?!\*\*\*)(?:\"[^\"]{0,500}\"|'[^']{0,500}'|\S+)",
+    re.IGNORECASE,
+)
+_MOST_READ = 10_000
 
 
 def one_line(value: str, limit: int = 0) -> str:
     """The text on one line with no control characters, cut to `limit` if there is one."""
     line = _UNPRINTABLE.sub(" ", value).strip()
     return line[: limit - 1] + "…" if 0 < limit < len(line) else line
+
+
+def publishable(value: str, limit: int = 0) -> str:
+    """As `one_line`, less what looks like a credential. A message may quote a log, or a URL."""
+    line = one_line(value[:_MOST_READ])
+    return one_line(_CREDENTIALS.sub(lambda match: f"{match['name'] or ''}***", line), limit)
 
 
 def file_name(path: "str | os.PathLike[str]") -> str:

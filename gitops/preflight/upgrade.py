@@ -12,6 +12,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, text
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import key_of
+from gitops.kube.quoting import publishable
 from gitops.kube.snapshot import Snapshot
 from gitops.preflight.model import Outcome, PreflightFinding, Topic
 from gitops.stack.components import Stack
@@ -133,7 +134,7 @@ class Upgrade:
                 topic=topic,
                 subject=subject if isinstance(subject, str) else str(key_of(subject)),
                 outcome=outcome,
-                message=message,
+                message=publishable(message),
                 next=next_step,
                 in_the_way=is_vital or outcome is Outcome.BLOCKED,
             )

@@ -142,6 +142,9 @@ def test_a_finding_of_the_linter_is_cited_only_where_it_can_be_the_cause():
         "proxy http://ann:hunter2@proxy:3128 refused",
         "TOKEN=hunter2",
         "Authorization: Bearer hunter2",
+        "http://ann:a@hunter2@proxy",
+        "Get https://cdn/blob?X-Amz-Signature=hunter2",
+        '{"password": "a hunter2", "auth":"hunter2"}',
     ],
 )
 def test_a_containers_last_words_lose_their_credentials(words):
@@ -149,3 +152,26 @@ def test_a_containers_last_words_lose_their_credentials(words):
     c.containers("nvidia-driver", c.crashing("nvidia-driver-ctr", f"one\n{words}\n"))(world)
     assert "hunter2" not in world.verdict().model_dump_json()
     assert quotable(words) in node_of(world.verdict()).first_broken.message
+
+
+PROXY = "proxyconnect http://ann:hunter2@proxy:3128 refused"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        c.containers("nvidia-driver", c.waiting("nvidia-driver-ctr", "ErrImagePull", PROXY)),
+        c.status("ClusterPolicy", "policy", Ready=False, Error=(True, "ReconcileFailed", PROXY)),
+        c.refused("nvidia-driver", PROXY),
+    ],
+)
+def test_no_quoted_message_keeps_its_credentials(change):
+    world = healthy("nvidia_rdma")
+    change(world)
+    said = world.verdict().model_dump_json()
+    assert "http://***@proxy" in said and "hunter2" not in said
+
+
+@pytest.mark.parametrize("words", ["group basic is absent", "docker://ubi@sha256:0a", "Secret a/b"])
+def test_what_is_no_credential_stays(words):
+    assert quotable(words) == words

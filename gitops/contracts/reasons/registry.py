@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from gitops.contracts.expectations import Step
 from gitops.contracts.verdict import Check, Limit, Notice, State
-from gitops.kube.quoting import one_line, shell_word
+from gitops.kube.quoting import publishable, shell_word
 
 # Operators put whole stack traces into their conditions.
 _MESSAGE_LENGTH = 600
@@ -49,16 +49,16 @@ class Reason:
             check=link,
             state=State(self.effect),
             reason=self.code,
-            message=one_line(message, _MESSAGE_LENGTH),
+            message=publishable(message, _MESSAGE_LENGTH),
             next=self.next(**names),
         )
 
     def notice(self, message: str, **names: str) -> Notice:
-        message = one_line(message, _MESSAGE_LENGTH)
+        message = publishable(message, _MESSAGE_LENGTH)
         return Notice(reason=self.code, message=message, next=self.next(**names))
 
     def limit(self, message: str = "") -> Limit:
-        return Limit(reason=self.code, message=one_line(message or self.meaning, _MESSAGE_LENGTH))
+        return Limit(reason=self.code, message=publishable(message or self.meaning, _MESSAGE_LENGTH))
 
 
 REASONS: dict[str, Reason] = {}

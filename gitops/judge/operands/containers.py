@@ -1,20 +1,12 @@
 """What a pod's containers say of themselves."""
 
-import re
-
 from gitops.kube.fields import Obj, flag, items, mapping, number, text
-from gitops.kube.quoting import one_line
+from gitops.kube.quoting import publishable
 
 PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _NOT_STARTED = ("ContainerCreating", "PodInitializing")
 _NEVER_RAN = ("StartError", "ContainerCannotRun")
 _LAST_WORDS = 240
-# A termination message can be the end of a log, and a verdict is published.
-_CREDENTIALS = re.compile(
-    r"(?<=://)[^/@\s]{1,500}(?=@)"
-    r"|(?P<name>(?:passw(?:or)?d|token|secret|api_?key)[\"']?(?:=|: ?)|bearer |basic )\S+",
-    re.IGNORECASE,
-)
 
 
 def statuses_of(pod: Obj) -> list[Obj]:
@@ -92,8 +84,7 @@ def describe_failure(status: Obj) -> str:
 
 def quotable(words: str) -> str:
     """Another program's words, on one line and without what looks like a credential."""
-    masked = _CREDENTIALS.sub(lambda match: f"{match['name'] or ''}***", words[:10_000])
-    return one_line(masked, _LAST_WORDS)
+    return publishable(words, _LAST_WORDS)
 
 
 def last_words(status: Obj) -> str:
