@@ -13,6 +13,8 @@ class Condition(NamedTuple):
     #: That of the first broken link.
     reason: str = ""
     excuse: str = ""
+    #: What explained that link, where the verdict told.
+    cause: str = ""
 
 
 class Span(NamedTuple):

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from gitops.contracts.verdict import (
     SEVERITY,
+    Check,
     Inventory,
     NodeVerdict,
     State,
@@ -19,6 +20,7 @@ from gitops.contracts.verdict import (
 from gitops.kube.quoting import one_line
 from gitops.publish import fingerprints
 from gitops.publish.documents import Stored
+from gitops.report.verdict.causes import reason_and_cause
 
 _SUBJECT_LENGTH = 100
 _BODY_LINES = 30
@@ -27,6 +29,10 @@ _NAMES_IN_A_LINE = 2
 
 def word(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9._/-]+", "_", name)[:63]
+
+
+def _why(check: Check) -> str:
+    return reason_and_cause(word(check.reason), word(check.cause or ""))
 
 
 def change_message(before: Stored, verdict: Verdict) -> str:
@@ -74,7 +80,7 @@ def _changes(old: Verdict, new: Verdict, first: bool) -> Iterator[str]:
     """Yields a phrase for each change, with the cause of the new state first."""
     known = set(fingerprints.failures(old.checks))
     arisen = [c for c in new.checks if fingerprints.failure(c) not in known]
-    ranked = [(c.state, bool(c.caused_by), word(c.reason)) for c in arisen]
+    ranked = [(c.state, bool(c.caused_by), _why(c)) for c in arisen]
     gone = sorted({c.reason for c in old.checks} - {c.reason for c in new.checks})
     ranked += [(State.READY, False, f"{word(reason)} {_cleared(new)}") for reason in gone]
     ranked += [(state, False, text) for state, text in _node_changes(old, new, first)]
@@ -123,9 +129,9 @@ def _node_changes(old: Verdict, new: Verdict, first: bool) -> Iterator[tuple[Sta
 def _what_of(node: NodeVerdict, was: NodeVerdict | None, newcomer: bool) -> str:
     excuse = f", excused ({word(node.excused.reason)})" if node.excused else ""
     if broken := node.first_broken:
-        return word(broken.reason) + excuse
+        return _why(broken) + excuse
     if was and was.first_broken:
-        return f"recovered from {word(was.first_broken.reason)}{excuse}"
+        return f"recovered from {_why(was.first_broken)}{excuse}"
     if was and was.group != node.group:
         return f"moved to group {word(node.group)}{excuse}"
     return f"{'added, ' if was is None and newcomer else ''}{node.state}{excuse}"

@@ -31,7 +31,7 @@ class _Finding(NamedTuple):
 def _finding(state: State, check: Check | None, excuse: str = "") -> _Finding:
     if state is State.READY or check is None:
         return _Finding(Condition(state))
-    return _Finding(Condition(state, check.reason, excuse), check.message)
+    return _Finding(Condition(state, check.reason, excuse, check.cause or ""), check.message)
 
 
 def _unknown(reason: Reason, message: str = "") -> _Finding:

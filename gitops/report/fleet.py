@@ -11,7 +11,7 @@ from gitops.kube.quoting import counted, one_line, some
 from gitops.kube.units import format_time
 from gitops.report import markup, versions
 from gitops.report.terminal import COLOURS, columns
-from gitops.report.verdict.causes import causes
+from gitops.report.verdict.causes import causes, reason_and_cause
 from gitops.report.verdict.words import object_name
 
 _HEADER = ("Cluster", "State", "Nodes", "Drift", "Revision", "Observed")
@@ -33,7 +33,8 @@ def first_problem(verdict: Verdict, dated: bool = False) -> str:
     if verdict.state is not State.READY and first:
         everywhere = len(first.nodes) == len(verdict.nodes) > 1
         where = f" on {some(first.nodes, 2)}" if first.nodes and not everywhere else ""
-        said = f"{first.check.reason}{where}: {first.check.message}".removesuffix(": ")
+        why = reason_and_cause(first.check.reason, first.check.cause)
+        said = f"{why}{where}: {first.check.message}".removesuffix(": ")
         since = f" (since {format_time(min(first.onsets))})" if dated and first.onsets else ""
         return one_line(said + since)
     if verdict.drift:

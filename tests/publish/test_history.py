@@ -145,7 +145,7 @@ def test_a_version_is_held_to_the_last_one_known():
 def test_unknown_and_excused_time_count_against_the_share_of_ready():
     excused = node("a", SHORT).model_copy(update={"excused": Excuse(reason="Maintenance")})
     history = read(at(0, None), verdict(START + 18 * HOUR, excused, state="Ready"), until=24)
-    assert history.nodes[0].spans[-1].condition == ("NotReady", "CountMismatch", "Maintenance")
+    assert history.nodes[0].spans[-1].condition == ("NotReady", "CountMismatch", "Maintenance", "")
     assert history.nodes[0].ready_share(history.end) == 0.5
     assert history.cluster.ready_share(history.end) == 0.75
 

@@ -1,8 +1,14 @@
+import json
+
 import pytest
 from click import unstyle
 
+from gitops.publish.documents import Stored
+from gitops.publish.messages import change_message
 from gitops.report import history, versions
 from gitops.report.history.summaries import bar, percent_ready
+from gitops.report.html.clusters import cluster
+from gitops.report.html.parts import Period
 from tests.report.fleets import HOUR, NOW, fleet, history_of
 from tests.support import verdict_samples
 from tests.support.status_branches import FAULTS, busy_year, node, verdict
@@ -39,3 +45,16 @@ def test_text_from_a_cluster_cannot_steer_the_terminal():
     past = history_of([hostile.model_copy(update={"revision": words})])
     for shown in (history.text(past, True), history.as_json(past), versions.text([hostile])):
         assert "[2J" in shown and "\x1b[2J" not in shown and not {"\x9b", "\u202e"} & set(shown)
+
+
+def test_every_view_of_the_past_names_the_cause_beside_the_reason():
+    broken = node("a", FAULTS[3])
+    known = broken.checks[0].model_copy(update={"cause": "OutOfMemory"})
+    first = verdict(NOW - 2 * HOUR, broken)
+    second = verdict(NOW - HOUR, broken.model_copy(update={"checks": [known]}))
+    past, title = history_of([first, second]), "PodCrashing (OutOfMemory)"
+    spans = json.loads(history.as_json(past))["nodes"][0]["spans"]
+    assert [span["cause"] for span in spans] == [None, "OutOfMemory"]
+    assert title in history.text(past, False)
+    assert title in change_message(Stored(first), second)
+    assert cluster(second, None, Period(NOW - HOUR, NOW), "a", True).html.count(title) == 3

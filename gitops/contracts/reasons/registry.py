@@ -58,7 +58,9 @@ class Reason:
         return Notice(reason=self.code, message=message, next=self.next(**names))
 
     def limit(self, message: str = "") -> Limit:
-        return Limit(reason=self.code, message=publishable(message or self.meaning, _MESSAGE_LENGTH))
+        return Limit(
+            reason=self.code, message=publishable(message or self.meaning, _MESSAGE_LENGTH)
+        )
 
 
 REASONS: dict[str, Reason] = {}

@@ -11,6 +11,7 @@ def _span(span: Span, start: str, end: str | None) -> dict[str, object]:
     return {
         "state": span.condition.state,
         "reason": span.condition.reason or None,
+        "cause": span.condition.cause or None,
         "from": start,
         "to": end,
         "revision": span.revision,

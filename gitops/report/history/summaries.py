@@ -11,6 +11,7 @@ from gitops.contracts.history import History, Span, Timeline, VersionChange
 from gitops.contracts.verdict import SEVERITY, State
 from gitops.kube.quoting import one_line
 from gitops.kube.units import rough_duration
+from gitops.report.verdict.causes import reason_and_cause
 
 
 class Spell(NamedTuple):
@@ -71,8 +72,8 @@ def time_of(event: Spell | VersionChange) -> datetime:
 
 
 def cause_of(span: Span) -> str:
-    _, reason, excuse = span.condition
-    return one_line(reason + (f" (excused: {excuse})" if excuse else ""))
+    _, reason, excuse, cause = span.condition
+    return one_line(reason_and_cause(reason, cause) + (f" (excused: {excuse})" if excuse else ""))
 
 
 def describe(change: VersionChange) -> str:

@@ -19,7 +19,7 @@ from gitops.report.history.summaries import Spell
 from gitops.report.html.elements import Content, Element, table, tag
 from gitops.report.html.parts import Period, badge, bar, moment, next_step, rest, section, sign
 from gitops.report.verdict import words
-from gitops.report.verdict.causes import Cause, causes
+from gitops.report.verdict.causes import Cause, causes, reason_and_cause
 
 _NODES = 120
 _ROWS = 20
@@ -40,7 +40,12 @@ def _finding(cause: Cause, now: datetime) -> Element:
     facts += [f"holds up {', '.join(cause.folded)}"] if cause.folded else []
     return tag(
         f"div.finding.{check.state}",
-        tag("p", sign(check.state), tag("strong", check.reason), where),
+        tag(
+            "p",
+            sign(check.state),
+            tag("strong", reason_and_cause(check.reason, check.cause)),
+            where,
+        ),
         (
             tag("p", f"{node}: " * bool(node and len(cause.messages) > 1), message)
             for message, node in list(cause.messages.items())[:_MESSAGES]
@@ -62,7 +67,8 @@ def _findings(verdict: Verdict, now: datetime) -> Iterator[Content]:
 
 
 def _node(node: NodeVerdict) -> Element:
-    said = [node.state, first.reason if (first := node.first_broken) else "", words.excuse_of(node)]
+    why = reason_and_cause(first.reason, first.cause) if (first := node.first_broken) else ""
+    said = [node.state, why, words.excuse_of(node)]
     excused = tag("small", " excused") if node.excused else None
     title = ", ".join(filter(None, said))
     return tag(f"li.{node.state}", sign(node.state), tag("span", node.name, excused), title=title)

@@ -35,8 +35,12 @@ class Cause:
         return link_and_reason(self.check)
 
 
+def reason_and_cause(reason: str, cause: str | None) -> str:
+    return f"{reason} ({cause})" if cause else reason
+
+
 def link_and_reason(check: Check) -> str:
-    return f"{check.check}: {check.reason}" + (f" ({check.cause})" if check.cause else "")
+    return f"{check.check}: {reason_and_cause(check.reason, check.cause)}"
 
 
 def root_checks(checks: Sequence[Check]) -> list[tuple[Check, list[str]]]:
