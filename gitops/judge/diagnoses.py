@@ -16,6 +16,7 @@ from gitops.errors import BadInputError
 from gitops.judge import nfd
 from gitops.judge.causes import CAUSES
 from gitops.judge.causes.case import Case
+from gitops.judge.causes.observations import OBSERVERS, named_in_git
 from gitops.judge.causes.rules import Diagnosis, Rule
 from gitops.judge.citations import cited
 from gitops.judge.context import Context
@@ -53,13 +54,29 @@ def _by_rule(case: Case, has_failed: bool) -> tuple[str, Diagnosis] | None:
     return None
 
 
+def _field_at_fault(case: Case) -> str:
+    with suppress(*_UNREADABLE):
+        return named_in_git(case)
+    return ""
+
+
+def _observed(case: Case) -> str:
+    seen = []
+    for observer in OBSERVERS:
+        with suppress(*_UNREADABLE):
+            seen += list(observer(case))
+    sentences = f"Seen: {'; '.join(seen)}" if seen else "", _field_at_fault(case)
+    return ". ".join(publishable(each, _LONGEST) for each in sentences if each)
+
+
 def _diagnose(case: Case, has_failed: bool) -> tuple[str, Diagnosis, str] | None:
     """The cause's code, what was found, and the linter's finding in words if it has one."""
     found, mistake = _by_rule(case, has_failed), None
     with suppress(*_UNREADABLE):
         mistake = cited(case) if has_failed or found else None
     if mistake is None:
-        return (*found, "") if found else None
+        field = _field_at_fault(case) if found else ""
+        return (*found, field and f". {field}") if found else None
     place = f"{mistake.field} of {mistake.object}".removeprefix(" of ")
     if found:
         return *found, f". lint finds [{mistake.rule}] at {place}"
@@ -90,6 +107,16 @@ class Diagnoses:
         case = Case(self._context, self._node, link, finding, placements)
         return self._context.snapshot.apart(partial(_diagnose, case, has_failed))[0]
 
+    def _with_observations(
+        self, check: Check, finding: LinkResult, placements: Sequence[Placement]
+    ) -> Check:
+        if check.state is not State.NOT_READY:
+            return check
+        case = Case(self._context, self._node, check.check, finding, placements)
+        seen, _ = self._context.snapshot.apart(partial(_observed, case))
+        message = f"{check.message.rstrip('.')}. {seen}"
+        return check.model_copy(update={"message": message}) if seen else check
+
     def explained(
         self, check: Check, finding: LinkResult, placements: Sequence[Placement]
     ) -> Check:
@@ -99,7 +126,7 @@ class Diagnoses:
             if earlier.state is check.state and (is_same or finding.reason in known.covers):
                 return check.model_copy(update={"caused_by": earlier.check})
         if found is None:
-            return check
+            return self._with_observations(check, finding, placements)
         code, diagnosis, citation = found
         check = check.model_copy(
             update={"cause": code} | _worded(check.message, diagnosis, citation)
@@ -147,7 +174,7 @@ def explained_for_cluster(
         near if node.name else check, finding, placements
     )
     if not explained.cause:
-        return check
+        return check if explained.message == near.message else explained
     shared = (
         other
         for each in nodes

@@ -9,6 +9,7 @@ from gitops.kube.fields import MalformedError, Obj
 from gitops.kube.objects import kind_of, name_of, namespace_of
 from gitops.kube.selectors import Labels
 from gitops.kube.snapshot import UnreadError
+from gitops.stack.pod_settings import PodSettings
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Subject:
     count: int | None = None
     #: An operator's or the API server's own words.
     said: str = ""
+    #: What Git asks of the pod.
+    settings: PodSettings | None = None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Paths such as `status.conditions.type` or `metadata.labels[a.b/c]`. They go through lists."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 _STEP = re.compile(r"\[([^\]]+)\]|([^.\[]+)")
@@ -39,6 +39,16 @@ def with_default(value: Any, steps: Sequence[str], default: Any) -> Any:
         return value
     child = value.get(steps[0], {} if steps[1:] else default)
     return value | {steps[0]: with_default(child, steps[1:], default)}
+
+
+def nested_values(
+    value: Any, path: tuple[str | int, ...]
+) -> Iterator[tuple[tuple[str | int, ...], Any]]:
+    """The value and all that it holds, each with its path."""
+    yield path, value
+    if isinstance(value, dict | list):
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from nested_values(child, (*path, step))
 
 
 def dotted_path(steps: Iterable[str | int]) -> str:

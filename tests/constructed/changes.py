@@ -107,7 +107,7 @@ def refused(operand, message):
         target = {"kind": "DaemonSet", "name": metadata["name"], "uid": metadata["uid"]}
         world.delete("Pod", f"{operand}-gpu-1")
         event = manifest("Event", "e", metadata["namespace"], involvedObject=target)
-        world.store(event, reason="FailedCreate", message=message)
+        world.store(event, type="Warning", reason="FailedCreate", message=message)
 
     return change
 
@@ -259,14 +259,18 @@ def crashing(name, message="", reason="Error", code=1):
     return waiting(name, "CrashLoopBackOff", "back-off 5m0s") | {"lastState": {"terminated": ended}}
 
 
-def pod_event(operand, reason, message):
+def event(kind, name, reason, message):
     def change(world):
-        metadata = world.get("Pod", f"{operand}-gpu-1")["metadata"]
-        target = {"kind": "Pod", "name": metadata["name"], "uid": metadata["uid"]}
-        event = manifest("Event", reason, metadata["namespace"], involvedObject=target)
-        world.store(event, type="Warning", reason=reason, message=message)
+        metadata = world.get(kind, name)["metadata"]
+        target = {"kind": kind, "name": metadata["name"], "uid": metadata["uid"]}
+        warning = manifest("Event", reason, metadata["namespace"], involvedObject=target)
+        world.store(warning, type="Warning", reason=reason, message=message)
 
     return change
+
+
+def pod_event(operand, reason, message):
+    return event("Pod", f"{operand}-gpu-1", reason, message)
 
 
 def unscheduled(operand, message, **spec):

@@ -438,6 +438,28 @@ AMD_GPUS = [
         cause="DriverVersionUnpublished",
         says="6.4.0 as 6.4. lint finds [unsupported] at spec.driver.version",
     ),
+    amd.fault(
+        "Git names no driver version, and the operator's default does not build",
+        "BuildFailed",
+        c.commit(*CONFIG, "spec.driver", {"enable": True, "version": None}),
+        c.put(
+            "Module",
+            "cards",
+            "spec.moduleLoader.container.kernelMappings",
+            [{"literal": KERNEL, "containerImage": amd_image("6.2.2")}],
+        ),
+        c.store(
+            manifest(
+                "ModuleBuildSignConfig",
+                "cards",
+                AMD,
+                status={"images": [{"image": amd_image("6.2.2"), "status": "Failure"}]},
+            )
+        ),
+        nodes=BOTH,
+        cause="DriverVersionNotStated",
+        says="Set spec.driver.version",
+    ),
     vf.fault(
         "GIM makes no virtual functions",
         "VfioNotBound",
@@ -528,6 +550,14 @@ CARDS = [
         "NotAdvertised",
         c.has_devices("1002:74a1", **{"iommu_group/type": "DMA"}),
         c.advertise("amd.com/gpu_pf", 0),
+    ),
+    nvidia.fault(
+        "The vendor's only device is a chipset",
+        "PodCrashing",
+        c.has_devices("10de:0aa9", "15b3:101b", pci_class="0600"),
+        DRIVER_CRASHES,
+        cause="NoDeviceIsGpu",
+        says="10de:0aa9, of the PCI class 0600",
     ),
     amd.fault(
         "A card has left the PCI bus",
@@ -686,6 +716,13 @@ SRIOV_POLICIES = [
         sync_fails("write sriov_numvfs: cannot allocate memory"),
         cause="NoRoomForVfs",
         says="BIOS",
+    ),
+    sriov.fault(
+        "The daemon tries again and again",
+        "SriovSyncing",
+        c.put(*STATE, "status", {"syncStatus": "InProgress", "lastSyncError": "not supported"}),
+        cause="SriovRetriesAnError",
+        says="logs sriov-network-config-daemon-gpu-1",
     ),
     sriov.fault(
         "The daemon does not know the NIC's model",

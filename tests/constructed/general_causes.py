@@ -4,7 +4,7 @@ from tests.constructed import changes as c
 from tests.constructed.clusters import AMD, AMD_LABEL, NVIDIA, amd_image
 from tests.constructed.parts import FEATURE, KERNEL, OSTREE
 from tests.constructed.table import BOTH, NONE, On
-from tests.constructed.world import manifest
+from tests.constructed.world import LONG_AGO, manifest
 
 nvidia, amd, kmm = On("nvidia_rdma"), On("amd_containers"), On("kernel_module")
 PLUGIN, DRIVER, CARDS = "nvidia-device-plugin-daemonset", "nvidia-driver", "cards-device-plugin"
@@ -544,4 +544,126 @@ OPERATORS = [
     ),
 ]
 
-CAUSES = PODS + IMAGES + LABELS + OPERATORS
+VALIDATOR, POLICY = "nvidia-operator-validator", ("ClusterPolicy", "policy")
+PIN = {"repository": "nvcr.io/nvidia", "image": "validator", "version": "v25.10.1"}
+NO_GPU_LEFT = {"phase": "Failed", "reason": "UnexpectedAdmissionError", "message": "Available: 0"}
+BY_HOSTNAME = {"feature": "kubernetes.label", "matchExpressions": {"name": {"op": "Exists"}}}
+SITE_RULE = {"name": "amd", "labels": {AMD_LABEL: "true"}, "matchFeatures": [BY_HOSTNAME]}
+
+PODS += [
+    nvidia.fault(
+        "The runtime cannot stop the plugin's old pod",
+        "PodTerminating",
+        c.put("Pod", f"{PLUGIN}-gpu-1", "metadata.deletionTimestamp", LONG_AGO),
+        c.pod_event(PLUGIN, "FailedKillPod", "no runtime for nvidia is configured"),
+        cause="PodCannotStop",
+        says="no runtime for nvidia",
+    ),
+    nvidia.fault(
+        "The plugin waits for a step at which the validator fails",
+        "PodNotReady",
+        c.containers(PLUGIN, c.waiting("main"), init=[c.running("toolkit-validation")]),
+        c.containers(VALIDATOR, c.waiting("main"), init=[c.crashing("toolkit-validation")]),
+        cause="AwaitedPodFails",
+        says=f"logs {VALIDATOR}-gpu-1 -c toolkit-validation",
+    ),
+    kmm.fault(
+        "KMM's worker cannot mount a Secret",
+        "ModuleNotLoaded",
+        *worker_says(""),
+        c.put("Pod", "gpu-1-simple", "status.containerStatuses", [c.waiting("worker")]),
+        c.event("Pod", "gpu-1-simple", "FailedMount", 'secret "pull" not found'),
+        cause="SecretMissing",
+        says="Secret pull is not in drivers",
+    ),
+    nvidia.fault(
+        "An image's digest is cut short",
+        "ImagePullFailed",
+        c.containers(DRIVER, c.waiting(CTR, "InvalidImageName", "invalid checksum digest length")),
+        cause="ImageNameInvalid",
+        says="at spec.driver of ClusterPolicy policy",
+    ),
+    nvidia.fault(
+        "No SCC admits NFD's worker",
+        "LabelMissing",
+        NO_PCI_LABEL,
+        c.refused("nfd-worker", "unable to validate against any security context constraint"),
+        cause="NfdWorkerRefused",
+        says="security context constraint",
+    ),
+]
+
+#: No rule knows these, and the evidence is told all the same.
+UNEXPLAINED = [
+    nvidia.fault(
+        "The driver's probe fails",
+        "DriverStarting",
+        c.containers(DRIVER, c.running(CTR)),
+        c.pod_event(DRIVER, "Unhealthy", "Startup probe failed: No devices were found"),
+        says='No devices were found"; ClusterPolicy policy asks for version 580.1; the node has 4',
+    ),
+    nvidia.fault(
+        "The plugin crashes on a variable",
+        "PodCrashing",
+        c.commit(*POLICY, "spec.devicePlugin.env", [{"name": "FAIL_ON_INIT", "value": "x"}]),
+        c.containers(PLUGIN, c.crashing("main")),
+        says="asks for the variables FAIL_ON_INIT; the node has 4 of 10de:20b5",
+    ),
+    nvidia.fault(
+        "An image that Git pins is not pulled, and the events are gone",
+        "ImagePullFailed",
+        c.commit(*POLICY, "spec.validator", PIN),
+        c.put(
+            "Pod",
+            f"{PLUGIN}-gpu-1",
+            "spec.initContainers",
+            [{"name": "a", "image": "nvcr.io/nvidia/validator:v25.10.1"}],
+        ),
+        c.containers(PLUGIN, c.waiting("main"), init=[c.waiting("a", "ImagePullBackOff")]),
+        says="at spec.validator of ClusterPolicy policy",
+    ),
+    nvidia.fault(
+        "The pods' PriorityClass does not exist",
+        "PodRefused",
+        c.commit(*POLICY, "spec.daemonsets.priorityClassName", "high"),
+        c.refused(PLUGIN, "no PriorityClass with name high was found"),
+        says="Git has high at spec.daemonsets.priorityClassName",
+    ),
+    nvidia.fault(
+        "The operator says why it makes no DaemonSet",
+        "OperandMissing",
+        NO_VALIDATOR,
+        c.status(*POLICY, Ready=False, Error=(True, "OperandNotReady", "invalid image path")),
+        nodes=BOTH,
+        says='ClusterPolicy policy says "invalid image path"',
+    ),
+    nvidia.fault(
+        "A pod beside the failing one is refused a GPU",
+        "PodCrashing",
+        c.containers(VALIDATOR, c.waiting("main"), init=[c.crashing("validation")]),
+        c.store(manifest("Pod", "test", NVIDIA, spec={"nodeName": "gpu-1"}, status=NO_GPU_LEFT)),
+        says="pod test: the pod has failed: UnexpectedAdmissionError",
+    ),
+    amd.fault(
+        "NFD's rule asks for a feature that no node has",
+        "LabelMissing",
+        NO_AMD_LABEL,
+        c.synced(manifest("NodeFeatureRule", "amd", NFD, spec={"rules": [SITE_RULE]})),
+        says="openshift-nfd/amd gives it for kubernetes.label (name Exists)",
+    ),
+    nvidia.fault(
+        "The shared plugin finds no port",
+        "RdmaResourceEmpty",
+        c.advertise("rdma/eth", 0),
+        says='selects {"ifNames": ["eno1"]}; the node has 15b3:101b',
+    ),
+    On("sriov").fault(
+        "The SR-IOV plugin counts too few",
+        "CountMismatch",
+        c.commit("SriovNetworkNodePolicy", "roce", "spec.isRdma", True),
+        c.advertise("openshift.io/roce", 6),
+        says="numVfs 8, isRdma true, mtu 9000; the node has eno5 (numVfs 8",
+    ),
+]
+
+CAUSES = PODS + IMAGES + LABELS + OPERATORS + UNEXPLAINED

@@ -78,6 +78,7 @@ def test_a_cause_changes_no_state_and_speaks_of_no_spec_that_is_not_there(monkey
     verdicts = [judge(*each, NOW).verdict for each in inputs]
     assert not [step for v in verdicts for step in steps(v) if re.search(r"the spec\b", step)]
     monkeypatch.setattr(diagnoses, "_diagnose", lambda *_: None)
+    monkeypatch.setattr(diagnoses, "_observed", lambda _: "")
     assert [states(judge(*each, NOW).verdict) for each in inputs] == list(map(states, verdicts))
 
 
@@ -175,3 +176,18 @@ def test_no_quoted_message_keeps_its_credentials(change):
 @pytest.mark.parametrize("words", ["group basic is absent", "docker://ubi@sha256:0a", "Secret a/b"])
 def test_what_is_no_credential_stays(words):
     assert quotable(words) == words
+
+
+def test_an_exporter_that_reaches_no_server_is_not_said_to_miss_its_registry():
+    world = healthy("nvidia_rdma")
+    c.containers("dcgm-exporter", c.crashing("main", "dial tcp 10.0.0.1:5555: refused"))(world)
+    (warning,) = world.verdict().warnings
+    assert "registry" not in warning.message and "logs" in warning.next
+
+
+def test_an_event_of_a_step_that_has_passed_is_not_told():
+    world = healthy("nvidia_rdma")
+    c.containers("nvidia-driver", c.crashing("nvidia-driver-ctr"))(world)
+    for reason in ("FailedScheduling", "FailedMount", "Failed"):
+        c.pod_event("nvidia-driver", reason, "long ago")(world)
+    assert "long ago" not in world.verdict().model_dump_json()

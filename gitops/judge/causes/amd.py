@@ -2,7 +2,7 @@
 
 from gitops.catalog import amd, card_limits
 from gitops.catalog.vendors import AMD
-from gitops.contracts.reasons import devices, symptoms
+from gitops.contracts.reasons import devices, drivers, symptoms
 from gitops.contracts.reasons.symptoms import (
     LAYOUT_FAILS,
     NO_IMAGE,
@@ -106,6 +106,24 @@ def version_unpublished(case: Case) -> Diagnosis | None:
         return None
     where = setting(config.manifest, "spec.driver.version", "gpu.driver.version")
     return Diagnosis(defect, f"Set {where} to {config.driver_version.removesuffix('.0')}")
+
+
+@rule(
+    "DriverVersionNotStated",
+    symptoms.of(drivers.BUILD_FAILED),
+    "The build that fails is of the old driver that the operator takes when Git names none.",
+    "ROCm/gpu-operator#406",
+)
+def version_not_stated(case: Case) -> Diagnosis | None:
+    config = case.of(DeviceConfig)
+    if not config or config.is_passthrough or text(config.manifest, "spec", "driver", "version"):
+        return None
+    where = setting(config.manifest, "spec.driver.version", "gpu.driver.version")
+    return Diagnosis(
+        f"{key_of(config.manifest)} has no driver.version, so the operator builds its old default, "
+        f"{config.driver_version}",
+        f"Set {where} to one that supports this OpenShift",
+    )
 
 
 @rule(

@@ -25,6 +25,7 @@ from gitops.kube.fields import Obj, flag, text
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import (
     condition,
+    is_terminating,
     key_of,
     labels_of,
     name_of,
@@ -43,15 +44,30 @@ _MOST_SAID = 5_000
 _BEFORE_A_MATCH = 120
 
 
-def _pod_events(context: Context) -> dict[tuple[str, str], list[Obj]]:
-    """By namespace and name, newest first."""
-    by_pod: dict[tuple[str, str], list[Obj]] = {}
+def warnings_by_object(context: Context) -> dict[tuple[str, str], list[Obj]]:
+    """The events that were read, by their object's kind and name, newest first."""
+    by_object: dict[tuple[str, str], list[Obj]] = {}
     events = context.snapshot.unnoted.known(kinds.EVENT)
     for event in sorted(events, key=lambda e: str(e.get("lastTimestamp") or ""), reverse=True):
-        if text(event, "involvedObject", "kind") == kinds.POD.name:
-            place = namespace_of(event), text(event, "involvedObject", "name")
-            by_pod.setdefault(place, []).append(event)
-    return by_pod
+        place = text(event, "involvedObject", "kind"), text(event, "involvedObject", "name")
+        by_object.setdefault(place, []).append(event)
+    return by_object
+
+
+def _is_past(reason: str, pod: Obj) -> bool:
+    """An event outlives its cause, so it counts only while the pod is still at that step."""
+    if reason in ("Failed", "InspectFailed", "FailedToRetrieveImagePullSecret"):
+        return not containers.cannot_pull(pod)
+    if reason in ("FailedMount", "FailedCreatePodSandBox", "NetworkNotReady"):
+        return not containers.has_started_nothing(pod)
+    if reason == "FailedScheduling":
+        return bool(text(pod, "spec", "nodeName"))
+    if reason in ("FailedKillPod", "FailedPreStopHook"):
+        return not is_terminating(pod)
+    if reason == "Unhealthy":
+        return containers.has_started_nothing(pod) or containers.cannot_pull(pod)
+    # The container's state says as much.
+    return reason == "BackOff"
 
 
 def _carried_labels(context: Context) -> set[tuple[str, str]]:
@@ -145,30 +161,48 @@ class Case:
         crashed = containers.crashed_container(self.pod) if containers.has_log(self.pod) else None
         return text(crashed, "name")
 
-    def events(self, *reasons: str) -> list[str]:
+    @cached_property
+    def pod_warnings(self) -> list[Obj]:
+        """The events of the pod that can still hold, newest first."""
         if not self.pod:
             return []
-        place = namespace_of(self.pod), name_of(self.pod)
+        place = kinds.POD.name, name_of(self.pod)
         return [
-            text(event, "message")
-            for event in self.context.once(_pod_events).get(place, ())
-            if event.get("reason") in reasons
+            event
+            for event in self.context.once(warnings_by_object).get(place, ())
+            if namespace_of(event) == namespace_of(self.pod)
             and text(event, "involvedObject", "uid") in ("", uid_of(self.pod))
+            and not _is_past(text(event, "reason"), self.pod)
         ]
+
+    def events(self, *reasons: str) -> list[str]:
+        return [text(e, "message") for e in self.pod_warnings if e.get("reason") in reasons]
+
+    @cached_property
+    def awaited(self) -> Obj:
+        """Another pod of the node, which fails at the very step at which this one waits."""
+        step = "" if self.failing else containers.unfinished_init_container(self.pod)
+        others = self.snapshot.pods_on(self.node.name) if step else ()
+        failing = (
+            pod
+            for pod in others
+            if namespace_of(pod) == namespace_of(self.pod)
+            and name_of(pod) != name_of(self.pod)
+            and text(containers.crashed_container(pod), "name") == step
+        )
+        return next(failing, {}) if not containers.failing_container(self.pod) else {}
 
     def _said(self) -> Iterator[str]:
         yield self.subject.said
         yield text(self.pod, "status", "message")
         yield text(condition(self.pod, "PodScheduled"), "message")
-        statuses = [s for s in containers.statuses_of(self.pod) if not flag(s, "ready")]
-        for status in statuses:
-            yield text(status, "state", "waiting", "message")
-            yield text(containers.last_end(status), "message")
-        # An event outlives its cause, so it counts only while the pod is still at that step.
-        if any(containers.waits_for(status) in containers.PULL_FAILURES for status in statuses):
-            yield from self.events("Failed", "FailedToRetrieveImagePullSecret")
-        elif containers.has_started_nothing(self.pod):
-            yield from self.events("FailedMount", "FailedCreatePodSandBox")[:1]
+        for status in containers.statuses_of(self.pod) + containers.statuses_of(self.awaited):
+            if not flag(status, "ready"):
+                yield text(status, "state", "waiting", "message")
+                yield text(containers.last_end(status), "message")
+        yield from self.events("Failed", "FailedToRetrieveImagePullSecret")
+        yield from self.events("FailedMount", "FailedCreatePodSandBox")[:1]
+        yield from self.events("Unhealthy")[:1]
 
     @cached_property
     def said(self) -> list[str]:

@@ -6,12 +6,13 @@ from gitops.contracts.reasons.symptoms import NO_MODULE, NOT_BOUND, POD_FAILS, W
 from gitops.judge.causes import sources
 from gitops.judge.causes.case import Case, logs
 from gitops.judge.causes.rules import Diagnosis, Table
+from gitops.kube.quoting import some
 
 rule = Table()
 _LSPCI = "oc debug node/{node} -- chroot /host lspci -nnk -d "
 
 
-def _vendor(case: Case) -> VendorNames | None:
+def vendor_of(case: Case) -> VendorNames | None:
     """The maker of the GPUs that the link is about."""
     if resource := case.subject.resource:
         return next((vendor for vendor in GPU_VENDORS if vendor.is_gpu_resource(resource)), None)
@@ -43,7 +44,7 @@ def gpu_count(case: Case, vendor: VendorNames) -> int:
     late=True,
 )
 def held_by_vfio(case: Case) -> Diagnosis | None:
-    vendor = _vendor(case)
+    vendor = vendor_of(case)
     if not vendor or is_for_vms(case):
         return None
     if not (held := sorted(case.booted.vfio_ids.intersection(case.seen.of_vendor(vendor.pci_id)))):
@@ -98,13 +99,39 @@ def iommu_off(case: Case) -> Diagnosis | None:
 
 
 @rule(
+    "NoDeviceIsGpu",
+    POD_FAILS.at("Driver", "Module") | NO_MODULE | symptoms.of(devices.NOT_ADVERTISED),
+    "The node has PCI devices of the vendor, such as a chipset or bridges, and none is a GPU.",
+    "NVIDIA/gpu-operator#1274",
+    late=True,
+)
+def no_device_is_gpu(case: Case) -> Diagnosis | None:
+    vendor = vendor_of(case)
+    has = case.seen.of_vendor(vendor.pci_id) if vendor else []
+    classes = [case.seen.classes.get(pci_id, "") for pci_id in has]
+    if not (vendor and has and all(classes)) or gpu_count(case, vendor):
+        return None
+    # Displays and accelerators of any subclass.
+    if any(name.startswith(("03", "0b40", "12")) for name in classes):
+        return None
+    return Diagnosis(
+        f"the node has only {some(has, 4)}, of the PCI class {some(sorted(set(classes)), 4)}, "
+        "which is no GPU's",
+        case.fill(
+            "If it has no card, take that class out of NFD's deviceClassWhitelist. If it has, "
+            f"power-cycle it and look again: {_LSPCI}{vendor.pci_id}:"
+        ),
+    )
+
+
+@rule(
     "CardMissingFromBus",
     WRONG_COUNT,
     "The node has fewer GPUs on its PCI bus than expected, and advertises all that it has.",
     sources.NVIDIA_TROUBLESHOOTING,
 )
 def missing_from_bus(case: Case) -> Diagnosis | None:
-    vendor, wanted = _vendor(case), case.subject.count or 0
+    vendor, wanted = vendor_of(case), case.subject.count or 0
     if not vendor or case.subject.resource != vendor.gpu_resource or _is_divided(case, vendor):
         return None
     seen = gpu_count(case, vendor)
@@ -134,7 +161,7 @@ def _is_divided(case: Case, vendor: VendorNames) -> bool:
     sources.NVIDIA_TROUBLESHOOTING,
 )
 def driver_misses_card(case: Case) -> Diagnosis | None:
-    vendor = _vendor(case)
+    vendor = vendor_of(case)
     if not vendor or case.subject.resource != vendor.gpu_resource or _is_divided(case, vendor):
         return None
     seen, offered = gpu_count(case, vendor), case.node.capacity.get(vendor.gpu_resource, 0)

@@ -32,6 +32,11 @@ def pulled_image(case: Case) -> str:
     return next((text(each, "image") for each in every if each.get("name") in names), "")
 
 
+def _cannot_pull(case: Case) -> bool:
+    """A probe or a container that runs has the same words for another server than a registry."""
+    return containers.cannot_pull(case.pod)
+
+
 @rule(
     "PullSecretMissing",
     PULL_FAILS,
@@ -47,6 +52,23 @@ def pull_secret_missing(case: Case) -> Diagnosis | None:
     return Diagnosis(f"the pull secret {named[1]} is not in {home}", f"Create {named[1]} in {home}")
 
 
+@rule(
+    "ImageNameInvalid",
+    PULL_FAILS,
+    "An image's name is malformed, so no registry is asked.",
+    "NVIDIA/gpu-operator#513",
+)
+def name_invalid(case: Case) -> Diagnosis | None:
+    if "InvalidImageName" not in map(containers.waits_for, containers.statuses_of(case.pod)):
+        return None
+    where = f" in {key_of(case.owner)}" if case.owner else ""
+    return Diagnosis(
+        f"{pulled_image(case) or 'its image'} is no valid name of an image",
+        f"Give the image{where} a repository, a name, and a version or a whole digest, or leave "
+        "all three to the operator",
+    )
+
+
 rule.by_words(
     "RegistryUntrusted",
     PULL_FAILS,
@@ -54,6 +76,7 @@ rule.by_words(
     "NVIDIA/cloud-native-docs:openshift/mirror-gpu-ocp-disconnected.rst",
     r"x509: ",
     "Add the registry's CA to spec.additionalTrustedCA of images.config.openshift.io cluster",
+    when=_cannot_pull,
 )
 rule.by_words(
     "PullRateLimited",
@@ -62,6 +85,7 @@ rule.by_words(
     "openshift/lvm-operator#88",
     r"toomanyrequests|pull rate limit",
     "Add credentials for that registry to the cluster's pull secret, or mirror the image",
+    when=_cannot_pull,
 )
 
 
@@ -104,6 +128,7 @@ rule.by_words(
     r"pinging (container|docker) registry|dial tcp|no such host|i/o timeout|proxyconnect",
     "Mend the route or the cluster's proxy, or mirror the image. Only an ImageTagMirrorSet "
     "redirects an image that is named by tag",
+    when=_cannot_pull,
 )
 
 

@@ -1,5 +1,6 @@
 """Why a node lacks a label: NFD does not run, has no rule that fits, or gives another."""
 
+from collections.abc import Iterator
 from difflib import get_close_matches
 
 from gitops.catalog import nfd as names
@@ -12,11 +13,12 @@ from gitops.judge.causes.case import Case, look_at, setting
 from gitops.judge.causes.operators import broken_pod, trouble
 from gitops.judge.causes.rules import Diagnosis, Table
 from gitops.judge.context import Context
-from gitops.judge.operands.missing_pods import foreign_taints, unselected
+from gitops.judge.operands.containers import quotable
+from gitops.judge.operands.missing_pods import foreign_taints, refusal, unselected
 from gitops.judge.operands.pods import template_of
 from gitops.judge.versions import running_openshift
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, items, text
+from gitops.kube.fields import Obj, items, mapping, strings, text
 from gitops.kube.objects import key_of
 from gitops.kube.quoting import some
 from gitops.kube.selectors import describe, describe_taint, untolerated
@@ -126,6 +128,26 @@ def worker_kept_off(case: Case) -> Diagnosis | None:
         where = setting(instance, "spec.operand.workerTolerations", "operators.nfd.tolerateTaints")
         return Diagnosis(f"NFD's worker does not tolerate {said}", f"Tolerate {said} under {where}")
     return None
+
+
+@rule(
+    "NfdWorkerRefused",
+    _NFD_IS_IDLE,
+    "Admission refuses the pods of NFD's worker.",
+    "NVIDIA/gpu-operator#48",
+)
+def worker_refused(case: Case) -> Diagnosis | None:
+    home = case.context.once(nfd.home)
+    workers = case.snapshot.peek(kinds.DAEMON_SET, names.WORKER_DAEMON_SET, home)
+    if not (workers and case.node.name and _waits_for_nfd(case)):
+        return None
+    refused = refusal(case.context, workers, names.WORKER_DAEMON_SET)
+    if not refused or nfd.worker_of(case.context, case.node):
+        return None
+    return Diagnosis(
+        f'{names.WORKER_DAEMON_SET} gets no pod: "{quotable(refused.subject.said)}"',
+        f"Have its pods admitted, as the event says: {refused.reason.next(**refused.names)}",
+    )
 
 
 @rule(
@@ -244,3 +266,30 @@ def no_rule(case: Case) -> Diagnosis | None:
         f"no NodeFeatureRule or worker config in the cluster gives {unruled[0]}",
         f"Add a NodeFeatureRule that gives it for {some(gpus, 3) or 'the PCI id of the card'}",
     )
+
+
+def _term(term: Obj) -> str:
+    tests = (
+        " ".join((name, text(test, "op"), some(strings(test, "value"), 4, "|"))).strip()
+        if isinstance(test, dict)
+        else f"{name} {test}"
+        for name, test in mapping(term, "matchExpressions").items()
+    )
+    return f"{text(term, 'feature')} ({', '.join(tests)})"
+
+
+def rules_asked(case: Case) -> Iterator[str]:
+    """What the rule that gives a missing label asks, beside the devices that the node has."""
+    for giver in _givers(case)[:1]:
+        matchers = (giver.source, *items(giver.source, "matchAny"))
+        terms = [_term(term) for matcher in matchers for term in items(matcher, "matchFeatures")]
+        if terms:
+            yield f"{key_of(giver.manifest)} gives it for {some(terms, 3)}"
+        vendors = sorted({*giver.pci_values.get("vendor", ()), *BY_PCI_ID})
+        has = [
+            f"{pci_id} (class {case.seen.classes.get(pci_id) or 'unknown'})"
+            for vendor in vendors
+            for pci_id in case.seen.of_vendor(vendor)
+        ]
+        if has and giver.pci_values:
+            yield f"the node has {some(has, 4)}"

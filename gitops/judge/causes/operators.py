@@ -206,3 +206,15 @@ def cannot_start(case: Case) -> Diagnosis | None:
         f"{text(status, 'name')} never ran, so the fault is in the pod's settings or the node"
     )
     return Diagnosis(evidence, look_at(case.pod))
+
+
+@rule(
+    "AwaitedPodFails",
+    symptoms.POD_FAILS,
+    "The pod only waits for a step at which another pod of the node fails.",
+    "NVIDIA/gpu-operator#378",
+)
+def awaited_pod_fails(case: Case) -> Diagnosis | None:
+    if not case.awaited:
+        return None
+    return Diagnosis(f"that step fails in {trouble(case.awaited)}", look_at(case.awaited))

@@ -26,7 +26,7 @@ from gitops.stack.kmm import Module
 
 rule = Table()
 _NAME = r'\\?"([a-z0-9][\w.-]*)\\?"'
-_WAITS_FOR_AN_OBJECT = POD_FAILS | IGNORED | REFUSED | NO_IMAGE
+_WAITS_FOR_AN_OBJECT = POD_FAILS | IGNORED | REFUSED | NO_IMAGE | NO_MODULE
 
 
 def _absent_config_map(case: Case) -> tuple[str, str] | None:
@@ -110,7 +110,7 @@ rule.by_words(
 
 @rule(
     "PodSetUpFails",
-    POD_FAILS,
+    POD_FAILS | NO_MODULE,
     "The kubelet cannot mount a volume of the pod, or give it a network.",
     "NVIDIA/gpu-operator#692",
 )
@@ -120,6 +120,23 @@ def set_up_fails(case: Case) -> Diagnosis | None:
         return None
     step = look_at(case.pod)
     return Diagnosis(f'the kubelet cannot set the pod up: "{containers.quotable(events[0])}"', step)
+
+
+@rule(
+    "PodCannotStop",
+    symptoms.of(pods.POD_TERMINATING),
+    "The runtime fails to stop the old pod, so no new one is made.",
+    "NVIDIA/gpu-operator#399",
+    late=True,
+)
+def cannot_stop(case: Case) -> Diagnosis | None:
+    if not (events := case.events("FailedKillPod")):
+        return None
+    step = "Mend the runtime, or drain and reboot the node. Its log: "
+    return Diagnosis(
+        f'the kubelet cannot stop the pod: "{containers.quotable(events[0])}"',
+        case.fill(step + "oc adm node-logs {node} -u crio"),
+    )
 
 
 def memory_kill(pod: Obj) -> tuple[str, str] | None:

@@ -1,5 +1,8 @@
 """Why the DOCA driver does not load, or a NIC plugin finds no port."""
 
+import json
+from collections.abc import Iterator
+
 from gitops.catalog import rdma
 from gitops.contracts.reasons.symptoms import NIC_DRIVER_FAILS, POD_FAILS, WRONG_COUNT
 from gitops.judge.causes import sources
@@ -185,3 +188,14 @@ def plugin_too_old(case: Case) -> Diagnosis | None:
         return None
     where = setting(policy.manifest, f"spec.{plugin.component}.version")
     return Diagnosis(f"the plugin is {version}, and {defect}", f"Set {where} to v1.5.2 or later")
+
+
+def ports_asked(case: Case) -> Iterator[str]:
+    """What a resource selects, beside the node's NICs."""
+    policy, resource = case.of(NicPolicy), case.subject.resource
+    for plugin in policy.plugins if policy else ():
+        if resource in plugin.resources:
+            asked = json.dumps(plugin.resources[resource].get("selectors") or {}, default=str)
+            yield f"spec.{plugin.component}.config selects {asked}"
+            if has := [*case.seen.of_vendor(rdma.VENDOR_ID), *sorted(case.seen.ports)]:
+                yield f"the node has {some(has, 12)}"

@@ -50,12 +50,19 @@ class Table:
         return add
 
     def by_words(
-        self, code: str, symptom: Symptom, meaning: str, source: str, pattern: str, step: str
+        self,
+        code: str,
+        symptom: Symptom,
+        meaning: str,
+        source: str,
+        pattern: str,
+        step: str,
+        when: Callable[[Case], object] = lambda _: True,
     ) -> None:
         """A cause that another program names in words of its own. `step` may name the `{node}`."""
 
         def test(case: Case) -> Diagnosis | None:
-            if words := case.quote(pattern):
+            if when(case) and (words := case.quote(pattern)):
                 return Diagnosis(f'{meaning[0].lower()}{meaning[1:-1]}: "{words}"', case.fill(step))
             return None
 

@@ -1,13 +1,15 @@
 """Why the SR-IOV operator makes no virtual functions on a node."""
 
+from collections.abc import Iterator
 from itertools import product
 
 from gitops.catalog import rdma, sriov
 from gitops.contracts.reasons import host, networking, symptoms
 from gitops.contracts.reasons.symptoms import IGNORED, NO_POD, NO_VFS, WRONG_COUNT
 from gitops.judge.causes import sources
-from gitops.judge.causes.case import Case, setting
+from gitops.judge.causes.case import Case, command, setting
 from gitops.judge.causes.rules import Diagnosis, Table
+from gitops.judge.operands.containers import quotable
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, flag, items, mapping, number, strings, text
 from gitops.kube.objects import annotation, key_of, name_of
@@ -270,3 +272,49 @@ def wrong_driver(case: Case) -> Diagnosis | None:
                 case.fill("Find why it did not bind: oc debug node/{node} -- chroot /host dmesg"),
             )
     return None
+
+
+@rule(
+    "SriovRetriesAnError",
+    symptoms.of(networking.SRIOV_SYNCING),
+    "The daemon says InProgress each time that it tries again, and keeps the last error.",
+    sources.SRIOV + "#265",
+    late=True,
+)
+def retries_an_error(case: Case) -> Diagnosis | None:
+    policy, said = case.of(SriovPolicy), text(_state(case), "status", "lastSyncError")
+    if not (policy and said):
+        return None
+    pods = case.snapshot.pods_on(case.node.name)
+    own = (name_of(pod) for pod in pods if name_of(pod).startswith(sriov.CONFIG_DAEMON))
+    pod = next(own, f"daemonset/{sriov.CONFIG_DAEMON}")
+    return Diagnosis(
+        f'the daemon\'s last try failed: "{quotable(said)}"',
+        command("oc -n {namespace} logs {pod}", namespace=policy.namespace, pod=pod),
+    )
+
+
+def _listed(obj: Obj, *keys: str) -> str:
+    return ", ".join(f"{key} {str(obj[key]).lower()}" for key in keys if obj.get(key))
+
+
+def ports_asked(case: Case) -> Iterator[str]:
+    """What the policy asks, beside the ports that it takes."""
+    policies = [each for each in case.placements if isinstance(each, SriovPolicy)]
+    served = (each for each in policies if each.resource == case.subject.resource)
+    named = (each for each in policies if each.manifest is case.subject.manifest)
+    if not (policy := next(served, None) or next(named, None)):
+        return
+    keys = ("numVfs", "deviceType", "isRdma", "linkType", "mtu", "eSwitchMode", "needVhostNet")
+    yield f"{key_of(policy.manifest)} asks for {_listed(policy.manifest['spec'], *keys)}"
+    keys = ("driver", "numVfs", "totalvfs", "linkType", "linkSpeed", "mtu", "eSwitchMode")
+    ports = filter(policy.takes, items(_state(case), "status", "interfaces"))
+    if has := [f"{text(port, 'name')} ({_listed(port, *keys)})" for port in ports]:
+        yield f"the node has {some(has, 2)}"
+    if flag(policy.manifest, "spec", "isRdma") and _is_exclusive(case):
+        yield "RDMA is exclusive, where a plugin that restarts does not see the VFs that pods hold"
+
+
+def _is_exclusive(case: Case) -> bool:
+    mode = text(_state(case), "status", "system", "rdmaMode")
+    return mode == "exclusive" or case.booted.boots_with("ib_core.netns_mode=0")

@@ -18,6 +18,10 @@ def waits_for(status: Obj) -> str:
     return text(status, "state", "waiting", "reason")
 
 
+def cannot_pull(pod: Obj) -> bool:
+    return any(waits_for(status) in PULL_FAILURES for status in statuses_of(pod))
+
+
 def last_end(status: Obj) -> Obj:
     """A crash loop shows as waiting and as terminated by turns. Both must read alike."""
     return mapping(status, "state", "terminated") or mapping(status, "lastState", "terminated")

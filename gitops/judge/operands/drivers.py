@@ -135,7 +135,7 @@ def check_driver(context: Context, node: JudgedNode, driver: PodDriver) -> LinkR
     if problem and not problem.reason.is_symptom:
         return problem
     if problem := failed or problem:
-        return problem.about(Subject(pod=located.pod))
+        return problem.about(Subject(pod=located.pod, settings=driver.settings))
     difference = driver.difference(mapping(located.pod, "spec"))
     difference = difference or driver.template_difference(located.daemon_set)
     if difference or not located.is_current:

@@ -1,5 +1,6 @@
 """Why a DaemonSet has no pod on a node."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from gitops.catalog import health
@@ -62,14 +63,18 @@ def _last_admission(context: Context, daemon_set_uid: str) -> datetime | None:
     return timestamps.latest(*(min(filter(None, pair), default=None) for pair in signs))
 
 
-def _refusal(context: Context, daemon_set: Obj, title: str) -> LinkResult | None:
+def _refused_creations(context: Context, namespace: str) -> list[Obj]:
+    events = context.snapshot.known(kinds.EVENT, namespace)
+    return [event for event in events if event.get("reason") == "FailedCreate"]
+
+
+def refusal(context: Context, daemon_set: Obj, title: str) -> LinkResult | None:
     """An event outlives its cause by hours. A pod that was admitted since shows it to be stale."""
     admitted = context.once(_last_admission, uid_of(daemon_set))
     messages = [
         text(event, "message")
-        for event in context.snapshot.known(kinds.EVENT, namespace_of(daemon_set))
-        if event.get("reason") == "FailedCreate"
-        and text(event, "involvedObject", "name") == name_of(daemon_set)
+        for event in context.once(_refused_creations, namespace_of(daemon_set))
+        if text(event, "involvedObject", "name") == name_of(daemon_set)
         and text(event, "involvedObject", "uid") in ("", uid_of(daemon_set))
         and not (admitted and (parse_time(event.get("lastTimestamp")) or admitted) < admitted)
     ]
@@ -77,7 +82,8 @@ def _refusal(context: Context, daemon_set: Obj, title: str) -> LinkResult | None
         return None
     by_scc = next((m for m in messages if "security context constraint" in m), "")
     reason = reasons.SCC_DENIED if by_scc else reasons.POD_REFUSED
-    return found(reason, f"{title}: {by_scc or messages[-1]}", **naming(daemon_set))
+    said = by_scc or messages[-1]
+    return found(reason, f"{title}: {said}", **naming(daemon_set)).about(Subject(said=said))
 
 
 def _switched_off(node: JudgedNode, daemon_set: Obj, title: str) -> LinkResult | None:
@@ -97,8 +103,8 @@ def absence(context: Context, node: JudgedNode, daemon_set: Obj, title: str) -> 
     finding = (
         _switched_off(node, daemon_set, title)
         or blocking_taint(node, items(template_of(daemon_set), "tolerations"), title)
-        or (None if left_out else _refusal(context, daemon_set, title))
+        or (None if left_out else refusal(context, daemon_set, title))
         or found(reasons.POD_MISSING, message, since, **naming(daemon_set))
     )
     missing = lacking(mapping(template_of(daemon_set), "nodeSelector"), node.labels)
-    return finding.about(Subject(daemon_set=daemon_set, labels=missing))
+    return finding.about(replace(finding.subject, daemon_set=daemon_set, labels=missing))

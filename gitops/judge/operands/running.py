@@ -15,7 +15,7 @@ from gitops.judge.operands.daemon_sets import (
     rollout_clock,
 )
 from gitops.judge.operands.pods import images_of, pod_names, pod_problem, template_of
-from gitops.judge.results import LinkResult, conclude, found, naming, proved
+from gitops.judge.results import LinkResult, Subject, conclude, found, naming, proved
 from gitops.kube.fields import Obj, dig, items, mapping, text
 from gitops.kube.units import parse_quantity
 from gitops.stack.pod_settings import PodSettings
@@ -85,6 +85,7 @@ def check_operand(
     if isinstance(located, LinkResult):
         return located
     problem = pod_problem(context, located.pod, operand.title)
+    problem = problem and problem.about(Subject(pod=located.pod, settings=settings))
     if not located.is_current:
         stuck = problem if problem and problem.reason.step is None else None
         return stuck or _outdated(context, located, operand.title)

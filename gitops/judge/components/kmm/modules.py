@@ -5,7 +5,7 @@ of this boot, proves a load.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from gitops.catalog import kmm
@@ -17,7 +17,7 @@ from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.operands.drivers import hold_back
 from gitops.judge.operands.missing_pods import blocking_taint
-from gitops.judge.operands.pods import images_of, pod_failure, pod_names
+from gitops.judge.operands.pods import images_of, is_working, pod_failure, pod_names, way_to_look
 from gitops.judge.platform import registry_failure
 from gitops.judge.results import LinkResult, found, proved
 from gitops.kube import kinds
@@ -203,10 +203,14 @@ def _not_loaded(
         kinds.POD, kmm.worker_pod(node.name, loader.name), loader.namespace
     )
     since = timestamps.latest(since, timestamps.created(worker))
+    waiting = found(reasons.MODULE_NOT_LOADED, f"{loader.name}: {message}", since)
+    if worker and not is_working(worker):
+        names = pod_names(worker)
+        waiting = replace(waiting, names=names).advising(way_to_look(worker))
     return (
         (pod_failure(worker, title) if worker else None)
         or blocking_taint(node, loader.tolerations, title)
-        or found(reasons.MODULE_NOT_LOADED, f"{loader.name}: {message}", since)
+        or waiting
     )
 
 
