@@ -567,6 +567,30 @@ PODS += [
         cause="AwaitedPodFails",
         says=f"logs {VALIDATOR}-gpu-1 -c toolkit-validation",
     ),
+    nvidia.fault(
+        "The driver's probe finds no GPU",
+        "DriverStarting",
+        c.containers(DRIVER, c.running(CTR)),
+        c.pod_event(DRIVER, "Unhealthy", "Startup probe failed: No devices were found"),
+        cause="DriverFindsNoGpu",
+        says="dmesg",
+    ),
+    nvidia.fault(
+        "Jobs hold every GPU, and the validator's test pod asks for one",
+        "PodCrashing",
+        c.containers(VALIDATOR, c.waiting("main"), init=[c.crashing("plugin-validation")]),
+        c.store(
+            manifest(
+                "Pod",
+                "nvidia-device-plugin-validator-x",
+                NVIDIA,
+                spec={"nodeName": "gpu-1"},
+                status=NO_GPU_LEFT,
+            )
+        ),
+        cause="TestWorkloadFails",
+        says="WITH_WORKLOAD",
+    ),
     kmm.fault(
         "KMM's worker cannot mount a Secret",
         "ModuleNotLoaded",
@@ -599,8 +623,8 @@ UNEXPLAINED = [
         "The driver's probe fails",
         "DriverStarting",
         c.containers(DRIVER, c.running(CTR)),
-        c.pod_event(DRIVER, "Unhealthy", "Startup probe failed: No devices were found"),
-        says='No devices were found"; ClusterPolicy policy asks for version 580.1; the node has 4',
+        c.pod_event(DRIVER, "Unhealthy", "Startup probe failed: timed out"),
+        says='timed out"; ClusterPolicy policy asks for version 580.1; the node has 4',
     ),
     nvidia.fault(
         "The plugin crashes on a variable",

@@ -14,7 +14,7 @@ from gitops.contracts.reasons.symptoms import (
     WRONG_COUNT,
 )
 from gitops.judge.causes import images, sources
-from gitops.judge.causes.case import Case, command, logs, restart, setting
+from gitops.judge.causes.case import Case, command, logs, look_at, restart, setting
 from gitops.judge.causes.kubevirt import permitted_ids
 from gitops.judge.causes.rules import Diagnosis, Table
 from gitops.judge.operands import containers
@@ -68,6 +68,17 @@ rule.by_words(
     r"driver rpc error|driver/library version mismatch|nvidia-container-cli.{0,20}initialization "
     r"error",
     f"Look for NVRM and Xid lines, then drain and reboot the node: {_DMESG}",
+)
+
+
+rule.by_words(
+    "DriverFindsNoGpu",
+    POD_FAILS,
+    "The driver is loaded, and has brought up no GPU.",
+    "NVIDIA/gpu-operator#649",
+    r"No devices were found",
+    f"Look for the NVRM line that says why, such as RmInitAdapter failed: {_DMESG}",
+    when=lambda case: nvidia.DRIVER_MODULE in case.seen.modules,
 )
 
 
@@ -558,13 +569,17 @@ def test_workload_fails(case: Case) -> Diagnosis | None:
     }
     prefix = prefixes.get(containers.telling_container(case.pod))
     for pod in case.snapshot.pods_on(case.node.name) if prefix else ():
-        if (
-            prefix
-            and name_of(pod).startswith(prefix)
-            and (status := containers.crashed_container(pod))
-        ):
+        if not (prefix and name_of(pod).startswith(prefix)):
+            continue
+        title = f"its test pod {prefix.rstrip('-')}"
+        if status := containers.crashed_container(pod):
             said = containers.last_words(status) or containers.how_it_fails(status)
-            return Diagnosis(f"its test pod {prefix.rstrip('-')} fails: {said}", logs(pod))
+            return Diagnosis(f"{title} fails: {said}", look_at(pod))
+        if text(pod, "status", "reason") == "UnexpectedAdmissionError" and case.owner:
+            said = containers.quotable(text(pod, "status", "message"))
+            where = setting(case.owner, "spec.validator.plugin.env")
+            step = f'Free a GPU, or set WITH_WORKLOAD to "false" under {where}'
+            return Diagnosis(f'{title} is refused a GPU: "{said}"', step)
     return None
 
 
