@@ -1,6 +1,8 @@
 """Whether a GPU stack survives an upgrade of OpenShift, and the steps of that upgrade. Pure."""
 
-from gitops.catalog.releases import dotted
+import re
+
+from gitops.catalog.releases import OLDEST_OPENSHIFT, rhel_of
 from gitops.errors import BadInputError, Problem
 from gitops.judge import judge
 from gitops.kube import kinds
@@ -22,6 +24,23 @@ def _running_version(snapshot: Snapshot | None) -> str:
     return text(next(iter(versions), None), "status", "desired", "version")
 
 
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d{1,4}", version.partition("-")[0])]
+
+
+def _refuse_the_impossible(upgrade: Upgrade) -> None:
+    start, target = upgrade.from_version, upgrade.to_version
+    # A target with no patch number stands for the newest of its minor version.
+    if upgrade.start and _numbers(target) < _numbers(start)[: len(_numbers(target))]:
+        message = f"--to {target} is older than {start}, and OpenShift does not go back"
+        raise BadInputError(Problem(message, hint=f"give {start} or later"))
+    # Today's kernel, given by mistake, would make every driver look fine.
+    built_for, rhel = re.search(r"\.el(\d+_\d+)", upgrade.kernel), rhel_of(upgrade.target)
+    if built_for and upgrade.target >= OLDEST_OPENSHIFT and _numbers(built_for[1]) < _numbers(rhel):
+        message = f"--kernel {upgrade.kernel} is older than RHEL {rhel}, which {target} needs"
+        raise BadInputError(Problem(message, hint="give the target's kernel, not today's"))
+
+
 def preflight(
     desired: Desired,
     to_version: str,
@@ -33,9 +52,7 @@ def preflight(
     """The versions are as `4.20` or `4.20.6`. A snapshot must hold what the judge needs."""
     start = from_version or _running_version(snapshot) or desired.expectations.openshift or ""
     upgrade = Upgrade(read_stack(desired), snapshot, start, to_version, kernel)
-    if upgrade.start and upgrade.target < upgrade.start:
-        message = f"--to {to_version} is older than {start}, and OpenShift does not go back"
-        raise BadInputError(Problem(message, hint=f"give {dotted(upgrade.start)} or later"))
+    _refuse_the_impossible(upgrade)
     if not (upgrade.stack.operators or upgrade.stack.placements):
         message = "the manifests hold no operator, driver or device plugin"
         upgrade.find(Topic.OPENSHIFT, "GPU stack", Outcome.UNKNOWN, message, is_vital=True)

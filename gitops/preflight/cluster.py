@@ -99,19 +99,20 @@ def _check_registry(upgrade: Upgrade, snapshot: Snapshot) -> None:
 def _broken(verdict: Verdict, down: set[str]) -> Iterator[tuple[str, State, str, str]]:
     """Each cause in the verdict: where, its state, what and the next step."""
     skipped = {reason.code for reason in _SAID_HERE}
-    nodes: dict[tuple[State, str], list[str]] = {}
-    first: dict[tuple[State, str], Check] = {}
+    nodes: dict[tuple[State, str, str | None], list[str]] = {}
+    first: dict[tuple[State, str, str | None], Check] = {}
     for node in verdict.nodes:
         if (check := node.first_broken) and node.name not in down and not node.excused:
-            nodes.setdefault((check.state, check.reason), []).append(node.name)
-            first.setdefault((check.state, check.reason), check)
+            key = check.state, check.reason, check.cause
+            nodes.setdefault(key, []).append(node.name)
+            first.setdefault(key, check)
     for check in verdict.checks:
         if check.state is not State.READY and check.reason not in skipped and not check.caused_by:
             skipped.add(check.reason)
             yield check.check, check.state, f"{check.reason}: {check.message}", check.next
-    for (state, reason), names in nodes.items():
+    for (state, reason, cause), names in nodes.items():
         if reason not in skipped:
-            check = first[state, reason]
+            check = first[state, reason, cause]
             yield (
                 some(names, _NAMED),
                 state,
@@ -143,6 +144,10 @@ def check(upgrade: Upgrade, snapshot: Snapshot, verdict: Verdict) -> None:
             upgrade.tasks.append(
                 Task(f"Get {subject} Ready: `check` has the cause", may_disrupt=True)
             )
+    excused = (node for node in verdict.nodes if node.excused and node.state is not State.READY)
+    if names := [node.name for node in excused if node.name not in down]:
+        message = "excused and not Ready, so nothing shows how the stack fares there"
+        upgrade.find(Topic.CLUSTER, some(names, _NAMED), Outcome.UNKNOWN, message)
     if len(upgrade.findings) == before:
         pools = counted(len(snapshot.known(kinds.MACHINE_CONFIG_POOL)), "pool")
         nodes = counted(len(snapshot.known(kinds.NODE)), "node")

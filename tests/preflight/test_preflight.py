@@ -5,6 +5,7 @@ import re
 import pytest
 
 from gitops.catalog import releases
+from gitops.errors import BadInputError
 from gitops.preflight import preflight
 from gitops.stack.desired import Desired
 from tests.constructed import changes as c
@@ -129,6 +130,23 @@ def test_a_known_kernel_settles_a_mapping_and_names_the_image():
     literal = module(match={"literal": KERNEL.replace("64.1", "45.1")})
     (finding,) = assessed([literal], "4.19", "4.20", kernel=KERNEL).obstacles
     assert finding.outcome == "Blocked"
+
+
+@pytest.mark.parametrize(
+    ("start", "target", "kernel"), [("4.19", "4.22", KERNEL), ("4.19.12", "4.19.2", "")]
+)
+def test_a_kernel_or_a_patch_release_of_the_past_is_refused(start, target, kernel):
+    with pytest.raises(BadInputError, match="is older than"):
+        assessed([module()], start, target, kernel=kernel)
+    assert assessed([module()], start, "4.19", kernel=kernel).findings
+
+
+def test_a_stack_that_fails_on_an_excused_node_is_not_called_ready():
+    world = healthy("amd_containers")
+    world.advertise("amd.com/gpu", 0)
+    world.expect["maintenance"] = {"gpu-1": {"reason": "repair", "until": "2099-01-01T00:00:00Z"}}
+    found = "\n".join(said(preflight(world.desired(), "4.20", snapshot=world.snapshot())))
+    assert "Unknown Cluster gpu-1: excused" in found and "stack Ready" not in found
 
 
 def test_the_steps_go_through_each_release_and_move_an_operator_before_it_is_too_late():
