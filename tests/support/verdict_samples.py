@@ -13,7 +13,7 @@ from gitops.contracts.verdict import (
 )
 
 NOW = "2027-01-31T18:00:00Z"
-LOGS = "oc -n openshift-amd-gpu logs amd-gpu-device-plugin-7k2xq -c device-plugin"
+LOGS = "oc -n openshift-amd-gpu logs amd-gpu-mi300x-device-plugin-7k2xq -c device-plugin"
 READY = Check(check="Node", state="Ready", reason="Proved")
 SHORT = Check(
     check="Resource",
