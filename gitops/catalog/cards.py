@@ -245,3 +245,7 @@ def of_same_maker(name: str, vendor: str | None = None) -> list[Card]:
 def with_device(vendor_id: str, device_id: str) -> list[Card]:
     """The cards that show this PCI id, themselves or as a virtual function."""
     return [c for c in CARDS if c.vendor_id == vendor_id and device_id in (*c.ids, c.vf_id)]
+
+
+#: Each is built onto a Grace CPU.
+WITH_ARM_CPU = ("GH200", "GB200", "GB300")

@@ -41,6 +41,9 @@ class Edition:
     skips_unused_driver_defaults: bool = False
     #: An adopted spec renders NFD's rules only once a group needs them, so that none is omitted.
     labels_only_added_groups: bool = False
+    #: Every pool has the label by which KubeletConfigs choose it. One that a site has written
+    #: for that label would then take effect, and reboot the nodes.
+    labels_pools: bool = False
 
     def releases(self, operator_key: str) -> list[Release]:
         newest = self.newest_releases[operator_key]
@@ -84,5 +87,6 @@ EDITIONS[2] = replace(
     refuses_undone_arguments=True,
     skips_unused_driver_defaults=True,
     labels_only_added_groups=True,
+    labels_pools=True,
 )
 NEWEST_EDITION = max(EDITIONS)

@@ -8,6 +8,8 @@ CURRENT_CONFIG = _MCO + "currentConfig"
 DESIRED_CONFIG = _MCO + "desiredConfig"
 CURRENT_IMAGE = _MCO + "currentImage"
 DESIRED_IMAGE = _MCO + "desiredImage"
+#: On a MachineOSConfig.
+REBUILD = _MCO + "rebuild"
 CONFIG_STATE = _MCO + "state"
 CONFIG_REASON = _MCO + "reason"
 
@@ -19,8 +21,22 @@ NODE_ROLE_PREFIX = "node-role.kubernetes.io/"
 CONTROL_PLANE_LABELS = (NODE_ROLE_PREFIX + MASTER_POOL, NODE_ROLE_PREFIX + "control-plane")
 MAX_LABEL_VALUE = 63
 HOSTNAME_LABEL = "kubernetes.io/hostname"
+ARCHITECTURE_LABEL = "kubernetes.io/arch"
+X86, ARM = "amd64", "arm64"
+#: An Arm kernel has some of these, by the size of its ordinary pages.
+HUGE_PAGE_SIZES = {X86: ("2M", "1G"), ARM: ("64K", "2M", "32M", "512M", "1G", "16G")}
+
+#: With a pool's name, the label by which a KubeletConfig is meant to choose it.
+POOL_LABEL_PREFIX = "pools.operator." + _MCO
+BUILT_IN_POOL_LABELS = {
+    WORKER_POOL: {POOL_LABEL_PREFIX + WORKER_POOL: "", _MCO + "mco-built-in": ""},
+    MASTER_POOL: {POOL_LABEL_PREFIX + MASTER_POOL: "", _MCO + "mco-built-in": ""}
+    | {f"operator.{_MCO}required-for-upgrade": ""},
+}
 #: How the labels start by which a KubeletConfig or a PerformanceProfile usually chooses a pool.
-POOL_CHOOSING_LABELS = ("pools.operator." + _MCO, ROLE_LABEL, "custom-kubelet")
+POOL_CHOOSING_LABELS = (POOL_LABEL_PREFIX, ROLE_LABEL, "custom-kubelet")
+#: Each KubeletConfig writes it whole, so on a node only one of them counts.
+KUBELET_FILE = "/etc/kubernetes/kubelet.conf"
 
 #: A change of it drains a node, unless the operator judges the edit safe.
 REGISTRIES_FILE = "/etc/containers/registries.conf"

@@ -136,6 +136,8 @@ NVIDIA_DRIVER_UPGRADE_POLICY: Version = (26, 7)
 #: An NVIDIADriver runs only where the owner label names it, and must state `default`.
 NVIDIA_DRIVER_OWNERS: Version = (26, 7)
 OPENSHIFT_NFD_FINDS_ITS_IMAGE: Version = (4, 17)
+OPENSHIFT_DISRUPTION_POLICY: Version = (4, 17)
+OPENSHIFT_RDMA_MODE: Version = (4, 18)
 OPENSHIFT_NFD_KEEPS_LABELS: Version = (4, 18)
 OPENSHIFT_NFD_TOLERATIONS: Version = (4, 19)
 OPENSHIFT_INFINIBAND_ON_VFIO: Version = (4, 22)

@@ -13,6 +13,8 @@ DESIRED_STATE = "sriovnetwork.openshift.io/desired-state"
 RESOURCE_ANNOTATION = "k8s.v1.cni.cncf.io/resourceName"
 #: Its `rdmaMode` is the one way to keep `ib_core.netns_mode` on a node that the daemon runs on.
 POOL_CONFIG_KIND = "SriovNetworkPoolConfig"
+#: Moves a VF's RDMA device into its pod. Exclusive mode needs it, and in shared mode it fails.
+RDMA_CNI = "rdma"
 
 
 def strips(kernel_argument: str) -> bool:

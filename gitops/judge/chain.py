@@ -53,6 +53,8 @@ class Track:
     provides: Callable[[str], bool] = lambda _: False
     #: The resources to want where no expectations name any.
     implied: list[str] = field(default_factory=list)
+    #: True for what no spec can ask for: `implied` is then wanted beside what expectations name.
+    is_always_counted: bool = False
     #: The pod whose log explains a wrong count.
     plugin_pod: Callable[[], Obj | None] = lambda: None
     #: A cause of a wrong count that is known without that log.

@@ -11,7 +11,7 @@ from gitops.contracts.verdict import SEVERITY, Check
 from gitops.judge import labels, nfd
 from gitops.judge.chain import Link, Role, Track, fold, run_link, to_check
 from gitops.judge.components import CHECKS, networks
-from gitops.judge.components.host import pools
+from gitops.judge.components.host import pools, tuning
 from gitops.judge.components.host.health import failed_monitor
 from gitops.judge.components.host.state import check_host
 from gitops.judge.context import Context
@@ -75,6 +75,7 @@ def _tracks(context: Context, node: JudgedNode) -> list[Track]:
         ("Hardware", partial(nfd.missing_worker, context, node)),
         ("Hardware", partial(labels.check_group_hardware, context, node)),
     ]
+    host.closing += tuning.links(context, node)
     needed = tuple(dict.fromkeys(operator for track in tracks for operator in track.operators))
     host.placements = placements = [each for track in tracks for each in track.placements]
     leftovers = _leftovers(context, node)

@@ -111,6 +111,9 @@ def add_counts(context: Context, node: JudgedNode, tracks: list[Track]) -> list[
     if not node.group.resources:
         wanted = dict.fromkeys(name for track in tracks for name in track.implied)
     by_dra = {track.dra_driver for track in tracks} - {""}
+    for name in (name for track in tracks if track.is_always_counted for name in track.implied):
+        if name not in node.group.resources:
+            wanted[name] = None
     unowned: list[Link] = []
     for resource, count in sorted(wanted.items()):
         if resource in by_dra or (is_gpu_resource(resource) and not counts_gpus):

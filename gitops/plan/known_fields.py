@@ -35,7 +35,7 @@ _FIELDS: dict[Kind, Mapping[Steps, FieldEffect]] = {
         ),
     ),
     kinds.IP_POOL: fields_under(
-        "", new_pods="subnet gateway perNodeBlockSize exclusions nodeSelector"
+        "", new_pods="subnet gateway perNodeBlockSize exclusions routes nodeSelector"
     ),
     kinds.NODE_FEATURE_DISCOVERY: _DISCOVERY,
     **dict.fromkeys(
@@ -50,6 +50,24 @@ _FIELDS: dict[Kind, Mapping[Steps, FieldEffect]] = {
     kinds.MACHINE_CONFIG_POOL: fields_under(
         "", read="nodeSelector machineConfigSelector paused maxUnavailable"
     ),
+    kinds.KUBELET_CONFIG: fields_under(
+        "",
+        read="machineConfigPoolSelector kubeletConfig logLevel autoSizingReserved"
+        " tlsSecurityProfile",
+    ),
+    kinds.PERFORMANCE_PROFILE: fields_under(
+        "",
+        read="nodeSelector machineConfigLabel machineConfigPoolSelector cpu hugepages numa net"
+        " additionalKernelArgs realTimeKernel kernelPageSize workloadHints hardwareTuning"
+        " globallyDisableIrqLoadBalancing",
+    ),
+    kinds.MACHINE_OS_CONFIG: fields_under(
+        "",
+        read="machineConfigPool containerFile renderedImagePushSpec imageBuilder"
+        " baseImagePullSecret renderedImagePushSecret",
+    ),
+    kinds.MACHINE_CONFIGURATION: fields_under("", none="nodeDisruptionPolicy"),
+    kinds.NETWORK_ATTACHMENT: fields_under("", new_pods="config"),
     kinds.HYPER_CONVERGED: fields_under(". virtualization", read=_HOST_DEVICES)
     | fields_under(
         "workloads.nodePlacement deployment.nodePlacements.workload", pods="tolerations"

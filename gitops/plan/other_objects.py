@@ -1,11 +1,10 @@
 """Objects that act on no node of their own, and all that the rules do not know."""
 
-from gitops.catalog import marks, openshift
+from gitops.catalog import marks, sriov
 from gitops.drift.changes import Change
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, dig, mapping, text
+from gitops.kube.fields import Obj, text
 from gitops.kube.objects import Key, key_of, labels_of, name_of
-from gitops.kube.selectors import selects
 from gitops.plan.comparison import Comparison
 from gitops.plan.defaults import restates_a_default
 from gitops.plan.edits import contents, in_words, is_mark
@@ -24,6 +23,10 @@ _HARMLESS = (
 _KNOWN_IF_OURS = (
     *(kinds.CONFIG_MAP, kinds.DEPLOYMENT, kinds.SERVICE),
     *(kinds.BUILD_CONFIG, kinds.IMAGE_STREAM),
+)
+_SHARED = (
+    *(kinds.HYPER_CONVERGED, kinds.KUBEVIRT),
+    *(kinds.REGISTRY_CONFIG, kinds.MACHINE_CONFIGURATION),
 )
 _CLUSTER_WIDE = (
     *(kinds.NODE_FEATURE_DISCOVERY, kinds.REGISTRY_CONFIG),
@@ -88,7 +91,7 @@ def forecast(change: Comparison) -> None:
             _unknown(change, f"{key} is removed, and with it all that runs there")
         elif _is_unknown_kind(obj) and not _is_understood_whole(change, obj):
             _unknown(change, f"{key} is removed, and the plan does not know the effect")
-        elif key.is_a(kinds.HYPER_CONVERGED, kinds.KUBEVIRT, kinds.REGISTRY_CONFIG):
+        elif key.is_a(*_SHARED):
             _unknown(change, f"{key} is shared with others, and is pruned whole")
         elif key.is_a(kinds.MACHINE_CONFIG):
             _unknown_fields(change, obj, contents(obj))
@@ -98,7 +101,6 @@ def forecast(change: Comparison) -> None:
             _unknown_fields(change, obj, changes)
         _restarts(change, obj, changes)
     _opaque_label_rules(change)
-    _relabelled_pools(change)
 
 
 def _restarts(change: Comparison, obj: Obj, changes: list[Change]) -> None:
@@ -109,6 +111,9 @@ def _restarts(change: Comparison, obj: Obj, changes: list[Change]) -> None:
         change.forecast.add(Impact(Action.POD_RESTART, cause))
     if cause := change.edits.cause(obj, FieldEffect.NEW_PODS):
         change.forecast.note(NoteReason.NOT_AUTOMATIC, f"{cause}, for new pods only")
+    if any(edit.steps[-1] == sriov.RESOURCE_ANNOTATION for edit in changes):
+        message = f"{key} names another resource, for new pods only"
+        change.forecast.note(NoteReason.NOT_AUTOMATIC, message)
     is_ours = marks.STAGE_LABEL in labels_of(obj)
     if key.is_a(kinds.CONFIG_MAP) and is_ours and not _is_followed(change, obj):
         for cause in change.edited_data(key.name, key.namespace):
@@ -126,19 +131,3 @@ def _opaque_label_rules(change: Comparison) -> None:
             if strange and all(rule.source != twin.source for twin in other.label_rules):
                 name = f"{key_of(rule.manifest)}: rule {text(rule.source, 'name')}"
                 _unknown(change, f"{name} changes, and the effect of its {strange[0]} is not known")
-
-
-def _relabelled_pools(change: Comparison) -> None:
-    """A KubeletConfig and its like choose pools by label, and become MachineConfigs there."""
-    choosers = [
-        mapping(obj, "spec", "machineConfigPoolSelector")
-        for obj in change.after.desired.objects
-        if isinstance(obj.get("spec"), dict) and dig(obj, "spec", "machineConfigPoolSelector")
-    ]
-    for name, pool in change.after.pool_manifests.items():
-        old, new = labels_of(change.before.pool_manifests.get(name, pool)), labels_of(pool)
-        edited = [key for key in old | new if old.get(key) != new.get(key)]
-        is_usual = any(key.startswith(openshift.POOL_CHOOSING_LABELS) for key in edited)
-        if is_usual or any(selects(s, old) != selects(s, new) for s in choosers):
-            cause = f"label {edited[0]} of the pool changes, by which a KubeletConfig may choose it"
-            change.forecast.add(Impact(Action.REBOOT, cause, may=True, pool=name))

@@ -1,5 +1,7 @@
 """Names that workloads request and that go: extended resources, and secondary networks."""
 
+from gitops.kube import kinds
+from gitops.kube.objects import key_of
 from gitops.kube.selectors import Labels
 from gitops.plan.comparison import Comparison
 from gitops.plan.forecast import Impact
@@ -19,6 +21,12 @@ def provided(revision: Revision, node: PlannedNode, labels: Labels) -> set[str]:
 def _expected(revision: Revision, group: str) -> set[str]:
     resources = revision.groups[group].resources if group in revision.groups else {}
     return {name for name, count in resources.items() if count != 0}
+
+
+def _attachments(revision: Revision) -> set[str]:
+    written = map(key_of, revision.desired.of(kinds.NETWORK_ATTACHMENT))
+    made = {f"{network.target_namespace}/{network.name}" for network in revision.networks}
+    return made | {f"{key.namespace or 'default'}/{key.name}" for key in written}
 
 
 def _gone(name: str, cause: str) -> Impact:
@@ -46,6 +54,5 @@ def forecast(change: Comparison) -> None:
             located.add(name)
     for name in sorted(forbidden - located):
         change.forecast.add(_gone(name, "is no longer permitted to VMs"))
-    old, new = ({f"{n.target_namespace}/{n.name}" for n in s.networks} for s in (before, after))
-    for name in sorted(old - new):
+    for name in sorted(_attachments(before) - _attachments(after)):
         change.forecast.add(_gone(name, "is no longer a network that pods can attach to"))

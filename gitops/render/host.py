@@ -1,4 +1,4 @@
-"""One MachineConfig a pool, the groups' own pools, and the internal registry.
+"""One MachineConfig and KubeletConfig a pool, the groups' own pools, and the internal registry.
 
 What goes into a MachineConfig is frozen, byte for byte: any change reboots every node that has it.
 """
@@ -8,16 +8,35 @@ from collections import defaultdict
 from gitops.catalog import marks, openshift
 from gitops.kube import ignition, kinds
 from gitops.kube.fields import Obj
-from gitops.render.parts import given, one_of
+from gitops.render.parts import count_or_percent, given, one_of
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import hosts
 from gitops.spec.hosts import HostNeeds, content_of
+from gitops.spec.models.tuning import Kubelet
+
+
+def _pool_label(pool: str) -> dict[str, str]:
+    return {openshift.POOL_LABEL_PREFIX + pool: ""}
+
+
+def _kubelet_config(out: Rendering, identity: str, pool: str, kubelet: Kubelet) -> None:
+    spec = {
+        "machineConfigPoolSelector": {"matchLabels": _pool_label(pool)},
+        "kubeletConfig": kubelet.model_dump(exclude_none=True),
+    }
+    why = f"The kubelet's settings in pool {pool}. A change reboots its nodes."
+    out.add(kinds.KUBELET_CONFIG, identity, Wave.POOLS, why, {"spec": spec})
 
 
 def _machine_configs(out: Rendering, identity: str, pool: str, needs: list[HostNeeds]) -> None:
+    kubelet = next((need.host.kubelet for need in needs if need.host.kubelet), None)
+    # A KubeletConfig fails until its pool exists. The operator makes one reboot of all that comes
+    # within five seconds, so the three share a wave.
+    wave = Wave.POOLS if kubelet else Wave.MACHINE_CONFIGS
+
     def add(identity: str, why: str, spec: Obj, name: str = "") -> None:
-        kind, wave, role = kinds.MACHINE_CONFIG, Wave.MACHINE_CONFIGS, {openshift.ROLE_LABEL: pool}
+        kind, role = kinds.MACHINE_CONFIG, {openshift.ROLE_LABEL: pool}
         out.add(kind, identity, wave, why, {"spec": spec}, name=name, labels=role)
 
     content = content_of(needs)
@@ -33,6 +52,8 @@ def _machine_configs(out: Rendering, identity: str, pool: str, needs: list[HostN
     kept = {name: spec for need in needs for name, spec in need.host.machine_configs.items()}
     for name, spec in sorted(kept.items()):
         add(name, f"Kept as it was, so that the nodes of pool {pool} do not reboot.", spec)
+    if kubelet:
+        _kubelet_config(out, identity, pool, kubelet)
 
 
 def _pool(out: Rendering, name: str, pool: str) -> None:
@@ -46,8 +67,11 @@ def _pool(out: Rendering, name: str, pool: str) -> None:
     elif group.nodes:
         nodes = {"matchExpressions": [one_of(openshift.HOSTNAME_LABEL, group.nodes)]}
     roles = {"matchExpressions": [one_of(openshift.ROLE_LABEL, [openshift.WORKER_POOL, pool])]}
-    body = {"spec": {"machineConfigSelector": roles, "nodeSelector": nodes}}
-    out.add(kinds.MACHINE_CONFIG_POOL, name, Wave.POOLS, why, body)
+    spec: Obj = {"machineConfigSelector": roles, "nodeSelector": nodes}
+    if group.host.max_unavailable:
+        spec["maxUnavailable"] = count_or_percent(group.host.max_unavailable)
+    labels = _pool_label(pool) if group.host.kubelet or out.spec.edition.labels_pools else {}
+    out.add(kinds.MACHINE_CONFIG_POOL, name, Wave.POOLS, why, {"spec": spec}, labels=labels)
 
 
 def _registry(out: Rendering) -> None:

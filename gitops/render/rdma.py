@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 
-from gitops.catalog import marks, operators, rdma, releases
+from gitops.catalog import marks, openshift, operators, rdma, releases
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.render.parts import env_list, given, in_order, one_of
@@ -34,7 +34,10 @@ def _driver(out: Rendering, driver: DocaDriver) -> Obj:
     env = spec.edition.doca_env if driver.default_env else {}
     # On a single node, a drain would evict the operator that runs it.
     drains = spec.openshift.topology != "single-node" if upgrade.drain is None else upgrade.drain
-    return out.images.in_parts(image, f"-{releases.os_tag(spec.platform)}-amd64") | {
+    served = {group.architecture for group in spec.groups.values() if on_rdma_nodes(spec, group)}
+    for architecture in sorted(served) or [openshift.X86]:
+        parts = out.images.in_parts(image, f"-{releases.os_tag(spec.platform)}-{architecture}")
+    return parts | {
         **given(env=env_list({**env, **driver.env})),
         **{f"{name}Probe": probe for name, probe in sorted(driver.probes.items())},
         "upgradePolicy": {

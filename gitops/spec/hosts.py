@@ -22,7 +22,7 @@ class HostNeeds:
     """The group's `host:` block together with what its hardware implies."""
 
     host: Host
-    #: The CPU's vendor, where the IOMMU must be on.
+    #: The CPU's vendor, where the IOMMU must be turned on. An Arm host's is on by itself.
     iommu: str | None
     blacklist: frozenset[str]
     vfio_ids: frozenset[str]
@@ -33,7 +33,8 @@ class HostNeeds:
     def __bool__(self) -> bool:
         host = self.host
         stated = host.kernel_arguments or host.load_modules or host.files or host.machine_configs
-        return bool(stated or self.iommu or self.blacklist or self.vfio_ids)
+        tuned = host.hugepages or host.kubelet or host.max_unavailable
+        return bool(stated or tuned or self.iommu or self.blacklist or self.vfio_ids)
 
 
 def passes_through(group: NodeGroup) -> bool:
@@ -46,9 +47,10 @@ def host_needs(spec: Cluster, group: NodeGroup) -> HostNeeds:
     )
     # KMM names the module to modprobe, which a blacklist does not stop.
     by_kmm = {name for module in group.kernel_modules.values() for name in module.modules}
+    needs_iommu = passes_through(group) or group.rdma.sriov
     return HostNeeds(
         group.host,
-        group.cpu if passes_through(group) or group.rdma.sriov else None,
+        group.cpu if needs_iommu and group.cpu in openshift.IOMMU_ARGUMENTS else None,
         of_gpus.blacklist.union(group.host.blacklist_modules),
         of_gpus.vfio_ids.union(device.id for device in group.host_devices.values()),
         of_gpus.vfio_options,
@@ -109,6 +111,8 @@ def derived_content(needs: list[HostNeeds]) -> HostContent:
     if rdma.CONFLICTING_MODULE in blacklist:
         # This form bars every module of the name, so it is no use against an inbox amdgpu.
         arguments.append(f"module_blacklist={rdma.CONFLICTING_MODULE}")
+    for pages in dict.fromkeys(need.host.hugepages for need in needs if need.host.hugepages):
+        arguments += pages.arguments
 
     texts = {f"/etc/modprobe.d/{m}-blacklist.conf": f"blacklist {m}\n" for m in blacklist}
     if vfio_ids:

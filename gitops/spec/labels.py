@@ -7,7 +7,7 @@ driver selects follows from its group alone: another group must never cost a nod
 
 from dataclasses import dataclass
 
-from gitops.catalog import marks
+from gitops.catalog import marks, openshift
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.models.groups import NodeGroup
 from gitops.spec.nics import on_rdma_nodes
@@ -55,7 +55,7 @@ def _identity(name: str, group: NodeGroup) -> Labels:
     if not (group.present or (gpu and vendor_of(gpu).keeps_label_when_absent)):
         return {}
     if group.nodes:
-        is_selected = has_driver or group.kernel_modules or group.rdma.sriov
+        is_selected = has_driver or group.kernel_modules or group.rdma.uses_sriov_operator
         return {marks.GROUP_LABEL: name} if is_selected else {}
     if not (has_driver and gpu and gpu.visible_ids and group.node_labels == "nfd"):
         return {}
@@ -91,12 +91,13 @@ def labelling(spec: Cluster, name: str) -> Labelling:
     selector = dict(sorted((group.selector or {}).items()))
     stated = dict(sorted((group.gpu.selector or {}).items())) if group.gpu else {}
     by_admin = _contested(spec, name, labels) if by_nfd else set(labels)
+    arm = {openshift.ARCHITECTURE_LABEL: openshift.ARM} if group.cpu == "arm" else {}
     return Labelling(
         driver_selector=stated or selector | identity | hardware,
         member_selector=selector or identity,
         by_rule={key: value for key, value in labels.items() if key not in by_admin},
         by_admin={key: value for key, value in labels.items() if key in by_admin},
-        expected=dict(sorted((labels | hardware | stated).items())),
+        expected=dict(sorted((labels | hardware | stated | arm).items())),
     )
 
 

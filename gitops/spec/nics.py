@@ -1,8 +1,9 @@
-"""Which nodes get the network operator's pods, and the one DOCA driver that they all run."""
+"""Which nodes get the network operator's pods, their one DOCA driver, and their RDMA mode."""
 
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.models.drivers import DocaDriver
 from gitops.spec.models.groups import NodeGroup
+from gitops.spec.models.networks import Network
 from gitops.spec.models.operators import NvidiaNetwork
 
 
@@ -24,4 +25,16 @@ def on_rdma_nodes(spec: Cluster, group: NodeGroup) -> bool:
     """Whether the network operator's pods run on the group. SR-IOV waits for their driver."""
     doca = any(other.wants_doca for other in spec.present_groups.values())
     mellanox = any(functions.is_mellanox for functions in group.rdma.sriov.values())
+    mellanox = mellanox or bool(group.rdma.mode and not group.rdma.sriov)
     return group.present and (group.uses_network_operator or (doca and mellanox))
+
+
+def groups_by_isolation(spec: Cluster, network: Network) -> tuple[list[str], list[str]]:
+    """The groups with a network's VFs: those where each has an RDMA device of its own, and not."""
+    isolated: list[str] = []
+    others: list[str] = []
+    for name, group in spec.present_groups.items() if network.is_sriov else ():
+        if functions := group.rdma.sriov.get(network.resource or ""):
+            is_isolated = functions.has_rdma and group.rdma.mode == "exclusive"
+            (isolated if is_isolated else others).append(name)
+    return isolated, others

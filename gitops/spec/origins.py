@@ -17,6 +17,10 @@ def origin_of(spec: Cluster, key: str) -> FieldPath:
     if kind.endswith("Network") and identity in spec.networks:
         return ("networks", identity)
     for name, group in spec.groups.items():
+        if (kind, identity) == (kinds.KUBELET_CONFIG.name, name):
+            return in_group(name, "host", "kubelet")
+        if (kind, identity) == (kinds.SRIOV_POOL_CONFIG.name, name):
+            return in_group(name, "rdma", "mode")
         if kind == kinds.MACHINE_CONFIG.name and identity in group.host.machine_configs:
             return in_group(name, "host", "machineConfigs", identity)
         is_policy = kind == kinds.SRIOV_NODE_POLICY.name

@@ -14,10 +14,10 @@ def operators_of(group: NodeGroup) -> set[Operator]:
     needed = {
         operators.KMM: group.kernel_modules,
         operators.NVIDIA_NETWORK: group.uses_network_operator,
-        operators.SRIOV: group.rdma.sriov,
+        operators.SRIOV: group.rdma.uses_sriov_operator,
         operators.VIRTUALIZATION: group.host_devices or (gpu and gpu.passed_ids),
         operators.NFD: group.uses_network_operator
-        or (labelled and (group.kernel_modules or group.rdma.sriov)),
+        or (labelled and (group.kernel_modules or group.rdma.uses_sriov_operator)),
     }
     for_gpus = vendor_of(gpu).operators if gpu and vendor_of(gpu).is_operated(gpu) else ()
     return {*for_gpus, *(operator for operator, is_needed in needed.items() if is_needed)}

@@ -216,7 +216,7 @@ class Stack:
         }
         self.placements = [p for found in self._by_component.values() for p in found]
         #: Those that an operator acts on.
-        self.operated = [p for c, found in self._by_component.items() if c.operator for p in found]
+        self.operated = [p for c, found in self._by_component.items() if c.kinds for p in found]
         self._by_type: dict[type, list[Placement]] = {}
         for placement in self.placements:
             self._by_type.setdefault(type(placement), []).append(placement)

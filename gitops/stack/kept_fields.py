@@ -106,6 +106,8 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
     kinds.CLUSTER_VERSION: ("spec.clusterID", "status.desired.version", *_CONDITIONS),
     kinds.REGISTRY_CONFIG: _under("spec", "managementState", "storage"),
     kinds.MACHINE_CONFIG: (*_CHANGES, "spec"),
+    kinds.KUBELET_CONFIG: (*_CHANGES, "spec"),
+    kinds.SRIOV_POOL_CONFIG: (*_CHANGES, "spec"),
     # managedFields says who paused it.
     kinds.MACHINE_CONFIG_POOL: (
         "metadata.managedFields",

@@ -3,7 +3,7 @@
 from gitops.catalog import operators, vendors
 from gitops.catalog.operators import Operator
 from gitops.kube import kinds
-from gitops.stack import amd, device_plugins, kmm, nfd, nvidia, rdma, sriov
+from gitops.stack import amd, amd_nics, device_plugins, kmm, nfd, nvidia, rdma, sriov
 from gitops.stack.components import Component, Stack
 from gitops.stack.desired import Desired
 
@@ -14,6 +14,7 @@ COMPONENTS = (
     nvidia.COMPONENT,
     rdma.COMPONENT,
     sriov.COMPONENT,
+    amd_nics.COMPONENT,
     device_plugins.COMPONENT,
     Component(operator=operators.VIRTUALIZATION, kinds=(kinds.HYPER_CONVERGED, kinds.KUBEVIRT)),
 )

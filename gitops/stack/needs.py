@@ -30,6 +30,7 @@ _ALWAYS = (
     *(kinds.NODE, kinds.MACHINE_CONFIG, kinds.MACHINE_CONFIG_POOL, kinds.NODE_MODULES_CONFIG),
     *(kinds.SUBSCRIPTION, kinds.OPERATOR_GROUP, kinds.SCC, kinds.REGISTRY_CONFIG),
     *(kinds.CLUSTER_VERSION, kinds.CLUSTER_OPERATOR),
+    *(kinds.KUBELET_CONFIG, kinds.SRIOV_POOL_CONFIG),
 )
 # A cluster has thousands of these, so leftovers are looked for by our label.
 _BY_LABEL = (
@@ -142,6 +143,10 @@ PLAN_NEEDS = (
     _as_judged(kinds.CLUSTER_VERSION, "status.history.version"),
     _as_judged(kinds.SUBSCRIPTION),
     _only(kinds.MACHINE_OS_CONFIG, "spec"),
+    _as_judged(kinds.KUBELET_CONFIG),
+    _only(kinds.PERFORMANCE_PROFILE, "spec"),
+    _only(kinds.CONTAINER_RUNTIME_CONFIG, "spec.machineConfigPoolSelector"),
+    _only(kinds.MACHINE_CONFIGURATION, "status.nodeDisruptionPolicyStatus"),
     _only(kinds.SRIOV_OPERATOR_CONFIG, "spec"),
     _only(kinds.SRIOV_NODE_POLICY, "spec"),
     _only(kinds.SRIOV_POOL_CONFIG, "spec"),
@@ -151,9 +156,14 @@ NODE_FEATURE_KINDS = (kinds.NODE_FEATURE, kinds.UPSTREAM_NODE_FEATURE)
 #: The kinds whose objects show that a site runs a GPU stack already.
 GPU_CONFIGURATIONS = tuple(kind for component in GPU_COMPONENTS for kind in component.readers)
 _CPU_VENDOR = f"spec.features.attributes[{nfd.CPU_FEATURE}].elements.vendor_id"
+_PORTS = tuple(
+    f"spec.features.instances[network.device].elements.attributes.{name}"
+    for name in ("speed", "mtu", "sriov_totalvfs")
+)
 #: What `init` reads of a cluster, to write a first spec of its hardware.
 INIT_NEEDS = (
-    *(_as_judged(kind, _CPU_VENDOR) for kind in NODE_FEATURE_KINDS),
+    *(_as_judged(kind, _CPU_VENDOR, *_PORTS) for kind in NODE_FEATURE_KINDS),
+    _as_judged(kinds.SRIOV_NODE_STATE),
     *map(_as_judged, (kinds.NODE, kinds.CLUSTER_VERSION)),
     *map(Need, (kinds.MACHINE_CONFIG_POOL, kinds.SUBSCRIPTION, kinds.HYPER_CONVERGED)),
     _only(kinds.MACHINE_CONFIG, "spec.kernelArguments"),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gitops.catalog import operators, rdma, sriov
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, text
+from gitops.kube.fields import Obj, items, text
 from gitops.kube.objects import key_of, name_of, namespace_of
 from gitops.stack.embedded import embedded
 
@@ -52,6 +52,11 @@ def read_network(manifest: Obj) -> SecondaryNetwork:
     )
 
 
+def main_plugin(cni_config: Obj) -> Obj:
+    """The plugin that makes the interface: the first of a chain, or the only one."""
+    return next(iter(items(cni_config, "plugins")), cni_config)
+
+
 class AddressFault(NamedTuple):
     #: `range`, `perNodeBlockSize`, `gateway`, or `exclude` with an index.
     place: tuple[str | int, ...]
@@ -75,3 +80,12 @@ def address_faults(
     for index, part in enumerate(ip_network(each, strict=False) for each in excluded):
         if part[0] not in subnet or part[-1] not in subnet:
             yield AddressFault(("exclude", index), f"{part} is not within {subnet}")
+
+
+def route_fault(subnet_text: str, destination: str, router: str = "") -> str:
+    """Why a pod in a subnet cannot have a route. Raises ValueError for text that is no address."""
+    subnet = ip_network(subnet_text, strict=False)
+    if ip_network(destination, strict=False).version != subnet.version:
+        return f"{destination} is not of the same IP version as {subnet}"
+    faults = address_faults(subnet_text, router)
+    return next((fault.message for fault in faults if fault.place == ("gateway",)), "")

@@ -40,6 +40,10 @@ def _is_core(obj: Obj) -> bool:
         kinds.NETWORK_ATTACHMENT, kinds.DEVICE_CLASS, kinds.COMPUTE_DOMAIN
     ):
         return True
+    if key.is_a(kinds.SRIOV_POOL_CONFIG, kinds.NETWORK_CONFIG, kinds.PERFORMANCE_PROFILE):
+        return True
+    if key.is_a(kinds.KUBELET_CONFIG) and "ManagerPolicy" in str(obj.get("spec")):
+        return True
     if meant_kind(key.group, key.kind) in (*STACK_KINDS, kinds.MACHINE_CONFIG, kinds.SUBSCRIPTION):
         return True
     if key.is_a(kinds.DAEMON_SET) and (plugin := read_own_plugin(obj)) and plugin.vendor:

@@ -136,7 +136,10 @@ def read_sriov_policy(manifest: Obj) -> SriovPolicy:
 def _listings(component: Component, stack: Stack) -> Iterator[Listing]:
     for policy in stack.of(SriovPolicy):
         yield from operand_listings(policy.namespace)
-    if operators.SRIOV in stack.operators:
+    pool_configs = stack.desired.of(kinds.SRIOV_POOL_CONFIG)
+    for config in pool_configs:
+        yield from operand_listings(namespace_of(config) or operators.SRIOV.namespace)
+    if pool_configs or operators.SRIOV in stack.operators:
         yield Listing(kinds.SRIOV_NODE_STATE)
 
 

@@ -5,6 +5,7 @@ from functools import cache
 
 from tests.constructed import parts
 from tests.constructed.parts import FEATURE, KERNEL, NODES, REGISTRY, add_operand, host_spec, mark
+from tests.constructed.training_clusters import amd_nics, tuned_host, with_exclusive_rdma
 from tests.constructed.world import conditions, manifest
 
 AMD, NVIDIA = "openshift-amd-gpu", "nvidia-gpu-operator"
@@ -291,12 +292,17 @@ def sriov():
     return world
 
 
+def exclusive_rdma():
+    return with_exclusive_rdma(sriov())
+
+
 BUILDERS = {
     builder.__name__: cache(builder)
     for builder in (
         *(amd_containers, amd_inbox, amd_partitions, amd_vf, amd_vf_without_plugin, amd_pf),
         *(kernel_module, nvidia_rdma, nvidia_mig, nvidia_sandbox, vfio_passthrough, sriov),
         *(nvidia_dra, amd_dra),
+        *(tuned_host, exclusive_rdma, amd_nics),
     )
 }
 

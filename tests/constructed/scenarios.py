@@ -13,6 +13,7 @@ from tests.constructed import operator_scenarios as operators
 from tests.constructed import passthrough_scenarios as passthrough
 from tests.constructed import platform_scenarios as platform
 from tests.constructed import plugin_scenarios as plugins
+from tests.constructed import training_scenarios as training
 from tests.constructed import vfio_scenarios as vfio
 
 BY_AREA = {
@@ -20,6 +21,7 @@ BY_AREA = {
     "Node health": health.NODES,
     "Cluster-wide statuses": health.STATUSES,
     "Machine configs": platform.MACHINE_CONFIGS,
+    "Huge pages and the kubelet": training.HOSTS,
     "Operators and prerequisites": operators.OPERATORS,
     "Labels and selectors": labels.LABELS,
     "AMD drivers and kernel modules": amd.DRIVERS + drivers.KMM,
@@ -28,7 +30,8 @@ BY_AREA = {
     "NVIDIA GPUs": nvidia.GPUS + drivers.NVIDIA_SETTINGS,
     "DRA": dra.SCENARIOS,
     "RDMA": networks.RDMA,
-    "SR-IOV": networks.SRIOV,
+    "SR-IOV": networks.SRIOV + training.RAILS,
+    "AMD NICs": training.AMD_NICS,
     "Passthrough": passthrough.AMD_CARDS + vfio.BINDING + passthrough.OTHER_CARDS,
     "Causes in pods, images and operators": general_causes.CAUSES,
     "Causes in drivers, plugins and devices": device_causes.CAUSES,

@@ -36,6 +36,10 @@ def nodes(updated, **reasons):
     return {"machineCount": 3, "updatedMachineCount": updated} | true(**reasons)
 
 
+def log(**statuses):
+    return {"conditions": [{"type": key, "status": status} for key, status in statuses.items()]}
+
+
 def counts(available, desired=2, matching=2):
     numbers = {"available": available, "desired": desired, "nodesMatchingSelector": matching}
     return {f"{key}Number": number for key, number in numbers.items() if number}
@@ -83,6 +87,15 @@ CASES = {
         (PROGRESSING, {"machineCount": 0, "updatedMachineCount": 0} | true()),
         (DEGRADED, nodes(1, Degraded="", NodeDegraded="")),
         (DEGRADED, nodes(3, Updated="", RenderDegraded="")),
+    ],
+    # Its conditions are a log, so only the last one counts.
+    "KubeletConfig": [
+        (HEALTHY, log(Success="True")),
+        (HEALTHY, log(Failure="False", Success="True")),
+        (HEALTHY, log(Accepted="True")),
+        (PROGRESSING, log()),
+        (DEGRADED, log(Success="True", Failure="False")),
+        (DEGRADED, log(Accepted="False")),
     ],
     "NodeFeatureDiscovery": [
         (HEALTHY, true(Available="")),

@@ -41,6 +41,9 @@ PROOF = {
     "NicClusterPolicy": [("status", "state")],
     "MacvlanNetwork": [("status", "state")],
     "NetworkAttachmentDefinition": [],
+    "KubeletConfig": [("status", "observedGeneration"), ("metadata", "uid")],
+    "SriovNetworkPoolConfig": [],
+    "NetworkConfig": [("metadata", "uid")],
     "IPPool": [("status", "allocations")],
     "SriovNetworkNodeState": [
         ("status", "syncStatus"),

@@ -5,6 +5,8 @@ import uuid
 from dataclasses import dataclass, field, replace
 
 AMD, NVIDIA, MELLANOX = "1002", "10de", "15b3"
+KUBELET_FILE = "/etc/kubernetes/kubelet.conf"
+PAGE_BYTES = {"2M": 2**21, "1G": 2**30}
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Device:
     interface: str | None = None
     link: str = "ETH"
     parent: int | None = None
+    bus: str | None = None
 
 
 @dataclass
@@ -84,6 +87,9 @@ class Boot:
     devices: dict = field(default_factory=dict)
     missed_steps: dict = field(default_factory=dict)
     is_ending: bool = False
+    huge_pages: dict = field(default_factory=dict)
+    rdma_mode: str = "shared"
+    kubelet: str = "{}"
 
 
 @dataclass
@@ -97,6 +103,8 @@ class Machine:
     kernel_arguments: tuple = ()
     files: dict = field(default_factory=dict)
     firmware_vfs: dict = field(default_factory=dict)
+    # What the SR-IOV daemon has put on the kernel's command line.
+    rdma_mode: str = ""
     partition: tuple = ("SPX", "NPS1")
     mig: dict = field(default_factory=dict)
     boot: Boot = field(default_factory=Boot)
@@ -131,7 +139,7 @@ class Machine:
     def address(self, device):
         """The PCI address of a physical function. None for a virtual one."""
         if device.parent is None:
-            return f"0000:{self.devices.index(device) + 16:02x}:00.0"
+            return f"0000:{device.bus or format(self.devices.index(device) + 16, '02x')}:00.0"
         return None
 
     def bind_vfio(self, vendor, ids):
@@ -156,7 +164,8 @@ class Machine:
         self.power_on()
 
     def power_on(self):
-        self.boot = Boot()
+        self.boot = Boot(huge_pages=self._huge_pages(), rdma_mode=self.rdma_mode or "shared")
+        self.boot.kubelet = self.files.get(KUBELET_FILE, "{}")
         early = self._words("/etc/modules-load.d/", r"^(\S+)", r"rd\.driver\.pre")
         self.boot.modules |= early
         if "vfio_pci" in early:
@@ -168,6 +177,16 @@ class Machine:
             self.boot.modules.add("amdgpu")
         if self.functions(MELLANOX):
             self.boot.modules |= {"mlx5_core", "mlx5_ib", "ib_core"}
+
+    def _huge_pages(self):
+        """By size. A kernel that cannot find the memory boots with what it got."""
+        pages, size = {}, "2M"
+        for called, _, value in (argument.partition("=") for argument in self.kernel_arguments):
+            if called.endswith("hugepagesz"):
+                size = value
+            elif called == "hugepages":
+                pages.setdefault(size, int(value) - ("memory-short" in self.faults))
+        return pages
 
     def _load_vfio(self):
         self.boot.modules |= {"vfio", "vfio_pci"}

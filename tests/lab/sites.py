@@ -24,6 +24,11 @@ CONNECTX_6 = [
     Device(MELLANOX, "101d", "0200", vf_id="101e", interface="eno1np0"),
 ]
 CONNECTX_7 = Device(MELLANOX, "1021", "0200", vf_id="101e", interface="eno5np0")
+B200 = Device(NVIDIA, "2901", "0302", "NVIDIA-B200")
+RAILS = [
+    Device(MELLANOX, "1021", "0200", vf_id="101e", interface=f"enp{int(bus, 16)}s0np0", bus=bus)
+    for bus in ("18", "40", "4f", "5e", "9a", "c0", "ce", "dc")
+]
 
 H100_TAINT = {"key": "nvidia.com/gpu.product", "value": H100_SXM.product, "effect": "NoSchedule"}
 MASTER = Machine(
@@ -88,6 +93,7 @@ SITES = {
         ],
         namespaces=("training",),
     ),
+    "training": Site("4.20.4", [MASTER, *several("b200", 4, [*[B200] * 8, *RAILS])]),
 }
 
 

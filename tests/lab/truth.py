@@ -113,6 +113,12 @@ def _host(truth, machine, host):
         truth.require(argument in machine.kernel_arguments, f"it did not boot with {argument}")
     for module in host.get("blacklistModules", []):
         truth.require(module not in machine.modules, f"{module} is loaded")
+    if pages := host.get("hugepages"):
+        found = machine.boot.huge_pages
+        truth.require(found == {pages["size"]: pages["count"]}, f"its huge pages are {found}")
+    if kubelet := host.get("kubelet"):
+        found = json.loads(machine.boot.kubelet)
+        truth.require(kubelet.items() <= found.items(), f"its kubelet started with {found}")
 
 
 def _gpus(truth, cluster, machine, gpu):
@@ -289,6 +295,8 @@ def _kernel_module(truth, cluster, machine, module):
 
 
 def _rdma(truth, machine, rdma):
+    mode = machine.boot.rdma_mode
+    truth.require(rdma.get("mode", mode) == mode, f"its RDMA devices are {mode}")
     wanted = {f"rdma/{k}": v.get("rdmaHcaMax", 63) for k, v in rdma.get("shared", {}).items()}
     wanted |= {f"openshift.io/{k}": v["vfs"] for k, v in rdma.get("sriov", {}).items()}
     for resource, count in wanted.items():

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from gitops.lint import RULES, cross_check
 from tests.lab.api import new
 from tests.lint import objects as o
+from tests.lint import training
 from tests.support.any_values import VALUES, places
 
 BY_DEVICE = o.discovery(deviceLabelFields=["vendor", "device"])
@@ -40,7 +41,7 @@ SRIOV = o.subscription("sriov-network-operator", "sriov")
 LOADS = "/etc/modules-load.d/a.conf"
 BLACKLISTS = o.machine_config(arguments=["modprobe.blacklist=b_c"])
 NETNS = o.machine_config(arguments=["ib_core.netns_mode=0"])
-POOL_CONFIG = o.sriov_policy("pool") | {"kind": "SriovNetworkPoolConfig"}
+POOL_CONFIG = training.mode()
 AUTOMATIC = {"upgradePolicy": {"autoUpgrade": True}}
 PER_GROUP = o.policy(driver={"useNvidiaDriverCRD": True})
 REBOOTS = {"upgradePolicy": {"enable": True}}
@@ -330,6 +331,8 @@ SOUND = {
     "a network whose policy is elsewhere": [o.sriov_network("vf")],
     "groups left to the syncer": [o.operator_group(None), o.operator_group(None, name="b")],
 }
+FAULTS += training.FAULTS
+SOUND |= training.SOUND
 
 
 @pytest.mark.parametrize("row", FAULTS, ids=lambda row: row[0])

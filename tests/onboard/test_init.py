@@ -91,8 +91,10 @@ def test_nothing_is_overwritten(tmp_path):
 @pytest.mark.parametrize(
     "example",
     [
-        # No other quick test converges `mixed`, and it costs as much as all the rest.
-        pytest.param(name, marks=[on(name), *[pytest.mark.extended] * (name == "mixed")])
+        # No other quick test converges these, and each costs as much as all the rest.
+        pytest.param(
+            name, marks=[on(name), *[pytest.mark.extended] * (name in ("mixed", "training"))]
+        )
         for name in SITES
         if name != "reconciled"
     ],

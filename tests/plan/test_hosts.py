@@ -176,5 +176,5 @@ def test_a_compact_clusters_nodes_take_the_masters_configs():
 
 def test_a_label_by_which_a_kubelet_config_chooses_the_pool():
     label = ("metadata", "labels", "pools.operator.machineconfiguration.openshift.io/worker")
-    assert lines(AMD.to(AMD.patch(POOL, label, ""))) == ["Reboot?"]
+    assert lines(AMD.to(AMD.patch(POOL, label, ""))) == ["Reboot? gpu-0,gpu-1"]
     assert lines(AMD.to(AMD.patch(POOL, "metadata.labels.team", "gpu"))) == []

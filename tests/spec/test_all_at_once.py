@@ -44,7 +44,7 @@ def test_each_mistake_has_its_line_cause_and_suggestion():
     """
     name = "is not a Kubernetes name: lower-case letters, digits and hyphens"
     assert without_file(refusals(body)) == [
-        "8: nodeGroups.a.cpu: should be one of intel, amd (did you mean intel?)",
+        "8: nodeGroups.a.cpu: should be one of intel, amd, arm (did you mean intel?)",
         "10: nodeGroups.a.gpu.modle: unknown key (did you mean model?)",
         "11: nodeGroups.a.gpu.count: should be a whole number"
         " (see `gpu-gitops explain nodeGroups.gpu.count`)",

@@ -6,6 +6,7 @@ kind: MachineConfigPool
 metadata:
   name: mi300x
   labels:
+    pools.operator.machineconfiguration.openshift.io/mi300x: ""
     gpu-gitops/stage: host
   annotations:
     argocd.argoproj.io/sync-wave: "-31"

@@ -107,6 +107,7 @@ rules:
 - apiGroups:
   - machineconfiguration.openshift.io
   resources:
+  - kubeletconfigs
   - machineconfigpools
   - machineconfigs
   verbs:
@@ -228,6 +229,7 @@ rules:
   resources:
   - sriovibnetworks
   - sriovnetworknodepolicies
+  - sriovnetworkpoolconfigs
   - sriovnetworks
   - sriovoperatorconfigs
   verbs:

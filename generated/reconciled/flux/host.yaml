@@ -41,3 +41,9 @@ spec:
         status.conditions.exists(c, c.type == 'Updated' && c.status == 'True') ||
       has(status.machineCount) && has(status.updatedMachineCount) &&
         status.machineCount > 0 && status.updatedMachineCount == status.machineCount
+  - apiVersion: machineconfiguration.openshift.io/v1
+    kind: KubeletConfig
+    failed: |
+      has(status.conditions) && size(status.conditions) > 0 &&
+      [status.conditions[size(status.conditions) - 1]].all(c, c.type == 'Failure' || c.status == 'False')
+    current: has(status.conditions) && size(status.conditions) > 0

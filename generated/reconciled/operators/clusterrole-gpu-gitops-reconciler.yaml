@@ -91,6 +91,7 @@ rules:
 - apiGroups:
   - machineconfiguration.openshift.io
   resources:
+  - kubeletconfigs
   - machineconfigpools
   - machineconfigs
   verbs:
@@ -184,6 +185,7 @@ rules:
   resources:
   - sriovibnetworks
   - sriovnetworknodepolicies
+  - sriovnetworkpoolconfigs
   - sriovnetworks
   - sriovoperatorconfigs
   verbs:

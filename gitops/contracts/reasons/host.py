@@ -97,6 +97,14 @@ CONFIG_OVERRIDDEN = failure(
     "Another MachineConfig writes the same file or setting later, and wins silently.",
     "oc get machineconfig {name} -o yaml",
 )
+HUGE_PAGES_WRONG = wait(
+    "HugePagesWrong",
+    "The node has another number of huge pages than Git reserves. A kernel that is short of "
+    "memory boots with fewer.",
+    "oc debug node/{node} -- chroot /host journalctl -k --grep HugeTLB",
+    Step.SETTLE,
+    "the last change of the PerformanceProfile that reserves them, if one does",
+)
 DRAIN_BLOCKED = failure(
     "DrainBlocked",
     "The node could not be drained, most often because of a disruption budget.",

@@ -28,9 +28,16 @@ VF_COUNT_WRONG = wait(
     Step.SETTLE,
     "the node's last order, if its daemon has not reported since",
 )
+RDMA_MODE_WRONG = wait(
+    "RdmaModeWrong",
+    "The node state says Succeeded, and the kernel's RDMA devices are in the other mode.",
+    _NODE_STATE,
+    Step.SETTLE,
+    "the node's last order, if its daemon has not reported since",
+)
 ATTACHMENT_MISSING = wait(
     "AttachmentMissing",
-    "The network has no attachment definition, or one for another resource or interface.",
+    "The network has no attachment definition, or one that is not as the network asks.",
     "oc -n {namespace} get network-attachment-definitions -o yaml",
     Step.SETTLE,
     "the network's last change",

@@ -12,8 +12,12 @@ from gitops.kube.fields import MalformedError, Obj, items, text
 from gitops.kube.objects import Key, key_of
 from gitops.kube.quoting import some
 from gitops.stack.known_components import STACK_KINDS, UNJUDGED_KINDS
+from gitops.stack.kubelet import refusal
 
-_JUDGED = (*STACK_KINDS, kinds.SUBSCRIPTION, kinds.MACHINE_CONFIG_POOL, kinds.REGISTRY_CONFIG)
+_JUDGED = (
+    *(*STACK_KINDS, kinds.SRIOV_POOL_CONFIG, kinds.NETWORK_CONFIG),
+    *(kinds.SUBSCRIPTION, kinds.MACHINE_CONFIG_POOL, kinds.REGISTRY_CONFIG),
+)
 _GOOD = re.compile(
     r"(?!\w*(Not|Un[a-z]))\w*(Ready|Available|Healthy|Reconciled|Succeeded|Success|Established)"
 )
@@ -27,6 +31,10 @@ def _is_failing(condition: Obj) -> bool:
 
 
 def _warn_if_failing(context: Context, live: Obj) -> None:
+    if live and key_of(live).is_a(kinds.KUBELET_CONFIG):
+        if cause := refusal(live):
+            context.warn(common.OBJECT_FAILING, f"{key_of(live)}: {cause}", "", **naming(live))
+        return
     for condition in filter(_is_failing, items(live, "status", "conditions")):
         said = (text(condition, "reason"), text(condition, "message"))
         state = f"{key_of(live)}: {condition['type']} is {condition['status']}"

@@ -1,6 +1,7 @@
 """The links that each part of the GPU stack adds to a node's chain."""
 
 from gitops.judge.components.amd import AmdChecks
+from gitops.judge.components.amd_nics import AmdNicChecks
 from gitops.judge.components.checks import ComponentChecks
 from gitops.judge.components.kmm import KmmChecks
 from gitops.judge.components.kubevirt import KubeVirtChecks
@@ -19,6 +20,7 @@ CHECKS: tuple[ComponentChecks, ...] = (
     *(NodePodChecks(component) for component in COMPONENTS if component.is_judged_by_its_pods),
     RdmaChecks(),
     SriovChecks(),
+    AmdNicChecks(),
     OwnPluginChecks(),
     KubeVirtChecks(),
 )

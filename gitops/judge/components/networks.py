@@ -16,8 +16,22 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, strings, text
 from gitops.kube.objects import annotation, key_of
 from gitops.stack.embedded import embedded
-from gitops.stack.networks import SRIOV_KINDS, SecondaryNetwork
+from gitops.stack.networks import SRIOV_KINDS, SecondaryNetwork, main_plugin
 from gitops.stack.rdma import NicPolicy
+from gitops.stack.sriov_pools import has_rdma_plugin
+
+
+def _stale_setting(attachment: Obj, network: SecondaryNetwork) -> str:
+    """The SR-IOV operator's networks have no status that would tell of an edit not yet acted on."""
+    config = embedded(attachment, "spec", "config")
+    if not config:
+        return ""
+    isolates = has_rdma_plugin(text(network.manifest, "spec", "metaPlugins"))
+    if isolates != has_rdma_plugin(text(attachment, "spec", "config")):
+        return f"{'lacks' if isolates else 'still has'} the {sriov.RDMA_CNI} plugin"
+    has = items(main_plugin(config), "ipam", "routes")
+    routes = items(embedded(network.manifest, "spec", "ipam"), "routes")
+    return "has other routes than Git's" if has != routes else ""
 
 
 def _attachment_fault(attachment: Obj | None, network: SecondaryNetwork) -> str:
@@ -32,7 +46,7 @@ def _attachment_fault(attachment: Obj | None, network: SecondaryNetwork) -> str:
     interface = text(config, "master")
     if interface and network.interface not in ("", interface):
         return f"is on {interface}, Git has {network.interface}"
-    return ""
+    return _stale_setting(attachment, network)
 
 
 def check_network(context: Context, index: int) -> LinkResult:

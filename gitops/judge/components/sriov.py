@@ -4,6 +4,7 @@ from datetime import datetime
 from functools import partial
 
 from gitops.catalog import operators, rdma, sriov
+from gitops.contracts.reasons import common
 from gitops.contracts.reasons import networking as reasons
 from gitops.judge import labels, timestamps
 from gitops.judge.applied import unapplied
@@ -17,8 +18,9 @@ from gitops.judge.results import LinkResult, Subject, found, proved
 from gitops.judge.selection import nearest, selecting
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, number, text
-from gitops.kube.objects import annotation, holds, name_of
+from gitops.kube.objects import annotation, holds, key_of, name_of, namespace_of
 from gitops.stack.sriov import COMPONENT, SriovPolicy
+from gitops.stack.sriov_pools import pool_configs_of, rdma_mode
 
 
 def _states_by_node(context: Context) -> dict[str, Obj]:
@@ -31,12 +33,16 @@ def _is_idle(state: Obj) -> bool:
     )
 
 
+def _mode_in(state: Obj, part: str) -> str:
+    return text(state, part, "system", "rdmaMode")
+
+
 def _last_return(context: Context) -> datetime | None:
     """Nodes are drained one at a time, so one that waits is not overdue while others come back."""
     done = (
         name
         for name, state in context.once(_states_by_node).items()
-        if _is_idle(state) and items(state, "spec", "interfaces")
+        if _is_idle(state) and (items(state, "spec", "interfaces") or _mode_in(state, "spec"))
     )
     nodes = (context.snapshot.peek(kinds.NODE, name) for name in done)
     return timestamps.latest(
@@ -150,6 +156,45 @@ def _of_policy(
     return _virtual_functions(context, node, policy, peers).about(Subject(manifest=policy.manifest))
 
 
+def _other_pool_configs(context: Context, node: JudgedNode) -> list[Obj]:
+    """Those that select the node, and that were never Git's."""
+    ours = set(map(name_of, context.desired.of(kinds.SRIOV_POOL_CONFIG)))
+    live = pool_configs_of(node.labels, context.snapshot.known(kinds.SRIOV_POOL_CONFIG))
+    return [c for c in live if name_of(c) not in ours and key_of(c) not in context.orphans]
+
+
+def _rdma_mode(
+    context: Context, node: JudgedNode, configs: list[Obj], namespace: str
+) -> LinkResult | None:
+    """With no mode in Git, only that none is left of an earlier commit."""
+    state = context.snapshot.get(kinds.SRIOV_NODE_STATE, node.name, namespace) or {}
+    if not (configs or _mode_in(state, "spec")):
+        return None
+    others = _other_pool_configs(context, node)
+    if len(rivals := configs + others) > 1:
+        both = " and ".join(str(key_of(config)) for config in rivals)
+        return found(common.SELECTOR_CONFLICT, f"{both} select it, so the operator applies neither")
+    if others:
+        return None
+    config = next(iter(configs), None)
+    if config and (problem := unapplied(context, config, "spec.rdmaMode", "spec.nodeSelector")):
+        return problem
+    wanted, status = rdma_mode(config), text(state, "status", "syncStatus")
+    is_ordered, actual = _mode_in(state, "spec") == wanted, _mode_in(state, "status")
+    if is_ordered and wanted in ("", actual):
+        return proved(f"its RDMA devices are {wanted}") if wanted else None
+    message = f"the RDMA mode is {actual or 'not reported'}, {wanted or 'the default'} expected"
+    if status == "Failed":
+        cause = text(state, "status", "lastSyncError") or message
+        return found(reasons.SRIOV_SYNC_FAILED, cause, namespace=namespace)
+    if is_ordered and status == "Succeeded" and _is_idle(state):
+        since = _unanswered_order(state)
+        return found(reasons.RDMA_MODE_WRONG, message, since, namespace=namespace)
+    edited = timestamps.changed(context.peek(config) if config else context.live_expectations)
+    since = timestamps.latest(edited, context.once(_last_return), node.since)
+    return found(reasons.SRIOV_SYNCING, message, since, namespace=namespace)
+
+
 def _meant(context: Context, node: JudgedNode) -> list[SriovPolicy]:
     policies = [policy for policy in context.stack.of(SriovPolicy) if policy.vfs]
     chosen = selecting(node, policies)
@@ -164,10 +209,13 @@ class SriovChecks(ComponentChecks):
 
     def tracks(self, context: Context, node: JudgedNode, earlier: list[Track]) -> list[Track]:
         policies = _meant(context, node)
-        if not policies:
+        configs = pool_configs_of(node.meant_labels, context.desired.of(kinds.SRIOV_POOL_CONFIG))
+        if not (policies or (node.group_name and any(map(rdma_mode, configs)))):
             return []
+        home = policies[0].namespace if policies else namespace_of(configs[0])
+        home = home or operators.SRIOV.namespace
         daemon, plugin = (
-            OperandRef(name, policies[0].namespace, None, name)
+            OperandRef(name, home, None, name)
             for name in (sriov.CONFIG_DAEMON, sriov.DEVICE_PLUGIN)
         )
         wanted = {key: value for policy in policies for key, value in policy.selector.items()}
@@ -178,8 +226,9 @@ class SriovChecks(ComponentChecks):
                 ("VirtualFunctions", partial(_of_policy, context, node, p, policies))
                 for p in policies
             ),
-            ("SriovPlugin", partial(check_operand, context, node, plugin)),
         ]
+        if policies:
+            links.append(("SriovPlugin", partial(check_operand, context, node, plugin)))
         resources = sorted({policy.resource for policy in policies})
         track = Track(
             Role.VIRTUAL_FUNCTIONS,
@@ -190,6 +239,7 @@ class SriovChecks(ComponentChecks):
             provides=resources.__contains__,
             implied=resources,
             plugin_pod=partial(pod_of, context, node, plugin),
+            closing=[("RdmaMode", partial(_rdma_mode, context, node, configs, home))],
         )
         return [track]
 

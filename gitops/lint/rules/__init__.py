@@ -14,9 +14,11 @@ from gitops.lint.rules import (
     nvidia,
     operators,
     pools,
+    rails,
     rdma,
     references,
     scalars,
+    tuning,
 )
 
 __all__ = [
@@ -33,7 +35,9 @@ __all__ = [
     "nvidia",
     "operators",
     "pools",
+    "rails",
     "rdma",
     "references",
     "scalars",
+    "tuning",
 ]

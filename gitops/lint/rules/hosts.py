@@ -127,6 +127,7 @@ def passthrough_without_iommu(obj: Obj, manifests: ManifestSet) -> Faults:
         passed = [resource for resource in passed if not _may_be_for_pods(resource)]
         configs = _configs_of(group, manifests) if group.pool else manifests.stack.machine_configs
         # With no devices stated, the expectations leave the hosts to somebody else.
-        if passed and group.devices and not merge(configs).enables_iommu:
+        is_x86 = group.labels.get(openshift.ARCHITECTURE_LABEL) != openshift.ARM
+        if passed and group.devices and is_x86 and not merge(configs).enables_iommu:
             message = f"group {name} passes {passed[0]} to VMs, with no IOMMU argument"
             yield Fault(message, ("data", marks.EXPECTATIONS_KEY))

@@ -3,20 +3,27 @@
 from collections.abc import Sequence
 
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, items, number, strings, text
+from gitops.kube.fields import Obj, items, mapping, number, strings, text
 from gitops.kube.objects import key_of
 from gitops.kube.paths import dotted_path
 from gitops.lint.findings import error
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.rules.shared import REFUSED, RESOURCE_MISMATCH
 from gitops.stack.embedded import embedded
-from gitops.stack.networks import NETWORK_KINDS, SRIOV_KINDS, address_faults, read_network
+from gitops.stack.networks import (
+    NETWORK_KINDS,
+    SRIOV_KINDS,
+    address_faults,
+    main_plugin,
+    read_network,
+    route_fault,
+)
 from gitops.stack.rdma import NicPolicy
 from gitops.stack.sriov import SriovPolicy
 
 BAD_ADDRESS = error(
     "bad-address",
-    "A range, an exclusion or a pool's gateway that is no address, or lies outside its network.",
+    "A range, an exclusion, a route or a gateway that is no address, or lies outside its network.",
     "Correct the address",
 )
 
@@ -63,15 +70,31 @@ def _faults(
         yield Fault(str(cause), place)
 
 
-@checks(BAD_ADDRESS, *NETWORK_KINDS)
+def _route_faults(place: tuple[str, ...], subnet: str, routes: list[Obj]) -> Faults:
+    for route in routes:
+        try:
+            fault = route_fault(subnet, text(route, "dst"), text(route, "gw"))
+        except ValueError as cause:
+            fault = str(cause)
+        if fault:
+            yield Fault(f"routes: {fault}", place)
+
+
+@checks(BAD_ADDRESS, kinds.NETWORK_ATTACHMENT, *NETWORK_KINDS)
 def whereabouts(obj: Obj, _: ManifestSet) -> Faults:
-    ipam = embedded(obj, "spec", "ipam")
+    place = ("spec", "config" if key_of(obj).is_a(kinds.NETWORK_ATTACHMENT) else "ipam")
+    ipam = embedded(obj, *place)
+    if place[-1] == "config":
+        ipam = mapping(main_plugin(ipam), "ipam")
     if ipam.get("type") == "whereabouts":
         for entry in (ipam, *items(ipam, "ipRanges")):
             # A range may open with its first address, as 10.0.0.5-10.0.0.9/24.
             if subnet := text(entry, "range").rpartition("-")[2]:
                 gateway = text(ipam, "gateway") if entry is ipam else ""
-                yield from _faults(("spec", "ipam"), subnet, gateway, strings(entry, "exclude"))
+                faults = list(_faults(place, subnet, gateway, strings(entry, "exclude")))
+                # With several ranges, a route may go by any of them.
+                routes = [] if ipam.get("ipRanges") else items(ipam, "routes")
+                yield from faults or _route_faults(place, subnet, routes)
 
 
 @checks(BAD_ADDRESS, kinds.IP_POOL)

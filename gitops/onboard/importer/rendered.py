@@ -8,7 +8,7 @@ from gitops.kube.fields import MalformedError, Obj, dig, items, mapping, strings
 from gitops.kube.objects import name_of
 from gitops.onboard.common_fields import embedded_or_empty, taints
 from gitops.onboard.draft import Draft, fresh_name
-from gitops.onboard.importer.readers import host
+from gitops.onboard.importer.readers import host, tuning
 from gitops.onboard.importer.readers import rdma as nics
 from gitops.onboard.importer.readers.kmm import read_module
 from gitops.onboard.importer.readers.networks import read_networks
@@ -28,7 +28,10 @@ _COPIED_SETTINGS = ("maintenance", "deadlines", "ignoreDrift", "healthConditions
 def _members(draft: Draft, name: str, expected: GroupExpectation) -> Obj:
     members = given(nodes=expected.nodes, selector=expected.selector, state=expected.state)
     has_rule = bool(draft.nfd_rule(marks.GROUPS_RULE, name))
-    if not has_rule and (expected.labels or expected.selector):
+    if expected.labels.get(openshift.ARCHITECTURE_LABEL) == openshift.ARM:
+        members["cpu"] = "arm"
+    labels = expected.labels.keys() - {openshift.ARCHITECTURE_LABEL}
+    if not has_rule and (labels or expected.selector):
         members["nodeLabels"] = "admin"
     return members | ({"minNodes": expected.min_nodes} if expected.selector else {})
 
@@ -110,6 +113,8 @@ def _read_group(draft: Draft, name: str, expected: GroupExpectation) -> None:
             resource = sriov.RESOURCE_PREFIX + text(obj, "spec", "resourceName")
             if dig(obj, "spec", "nodeSelector") == selector and resource in expected.resources:
                 nics.read_sriov_policy(draft, name, obj)
+    with draft.attempt():
+        tuning.read_rdma_mode(draft, name, selector)
 
 
 def _is_single_node(draft: Draft) -> bool:

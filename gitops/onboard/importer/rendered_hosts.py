@@ -9,6 +9,7 @@ from gitops.kube import ignition, kinds
 from gitops.kube.fields import MalformedError, Obj, items, strings
 from gitops.kube.objects import name_of
 from gitops.onboard.draft import Draft
+from gitops.onboard.importer.readers import tuning
 from gitops.onboard.importer.readers.host import keep_verbatim, role_of
 from gitops.render.parts import given
 from gitops.spec.hosts import HostNeeds, derived_content, host_needs
@@ -59,8 +60,11 @@ def _take_apart(spec: Cluster, config: Obj, groups: list[Obj]) -> None:
         ],
     )
     derived = derived_content([_needs(spec, group | {"host": host}) for group in groups])
+    arguments = [argument for argument in arguments if argument not in derived.arguments]
+    pages = tuning.huge_pages(arguments)
     host |= given(
-        kernelArguments=[argument for argument in arguments if argument not in derived.arguments],
+        hugepages=pages,
+        kernelArguments=arguments[3:] if pages else arguments,
         files={
             path: {"content": (file.content or b"").decode(), "mode": f"{file.mode:04o}"}
             for path, file in files.items()
@@ -94,3 +98,4 @@ def read_hosts(draft: Draft) -> None:
         for config in draft.unclaimed(kinds.MACHINE_CONFIG):
             for name in names if config in configs else ():
                 keep_verbatim(draft, name, config)
+        tuning.read_pool(draft, pool, identity, groups, own if len(names) == 1 else None)

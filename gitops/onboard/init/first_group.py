@@ -5,6 +5,7 @@ from gitops.catalog.modes import Mode
 from gitops.kube.fields import Obj
 from gitops.kube.objects import name_of
 from gitops.kube.snapshot import Snapshot
+from gitops.onboard.init.rails import first_rails
 from gitops.onboard.init.survey import LikeNodes
 from gitops.onboard.vendors import vendor_readers
 from gitops.onboard.vendors.vendor import DetectedCards, card_fields
@@ -44,7 +45,9 @@ def first_group(snapshot: Snapshot, like: LikeNodes) -> tuple[Obj, list[str]]:
     if others:
         listed = ", ".join(map(_describe, others))
         open_points.append(f"A group has one model, and these nodes also hold {listed}.")
-    if hardware.nics:
+    rails, about_rails = first_rails(snapshot, like.nodes, bool(hardware.nics))
+    open_points += about_rails
+    if hardware.nics and not rails:
         listed = ", ".join(map(_describe, hardware.nics))
         open_points.append(f"Mellanox NICs: {listed}. For RDMA, name their interfaces under rdma.")
     fields = given(
@@ -53,5 +56,6 @@ def first_group(snapshot: Snapshot, like: LikeNodes) -> tuple[Obj, list[str]]:
         cpu=hardware.cpu,
         tolerateTaints=list(hardware.taints),
         gpu=card and card | given(count=main.count or None) | use,
+        rdma=rails,
     )
     return fields, open_points

@@ -68,6 +68,8 @@ def _passed_through(node: Obj, permitted: list[PermittedDevice]) -> list[Detecte
 
 
 def _cpu(labels: Labels, features: Obj, kernel_arguments: list[str]) -> str:
+    if labels.get(openshift.ARCHITECTURE_LABEL) == openshift.ARM:
+        return "arm"
     seen = text(features, "attributes", nfd.CPU_FEATURE, "elements", "vendor_id")
     # Sites that mix CPUs give both arguments, which then tell nothing.
     stated = [

@@ -25,6 +25,7 @@ _OF_DRIVERS = {
 _SCRIPTS = {
     kinds.SUBSCRIPTION: ("olm", Step.INSTALL),
     kinds.MACHINE_CONFIG_POOL: ("pool", Step.REBOOT),
+    kinds.KUBELET_CONFIG: ("kubelet", Step.SETTLE),
     kinds.NODE_FEATURE_DISCOVERY: ("nfd", Step.POD),
     **_OF_DRIVERS,
     kinds.HYPER_CONVERGED: ("kubevirt", Step.INSTALL),
@@ -32,7 +33,7 @@ _SCRIPTS = {
 #: The name under which `flux.yaml` has each kind's expressions, by the kind's stage.
 _EXPRESSIONS = {
     Stage.OPERATORS: {kinds.SUBSCRIPTION: "olm", kinds.DEPLOYMENT: "reconciler"},
-    Stage.HOST: {kinds.MACHINE_CONFIG_POOL: "pool"},
+    Stage.HOST: {kinds.MACHINE_CONFIG_POOL: "pool", kinds.KUBELET_CONFIG: "kubelet"},
     Stage.DISCOVERY: {kinds.NODE_FEATURE_DISCOVERY: "nfd"},
     Stage.DRIVERS: {kind: name for kind, (name, _) in _OF_DRIVERS.items()},
     Stage.CONSUMERS: {kinds.HYPER_CONVERGED: "kubevirt"},

@@ -13,7 +13,9 @@ from gitops.spec.checks import (
     nvidia,
     operators,
     passthrough,
+    rails,
     rdma,
+    tuning,
 )
 from gitops.spec.findings import SpecFinding
 from gitops.spec.models.cluster import Cluster
@@ -25,11 +27,13 @@ _AREAS = (
     gpus,
     dra,
     hosts,
+    tuning,
     amd,
     nvidia,
     passthrough,
     rdma,
     networks,
+    rails,
     disconnected,
     delivery,
     edition,

@@ -49,7 +49,7 @@ def _settings(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFindin
     has_iommu = group.cpu or stated or group.host.machine_configs or spec.adopted
     if hosts.passes_through(group) and not has_iommu:
         message = "passthrough needs the IOMMU, whose kernel argument depends on the CPU"
-        yield SpecFinding(in_group(name), message, "say cpu: intel or cpu: amd")
+        yield SpecFinding(in_group(name), message, "say cpu: intel or cpu: amd, or cpu: arm")
     derived = derived_content([needs])
     for file in group.host.files:
         if file in derived.files:
@@ -72,7 +72,7 @@ def _settings(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFindin
             yield warning((*path, "kernelArguments"), message, defect=undone(argument))
         elif sriov.strips(argument) and operators.SRIOV in usage.used_operators(spec):
             message = f"the SR-IOV daemon removes {argument} and reboots, which degrades the pool"
-            hint = f"set rdmaMode in a {sriov.POOL_CONFIG_KIND} of the overlay instead"
+            hint = f"say rdma.mode instead, which sets rdmaMode in a {sriov.POOL_CONFIG_KIND}"
             yield warning((*path, "kernelArguments"), message, hint, undone(argument))
 
 

@@ -66,8 +66,10 @@ def _functions(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFindi
     for resource, functions in group.rdma.sriov.items():
         path = in_group(name, "rdma", "sriov", resource)
         # An imported policy may pick its NICs by address or id, in a patch.
-        if not (functions.interfaces or spec.adopted):
-            yield SpecFinding((*path, "interfaces"), "should not be empty")
+        if not (functions.ports or spec.adopted):
+            yield SpecFinding((*path, "interfaces"), "should not be empty", "or give pciAddresses")
+        elif functions.interfaces and functions.pci_addresses:
+            yield SpecFinding(path, "needs either pciAddresses or interfaces")
         device_type = functions.device_type
         if fault := rdma_fault(device_type, bool(functions.rdma)):
             yield SpecFinding((*path, "rdma"), fault, "leave it out")
@@ -79,10 +81,13 @@ def _functions(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFindi
             yield SpecFinding(
                 (*path, "vfs"), fault, "" if functions.vendor else "or give its vendor"
             )
-        for entry, (interface, span) in zip(functions.interfaces, functions.ranges(), strict=True):
+        for entry, (interface, span) in zip(functions.ports, functions.ranges(), strict=True):
             other, vfs, used = taken.setdefault(interface, (resource, functions.vfs, set()))
             if fault := range_fault(entry, functions.vfs):
                 yield SpecFinding((*path, "interfaces"), fault)
+            elif used and not functions.interfaces:
+                message = f"takes {interface}, as {other} does"
+                yield SpecFinding((*path, "pciAddresses"), message, "split it under interfaces")
             elif used.intersection(span):
                 message = f"takes VFs of {interface} that {other} takes"
                 yield SpecFinding((*path, "interfaces"), message, f"split them, as {interface}#0-3")

@@ -6,12 +6,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
 
+from gitops.catalog import openshift
 from gitops.kube.fields import MalformedError
 from gitops.spec.models import host_texts
 from gitops.spec.models import values as v
 from gitops.spec.models.drivers import KernelModule
 from gitops.spec.models.gpu import Gpu
 from gitops.spec.models.networks import Rdma
+from gitops.spec.models.tuning import HugePages, Kubelet, Share
 from gitops.spec.models.values import ANY_CASE, DISTINCT, Model
 
 
@@ -57,6 +59,13 @@ class Host(Model):
         description="Existing MachineConfigs, kept verbatim: the `spec` of each, by its name. "
         "A file's `contents` may give `text`, with the start of its data URL as `source`.",
     )
+    hugepages: HugePages | None = Field(None, description="Huge pages, which the verdict counts.")
+    kubelet: Kubelet | None = Field(
+        None, description="A KubeletConfig. On these nodes it replaces any that `worker` has."
+    )
+    max_unavailable: Share | None = Field(
+        None, description="Nodes of its pool that update at once: a number or a percentage."
+    )
 
 
 class HostDevice(Model):
@@ -79,8 +88,8 @@ class NodeGroup(Model):
         None, description="An existing MachineConfigPool. Absent gives the group its own."
     )
     own_pool: bool = Field(False, description="Give it a pool even with no host settings.")
-    cpu: Annotated[Literal["intel", "amd"], ANY_CASE] | None = Field(
-        None, description="The CPU's vendor. It turns the IOMMU on, for passthrough and SR-IOV."
+    cpu: Annotated[Literal["intel", "amd", "arm"], ANY_CASE] | None = Field(
+        None, description="The CPU's kind. It turns the IOMMU on, for passthrough and SR-IOV."
     )
     node_labels: Annotated[Literal["nfd", "admin"], ANY_CASE] = Field(
         "nfd", description="Who sets the labels by which operators select these nodes."
@@ -107,6 +116,10 @@ class NodeGroup(Model):
     @property
     def present(self) -> bool:
         return self.state == "present"
+
+    @property
+    def architecture(self) -> str:
+        return openshift.ARM if self.cpu == "arm" else openshift.X86
 
     @property
     def describes_its_nodes(self) -> bool:

@@ -77,7 +77,10 @@ class WholeDevices(Model):
 
 class VirtualFunctions(Model):
     interfaces: Annotated[list[_VfRange], DISTINCT] = Field(
-        description="The physical functions. `eno1#0-3` takes some of one's VFs."
+        [], description="The physical functions. `eno1#0-3` takes some of one's VFs."
+    )
+    pci_addresses: Annotated[list[_PciAddress], DISTINCT] = Field(
+        [], description="The physical functions by address, instead of `interfaces`."
     )
     vfs: int = Field(ge=1, le=256, description="Virtual functions to make on each.")
     mtu: _Mtu | None = Field(None, description="MTU of the virtual functions.")
@@ -94,14 +97,25 @@ class VirtualFunctions(Model):
     def is_mellanox(self) -> bool:
         return self.vendor in (None, rdma.VENDOR_ID)
 
+    @property
+    def has_rdma(self) -> bool:
+        return self.device_type == "netdevice" and self.rdma is not False
+
+    @property
+    def ports(self) -> list[str]:
+        return self.interfaces or self.pci_addresses
+
     def ranges(self) -> list[tuple[str, range]]:
         """Each physical function, with the indexes of its VFs that this resource takes."""
-        return [vf_range(interface, self.vfs) for interface in self.interfaces]
+        return [vf_range(port, self.vfs) for port in self.ports]
 
 
 class Rdma(Model):
     driver: DocaDriver | None = Field(
         None, description="Load the DOCA driver, which resets every ConnectX port of the node."
+    )
+    mode: Annotated[Literal["shared", "exclusive"], ANY_CASE] | None = Field(
+        None, description="`exclusive` shows a pod only its own RDMA devices. A change reboots."
     )
     shared: dict[PoolName, SharedDevices] = Field({}, description="Resources `rdma/<name>`.")
     sriov: dict[PoolName, VirtualFunctions] = Field(
@@ -109,6 +123,17 @@ class Rdma(Model):
     )
     host_device: dict[PoolName, WholeDevices] = Field(
         {}, description="Resources `nvidia.com/<name>`."
+    )
+
+    @property
+    def uses_sriov_operator(self) -> bool:
+        return bool(self.sriov or self.mode)
+
+
+class Route(Model):
+    dst: _Range = Field(description="Where it leads, as a CIDR.")
+    gw: Annotated[str, AfterValidator(_address)] | None = Field(
+        None, description="The router, in the range. No pod gets its address. Absent is `gateway`."
     )
 
 
@@ -130,6 +155,7 @@ class Network(Model):
     gateway: Annotated[str, AfterValidator(_address)] | None = Field(
         None, description="An address in the range."
     )
+    routes: list[Route] = Field([], description="What pods reach by way of this network.")
     exclude: list[_Range] = Field([], description="Parts of the range that pods never get.")
     ipam: Annotated[Literal["whereabouts", "nv-ipam"], ANY_CASE] = Field(
         "whereabouts", description="What hands out the addresses."

@@ -2,6 +2,7 @@
 
 from tests.lab import claims
 from tests.lab.containers import PROGRAMS, Blocked, Crashed, NotPulled, Run
+from tests.lab.hardware import PAGE_BYTES
 from tests.lab.objects import conditions, dig, name, namespace, now
 
 CAPACITY = {"cpu": "128", "memory": "2Ti", "pods": "250"}
@@ -64,13 +65,24 @@ def _report(cluster, machine, node):
     # A reboot is a transition, however quick.
     before = node if dig(node, "status.nodeInfo.bootID") == machine.boot.id else {}
     ready = conditions(before, Ready=(True, "KubeletReady", "kubelet is posting ready status"))
+    own = CAPACITY | _huge_pages(machine)
     cluster.set_status(
         node,
-        capacity=_quantities(capacity) | CAPACITY,
-        allocatable=_quantities(allocatable) | CAPACITY,
+        capacity=_quantities(capacity) | own,
+        allocatable=_quantities(allocatable) | own,
         nodeInfo=dig(node, "status.nodeInfo", {}) | info,
         conditions=[ready[0] | {"lastHeartbeatTime": ready[0]["lastTransitionTime"]}],
     )
+
+
+def _huge_pages(machine):
+    """In the form in which the API server keeps a quantity."""
+    found = {}
+    for size, each in PAGE_BYTES.items():
+        mebibytes = machine.boot.huge_pages.get(size, 0) * each // 2**20
+        amount = f"{mebibytes}Mi" if mebibytes % 1024 else f"{mebibytes // 1024}Gi"
+        found[f"hugepages-{size}i"] = amount if mebibytes else "0"
+    return found
 
 
 def _quantities(counts):

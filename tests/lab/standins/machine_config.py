@@ -13,7 +13,7 @@ from tests.lab.objects import (
     name,
     share,
 )
-from tests.lab.standins import rendering
+from tests.lab.standins import kubelet_config, rendering
 from tests.lab.standins.rendering import PREFIX, ROLE
 from tests.lab.workloads import drain
 
@@ -23,6 +23,8 @@ DRAIN, DRAINED = f"{PREFIX}desiredDrain", f"{PREFIX}lastAppliedDrain"
 
 
 def step(cluster):
+    # The real one renders five seconds after a change, by when a KubeletConfig has been taken.
+    kubelet_config.step(cluster)
     pools = cluster.all("MachineConfigPool")
     errors = {name(pool): _render(cluster, pool) for pool in pools}
     for node in cluster.nodes():
@@ -88,6 +90,7 @@ def _write(machine, spec):
 def _run_daemon(cluster, node):
     machine, held = cluster.machines[name(node)], annotations(node)
     current, desired = (cluster.get("MachineConfig", held[key]) for key in (CURRENT, DESIRED))
+    policy = cluster.memory.get("disruption-policy", [])
     if problem := _problem(machine, held, current and desired):
         cluster.annotate(node, {STATE: "Degraded", REASON: problem})
     elif current is desired:
@@ -95,7 +98,7 @@ def _run_daemon(cluster, node):
             cluster.cordon(node, False)
             cluster.annotate(node, dict.fromkeys((DRAIN, DRAINED), f"uncordon-{held[CURRENT]}"))
         cluster.annotate(node, {STATE: "Done", REASON: ""})
-    elif not rendering.needs_reboot(current["spec"], desired["spec"]):
+    elif not (actions := rendering.actions(current["spec"], desired["spec"], policy)):
         _write(machine, desired["spec"])
         cluster.annotate(node, {CURRENT: held[DESIRED]})
     elif held.get(DRAIN) != f"drain-{held[DESIRED]}":
@@ -106,7 +109,8 @@ def _run_daemon(cluster, node):
         cluster.annotate(node, {STATE: "Degraded", REASON: problem})
     elif "slow-reboot" not in machine.faults:
         _write(machine, desired["spec"])
-        machine.reboot()
+        if "Reboot" in actions:
+            machine.reboot()
         cluster.annotate(node, {CURRENT: held[DESIRED], DRAINED: held[DRAIN]})
 
 

@@ -83,6 +83,9 @@ def attach(cluster, network, plugin, resource, owner=None):
     config = {"cniVersion": "0.3.1", "name": name(network), "type": plugin}
     config |= {key: spec[key] for key in ("master", "mode", "mtu", "vlan") if key in spec}
     config["ipam"] = json.loads(spec.get("ipam") or "{}")
+    if chained := spec.get("metaPlugins"):
+        head = {key: config.pop(key) for key in ("cniVersion", "name")}
+        config = head | {"plugins": [config, *json.loads(f"[{chained}]")]}
     definition = new(
         "NetworkAttachmentDefinition",
         name(network),

@@ -3,7 +3,7 @@
 from tests.lab.api import new
 from tests.lab.objects import conditions, dig, name, now
 from tests.lab.standins import olm, security
-from tests.lab.standins.rendering import IGNITION, ROLE
+from tests.lab.standins.rendering import IGNITION, PREFIX, ROLE
 
 RELEASE_IMAGE = "registry.example.com/release"
 INTERNAL_REGISTRY = "image-registry.openshift-image-registry.svc:5000/"
@@ -16,7 +16,8 @@ def install(cluster, site):
             "machineConfigSelector": {"matchLabels": {ROLE: role}},
             "nodeSelector": {"matchLabels": {f"node-role.kubernetes.io/{role}": ""}},
         }
-        cluster.ensure(new("MachineConfigPool", role, spec=spec))
+        marks = {f"pools.operator.{PREFIX}{role}": "", f"{PREFIX}mco-built-in": ""}
+        cluster.ensure(new("MachineConfigPool", role, labels=marks, spec=spec))
     for operator in ("image-registry", "machine-config", "service-ca"):
         cluster.ensure(new("ClusterOperator", operator, spec={}))
     # Bare metal starts with no registry.

@@ -59,14 +59,17 @@ def content(file):
     return (gzip.decompress(raw) if is_packed else raw).decode(errors="replace")
 
 
-def needs_reboot(old, new):
-    def disruptive(spec):
-        files = {
-            file["path"]: file
-            for file in spec["config"]["storage"]["files"]
-            if file["path"] not in WITHOUT_REBOOT
-        }
-        units = {unit["name"]: unit for unit in spec["config"]["systemd"]["units"]}
-        return spec | {"config": (files, units)}
+def actions(old, new, policy):
+    """Which of Reboot and Drain a change takes, under the files of a NodeDisruptionPolicy."""
+    rules = dict.fromkeys(WITHOUT_REBOOT, ("None",))
+    rules |= {entry["path"]: [a["type"] for a in entry["actions"]] for entry in policy}
+    before, after = ({f["path"]: f for f in s["config"]["storage"]["files"]} for s in (old, new))
+    found = set()
+    for path in (path for path in before | after if before.get(path) != after.get(path)):
+        matching = [rule for rule in rules if f"{path}/".startswith(f"{rule}/")]
+        found.update(rules[max(matching, key=len)] if matching else ["Reboot"])
 
-    return disruptive(old) != disruptive(new)
+    def rest(spec):
+        return spec | {"config": {u["name"]: u for u in spec["config"]["systemd"]["units"]}}
+
+    return {"Reboot"} if rest(old) != rest(new) else found & {"Reboot", "Drain"}

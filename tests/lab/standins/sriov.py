@@ -4,7 +4,16 @@ from tests.lab.api import new
 from tests.lab.containers import program
 from tests.lab.daemon_sets import container, daemon_set
 from tests.lab.hardware import MELLANOX
-from tests.lab.objects import annotations, dig, has_labels, is_deleted, name, namespace
+from tests.lab.objects import (
+    annotations,
+    dig,
+    has_labels,
+    is_deleted,
+    is_selected,
+    name,
+    namespace,
+    share,
+)
 from tests.lab.standins import olm
 from tests.lab.standins.network import attach
 from tests.lab.workloads import drain
@@ -32,15 +41,32 @@ def step(cluster):
     policies = cluster.all("SriovNetworkNodePolicy", space)
     for node in cluster.nodes():
         if has_labels(node, selector):
+            if len(pools := _pools_of(cluster, node)) > 1:
+                break
             state = cluster.ensure(new(STATE, name(node), space, owner=config, spec={}))
             wanted = _wanted(
                 state, [p for p in policies if has_labels(node, p["spec"]["nodeSelector"])]
             )
             cluster.patch(state, {"spec": {"interfaces": wanted or None}})
+            mode = dig(pools[0], "spec.rdmaMode") if pools else None
+            cluster.patch(state, {"spec": {"system": {"rdmaMode": mode} if mode else None}})
             cluster.label(node, {f"{PREFIX}device-plugin": "Enabled" if wanted else "Disabled"})
     for kind, plugin in (("SriovNetwork", "sriov"), ("SriovIBNetwork", "ib-sriov")):
         for network in cluster.all(kind, space):
             _network(cluster, network, plugin)
+
+
+def _pools_of(cluster, node):
+    pools = cluster.all("SriovNetworkPoolConfig")
+    return [pool for pool in pools if is_selected(node, dig(pool, "spec.nodeSelector", {}))]
+
+
+def _has_room(cluster, node):
+    """Nodes of no pool go one at a time. A pool with no limit has none."""
+    pools = _pools_of(cluster, node)
+    peers = [other for other in cluster.nodes() if _pools_of(cluster, other) == pools]
+    busy = sum(annotations(other).get(PHASES[0], "Idle") != "Idle" for other in peers)
+    return busy < share(dig(pools[0], "spec.maxUnavailable", "100%") if pools else 1, len(peers))
 
 
 def _network(cluster, network, plugin):
@@ -85,14 +111,16 @@ def _configure(run):
     asked = {entry["name"]: entry for entry in dig(state, "spec.interfaces", [])}
     nics = {index: device for index, device in enumerate(machine.devices) if device.interface}
     wanted = {index: dig(asked.get(nic.interface), "numVfs", 0) for index, nic in nics.items()}
-    sync, error = "Succeeded", None
+    sync, error, mode = "Succeeded", None, dig(state, "spec.system.rdmaMode", "")
     if "sriov-off-in-firmware" in machine.faults and any(wanted.values()):
         sync, error = "Failed", "cannot configure SR-IOV: the device has no sriov_totalvfs"
     elif "sriov-daemon-hangs" in machine.faults:
         pass
-    elif any(machine.boot.vfs.get(index, 0) != count for index, count in wanted.items()):
+    elif mode != machine.rdma_mode or any(
+        machine.boot.vfs.get(i, 0) != n for i, n in wanted.items()
+    ):
         sync = "InProgress"
-        _change(run, state, wanted)
+        _change(run, state, wanted, mode)
     else:
         if annotations(state).get(PHASES[0], "Idle") != "Idle":
             cluster.cordon(run.node, False)
@@ -101,25 +129,31 @@ def _configure(run):
     interfaces = [
         _describe(machine, i, nic, asked.get(nic.interface, {})) for i, nic in nics.items()
     ]
-    cluster.set_status(state, syncStatus=sync, lastSyncError=error, interfaces=interfaces)
+    cluster.set_status(
+        state,
+        syncStatus=sync,
+        lastSyncError=error,
+        interfaces=interfaces,
+        system={"rdmaMode": machine.boot.rdma_mode},
+    )
 
 
-def _change(run, state, wanted):
-    """One node at a time. A Mellanox card needs a reboot whenever its firmware's total differs."""
+def _change(run, state, wanted, mode):
+    """One reboot sets both the RDMA mode and the total of VFs in a Mellanox card's firmware."""
     cluster, machine = run.cluster, run.machine
     firmware = {i: n for i, n in wanted.items() if n and machine.devices[i].vendor == MELLANOX}
-    needs_reboot = firmware != machine.firmware_vfs
+    needs_reboot = (firmware, mode) != (machine.firmware_vfs, machine.rdma_mode)
     if not needs_reboot and not any(machine.boot.vfs.get(index) for index in wanted):
         machine.boot.vfs |= wanted
     elif annotations(state).get(PHASES[0], "Idle") == "Idle":
-        if all(annotations(other).get(PHASES[0], "Idle") == "Idle" for other in cluster.all(STATE)):
+        if _has_room(cluster, run.node):
             phase = "Reboot_Required" if needs_reboot else "Drain_Required"
             for obj in (state, run.node):
                 cluster.annotate(obj, dict(zip(PHASES, (phase, "Draining"), strict=True)))
             cluster.cordon(run.node)
     elif drain(cluster, run.node):
         if needs_reboot:
-            machine.firmware_vfs = firmware
+            machine.firmware_vfs, machine.rdma_mode = firmware, mode
             machine.reboot()
         else:
             machine.boot.vfs |= wanted
@@ -137,7 +171,7 @@ def _describe(machine, index, nic, asked):
     ]
     described = {
         "name": nic.interface,
-        "pciAddress": f"0000:{index + 16:02x}:00.0",
+        "pciAddress": machine.address(nic),
         "vendor": nic.vendor,
         "deviceID": nic.id,
         "driver": "mlx5_core",

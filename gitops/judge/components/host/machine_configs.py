@@ -68,7 +68,7 @@ def _target_problem(context: Context, pool: str) -> LinkResult:
     return found(reasons.CONFIG_NOT_RENDERED, message, None if is_fresh else edited, pool=pool)
 
 
-def _held_up(context: Context, node: JudgedNode, pool: str, lacks: list[str]) -> LinkResult:
+def held_up(context: Context, node: JudgedNode, pool: str, lacks: list[str]) -> LinkResult:
     message = f"lacks {_listed(lacks)}"
     obstacle = pools.pause(context, pool) or pools.degradation(
         context, pool, "NodeDegraded", "Degraded"
@@ -91,7 +91,7 @@ def check_content(context: Context, node: JudgedNode, pool: str) -> LinkResult:
     if target_lacks or (lacks and target_lacks is None):
         return context.once(_target_problem, pool)
     if lacks:
-        return _held_up(context, node, pool, lacks)
+        return held_up(context, node, pool, lacks)
     if target not in ("", current):
         context.warn(reasons.UPDATE_QUEUED, f"pool {pool} moves to {target}", node.name, pool=pool)
     context.cannot_see(reasons.BOOTED_STATE)

@@ -6,6 +6,7 @@ not read there is nothing to object to, and the link does not apply.
 
 from collections.abc import Iterable
 
+from gitops.catalog import openshift
 from gitops.contracts.reasons import host as reasons
 from gitops.judge import nfd
 from gitops.judge.components.host import pools
@@ -30,8 +31,9 @@ def check_host_settings(
     if config is None:
         context.cannot_see(reasons.HOST_SETTINGS_NOT_SEEN)
         return None
-    # AMD processors turn the IOMMU on with no argument.
-    iommu_is_off = iommu and not config.enables_iommu and not nfd.features(context, node).has_iommu
+    # AMD processors turn the IOMMU on with no argument. So do Arm's, which have none to give.
+    is_on = config.enables_iommu or node.labels.get(openshift.ARCHITECTURE_LABEL) == openshift.ARM
+    iommu_is_off = iommu and not is_on and not nfd.features(context, node).has_iommu
     unbound = sorted(set(vfio_ids) - config.vfio_ids)
     faults = {
         "no kernel argument turns the IOMMU on": iommu_is_off,

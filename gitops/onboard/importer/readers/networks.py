@@ -23,10 +23,13 @@ def _exclusions(pool: Obj) -> list[str]:
 
 def _addresses(draft: Draft, name: str, ipam: Obj) -> Obj:
     if ipam.get("type") == "whereabouts":
+        routes = [given(dst=text(r, "dst"), gw=text(r, "gw")) for r in items(ipam, "routes")]
+        routers = {f"{r['gw']}/{bits}" for r in routes if "gw" in r for bits in (32, 128)}
         return given(
             range=text(ipam, "range"),
             gateway=text(ipam, "gateway"),
-            exclude=strings(ipam, "exclude"),
+            routes=routes,
+            exclude=[part for part in strings(ipam, "exclude") if part not in routers],
         )
     pools = (p for p in draft.unclaimed(kinds.IP_POOL) if name_of(p) == ipam.get("poolName"))
     if (pool := next(pools, None)) is None:
@@ -37,6 +40,7 @@ def _addresses(draft: Draft, name: str, ipam: Obj) -> Obj:
         ipam="nv-ipam",
         range=text(spec, "subnet"),
         gateway=text(spec, "gateway"),
+        routes=[{"dst": text(route, "dst")} for route in items(spec, "routes")],
         exclude=_exclusions(spec),
         perNodeBlockSize=spec.get("perNodeBlockSize"),
     )

@@ -103,7 +103,10 @@ def read_sriov_policy(draft: Draft, group: str, obj: Obj) -> None:
     spec = mapping(obj, "spec")
     resource = text(spec, "resourceName")
     draft.claim(kinds.SRIOV_NODE_POLICY, f"{group}-{resource.lower().replace('_', '-')}", obj)
-    functions = {"interfaces": strings(spec, "nicSelector", "pfNames")} | given(
+    names = strings(spec, "nicSelector", "pfNames")
+    functions = given(
+        interfaces=names,
+        pciAddresses=None if names else strings(spec, "nicSelector", "rootDevices"),
         vfs=spec.get("numVfs"),
         vendor=text_or_number(spec, "nicSelector", "vendor"),
         deviceType=text(spec, "deviceType"),

@@ -10,10 +10,13 @@ from typing import Any
 from gitops.catalog import openshift
 from gitops.kube.fields import Obj, items, mapping, strings, text
 from gitops.kube.quoting import some
+from gitops.plan.components.host.disruption_policy import LOGIN, REBOOT, DisruptionPolicy
 from gitops.stack.machine_configs import in_merge_order
 
 _NAMED = 4
-_USERS = "the login of user core"
+KUBELET = f"file {openshift.KUBELET_FILE}"
+#: The field in which a stand-in for a generated MachineConfig has its entries.
+GENERATED = "gpu-gitops/entries"
 
 
 @dataclass
@@ -28,6 +31,7 @@ def merged(machine_configs: list[Obj]) -> Merged:
     entries = found.entries
     for config in in_merge_order(machine_configs):
         spec = mapping(config, "spec")
+        entries |= mapping(spec, GENERATED)
         found.arguments += strings(spec, "kernelArguments")
         if extensions := strings(spec, "extensions"):
             entries["the extensions"] = entries.get("the extensions", []) + extensions
@@ -38,7 +42,7 @@ def merged(machine_configs: list[Obj]) -> Merged:
         for file in items(spec, "config", "storage", "files"):
             entries[f"file {text(file, 'path')}"] = {"overwrite": True} | file
         if users := items(spec, "config", "passwd", "users"):
-            entries[_USERS] = entries.get(_USERS, []) + users
+            entries[LOGIN] = entries.get(LOGIN, []) + users
         for unit in items(spec, "config", "systemd", "units"):
             name = f"unit {text(unit, 'name')}"
             entries[name] = entries.get(name, {}) | {k: unit[k] for k in unit if k != "dropins"}
@@ -46,7 +50,7 @@ def merged(machine_configs: list[Obj]) -> Merged:
     return found
 
 
-def _differing(old: Merged, new: Merged) -> list[str]:
+def differing(old: Merged, new: Merged) -> list[str]:
     names = sorted(old.entries | new.entries)
     return [name for name in names if old.entries.get(name) != new.entries.get(name)]
 
@@ -61,16 +65,23 @@ def _argument_changes(old: list[str], new: list[str]) -> Iterator[str]:
         yield "the same kernel arguments are repeated, reordered or split"
 
 
-def reboot_cause(old: Merged, new: Merged, *, spares_nothing: bool = False) -> str:
-    """Why a node reboots to go from one config to the other. Empty if it does not."""
-    spared = [_USERS, *(f"file {path}" for path in openshift.FILES_WITHOUT_REBOOT)]
+def _in_words(name: str, old: Merged, new: Merged) -> str:
+    if name == KUBELET:
+        return "the kubelet's settings change"
+    verb = "changes" if name in old.entries else "is added"
+    return f"{name} {verb if name in new.entries else 'is removed'}"
+
+
+def reboot_cause(old: Merged, new: Merged, policy: DisruptionPolicy | None) -> str:
+    """Why a node reboots to go from one config to the other. With no policy, all is a cause."""
     causes = list(_argument_changes(old.arguments, new.arguments))
-    for name in _differing(old, new):
-        if spares_nothing or name not in spared:
-            verb = "changes" if name in old.entries else "is added"
-            causes.append(f"{name} {verb if name in new.entries else 'is removed'}")
+    for name in differing(old, new):
+        if policy is None or REBOOT in policy.actions(name):
+            causes.append(_in_words(name, old, new))
     return some(causes, _NAMED, "; ")
 
 
-def may_drain(old: Merged, new: Merged) -> bool:
-    return f"file {openshift.REGISTRIES_FILE}" in _differing(old, new)
+def cause_of(action: str, old: Merged, new: Merged, policy: DisruptionPolicy) -> str:
+    """The changes for which the policy has this action."""
+    names = (name for name in differing(old, new) if action in policy.actions(name))
+    return some([_in_words(name, old, new) for name in names], _NAMED, "; ")

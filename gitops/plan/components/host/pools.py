@@ -1,12 +1,13 @@
 """The pools at one end of a change, and the MachineConfigs at each step of its sync."""
 
-from gitops.catalog import marks
+from gitops.catalog import marks, openshift
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig
-from gitops.kube.objects import annotation, name_of
+from gitops.kube.objects import annotation, labels_of, name_of
 from gitops.plan.comparison import Comparison
 from gitops.plan.nodes.node import PlannedNode
 from gitops.plan.revision import Revision
+from gitops.stack.kubelet import pool_labels
 from gitops.stack.machine_configs import HostConfig, merge
 from gitops.stack.pools import Pool, pools_of, read_pools
 
@@ -16,11 +17,11 @@ def wave_of(obj: Obj) -> int:
     return int(wave) if wave.removeprefix("-").isdecimal() else 0
 
 
-def sync_steps(change: Comparison) -> list[list[Obj]]:
+def sync_steps(before: list[Obj], after: list[Obj], live: list[Obj]) -> list[list[Obj]]:
     """The MachineConfigs that the cluster holds at first, after each wave, and once pruned."""
-    old, new = ({name_of(c): c for c in s.machine_configs} for s in (change.before, change.after))
+    old, new = ({name_of(config): config for config in configs} for configs in (before, after))
     others = [
-        config for config in change.live(kinds.MACHINE_CONFIG) if name_of(config) not in old | new
+        config for config in live if name_of(config) not in old and name_of(config) not in new
     ]
     steps = [old]
     for wave in sorted(set(map(wave_of, new.values()))):
@@ -32,6 +33,17 @@ class Pools:
     def __init__(self, change: Comparison, revision: Revision) -> None:
         self._manifests = [*change.foreign_pools, *revision.pool_manifests.values()]
         self.by_name = read_pools(self._manifests)
+        self._change, self._revision = change, revision
+
+    def labels(self, pool: str) -> dict[str, str]:
+        """Git's, and those that Git never gave. A pool that is not seen has the usual one."""
+        earlier, ours = (r.pool_manifests.get(pool) for r in (self._change.before, self._revision))
+        live = self._change.live(kinds.MACHINE_CONFIG_POOL)
+        others = pool_labels(pool, live)
+        if not (live or earlier or ours):
+            others[openshift.POOL_LABEL_PREFIX + pool] = ""
+        given = labels_of(earlier or {})
+        return {k: v for k, v in others.items() if k not in given} | labels_of(ours or {})
 
     def of(self, labels: dict[str, str]) -> list[Pool]:
         return pools_of(labels, self.by_name.values())

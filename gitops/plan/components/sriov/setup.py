@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 from gitops.catalog import openshift, rdma
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, dig, flag, mapping, text, text_map
-from gitops.kube.selectors import Labels, has_labels, selects
+from gitops.kube.fields import Obj, dig, flag, mapping, text_map
+from gitops.kube.selectors import Labels, has_labels
 from gitops.plan import rollouts
 from gitops.plan.comparison import Comparison
 from gitops.plan.forecast import Limits
 from gitops.plan.revision import Revision
 from gitops.stack.rdma import NicPolicy
 from gitops.stack.sriov import SriovPolicy, read_sriov_policy
+from gitops.stack.sriov_pools import pool_configs_of, rdma_mode
 
 _SELECTOR = "configDaemonNodeSelector"
 _WORKERS = {openshift.NODE_ROLE_PREFIX + openshift.WORKER_POOL: ""}
@@ -46,11 +47,10 @@ class SriovSetup:
         self._policies = list(
             map(read_sriov_policy, change.held(revision, kinds.SRIOV_NODE_POLICY))
         )
-        pools = change.held(revision, kinds.SRIOV_POOL_CONFIG)
-        self._pools = [p for p in pools if not text(p, "spec", "ovsHardwareOffloadConfig", "name")]
+        self._pools = change.held(revision, kinds.SRIOV_POOL_CONFIG)
         configs = change.held(revision, kinds.SRIOV_OPERATOR_CONFIG)
         is_pruned = change.before.desired.of(kinds.SRIOV_OPERATOR_CONFIG) and not configs
-        self.exists = bool(configs or self._policies) and not is_pruned
+        self.exists = bool(configs or self._policies or self._pools) and not is_pruned
         self.selector = text_map(self._stating(_SELECTOR), "spec", _SELECTOR)
         self.never_drains = flag(self._stating("disableDrain"), "spec", "disableDrain")
 
@@ -67,14 +67,13 @@ class SriovSetup:
         if self._revision.of(NicPolicy) and labels.get(rdma.NFD_LABEL) == "true":
             # The network operator sets it on each node with a ConnectX, once its driver is ready.
             labels = {**labels, rdma.DRIVER_WAIT_LABEL: "false"}
-        pools = (p for p in self._pools if selects(mapping(p, "spec", "nodeSelector"), labels))
-        pool = next(pools, None)
+        pool = next(iter(pool_configs_of(labels, self._pools)), None)
         settings = mapping(pool, "spec")
         return Daemon(
             exists=self.exists,
             selector=self.selector,
             labels=labels,
             policies=[policy for policy in self._policies if has_labels(policy.selector, labels)],
-            rdma_mode=text(settings, "rdmaMode"),
+            rdma_mode=rdma_mode(pool),
             limits=rollouts.limits(settings, maxUnavailable=0 if pool else 1),
         )

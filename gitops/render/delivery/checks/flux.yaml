@@ -32,6 +32,12 @@ pool:
     has(status.machineCount) && has(status.updatedMachineCount) &&
       status.machineCount > 0 && status.updatedMachineCount == status.machineCount
 
+kubelet:
+  failed: |
+    has(status.conditions) && size(status.conditions) > 0 &&
+    [status.conditions[size(status.conditions) - 1]].all(c, c.type == 'Failure' || c.status == 'False')
+  current: has(status.conditions) && size(status.conditions) > 0
+
 nfd:
   failed: &degraded |
     has(status.conditions) && status.conditions.exists(c,

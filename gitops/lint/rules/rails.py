@@ -1,0 +1,87 @@
+"""The RDMA mode and the networks that depend on it, and hand-written attachment definitions."""
+
+from gitops.catalog import sriov
+from gitops.kube import kinds
+from gitops.kube.fields import Obj, dig, mapping, text
+from gitops.kube.objects import annotation, key_of, name_of
+from gitops.lint.findings import warning
+from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
+from gitops.lint.overlap import label_selectors_overlap
+from gitops.lint.rules.shared import OVERLAP, REFUSED, RESOURCE_MISMATCH
+from gitops.stack.networks import SRIOV_KINDS, read_network
+from gitops.stack.rdma import NicPolicy
+from gitops.stack.sriov import SriovPolicy
+from gitops.stack.sriov_pools import has_rdma_plugin, pool_configs_of, rdma_mode
+
+MODE_MISMATCH = warning(
+    "rdma-mode-mismatch",
+    "A network lacks the `rdma` CNI plugin on nodes in exclusive mode, so its pods see no RDMA "
+    "device. Or it has it in shared mode, where they do not start.",
+    'Chain {"type": "rdma"} exactly where rdmaMode is exclusive',
+)
+ALL_AT_ONCE = warning(
+    "sriov-pool-unlimited",
+    "A SriovNetworkPoolConfig has no `maxUnavailable`, so its nodes drain and reboot all at once.",
+    "Set maxUnavailable",
+)
+_RESOURCE = ("metadata", "annotations", sriov.RESOURCE_ANNOTATION)
+
+
+def _is_for_nodes(config: Obj) -> bool:
+    return not text(config, "spec", "ovsHardwareOffloadConfig", "name")
+
+
+@checks(ALL_AT_ONCE, kinds.SRIOV_POOL_CONFIG)
+def unlimited(config: Obj, _: ManifestSet) -> Faults:
+    if _is_for_nodes(config) and dig(config, "spec", "maxUnavailable") is None:
+        yield Fault("with no maxUnavailable, all its nodes go at once", ("spec",))
+
+
+@checks(OVERLAP, kinds.SRIOV_POOL_CONFIG)
+def two_pool_configs(config: Obj, manifests: ManifestSet) -> Faults:
+    for other in manifests.before(config, kinds.SRIOV_POOL_CONFIG):
+        selectors = [mapping(obj, "spec", "nodeSelector") for obj in (config, other)]
+        takes_all = not all(any(selector.values()) for selector in selectors)
+        is_shared = takes_all or label_selectors_overlap(*selectors)
+        if is_shared and _is_for_nodes(config) and _is_for_nodes(other):
+            message = f"{name_of(other)} takes the same nodes, so the operator applies neither"
+            yield Fault(message, ("spec", "nodeSelector"))
+
+
+@checks(MODE_MISMATCH, kinds.NETWORK_ATTACHMENT, *SRIOV_KINDS)
+def mode_and_plugin(obj: Obj, manifests: ManifestSet) -> Faults:
+    is_written = key_of(obj).is_a(kinds.NETWORK_ATTACHMENT)
+    resource = annotation(obj, _RESOURCE[-1]) if is_written else read_network(obj).resource
+    place = ("spec", "config" if is_written else "metaPlugins")
+    chain, configs = text(obj, *place), manifests.desired.of(kinds.SRIOV_POOL_CONFIG)
+    isolates = has_rdma_plugin(chain) or '"rdmaIsolation":true' in "".join(chain.split())
+    for policy in (p for p in manifests.stack.of(SriovPolicy) if p.resource == resource):
+        for config in pool_configs_of(policy.selector, configs):
+            mode, has_rdma = rdma_mode(config), dig(policy.manifest, "spec", "isRdma")
+            if mode == ("shared" if isolates else has_rdma and "exclusive"):
+                has = "has" if isolates else "lacks"
+                yield Fault(f"it {has} the rdma plugin, and {key_of(config)} says {mode}", place)
+
+
+@checks(REFUSED, kinds.NETWORK_ATTACHMENT)
+def written_twice(obj: Obj, manifests: ManifestSet) -> Faults:
+    key = key_of(obj)
+    for network in manifests.stack.networks:
+        if (network.target_namespace, network.name) == (key.namespace, key.name):
+            message = f"an operator writes this definition from {key_of(network.manifest)}"
+            yield Fault(message, ("metadata", "name"), "Keep one of the two")
+
+
+@checks(RESOURCE_MISMATCH, kinds.NETWORK_ATTACHMENT)
+def attached_resource(obj: Obj, manifests: ManifestSet) -> Faults:
+    resource, stack = annotation(obj, _RESOURCE[-1]), manifests.stack
+    offered = [policy.resource for policy in stack.of(SriovPolicy)]
+    offered += [name for policy in stack.of(NicPolicy) for name in policy.resources]
+    prefix = resource.partition("/")[0]
+    # Another team's policies may give any other prefix.
+    alike = sorted({name for name in offered if name.partition("/")[0] == prefix})
+    if alike and resource not in alike:
+        message = f"nothing advertises {resource}; the plugins give {', '.join(alike)}"
+        yield Fault(message, _RESOURCE)
+    elif resource and "/" not in resource:
+        yield Fault(f"{resource} has no prefix, such as {sriov.RESOURCE_PREFIX}", _RESOURCE)

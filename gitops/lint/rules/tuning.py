@@ -1,0 +1,142 @@
+"""KubeletConfigs, PerformanceProfiles and MachineOSConfigs, and the pools that they are for."""
+
+from gitops.catalog import openshift
+from gitops.kube import kinds
+from gitops.kube.fields import Obj, dig, flag, mapping, text, text_map, text_or_number
+from gitops.kube.objects import key_of, name_of
+from gitops.kube.selectors import describe
+from gitops.lint.findings import warning
+from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
+from gitops.lint.rules.shared import REFUSED
+from gitops.stack import kubelet
+
+NO_POOL = warning(
+    "chooses-no-pool",
+    "A KubeletConfig or a PerformanceProfile chooses none of the pools here, so it may reach no "
+    "node.",
+    "Select a label that the pool has",
+)
+REPLACED = warning(
+    "kubelet-settings-replaced",
+    "Two KubeletConfigs or PerformanceProfiles reach one pool. They are not merged: one is lost.",
+    "Keep the pool's settings in one of them",
+)
+NOT_LAYERED = warning(
+    "os-image-not-inherited",
+    "A MachineOSConfig is for `worker`, and a custom pool has none, so its nodes lose that image.",
+    "Add a MachineOSConfig for the custom pool",
+)
+_SELECTOR = ("spec", "machineConfigPoolSelector")
+_SETTINGS = ("spec", "kubeletConfig")
+_TUNERS = (kinds.KUBELET_CONFIG, kinds.PERFORMANCE_PROFILE)
+_OPERATORS_OWN = ("cgroupDriver", "clusterDNS", "clusterDomain", "featureGates")
+#: The operator passes any other word on, and the kubelet then does not start.
+_WORDS = {
+    "cpuManagerPolicy": ("none", "static"),
+    "memoryManagerPolicy": ("None", "Static"),
+    "topologyManagerPolicy": ("none", "best-effort", "restricted", "single-numa-node"),
+    "topologyManagerScope": ("container", "pod"),
+}
+
+
+def _pools(obj: Obj, manifests: ManifestSet) -> list[str]:
+    held = manifests.desired.of(kinds.MACHINE_CONFIG_POOL)
+    return [
+        name
+        for name, pool in manifests.pools.items()
+        if kubelet.sets_kubelet(obj, pool, kubelet.pool_labels(name, held))
+    ]
+
+
+@checks(REFUSED, kinds.KUBELET_CONFIG)
+def unusable_settings(obj: Obj, _: ManifestSet) -> Faults:
+    settings = mapping(obj, *_SETTINGS)
+    if not any(mapping(obj, *_SELECTOR).values()):
+        yield Fault("with no selector it chooses no pool", _SELECTOR, "Select the pool's label")
+    for field in filter(settings.get, _OPERATORS_OWN):
+        yield Fault(f"the operator refuses {field}", (*_SETTINGS, field), "Remove it")
+    if settings.get("systemReserved") and flag(obj, "spec", "autoSizingReserved"):
+        yield Fault("the operator refuses autoSizingReserved beside systemReserved", _SETTINGS)
+    for field, words in _WORDS.items():
+        if (word := text(settings, field)) and word not in words:
+            message = f"the kubelet does not start with {field}: {word}"
+            yield Fault(message, (*_SETTINGS, field), f"Use one of {', '.join(words)}")
+    if (cpus := text_or_number(settings, "reservedSystemCPUs")) and kubelet.cpu_list_fault(cpus):
+        yield Fault(kubelet.cpu_list_fault(cpus), (*_SETTINGS, "reservedSystemCPUs"), "Correct it")
+    if settings.get("memoryManagerPolicy") == "Static" and not settings.get("reservedMemory"):
+        message = "the kubelet does not start with a Static memory manager and no reservedMemory"
+        yield Fault(message, (*_SETTINGS, "memoryManagerPolicy"), "Add reservedMemory")
+
+
+@checks(REFUSED, kinds.PERFORMANCE_PROFILE)
+def unusable_profile(obj: Obj, manifests: ManifestSet) -> Faults:
+    lists = {key: text_or_number(obj, "spec", "cpu", key) for key in ("reserved", "isolated")}
+    for key, cpus in lists.items():
+        if cpus and (fault := kubelet.cpu_list_fault(cpus)):
+            yield Fault(fault, ("spec", "cpu", key), "Correct it")
+    if both := kubelet.cpus_in(lists["reserved"]) & kubelet.cpus_in(lists["isolated"]):
+        yield Fault(f"core {min(both)} is both reserved and isolated", ("spec", "cpu"))
+    if len(pools := kubelet.profile_pools(obj, manifests.pools.values())) > 1:
+        message = f"its nodeSelector fits pools {' and '.join(pool.name for pool in pools)}"
+        yield Fault(message, ("spec", "nodeSelector"), "Select the nodes of one pool")
+
+
+@checks(NO_POOL, *_TUNERS)
+def chooses_no_pool(obj: Obj, manifests: ManifestSet) -> Faults:
+    """Manifests with no pool of their own may be meant for one that is kept elsewhere."""
+    custom = [name for name, pool in manifests.pools.items() if pool.is_custom]
+    if not custom or manifests.lacks(kinds.MACHINE_CONFIG_POOL):
+        return
+    elsewhere = {group.pool for group in manifests.groups.values()} - {None, *manifests.pools}
+    if key_of(obj).is_a(kinds.PERFORMANCE_PROFILE):
+        if not (elsewhere or kubelet.profile_pools(obj, manifests.pools.values())):
+            labels = describe(text_map(obj, "spec", "nodeSelector"))
+            fix = "Repeat the pool's own nodeSelector, which must be of labels alone"
+            yield Fault(f"no pool here selects nodes by {labels}", ("spec", "nodeSelector"), fix)
+    elif any(mapping(obj, *_SELECTOR).values()) and not _pools(obj, manifests):
+        for name in custom:
+            if kubelet.chooses(obj, {(label := openshift.POOL_LABEL_PREFIX + name): ""}):
+                fix = "Add it to the pool. A spec does so under defaults: 2. The pool then reboots"
+                yield Fault(f"pool {name} lacks the label {label}", _SELECTOR, fix)
+                return
+        if not elsewhere:
+            yield Fault("no pool here has the labels that it selects", _SELECTOR)
+
+
+@checks(REPLACED, *_TUNERS)
+def replaces_another(obj: Obj, manifests: ManifestSet) -> Faults:
+    ours = _pools(obj, manifests)
+    for other in manifests.desired.of(*_TUNERS):
+        theirs = _pools(other, manifests) if other is not obj else []
+        if (shared := [pool for pool in ours if pool in theirs]) and key_of(other) < key_of(obj):
+            yield Fault(
+                f"it and {key_of(other)} both set the kubelet of pool {shared[0]}", ("spec",)
+            )
+        elif not shared and openshift.WORKER_POOL in theirs:
+            lost = mapping(other, *_SETTINGS).keys() - mapping(obj, *_SETTINGS).keys()
+            lost -= {"systemReserved"}
+            for pool in (pool for pool in ours if lost and manifests.pools[pool].is_custom):
+                message = f"pool {pool} loses {', '.join(sorted(lost))} of {key_of(other)}"
+                yield Fault(message, ("spec",), "Repeat those settings here")
+
+
+def _layered_pool(config: Obj) -> str:
+    return text(config, "spec", "machineConfigPool", "name")
+
+
+@checks(REFUSED, kinds.MACHINE_OS_CONFIG)
+def second_image(obj: Obj, manifests: ManifestSet) -> Faults:
+    for other in manifests.before(obj, kinds.MACHINE_OS_CONFIG):
+        if _layered_pool(other) == _layered_pool(obj):
+            message = f"pool {_layered_pool(obj)} has MachineOSConfig {name_of(other)} already"
+            yield Fault(message, ("spec", "machineConfigPool"), "Keep one, with the pool's name")
+
+
+@checks(NOT_LAYERED, kinds.MACHINE_OS_CONFIG)
+def not_inherited(obj: Obj, manifests: ManifestSet) -> Faults:
+    layered = set(map(_layered_pool, manifests.desired.of(kinds.MACHINE_OS_CONFIG)))
+    for pool in manifests.desired.of(kinds.MACHINE_CONFIG_POOL):
+        name = name_of(pool)
+        is_bare = name not in (*layered, *openshift.BUILT_IN_POOLS) and dig(pool, "spec")
+        if is_bare and _layered_pool(obj) == openshift.WORKER_POOL:
+            yield Fault(f"the nodes of pool {name} do not get it", ("spec", "machineConfigPool"))
