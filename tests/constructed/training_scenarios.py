@@ -4,13 +4,14 @@ from tests.constructed import changes as c
 from tests.constructed.clusters import SRIOV
 from tests.constructed.parts import FEATURE, ROLE, host_spec
 from tests.constructed.table import BOTH, NONE, On
-from tests.constructed.training_clusters import PAGES, ROUTES, attachment, kubelet_file
+from tests.constructed.training_clusters import PAGES, POOL_LABEL, ROUTES, attachment, kubelet_file
 from tests.constructed.world import JUST_NOW, manifest
 
 host, rails, nics = On("tuned_host"), On("exclusive_rdma"), On("amd_nics")
 KUBELET, MADE = ("KubeletConfig", ""), ("MachineConfig", "generated-kubelet")
 STATE, MODE = ("SriovNetworkNodeState", "gpu-1"), ("SriovNetworkPoolConfig", "gpu")
 DEFINITION, CONFIG = ("NetworkAttachmentDefinition", "", "spec.config"), ("NetworkConfig", "")
+WORKER_LABEL = "pools.operator.machineconfiguration.openshift.io/worker"
 RIVAL = manifest(
     "MachineConfig", "99-gpu-generated-kubelet-1", labels={ROLE: "gpu"}, spec=kubelet_file("other")
 )
@@ -20,6 +21,12 @@ def _profile(count):
     spec = {"nodeSelector": {"node-role.kubernetes.io/gpu": ""}}
     spec["hugepages"] = {"defaultHugepagesSize": "2M", "pages": [{"count": count, "node": 0}] * 2}
     return lambda world: world.sync(manifest("PerformanceProfile", "gpu", spec=spec))
+
+
+def _of_the_workers(world):
+    selector = {"matchLabels": dict.fromkeys(POOL_LABEL) | {WORKER_LABEL: ""}}
+    world.commit(*KUBELET, "spec.machineConfigPoolSelector", selector)
+    world.set(*MADE, "metadata.labels", {ROLE: "worker"})
 
 
 def _small_pages(world):
@@ -54,6 +61,18 @@ HOSTS = [
         "ConfigQueued",
         c.booted(host_spec(PAGES)),
         says="lacks KubeletConfig gpu",
+    ),
+    host.fault(
+        "The node booted before the KubeletConfig that its pool inherits",
+        "ConfigQueued",
+        _of_the_workers,
+        c.booted(host_spec(PAGES)),
+    ),
+    host.fine(
+        "A pool has kubelet settings of its own, in place of the worker's from Git",
+        _of_the_workers,
+        c.store(RIVAL),
+        c.put("MachineConfig", "rendered-gpu-1", "spec", kubelet_file("other", PAGES)),
     ),
     host.fault(
         "An edit of the KubeletConfig is not synced",

@@ -3,7 +3,7 @@
 import pytest
 
 from gitops.kube import kinds
-from tests.lint.training import LABEL, definition, image, kubelet, profile
+from tests.lint.training import LABEL, definition, image, kubelet, mode, profile
 from tests.plan.cases import (
     GONE,
     cluster_of,
@@ -48,6 +48,12 @@ def cluster(example, *objects):
 )
 def test_a_field(before, path, value, expected):
     assert paces(before.to(before.group(path, value))) == expected
+
+
+def test_the_mode_meets_another_teams_pool_config():
+    snapshot = cluster(RAILS, mode(name="all"))
+    found = RAILS.to(RAILS.group("rdma.mode", "exclusive"), snapshot)
+    assert "pool configs all and gpu at once" in notes(found)["NodeUnmanaged"]
 
 
 def test_a_route_is_for_new_pods():

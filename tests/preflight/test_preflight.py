@@ -11,12 +11,14 @@ from gitops.stack.desired import Desired
 from tests.constructed import changes as c
 from tests.constructed.clusters import healthy
 from tests.constructed.world import manifest
+from tests.lint.objects import expectations
 from tests.support.cli import run
 from tests.support.rendering import Rendered, groups
 from tools import CHECKOUT
 
 GPU, NETWORK = "gpu-operator-certified", "nvidia-network-operator"
 KERNEL = "5.14.0-570.64.1.el9_6.x86_64"
+ON_ARM = expectations(labels={"kubernetes.io/arch": "arm64"})
 
 
 def subscription(package, channel, source="certified-operators", **more):
@@ -95,6 +97,7 @@ CASES = [
     ([policy(**IMAGE, version="580", usePrecompiled=True)], "4.19", "4.20", r"Unknown! Driver"),
     ([nics(version="25.04-0.6.1.0-2")], "4.18", "4.19", r"Blocked! Pin .* to doca3.2.0"),
     ([nics(version="other")], "4.18", "4.19", r"Unknown Pin .*doca:other-rhel9.6-amd64"),
+    ([nics(version="other"), ON_ARM], "4.18", "4.19", r"Unknown Pin .*doca:other-rhel9.6-arm64"),
     ([nics(version="other", forcePrecompiled=True)], "4.19", "4.20", r"Unknown! Driver"),
     ([amd()], "4.19", "4.20", r"Changes Driver .* amdgpu is rebuilt"),
     ([amd()], "4.21", "4.22", r"Unknown Pin .* no packages"),

@@ -1,6 +1,7 @@
 """The DOCA driver on a new kernel. Each version has images only for the systems of its day."""
 
-from gitops.catalog import channels, operators, releases
+from gitops.catalog import channels, operators, rdma, releases
+from gitops.catalog.openshift import ARCHITECTURE_LABEL, X86
 from gitops.catalog.releases import Release, Version, dotted
 from gitops.kube.fields import flag
 from gitops.kube.paths import path_of
@@ -22,6 +23,13 @@ def _serves(release: Release, openshift: Version) -> bool:
     return any(channels.supports(_KEY, release.version, each) for each in alike)
 
 
+def _architectures(upgrade: Upgrade, policy: NicPolicy) -> list[str]:
+    groups = upgrade.stack.desired.expectations.node_groups.values()
+    nodes = ({rdma.NFD_LABEL: "true"} | group.labels | (group.selector or {}) for group in groups)
+    found = {n.get(ARCHITECTURE_LABEL, X86) for n in nodes if policy.reaches("", n)}
+    return sorted(found) or [X86]
+
+
 def _check_version(upgrade: Upgrade, policy: NicPolicy, image: ImageSpec) -> None:
     known = releases.RELEASES[_KEY]
     own = next((release for release in known if release.tag("driver") == image.version), None)
@@ -30,7 +38,9 @@ def _check_version(upgrade: Upgrade, policy: NicPolicy, image: ImageSpec) -> Non
     if now == system:
         return
     if own is None:
-        needs_tag(upgrade, policy.manifest, f"{image.path}:{image.version}-{system}-amd64")
+        for architecture in _architectures(upgrade, policy):
+            tag = f"{image.version}-{system}-{architecture}"
+            needs_tag(upgrade, policy.manifest, f"{image.path}:{tag}")
         return
     unserved = [s for s in upgrade.stops if releases.os_tag(s) != now and not _serves(own, s)]
     if not unserved:

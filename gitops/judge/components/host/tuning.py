@@ -36,6 +36,17 @@ def _kubelet_file(config: HostConfig | None) -> str:
     return file.digest if file else ""
 
 
+def _source_pool(context: Context, pool: str) -> str:
+    """The pool whose KubeletConfigs count. A custom one with no such file inherits the worker's."""
+    if pool in openshift.BUILT_IN_POOLS or context.once(_kubelet_configs, pool):
+        return pool
+    if not context.once(_kubelet_configs, openshift.WORKER_POOL):
+        return pool
+    configs = context.snapshot.known(kinds.MACHINE_CONFIG)
+    own = (config for config in configs if labels_of(config).get(openshift.ROLE_LABEL) == pool)
+    return pool if any(_kubelet_file(host_config(c)) for c in own) else openshift.WORKER_POOL
+
+
 def _made_for(context: Context, manifest: Obj, pool: str) -> Obj | LinkResult:
     """The MachineConfig that holds a KubeletConfig as Git has it, or why there is none."""
     if problem := unapplied(context, manifest, "spec"):
@@ -54,9 +65,9 @@ def _made_for(context: Context, manifest: Obj, pool: str) -> Obj | LinkResult:
 
 def _wanted_files(context: Context, pool: str) -> dict[str, str] | LinkResult:
     """The name of each of Git's KubeletConfigs of a pool, by the digest of the file it comes to."""
-    files = {}
-    for manifest in context.once(_kubelet_configs, pool):
-        made = _made_for(context, manifest, pool)
+    files, source = {}, context.once(_source_pool, pool)
+    for manifest in context.once(_kubelet_configs, source):
+        made = _made_for(context, manifest, source)
         if isinstance(made, LinkResult):
             return made
         # One that sets only a log level writes no such file.
@@ -88,7 +99,7 @@ def _check_kubelet(context: Context, node: JudgedNode, pool: str) -> LinkResult 
     if expected and expected != pool and (missed := context.once(_kubelet_configs, expected)):
         message = f"is in pool {pool or '(none)'}, not {expected}, and misses {key_of(missed[0])}"
         return found(reasons.WRONG_POOL, message, pool=expected)
-    if not (pool and context.once(_kubelet_configs, pool)):
+    if not (pool and context.once(_kubelet_configs, context.once(_source_pool, pool))):
         return None
     context.snapshot.require(kinds.MACHINE_CONFIG_POOL)
     wanted = context.once(_wanted_files, pool)

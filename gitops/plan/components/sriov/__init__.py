@@ -150,6 +150,10 @@ def forecast(change: Comparison) -> None:
     is_edited = change.before.of(SriovPolicy) != change.after.of(SriovPolicy)
     for node in change.nodes:
         old, new = before.on(node.before), after.on(node.after)
+        if len(new.pool_configs) > 1 and new.pool_configs != old.pool_configs:
+            both = " and ".join(new.pool_configs)
+            message = f"in SR-IOV pool configs {both} at once, so the operator applies neither"
+            change.forecast.note(NoteReason.NODE_UNMANAGED, message, node)
         impacts = [*_kernel_arguments(hosts, node, old, new), *_plugin(change, node, old, new)]
         if old.selects_node or new.selects_node or is_edited:
             impacts += _functions(change, node, old, new)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from gitops.catalog import openshift, rdma
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, flag, mapping, text_map
+from gitops.kube.objects import name_of
 from gitops.kube.selectors import Labels, has_labels
 from gitops.plan import rollouts
 from gitops.plan.comparison import Comparison
@@ -28,6 +29,8 @@ class Daemon:
     selector: dict[str, str]
     labels: Labels
     policies: list[SriovPolicy]
+    #: The names of those that select the node. Two stop the operator.
+    pool_configs: list[str]
     rdma_mode: str
     #: How many nodes are drained at one time.
     limits: Limits
@@ -67,13 +70,15 @@ class SriovSetup:
         if self._revision.of(NicPolicy) and labels.get(rdma.NFD_LABEL) == "true":
             # The network operator sets it on each node with a ConnectX, once its driver is ready.
             labels = {**labels, rdma.DRIVER_WAIT_LABEL: "false"}
-        pool = next(iter(pool_configs_of(labels, self._pools)), None)
+        pools = pool_configs_of(labels, self._pools)
+        pool = next(iter(pools), None)
         settings = mapping(pool, "spec")
         return Daemon(
             exists=self.exists,
             selector=self.selector,
             labels=labels,
             policies=[policy for policy in self._policies if has_labels(policy.selector, labels)],
+            pool_configs=sorted(map(name_of, pools)),
             rdma_mode=rdma_mode(pool),
             limits=rollouts.limits(settings, maxUnavailable=0 if pool else 1),
         )
