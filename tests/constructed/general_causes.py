@@ -1,7 +1,7 @@
 """Causes that any operator's pods can have, and those in NFD and in the operators themselves."""
 
 from tests.constructed import changes as c
-from tests.constructed.clusters import AMD, AMD_LABEL, NVIDIA, amd_image
+from tests.constructed.clusters import AMD, AMD_LABEL, NVIDIA, T4, amd_image
 from tests.constructed.parts import FEATURE, KERNEL, OSTREE
 from tests.constructed.table import BOTH, NONE, On
 from tests.constructed.world import LONG_AGO, manifest
@@ -619,6 +619,31 @@ PODS += [
 
 #: No rule knows these, and the evidence is told all the same.
 UNEXPLAINED = [
+    nvidia.fault(
+        "The driver's last words are those of its cleanup",
+        "PodCrashing",
+        c.containers(DRIVER, c.crashing(CTR, "Could not resolve Linux kernel\nUnmounting rootfs")),
+        says=f'the first error of {CTR} is "Could not resolve Linux kernel"',
+    ),
+    nvidia.fault(
+        "A quota keeps the operator's own pod from being made",
+        "OperatorInstalling",
+        c.put("ClusterServiceVersion", "certified.v1", "status.phase", "Installing"),
+        c.store(
+            manifest("Event", "e", NVIDIA, involvedObject={"kind": "ReplicaSet", "name": "a"}),
+            type="Warning",
+            reason="FailedCreate",
+            message="exceeded quota",
+        ),
+        nodes=BOTH,
+        says='ReplicaSet a last had the event FailedCreate "exceeded quota"',
+    ),
+    On("vfio_passthrough").fault(
+        "KubeVirt counts none, and nothing shows why",
+        "NotAdvertised",
+        c.advertise(T4, 0),
+        says="permittedHostDevices has 10de:1eb8 with externalResourceProvider false",
+    ),
     nvidia.fault(
         "The driver's probe fails",
         "DriverStarting",

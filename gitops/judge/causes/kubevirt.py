@@ -1,5 +1,7 @@
 """Why KubeVirt advertises another number of devices than is expected."""
 
+from collections.abc import Iterator
+
 from gitops.catalog import cards
 from gitops.catalog.operators import VIRTUALIZATION
 from gitops.catalog.vendors import BY_PCI_ID
@@ -131,3 +133,15 @@ def not_on_vfio(case: Case) -> Diagnosis | None:
         f"Add a MachineConfig that loads vfio-pci with ids={','.join(present)}. That reboots the "
         f"pool",
     )
+
+
+def ids_asked(case: Case) -> Iterator[str]:
+    """What the allowlist has under the link's resource, beside what the node has of it."""
+    permitted = case.context.stack.host_devices
+    entries = [d for d in permitted if d.pci_id and d.resource == case.subject.resource]
+    for device in entries[:2]:
+        has = f", of which the node has {case.seen.count([device.pci_id])}"
+        provider = f"externalResourceProvider {str(device.external).lower()}"
+        yield f"permittedHostDevices has {device.pci_id} with {provider}" + has * bool(
+            case.seen.devices
+        )

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from gitops.catalog.cards import with_device
 from gitops.contracts.reasons import symptoms
 from gitops.contracts.reasons.symptoms import IGNORED, NO_IMAGE, NO_MODULE, POD_FAILS, WRONG_COUNT
-from gitops.judge.causes import devices, images, labels, rdma, sriov
+from gitops.judge.causes import devices, images, kubevirt, labels, rdma, sriov
 from gitops.judge.causes.case import Case, warnings_by_object
 from gitops.judge.causes.operators import trouble
 from gitops.judge.context import Context
+from gitops.judge.operands import containers
 from gitops.judge.operands.containers import quotable
 from gitops.kube.fields import Obj, dig, items, text
 from gitops.kube.objects import key_of, kind_of, name_of, namespace_of, owner_of
@@ -20,6 +21,8 @@ from gitops.stack.pod_settings import read_image, stated_env
 
 _MOST_EVENTS = 2
 _ALIKE = 100
+_MOST_READ = 5_000
+_ERROR = re.compile(r"\b(error|fatal|panic|failed|could not|cannot|unable)\b", re.IGNORECASE)
 _OF_HARDWARE = POD_FAILS | NO_MODULE | NO_IMAGE | WRONG_COUNT | symptoms.LAYOUT_FAILS
 _OF_AN_OPERATOR = IGNORED | symptoms.REFUSED | NO_IMAGE | NO_MODULE | symptoms.NO_POD
 _FAILURE_TYPES = ("Error", "Degraded", "Failed", "Failure")
@@ -66,6 +69,20 @@ def _event(event: Obj) -> str:
     return f'{text(event, "reason")} "{quotable(text(event, "message"))}"'
 
 
+def _containers_words(case: Case) -> Iterator[str]:
+    """A link quotes one container's last line, which is often that of its cleanup."""
+    told = containers.crashed_container(case.pod)
+    for status in containers.statuses_of(case.pod) if told else ():
+        if not containers.crashed_container({"status": {"containerStatuses": [status]}}):
+            continue
+        if status is not told:
+            yield containers.describe_failure(status)
+        lines = text(containers.last_end(status), "message")[-_MOST_READ:].splitlines()
+        error = quotable(next(filter(_ERROR.search, lines), ""))
+        if error not in containers.describe_failure(status):
+            yield f'the first error of {text(status, "name")} is "{error}"'
+
+
 def _pod_warnings(case: Case) -> Iterator[str]:
     firsts = {text(event, "reason"): event for event in reversed(case.pod_warnings)}
     newest = [event for event in case.pod_warnings if firsts[text(event, "reason")] is event]
@@ -104,6 +121,25 @@ def _operators_words(case: Case) -> Iterator[str]:
         for event in case.context.once(warnings_by_object).get((key.kind, key.name), ())[:1]:
             if _is_news(case, event) and key.namespace in ("", namespace_of(event)):
                 yield f"{key} last had the event {_event(event)}"
+
+
+def _refused_deployment(context: Context, namespace: str) -> Obj:
+    events = (
+        event
+        for (kind, _), own in context.once(warnings_by_object).items()
+        for event in own
+        if kind == "ReplicaSet" and namespace_of(event) == namespace
+    )
+    return next(events, {})
+
+
+def _installation_warnings(case: Case) -> Iterator[str]:
+    """OLM says only that a Deployment is not available, where admission refuses its pod."""
+    if symptoms.NOT_INSTALLED.fits(case.link, case.finding.reason):
+        home = case.finding.names.get("namespace", "")
+        if event := case.context.once(_refused_deployment, home):
+            name = text(event, "involvedObject", "name")
+            yield f"ReplicaSet {name} last had the event {_event(event)}"
 
 
 def _asked_of_the_pod(case: Case) -> Iterator[str]:
@@ -145,6 +181,7 @@ def _hardware(case: Case) -> Iterator[str]:
 
 #: The most telling first.
 OBSERVERS: tuple[Callable[[Case], Iterator[str]], ...] = (
-    *(_pod_warnings, _failing_neighbours, _operators_words, _asked_of_the_pod),
-    *(labels.rules_asked, rdma.ports_asked, sriov.ports_asked, _hardware),
+    *(_containers_words, _pod_warnings, _failing_neighbours),
+    *(_operators_words, _installation_warnings, _asked_of_the_pod),
+    *(labels.rules_asked, rdma.ports_asked, sriov.ports_asked, kubevirt.ids_asked, _hardware),
 )
