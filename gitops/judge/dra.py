@@ -169,10 +169,10 @@ class Published:
                     yield device, words, _rule_takes(self.context, rule, device)
 
     def _cards_seen(self, held: list[Device]) -> int:
-        """How many NFD sees, where each is one device. A slice does not show one that it lacks."""
+        """How many NFD saw last, where each is one device. A slice shows none that it lacks."""
         vendor, seen = DRA_DRIVERS[self.driver], nfd.features(self.context, self.node)
         assert vendor.dra
-        if not seen.is_current or any(dra.device_type(d) != vendor.dra.whole_type for d in held):
+        if any(dra.device_type(d) != vendor.dra.whole_type for d in held):
             return 0
         ids = (pci_id.partition(":")[2] for pci_id in seen.of_vendor(vendor.pci_id))
         known = (id_ for id_ in ids if cards.with_device(vendor.pci_id, id_))
@@ -194,7 +194,9 @@ class Published:
             finding = found(reasons.DEVICE_TAINTED, f"{message}: {said}")
             return finding.about(Subject(resource=self.driver, said=said))
         if len(held) != wanted:
-            return self._of_plugin(devices.COUNT_MISMATCH, message).about(subject)
+            finding = self._of_plugin(devices.COUNT_MISMATCH, message).about(subject)
+            is_stated = self.driver in self.node.group.resources
+            return finding if is_stated else nfd.as_reported(self.context, self.node, finding)
         if unsure := next((words for _, words, bars in taints if bars is None), ""):
             return found(reasons.SELECTOR_NOT_EVALUATED, f"a device may have {unsure}")
         self.context.cannot_see(common.WORKLOAD_NOT_RUN)

@@ -75,11 +75,13 @@ NVIDIA_ONE_OF_TWO = Story(
             ONLY_NVIDIA | {"h200.nodes": ["h200-0"], "nodeGroups.spare": SECOND_GROUP},
         ),
         Step("one group absent", "1 reloaded, 1 at once", {"spare.state": "absent"}),
+        # A job has outlived the old driver's pod, and its claim keeps the new driver out.
         Step(
             "that group back",
-            "1 evicted, 1 reloaded, 1 at once",
+            "1 reloaded, 1 at once, 1 broken",
             {"spare.state": None, "spare.gpu.driver.version": "595.91.07"},
         ),
+        Step("claims end", "2 evicted, 1 reloaded, 1 at once", act=acts.stop_pods_with_claims),
     ),
     only("h200"),
     # Or it and NFD undo each other's owner label between two waves, and the lab never rests.

@@ -65,7 +65,7 @@ NOT_PROOF = (
     "mig-manager",
     "config-manager",
 )
-UNUSED_OPERATOR = {"amd_inbox", "amd_partitions", "amd_pf"}
+UNUSED_OPERATOR = {"amd_dra", "amd_inbox", "amd_partitions", "amd_pf"}
 
 
 def proof_objects(world, cluster):

@@ -197,7 +197,9 @@ class Amd(Operator):
             for node in pending:
                 # In the background it evicts, and then looks every ten seconds for the new driver.
                 if node["status"] in (amd_upgrades.STARTED, "Reboot-In-Progress"):
-                    patience = max(patience, 12 if node.get("containerImage") else 2)
+                    # After an unload that claims have held up, KMM too is slow to go on.
+                    is_slow = node.get("containerImage") or dig(config, "spec.draDriver.enable")
+                    patience = max(patience, 15 if is_slow else 2)
         return patience
 
 
