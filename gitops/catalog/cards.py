@@ -234,12 +234,13 @@ def _series(name: str) -> str:
 
 
 def of_same_maker(name: str, vendor: str | None = None) -> list[Card]:
-    """The cards of the one vendor that an unknown name points to, by its brand or its series."""
+    """The cards of the one vendor that an unknown name points to: of its series, if any are."""
     words = set(re.findall(r"[a-z]+", name.casefold()))
     branded = {v.name for v in vendors.GPU_VENDORS if words & {v.name, *v.brands}}
     in_series = {card.vendor for card in CARDS if _series(card.name) == _series(name)}
     makers = {vendor} if vendor else branded or in_series
-    return [card for card in CARDS if makers == {card.vendor}]
+    own = [card for card in CARDS if makers == {card.vendor}]
+    return [card for card in own if _series(card.name) == _series(name)] or own
 
 
 def with_device(vendor_id: str, device_id: str) -> list[Card]:

@@ -142,6 +142,7 @@ def test_part_of_a_name_or_another_product_is_no_card(typed):
         ("model: RTX A6001", "did you mean RTX-A6000?"),
         ("model: RTX 6800", "did you mean RTX-"),
         ("model: RX 6700", "did you mean RX-"),
+        ("model: Radeon RX 6700", "(give vendor and deviceIds"),
         ("model: GeForce GTX 6800", "give vendor and deviceIds"),
         ("model: GTX 6800", "give vendor and deviceIds"),
         ("model: Intel Max 1100", "give vendor and deviceIds"),
