@@ -6,7 +6,7 @@ from tests.lab.api import new
 from tests.lab.containers import program
 from tests.lab.daemon_sets import container, daemon_set, is_available
 from tests.lab.hardware import Device
-from tests.lab.objects import annotations, conditions, dig, name, namespace, parsed
+from tests.lab.objects import annotations, conditions, dig, digest, name, namespace, parsed
 from tests.lab.standins import olm
 
 PREFIX = "feature.node.kubernetes.io/"
@@ -38,8 +38,14 @@ def step(cluster):
     for rule in cluster.all(RULE) if kind != RULE else []:
         cluster.ensure(new(kind, name(rule), namespace(rule), owner=rule, spec=rule["spec"]))
     rules = [rule for obj in sorted(cluster.all(kind), key=name) for rule in obj["spec"]["rules"]]
+    labelled = cluster.remembered("labelled by NFD")
     for node in cluster.nodes():
         feature = cluster.get(f"NodeFeature.{_group(cluster)}", name(node), space)
+        # The master watches features and rules, and no nodes. It leaves a label that somebody
+        # else has changed until its hourly resync.
+        seen = digest([node["metadata"]["uid"], feature and feature["spec"], rules], 16)
+        if labelled.get(name(node)) == seen:
+            continue
         found = _labels(feature["spec"], rules) if feature else {}
         before = filter(None, annotations(node).get(LABELS_SET, "").split(","))
         metadata = {
@@ -49,6 +55,7 @@ def step(cluster):
             },
         }
         cluster.patch(node, {"metadata": metadata})
+        labelled[name(node)] = seen
 
 
 def _deploy(cluster, instance):
