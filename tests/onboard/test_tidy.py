@@ -262,3 +262,34 @@ def test_any_fleet_of_restated_defaults_and_real_settings(tmp_path, seed):
         for path, value in settings.items():
             assert dig(find(after, "ClusterPolicy"), "spec", *path) == value
     assert "Nothing was changed" in repository.tidy()
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("cluster.yaml", "name: canary\nextends: [../east/cluster.yaml]\n"),
+        ("kustomization.yaml", "resources: [../east]\n"),
+    ],
+)
+def test_a_cluster_that_another_builds_on_stays_as_it_is(imported, tmp_path, file, text):
+    repository = imported.copy(tmp_path / "fleet")
+    (repository.root / "overlays/canary").mkdir()
+    (repository.root / "overlays/canary" / file).write_text(text)
+    files = repository.files()
+    assert "east: canary builds on it" in repository.tidy("east")
+    assert repository.files() == files
+
+
+@pytest.mark.extended
+def test_a_default_that_undoes_an_earlier_patch_stays(imported, tmp_path):
+    """The model skips a patch with such a target, and the plan finds no harm in what it sets."""
+    repository = imported.copy(tmp_path / "fleet")
+    path = ("spec", "daemonsets", "rollingUpdate", "maxUnavailable")
+    patch = {"kind": "ClusterPolicy", "metadata": {"name": "any"}}
+    target = {"kind": "ClusterPolicy", "labelSelector": "gpu-gitops/stage"}
+    entry = {"target": target, "patch": json.dumps(with_value(patch, path, "50%"))}
+    file = repository.root / "overlays/east/kustomization.yaml"
+    file.write_text(file.read_text().replace("patches:\n", f"patches:\n- {json.dumps(entry)}\n"))
+    assert dig(find(repository.build("east"), "ClusterPolicy"), *path) == "1"
+    repository.tidy("east")
+    assert dig(find(repository.build("east"), "ClusterPolicy"), *path) != "50%"

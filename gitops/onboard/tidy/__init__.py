@@ -19,7 +19,7 @@ from gitops.onboard.tidy.equivalence import Crds
 from gitops.onboard.tidy.fields import exactly
 from gitops.onboard.tidy.overlay import Overlay
 from gitops.onboard.tidy.step import Said
-from gitops.onboard.tidy.workspace import Workspace
+from gitops.onboard.tidy.workspace import Workspace, built_upon
 from gitops.plan import plan
 from gitops.sources import crds as crd_files
 from gitops.sources.cluster import ClusterSource
@@ -39,6 +39,8 @@ from gitops.workflows.render.compiling import (
 )
 
 _CAUSE_LENGTH = 400
+#: What a step must keep of each object. With None it may change them, if that disrupts nothing.
+_Kept = Callable[[Obj], bytes] | None
 
 
 @dataclass
@@ -71,15 +73,16 @@ class _Run:
         #: The cluster that was read, under its name.
         self.snapshots: dict[str, Snapshot] = {}
 
-    def _proved(self, name: str, *, is_exact: bool) -> tuple[Compiled, list[Obj]]:
+    def _proved(self, name: str, kept: _Kept) -> tuple[Compiled, list[Obj]]:
         """Raises unless the real build, and the plan from where the run began, bear a step out."""
         compiled, built = self._work.build(name)
-        if is_exact:
+        if kept:
             before, after = (
-                {key_of(o): exactly(o) for o in each} for each in (self._built[name], built)
+                {key_of(o): kept(o) for o in each} for each in (self._built[name], built)
             )
             if differing := [key for key in before | after if before.get(key) != after.get(key)]:
                 raise BadInputError(f"{differing[0]} of {name} would be built otherwise")
+        if kept is exactly:
             return compiled, built
         topology = compiled.rendering.spec.openshift.topology
         forecast = plan(
@@ -90,7 +93,7 @@ class _Run:
             raise BadInputError(f"the plan shows {worst.action}: {worst.cause}")
         return compiled, built
 
-    def attempt(self, names: Sequence[str], step: Callable[[], Said], *, is_exact: bool) -> Said:
+    def attempt(self, names: Sequence[str], step: Callable[[], Said], kept: _Kept) -> Said:
         """Keeps what the step writes only if it is proved for each of these clusters."""
         work, edits, said = self._work, self._work.edits, Said()
         try:
@@ -98,7 +101,7 @@ class _Run:
                 said = step()
                 if work.edits == edits:
                     return said
-                proved = {name: self._proved(name, is_exact=is_exact) for name in names}
+                proved = {name: self._proved(name, kept) for name in names}
         except WorkFolderError:
             raise
         except BadInputError as error:
@@ -108,13 +111,13 @@ class _Run:
         return said
 
     def each(
-        self, title: str, names: Iterable[str], step: Callable[[Overlay], Said], *, is_exact: bool
+        self, title: str, names: Iterable[str], step: Callable[[Overlay], Said], kept: _Kept
     ) -> StepReport:
         report = StepReport(title)
         for name in names:
             self._tell(f"{title}: {name}")
             on_it = partial(lambda name: step(Overlay.read(self._work, name)), name)
-            report.said[name] = self.attempt([name], on_it, is_exact=is_exact)
+            report.said[name] = self.attempt([name], on_it, kept)
         return report
 
 
@@ -128,12 +131,11 @@ def _steps(run: _Run, work: Workspace, names: list[str], crds: Crds) -> list[Ste
         return said
 
     def real_groups(overlay: Overlay) -> Said:
-        said = groups.write_real_groups(work, overlay, run.snapshots[overlay.name])
-        if said.done:
-            defaults.shortened(Overlay.read(work, overlay.name), crds, is_imported=True)[0].save(
-                work
-            )
-        return said
+        return groups.write_real_groups(work, overlay, run.snapshots[overlay.name])
+
+    def shorten_groups(overlay: Overlay) -> Said:
+        defaults.shortened(overlay, crds, is_imported=True)[0].save(work)
+        return Said()
 
     def show_files(overlay: Overlay) -> Said:
         shown, said = host_files.with_host_texts(overlay)
@@ -145,10 +147,14 @@ def _steps(run: _Run, work: Workspace, names: list[str], crds: Crds) -> list[Ste
         return Said([*bases.share_specs(work, names), *components.share_patches(work, names)])
 
     reports = [
-        run.each("Defaults", names, drop_defaults, is_exact=False),
-        run.each("Groups", run.snapshots, real_groups, is_exact=False),
-        run.each("Host files", names, show_files, is_exact=True),
-        StepReport("Sharing", {"": run.attempt(names, share, is_exact=True)}),
+        run.each("Defaults", names, drop_defaults, crds.meaning_of),
+        run.each("Groups", [name for name in names if name in run.snapshots], real_groups, None),
+    ]
+    regrouped = [name for name, said in reports[1].said.items() if said.done]
+    run.each("Groups", regrouped, shorten_groups, crds.meaning_of)
+    reports += [
+        run.each("Host files", names, show_files, exactly),
+        StepReport("Sharing", {"": run.attempt(names, share, exactly)}),
     ]
     if not run.snapshots and any(Overlay.read(work, name).data.get("adopted") for name in names):
         reports[1].skipped = "give --kubeconfig or --dump to replace `adopted` by real groups"
@@ -223,7 +229,12 @@ def tidy_clusters(
         run = _Run(work, built, tell)
         run.snapshots = _read(source, names) if source.given else {}
         before = work.lines_of(names)
-        steps = _steps(run, work, names, crds)
+        # An edit of one of these would reach another cluster, which no step looks at.
+        shared = {name: other for name, other in built_upon(root).items() if name in names}
+        steps = _steps(run, work, [name for name in names if name not in shared], crds)
+        if shared:
+            why = {name: Said([], [f"{other} builds on it"]) for name, other in shared.items()}
+            steps.append(StepReport("Left as they are", why))
         lines, changed = (before, work.lines_of(names)), work.commit()
     known = {warning.message for compiled in first for warning in compiled.warnings}
     fresh = (w for c in run.compiled.values() for w in c.warnings if w.message not in known)

@@ -6,8 +6,10 @@ from typing import Any
 from gitops.catalog.releases import RELEASES, Version
 from gitops.kube.fields import Obj, items, mapping, text
 from gitops.kube.objects import Key, key_of, kind_of
+from gitops.kube.yaml.editing import with_value
 from gitops.lint.schemas import Schemas
 from gitops.onboard.tidy.fields import ABSENT, at, exactly, leaves, paths
+from gitops.onboard.tidy.worker_config import without_sample
 from gitops.plan import plan
 from gitops.plan.defaults import as_read, defaults_of
 from gitops.spec import installation
@@ -15,6 +17,8 @@ from gitops.spec.models.cluster import Cluster
 from gitops.stack.defaults.table import filled
 from gitops.stack.field_effects import Steps
 from gitops.stack.known_components import COMPONENTS
+
+_WORKER_CONFIG = ("spec", "workerConfig", "configData")
 
 
 def _defaults_in(schema: Obj, above: Steps = ()) -> Iterator[tuple[Steps, Any]]:
@@ -43,6 +47,12 @@ class Crds:
     def as_stored(self, obj: Obj) -> Obj:
         defaults = self._defaults.get((obj["apiVersion"], obj["kind"]))
         return obj | {"spec": filled(obj["spec"], defaults)} if defaults and "spec" in obj else obj
+
+    def meaning_of(self, obj: Obj) -> bytes:
+        """What is the same for all objects that their operator reads alike."""
+        if isinstance(config := at(obj, _WORKER_CONFIG), str):
+            obj = with_value(obj, _WORKER_CONFIG, without_sample(config))
+        return exactly(as_read(self.as_stored(obj)))
 
 
 def _oldest_release(spec: Cluster, key: Key) -> Version:
@@ -82,8 +92,8 @@ class Equivalence:
         old = self.objects[key]
         if exactly(old) == exactly(new):
             return True
-        stored = [exactly(as_read(self._crds.as_stored(obj))) for obj in (old, new)]
-        if stored[0] != stored[1] or not self._can_be_applied(old, new):
+        is_alike = self._crds.meaning_of(old) == self._crds.meaning_of(new)
+        if not (is_alike and self._can_be_applied(old, new)):
             return False
         if (
             distance(old, new)

@@ -7,7 +7,7 @@ from gitops.errors import BadInputError
 from gitops.kube.yaml.reader import read_value
 
 #: A key, an item or nothing. Prose, which starts with a capital or has no colon, is a real comment.
-_COMMENTED_OUT = re.compile(r" *#+ *(?:(?:- +)?[\"']?[a-z][\w./\"'-]*:(?: .*)?|- +\S+|)")
+_COMMENTED_OUT = re.compile(r" *#+ *(?:(?:- +)?[\"']?[a-z][\w./\"'-]* ?:(?: .*)?|- +\S+|)")
 #: Fewer than this are somebody's own.
 _SAMPLE_LINES = 10
 

@@ -147,9 +147,25 @@ class Workspace:
 def _sources(root: Path, name: str) -> list[Path]:
     """A cluster's overlay, the specs that it extends, and what else its build takes in."""
     home = root / OVERLAYS / name
-    layers = (root / layer.file for layer in read_layers(home / SPEC_FILE, root))
+    read = read_layers(home / SPEC_FILE, root) if (home / SPEC_FILE).exists() else []
+    layers = (root / layer.file for layer in read)
     others = outside_inputs(root, f"{OVERLAYS}/{name}", f"{GENERATED}/{name}")
     return [home, *layers, *(Path(os.path.normpath(home / path)) for path in others)]
+
+
+def built_upon(root: Path) -> dict[str, str]:
+    """The clusters whose spec or overlay another takes in, each with one such other."""
+    homes = {real(home): home.name for home in sorted((root / OVERLAYS).glob("*/"))}
+    owners = homes | {real(root / GENERATED / name): name for name in homes.values()}
+    found: dict[str, str] = {}
+    for name in homes.values():
+        # What cannot be read is for `render` to report.
+        with suppress(BadInputError):
+            for path in map(real, _sources(root, name)):
+                for owner in filter(None, map(owners.get, (path, *path.parents))):
+                    if owner != name:
+                        found.setdefault(owner, name)
+    return found
 
 
 def _make(target: Path, text: str | None, draft: Path) -> None:
