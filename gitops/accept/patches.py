@@ -9,7 +9,7 @@ from gitops.accept.goal import Steps, value_at
 from gitops.drift.changes import are_mappings, list_key
 from gitops.drift.taking import ABSENT
 from gitops.kube.fields import Obj
-from gitops.kube.paths import json_pointer
+from gitops.kube.paths import json_pointer, pointer_steps
 
 _Place = tuple[str | int, ...]
 
@@ -129,7 +129,7 @@ def carried_operations(patch: list[Obj], old: Obj, new: Obj) -> list[Obj]:
 
 def _values_of(operation: Obj, old: Any, new: Any) -> tuple[Any, Any]:
     """What an operation's place holds in both objects."""
-    steps = [s.replace("~1", "/").replace("~0", "~") for s in str(operation["path"]).split("/")[1:]]
+    steps = pointer_steps(str(operation["path"]))
     for depth, step in enumerate(steps, 1):
         if not isinstance(old, list):
             old, new = value_at(old, (step,)), value_at(new, (step,))

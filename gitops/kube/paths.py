@@ -58,3 +58,8 @@ def dotted_path(steps: Iterable[str | int]) -> str:
 
 def json_pointer(steps: Iterable[str | int]) -> str:
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in steps)
+
+
+def pointer_steps(pointer: str) -> tuple[str, ...]:
+    """What `json_pointer` was given, with each index as text."""
+    return tuple(step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])

@@ -279,3 +279,18 @@ def test_another_clusters_settings_are_not_taken_for_drift(tmp_path):
     repository = rendered(tmp_path, AMD, **staging)
     repository.live = repository.build("overlays/staging")
     assert "the cluster that was read is staging, and not prod" in repository.refused(2)
+
+
+def test_a_patch_that_gives_a_cluster_scoped_object_a_namespace_is_added_to(tmp_path):
+    patch = (
+        "apiVersion: nvidia.com/v1\nkind: ClusterPolicy\n"
+        "metadata: {name: gpu-cluster-policy, namespace: gpus}\nspec:\n  gfd:\n    image: a\n"
+    )
+    body = (
+        TWO_GROUPS % ("L4", "L4") + "objects: {ClusterPolicy/gpu-cluster-policy: {namespace: gpus}}"
+    )
+    listed = "resources: [../../generated/prod]\npatches: [{path: own.yaml}]\n"
+    own = "overlays/prod/own.yaml"
+    repository = rendered(tmp_path, body, **{KUSTOMIZATION: listed, own: patch})
+    repository.hot_fix("ClusterPolicy", {"spec.gfd.version": "b"})
+    assert repository.accept() == {own: ["+version: b"]}

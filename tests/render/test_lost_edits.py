@@ -123,6 +123,27 @@ def test_what_changes_only_a_default_or_says_the_same_is_no_loss(tmp_path, group
     assert rendered(tmp_path, group, **how) == []
 
 
+def test_a_patch_of_another_object_or_a_test_is_not_blamed(tmp_path):
+    later = "- {path: other.yaml, target: {kind: ClusterPolicy, name: %s}}\n"
+    check = "- {op: test, path: /spec/driver/version, value: x}\n"
+    listed = TARGETED.replace("ClusterPolicy", "Cluster.*") + later % "other" + later % "gpu-.*"
+    patch = REPLACE % "/spec/driver/version"
+    (said,) = rendered(tmp_path, VERSION, listed=listed, patch=patch, other=check)
+    assert f"the patch at {PATCH}:4," in said
+
+
+def test_a_second_driver_cancels_a_patch_of_the_policys(tmp_path):
+    patch = POLICY + "spec:\n  driver:\n    certConfig: {name: ''}\n    repoConfig:\n"
+    files = {
+        PATCH: patch + "      configMapName: mirror\n",
+        "overlays/a/kustomization.yaml": f"resources: [../../generated/a]\n{TARGETED}",
+        SPEC: spec_text(groups(g=VERSION, h="gpu: {model: L4}"), name="a"),
+    }
+    said = run("render", cwd=write_tree(tmp_path, files)).stderr
+    assert f"cancels the patch at {PATCH}:7: spec.driver.repoConfig of ClusterPolicy" in said
+    assert "certConfig" not in said
+
+
 def test_an_overlay_that_does_not_build_still_renders(tmp_path):
     (said,) = rendered(tmp_path, VERSION, listed="patches: [{path: gone.yaml}]")
     assert "its patches are not checked" in said

@@ -4,7 +4,6 @@ This is a quick model of Kustomize, for trying many edits. A real build proves t
 """
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,13 +12,14 @@ from typing import Any
 from gitops.errors import BadInputError
 from gitops.kube.fields import Obj, items, mapping, strings, text
 from gitops.kube.objects import Key, key_of
-from gitops.kube.paths import without
+from gitops.kube.paths import pointer_steps, without
 from gitops.kube.yaml.editing import with_value
 from gitops.kube.yaml.reader import read_documents, read_value
 from gitops.kube.yaml.scalars import as_kustomize
 from gitops.onboard.tidy.fields import ABSENT, at, paths, pruned
 from gitops.onboard.tidy.workspace import Workspace
 from gitops.sources.manifests.kustomize.kustomization import FILE_NAMES
+from gitops.sources.manifests.kustomize.targets import is_named_for, may_select
 from gitops.stack.field_effects import Steps
 
 IDENTITY = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
@@ -48,10 +48,8 @@ class Patch:
         return body
 
     def reaches(self, key: Key) -> bool:
-        if not (target := mapping(self.entry, "target")):
-            return key_of(self.document) == key
-        patterns = ((text(target, "kind"), key.kind), (text(target, "name"), key.name))
-        return all(not pattern or re.fullmatch(pattern, word) for pattern, word in patterns)
+        target = mapping(self.entry, "target")
+        return may_select(target, key) if target else is_named_for(self.document, key)
 
     def applied_to(self, obj: Obj) -> Obj:
         """Raises where Kustomize would: for an operation on a field that is not there."""
@@ -77,8 +75,7 @@ class Patch:
 
 
 def _steps(operation: Obj) -> Steps:
-    parts = operation["path"].split("/")[1:]
-    return tuple(part.replace("~1", "/").replace("~0", "~") for part in parts)
+    return pointer_steps(operation["path"])
 
 
 def _merged(value: Any, patch: Any) -> Any:

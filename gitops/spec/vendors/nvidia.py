@@ -11,6 +11,7 @@ from gitops.catalog.cards import Card
 from gitops.catalog.modes import Mode
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, flag, items, mapping, number
+from gitops.kube.objects import key_of
 from gitops.spec import installation
 from gitops.spec.fingerprints import fingerprint
 from gitops.spec.models.cluster import Cluster, object_key
@@ -18,7 +19,7 @@ from gitops.spec.models.drivers import Driver, Upgrade
 from gitops.spec.models.gpu import Gpu, TimeSlicing
 from gitops.spec.models.groups import NodeGroup
 from gitops.spec.models.operators import NvidiaGpu
-from gitops.spec.vendors.vendor import GpuHostNeeds, Vendor
+from gitops.spec.vendors.vendor import GpuHostNeeds, UnreadField, Vendor
 from gitops.stack.embedded import embedded
 
 #: In place of a version: the ClusterPolicy names none, and the operator takes its own.
@@ -30,6 +31,8 @@ MIG_KEY = "config.yaml"
 STOCK_LAYOUTS = "default-mig-parted-config"
 #: Under a GPUCluster the operator heeds these, and not the one label for all operands.
 _DRA_SWITCHES = (nvidia.DRIVER_LABEL, nvidia.DRA_PLUGIN_LABEL, *nvidia.DRA_CLIENT_LABELS)
+#: What the operator still reads of the ClusterPolicy's driver where there are NVIDIADrivers.
+_ALWAYS_READ = ("enabled", "useNvidiaDriverCRD", "upgradePolicy")
 NEEDS_OPEN_MODULES = frozenset({"dma-buf", "storage"})
 
 
@@ -338,6 +341,19 @@ class Nvidia(Vendor):
             if spec.node_groups[name].nodes and spec.node_groups[name].node_labels == "nfd"
             if len(owner := spec.name_of(kinds.NVIDIA_DRIVER, holder)) <= openshift.MAX_LABEL_VALUE
         }
+
+    def unread_fields(self, spec: Cluster, built: list[Obj]) -> list[UnreadField]:
+        """With `driverPerGroup` the ClusterPolicy's were never read, and no edit has lost them."""
+        if (spec.operators.nvidia_gpu or NvidiaGpu()).driver_per_group:
+            return []
+        drivers = [mapping(obj, "spec") for obj in built if key_of(obj).is_a(kinds.NVIDIA_DRIVER)]
+        return [
+            UnreadField(obj, ("spec", "driver", name), kinds.NVIDIA_DRIVER)
+            for obj in built
+            if key_of(obj).is_a(kinds.CLUSTER_POLICY) and has_driver_per_group(spec)
+            for name, value in mapping(obj, "spec", "driver").items()
+            if name not in _ALWAYS_READ and all(each.get(name) != value for each in drivers)
+        ]
 
     def host_needs(self, spec: Cluster, group: NodeGroup, gpu: Gpu) -> GpuHostNeeds:
         if not is_bound_by_host(gpu):

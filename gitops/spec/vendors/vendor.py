@@ -35,6 +35,13 @@ class DriverObject(NamedTuple):
     spec: Obj
 
 
+class UnreadField(NamedTuple):
+    obj: Obj
+    steps: tuple[str, ...]
+    #: The kind that would have to say it instead.
+    instead: Kind
+
+
 class Vendor:
     """The defaults describe whole cards that go to containers. A vendor overrides the rest."""
 
@@ -121,6 +128,10 @@ class Vendor:
     def unchecked_labels(self, spec: Cluster) -> dict[str, dict[str, str]]:
         """Each group's labels that its operator sets too, so that the verdict expects none."""
         return {}
+
+    def unread_fields(self, spec: Cluster, built: list[Obj]) -> list[UnreadField]:
+        """What a built overlay sets in vain, since the groups' drivers differ."""
+        return []
 
     def host_needs(self, spec: Cluster, group: NodeGroup, gpu: Gpu) -> GpuHostNeeds:
         return GpuHostNeeds()

@@ -18,6 +18,7 @@ from gitops.kube.objects import Key
 from gitops.kube.yaml.editing import set_value
 from gitops.kube.yaml.writer import write_yaml
 from gitops.render.parts import given
+from gitops.sources.manifests.kustomize.targets import is_named_for
 from gitops.workflows.accept.draft import Draft, Edit, Files
 from gitops.workflows.accept.inputs import Role
 from gitops.workflows.accept.pieces import Piece, documents_of, pieces_of
@@ -114,12 +115,7 @@ class _Overlay:
             if path is ABSENT or not self._is_patch(files, file):
                 continue
             for piece, patch in pieces_of(files, file, Role.PATCH):
-                stated = value_at(patch, ("metadata",))
-                is_named = value_at(patch, ("kind",)) == target.kind and isinstance(stated, dict)
-                is_named = is_named and (stated.get("name"), stated.get("namespace", "")) == (
-                    target.name,
-                    target.namespace,
-                )
+                is_named = is_named_for(patch, target)
                 if entry["target"] == _selector(target) if "target" in entry else is_named:
                     found.append((piece, patch))
         return found[::-1]

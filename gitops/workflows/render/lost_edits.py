@@ -5,17 +5,22 @@ from pathlib import Path
 from typing import Any
 
 from gitops.errors import BadInputError, Problem
+from gitops.kube.fields import Obj
 from gitops.kube.load_restrictor import LoadRestrictor
-from gitops.kube.paths import dotted_path, json_pointer, path_of
+from gitops.kube.objects import Key, key_of
+from gitops.kube.paths import dotted_path, path_of, pointer_steps
 from gitops.kube.quoting import some
 from gitops.kube.yaml.reader import Document, read_documents
-from gitops.render.cancellations import Cancellation, cancellations
+from gitops.plan.defaults import restates_a_default
+from gitops.render.cancellations import Cancellation, Steps, cancellations
 from gitops.sources.manifests.kustomize.kustomization import Kustomization, Reference, find
+from gitops.sources.manifests.kustomize.targets import is_named_for, may_select
 from gitops.sources.tree import Tree, real
 from gitops.spec.findings import SpecFinding
 from gitops.spec.loading.layers import locate
 from gitops.spec.loading.loader import SpecFile
 from gitops.spec.models.cluster import Cluster
+from gitops.spec.vendors import VENDORS
 from gitops.workflows.render.compiling import GENERATED, OVERLAYS, Compiled
 from gitops.workflows.render.overlay import build_overlay, inputs_of
 
@@ -41,24 +46,23 @@ def _patches(
             yield from ((place, entry.get("target"), document) for document in documents)
 
 
-def _line_that_sets(found: Cancellation, target: Any, patch: Document) -> int | None:
+def _line_that_sets(key: Key, field: Steps, target: Any, patch: Document) -> int | None:
     """The line at which a patch replaces the field or deletes the object, if it does."""
     value = patch.value
-    aim = target or {"kind": value.get("kind"), "name": value.get("metadata", {}).get("name")}
-    is_other_name = not target and aim["name"] != found.object.name
-    if aim.get("kind", found.object.kind) != found.object.kind or is_other_name:
+    # An overlay may give the object another namespace before the patch is applied.
+    stated = key._replace(namespace=key_of(value).namespace) if isinstance(value, dict) else key
+    if not (may_select(target, key) if target else is_named_for(value, stated)):
         return None
     if isinstance(value, list):
-        wanted = json_pointer(found.field) + "/"
         for index, operation in enumerate(value):
-            steps = (s for s in str(operation.get("path")).split("/") if not s.isdecimal())
-            pointer = "/".join(steps) + "/"
-            if found.field and (wanted.startswith(pointer) or pointer.startswith(wanted)):
+            steps = tuple(s for s in pointer_steps(str(operation.get("path"))) if not s.isdecimal())
+            is_on_the_way = steps[: len(field)] == field[: len(steps)]
+            if field and is_on_the_way and operation.get("op") != "test":
                 return patch.line_of((index,))
         return None
-    for depth, step in enumerate((*found.field, "")):
-        if not isinstance(value, dict) or "$patch" in value:
-            return patch.line_of(found.field[:depth])
+    for depth, step in enumerate((*field, "")):
+        if not isinstance(value, dict) or "$patch" in value or (field and depth == len(field)):
+            return patch.line_of(field[:depth])
         if step not in value:
             break
         value = value[step]
@@ -66,12 +70,12 @@ def _line_that_sets(found: Cancellation, target: Any, patch: Document) -> int | 
 
 
 def _place_in_overlay(
-    found: Cancellation, folders: list[tuple[Kustomization, Path]], tree: Tree
+    key: Key, field: Steps, folders: list[tuple[Kustomization, Path]], tree: Tree
 ) -> str:
     """The last patch that does it, or else the overlay's kustomization."""
     for kustomization, folder in folders:
         for place, target, patch in reversed(list(_patches(kustomization, folder, tree))):
-            if line := _line_that_sets(found, target, patch):
+            if line := _line_that_sets(key, field, target, patch):
                 return f"the patch at {place.file}:{place.line or line}"
     return folders[0][0].file
 
@@ -110,9 +114,25 @@ def _cause(
     source: SpecFile, found: Cancellation, folders: list[tuple[Kustomization, Path]], tree: Tree
 ) -> str:
     if not found.cause:
-        return _place_in_overlay(found, folders, tree)
+        return _place_in_overlay(found.object, found.field, folders, tree)
     file, line = locate(source.layers, found.cause)
     return f"`{found.cause[2]}` at {file}:{line}"
+
+
+def _unread(
+    compiled: Compiled, built: list[Obj], folders: list[tuple[Kustomization, Path]], tree: Tree
+) -> Iterator[SpecFinding]:
+    """The other way round: the groups take the effect out of a patch."""
+    for vendor in VENDORS:
+        for obj, field, instead in vendor.unread_fields(compiled.rendering.spec, built):
+            if not restates_a_default(obj, field):
+                place = _place_in_overlay(key_of(obj), field, folders, tree)
+                message = (
+                    f"have different drivers, which cancels {place}: "
+                    f"{path_of(field)} of {key_of(obj)} is not read"
+                )
+                hint = f"give the groups one driver, or patch each {instead.name}"
+                yield SpecFinding(("nodeGroups",), message, hint, warning=True)
 
 
 def lost_edits(root: Path, compiled: Compiled, restrictor: LoadRestrictor) -> list[Problem]:
@@ -137,6 +157,7 @@ def lost_edits(root: Path, compiled: Compiled, restrictor: LoadRestrictor) -> li
         cause = _cause(source, found, folders, Tree(root))
         by_cause.setdefault((cause, found.key), []).append(found)
     said = [_finding(source, cause, alike) for (cause, _), alike in by_cause.items()]
+    said += _unread(compiled, built or [], folders, Tree(root))
     if mistakes := [finding for finding in said if not finding.warning]:
         raise BadInputError(*source.problems(mistakes))
     return findings + source.problems(said)
