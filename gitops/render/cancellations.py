@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from gitops.catalog import marks
+from gitops.drift.values import is_void
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, dig
 from gitops.kube.objects import Key, key_of
@@ -67,6 +68,13 @@ def _document_in(text: str) -> Obj:
     return {}
 
 
+def _without_layout(text: str) -> str:
+    """A file's text less its comments and blank lines, for which `import` writes a patch."""
+    lines = text.splitlines()
+    kept = (line.rstrip() for line in lines if len(lines) == 1 or not line.startswith("#"))
+    return "\n".join(filter(None, kept))
+
+
 def _facts(value: Any, steps: Steps = (), entries: Steps = ()) -> Iterator[_Fact]:
     value = (isinstance(value, str) and _document_in(value)) or value
     if isinstance(value, dict):
@@ -77,11 +85,21 @@ def _facts(value: Any, steps: Steps = (), entries: Steps = ()) -> Iterator[_Fact
             is_named = isinstance(entry, dict) and "name" in entry
             yield from _facts(entry, steps, (*entries, str(entry["name"])) if is_named else entries)
     else:
-        yield _Fact(steps, entries, str(value))
+        yield _Fact(steps, entries, _without_layout(str(value)))
 
 
 def _facts_by_key(objects: Mapping[str, Obj]) -> dict[str, set[_Fact]]:
     return {key: set(_facts(obj)) for key, obj in objects.items()}
+
+
+def _missing(asked: set[_Fact], built: set[_Fact]) -> set[_Fact]:
+    """A `false` that is gone is not missed where its absence means the same."""
+    return {
+        fact
+        for fact in asked - built
+        if not (fact.value == "False" and is_void(fact.steps, False, False))
+        or fact._replace(value="True") in built
+    }
 
 
 def _objects(rendering: Rendering) -> dict[str, Obj]:
@@ -168,7 +186,7 @@ class _Search:
         self.lost = {
             key: gone
             for key, facts in self.asked.items()
-            if (gone := facts - self.built.get(key, set()))
+            if (gone := _missing(facts, self.built.get(key, set())))
             and (key in self.built or not self.keys[key].is_a(*_SHARED_KINDS))
         }
 
@@ -197,14 +215,15 @@ class _Search:
         is_all_lost = all(lost.get(key) == effects[key] for key in effects.keys() - {_EXPECTATIONS})
         for key, facts in lost.items():
             is_there, origin = key in self.built, origin_of(self.spec, key)
-            is_void = facts == effects[key] if is_there else is_all_lost
+            is_idle = facts == effects[key] if is_there else is_all_lost
             for statement in [s for s in alike if s[: len(origin)] == origin] or alike:
                 stated = dig(self.data, *statement)
-                if self._is_spare(key, stated):
+                # `cpu` tells what the nodes are, and a site's own MachineConfig may serve them.
+                if self._is_spare(key, stated) or (statement[2:] == ("cpu",) and not is_there):
                     continue
                 is_seen = is_there or not self._is_imported(statement)
                 shown = sorted(fact for fact in facts if is_seen and _shows(fact, stated))
-                if shown or is_void:
+                if shown or is_idle:
                     fact = (shown or sorted(facts))[0]
                     steps = fact.steps if is_there else ()
                     yield Cancellation(

@@ -15,6 +15,7 @@ POLICY = "apiVersion: nvidia.com/v1\nkind: ClusterPolicy\nmetadata: {name: gpu-c
 VERSION = "gpu: {model: A30, driver: {version: 580.1.2}}"
 SPEC, PATCH = "overlays/a/cluster.yaml", "overlays/a/patch.yaml"
 TARGETED = "patches:\n- path: patch.yaml\n  target: {kind: ClusterPolicy}\n"
+PROVIDER = "spec.permittedHostDevices.pciHostDevices.externalResourceProvider"
 REPLACE = (
     "- op: test\n  path: /kind\n  value: ClusterPolicy\n- op: replace\n  path: %s\n  value: x\n"
 )
@@ -109,6 +110,17 @@ def test_a_patch_is_named_with_its_line(tmp_path, place, how):
         (VERSION, {"objects": unset("spec.driver.upgradePolicy")}),
         (VERSION, {"objects": "OperatorGroup/nvidiaGpu: {omit: true}"}),
         (VERSION, {"patch": POLICY + "spec: {driver: {version: 580.1.2}, gfd: {enabled: false}}"}),
+        (
+            "cpu: intel, gpu: {model: T4, mode: pf-passthrough, devicePlugin: {enabled: false}}",
+            {"objects": f"HyperConverged/kubevirt-hyperconverged: {{unset: [{PROVIDER}]}}"},
+        ),
+        (
+            "gpu: {model: A30, driver: {parameters: [a=1]}}",
+            {
+                "listed": "patches: [{path: patch.yaml, target: {name: nvidia-module-.*}}]",
+                "patch": '- {op: add, path: /data/nvidia.conf, value: "# Why.\\na=1"}',
+            },
+        ),
         (VERSION, {"listed": "labels: [{pairs: {team: a}}]"}),
         (
             "gpu: {model: A30}, tolerateTaints: [gpu]",
