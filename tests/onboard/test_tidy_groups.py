@@ -187,3 +187,34 @@ def test_a_dump_must_be_of_one_of_the_clusters(tmp_path):
     outcome = run("tidy --dump", dump, cwd=repository.root)
     assert outcome.code == 2
     assert "name one CLUSTER" in outcome.stderr
+
+
+PASSED = """
+---
+apiVersion: hco.kubevirt.io/v1beta1
+kind: HyperConverged
+metadata: {name: kubevirt-hyperconverged, namespace: openshift-cnv}
+spec:
+  permittedHostDevices:
+    pciHostDevices: [{pciDeviceSelector: "10de:1eb8", resourceName: nvidia.com/T4}]
+"""
+
+
+@pytest.mark.extended
+def test_passthrough_nodes_become_a_group_that_renders_with_no_warning(tmp_path):
+    intel = {f"{ROLE}gpus": "", "feature.node.kubernetes.io/cpu-model.vendor_id": "Intel"}
+    host = node("a", "10de:1eb8", 2, intel)
+    host[0]["status"] = {"allocatable": {"nvidia.com/T4": "2"}}
+    source = POOL + machine_config("gpus") + PASSED
+    repository, _ = tidied(tmp_path, source, host, others=yaml.safe_load_all(source))
+    assert list(expected(repository).values()) == [{"nvidia.com/T4": 2}]
+    assert "cancel" not in repository.run("render").stderr
+
+
+@pytest.mark.extended
+def test_an_added_group_shares_the_one_driver_of_a_site_with_gdrcopy(tmp_path):
+    policy = "apiVersion: nvidia.com/v1\nkind: ClusterPolicy\nmetadata: {name: p}\n"
+    source = policy + "spec: {driver: {enabled: true}, gdrcopy: {enabled: true}}"
+    repository, _ = tidied(tmp_path, source, node("a", "10de:20b0", 2))
+    added = {"nodes": ["b"], "gpu": {"model": "T4"}}
+    assert not repository.plan_of("c", ("nodeGroups", "t4"), added).disruptions

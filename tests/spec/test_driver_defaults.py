@@ -98,3 +98,12 @@ def test_the_manuals_rollout_reloads_the_canaries_and_then_the_rest(tmp_path):
     done = rendered(fleet.replace("580.95.05", "580.105.08"), canary)
     assert reloaded(tried, done) == names[3:]
     assert "ClusterPolicy" in str(done["c01"]) and "amd-gpu-operator" not in str(done["c01"])
+
+
+def test_gpu_direct_under_the_operator_is_a_default_too():
+    stated = "operators: {nvidiaGpu: {gpuDirect: [gdrcopy]}}\n"
+    own = "gpu: {model: %s, gpuDirect: [%s]}"
+    declining = own % ("T4", "")
+    assert objects(stated + groups(a=L4, b=declining)) == objects(
+        groups(a=own % ("L4", "gdrcopy"), b=declining)
+    )

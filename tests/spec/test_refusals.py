@@ -94,7 +94,7 @@ CASES = {
     "two policies before 26.7": ("operators: {nvidiaGpu: {channel: v26.3}}\n" + groups(a="gpu: {model: L4}", b="gpu: {model: L4, driver: {rollout: manual}}"), "operator release 26.7"),
     "default of an unknown release": ("operators: {nvidiaGpu: {channel: v27.1}}\n" + gpu("model: L4"), "give driver.version"),
     "operator too old": ("operators: {nvidiaGpu: {channel: v23.9}}", "24.9 is the oldest"),
-    "GPUDirect outside its group": ("operators: {nvidiaGpu: {gpuDirect: [gdrcopy]}}\n" + gpu("model: L4"), "move it to a group's gpu"),
+    "GPUDirect outside its group": ("operators: {nvidiaGpu: {gpuDirect: [rdma]}}\n" + gpu("model: L4"), "move it to a group's gpu"),
     "second OperatorGroup": ("operators: {nfd: {namespace: openshift-operators}}", "breaks every operator"),
     "two install modes": ("operators: {nfd: {}, kmm: {namespace: openshift-nfd}}", "different OperatorGroups"),
     "two DOCA drivers": (groups(a="rdma: {driver: {version: a}}", b="rdma: {driver: {version: b}}"), "one DOCA driver"),

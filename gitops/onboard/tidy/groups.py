@@ -61,7 +61,9 @@ def _with_operators(data: Obj, snapshot: Snapshot) -> Obj:
 
 
 def _into_groups(data: Obj) -> Obj:
-    """Outside an adopted spec, it is the groups that state their GPUDirect features."""
+    """Outside an adopted spec, only a group can ask for RDMA. The rest stay a default."""
+    if not any("rdma" in strings(each, _FEATURES) for each in data["operators"].values()):
+        return data
     for name, group in parsed(data).groups.items():
         if group.gpu and group.gpu.mode.has_driver:
             operator = vendor_of(group.gpu).names.operator.key

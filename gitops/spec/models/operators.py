@@ -127,7 +127,9 @@ class NvidiaGpu(Released):
         description="The default of each NVIDIA group's driver. With no such group, every node's.",
     )
     gpu_direct: Annotated[list[GpuDirect], DISTINCT] = Field(
-        [], description="With no NVIDIA group: every node's GPUDirect features."
+        [],
+        description="The default of each NVIDIA group's, which must state `rdma` itself. "
+        "With no such group, every node's.",
     )
     tolerate_taints: list[Taint] = Field([], description="Taints beside those of the groups.")
     tolerations: v.Tolerations = Field(

@@ -90,8 +90,13 @@ def chosen_drivers(spec: Cluster) -> dict[str, ChosenDriver]:
     settings = spec.operators.nvidia_gpu or NvidiaGpu()
     if VENDOR.stands_alone(spec):
         return {"": driver_of_other_nodes(spec)}
+
+    def features(gpu: Gpu) -> Sequence[str]:
+        declines = "gpu_direct" in gpu.model_fields_set and not spec.adopted
+        return gpu.gpu_direct or (() if declines else settings.gpu_direct)
+
     return {
-        name: _resolved(spec, gpu.driver, gpu.gpu_direct or settings.gpu_direct, gpu.card)
+        name: _resolved(spec, gpu.driver, features(gpu), gpu.card)
         for name, gpu in VENDOR.gpus(spec).items()
         if gpu.mode.has_driver
     }

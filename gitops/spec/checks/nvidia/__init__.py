@@ -218,7 +218,8 @@ def check(spec: Cluster) -> Iterator[SpecFinding]:
     yield from _plugin(spec)
     yield from _own_config_maps(spec)
     features = (spec.operators.nvidia_gpu or NvidiaGpu()).gpu_direct
-    yield from only_without_groups(spec, operators.NVIDIA_GPU, "gpu", gpuDirect=features)
+    # The others are the groups' default. This one brings the network operator to a group.
+    yield from only_without_groups(spec, operators.NVIDIA_GPU, "gpu", gpuDirect="rdma" in features)
     yield from _parameters(spec)
     yield from mig.check(spec)
     yield from dra.check(spec)
