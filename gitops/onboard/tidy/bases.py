@@ -87,15 +87,15 @@ def _make_base(work: Workspace, share: Share, overlays: Mapping[str, Overlay]) -
 
 
 def _join_bases(work: Workspace, names: Sequence[str]) -> Iterator[str]:
-    """Has a cluster that came later extend a base of an earlier run."""
-    for path in sorted((work.origin / BASES).glob(f"{STEM}*.yaml")):
-        work.take(path)
+    """Has a cluster extend a base that was made for others."""
+    for path in sorted((work.root / BASES).glob(f"{STEM}*.yaml")):
         file = f"{BASES}/{path.name}"
         base = read_value(work.read(file), file, as_typed)
         if not isinstance(base, dict) or base.keys() & set(_OWN):
             continue
         for overlay in (Overlay.read(work, name) for name in names):
-            if os.path.relpath(file, overlay.folder) in _extended(overlay):
+            named = _extended(overlay)
+            if os.path.relpath(file, overlay.folder) in named or len(named) >= MOST_SHARED:
                 continue
             shorter = _extending(overlay, file, base)
             nulls = sum(value is None for _, value in leaves(shorter.own))
@@ -105,7 +105,14 @@ def _join_bases(work: Workspace, names: Sequence[str]) -> Iterator[str]:
 
 
 def share_specs(work: Workspace, names: Sequence[str]) -> Iterator[str]:
-    yield from _join_bases(work, names)
+    for path in (work.origin / BASES).glob(f"{STEM}*.yaml"):
+        work.take(path)
+    # Either may open the way for the other, and a second run must find nothing.
+    while done := [*_join_bases(work, names), *_make_bases(work, names)]:
+        yield from done
+
+
+def _make_bases(work: Workspace, names: Sequence[str]) -> Iterator[str]:
     overlays: dict[str, Overlay] = {}
     held: dict[str, Fields] = {}
     changed = names
