@@ -152,6 +152,7 @@ class Service:
     def _turn_for_ever(self, workers: list[BackgroundThread]) -> NoReturn:
         try:
             while True:
+                _stop_if_signalled()
                 self._woken.clear()
                 for worker in workers:
                     worker.check()
@@ -270,6 +271,12 @@ def _stop(*_: object) -> NoReturn:
     for number in _SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     raise _Stop
+
+
+def _stop_if_signalled() -> None:
+    """Raises again what a signal raised. Python drops that if it falls into a finalizer."""
+    if signal.getsignal(signal.SIGTERM) is signal.SIG_IGN:
+        raise _Stop
 
 
 def run_service(settings: ReconcileSettings, service: ServiceSettings) -> None:
