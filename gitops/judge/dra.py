@@ -110,7 +110,10 @@ class Published:
         names = {"namespace": self.plugin.namespace, "pod": f"daemonset/{self.plugin.name}"}
         since = timestamps.latest(timestamps.transition(pod, "Ready"), self.node.since)
         since = since if reason.step else None
-        return found(reason, message, since, **(pod_names(pod) if pod else names))
+        if pod:
+            return found(reason, message, since, **pod_names(pod))
+        # With no pod, there is no container to name.
+        return found(reason, message, since, **names).advising(reasons.PLUGIN_LOGS)
 
     def _problem(self) -> LinkResult | None:
         context, driver = self.context, self.driver

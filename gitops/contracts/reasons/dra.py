@@ -3,7 +3,7 @@
 from gitops.contracts.expectations import Step
 from gitops.contracts.reasons.registry import blind_spot, failure, symptom, unknown, wait
 
-_PLUGIN_LOGS = "oc -n {namespace} logs {pod}"
+PLUGIN_LOGS = "oc -n {namespace} logs {pod}"
 _PLUGIN_CLOCK = "the plugin's pod or the node becoming Ready"
 _SLICES = "oc get resourceslices --field-selector spec.nodeName={node} -o yaml"
 _CLASSES = "oc get deviceclasses -o yaml"
@@ -11,14 +11,14 @@ _CLASSES = "oc get deviceclasses -o yaml"
 SLICES_MISSING = wait(
     "SlicesMissing",
     "The DRA driver has no ResourceSlice for the node. Its plugin can be Ready without one.",
-    _PLUGIN_LOGS,
+    PLUGIN_LOGS,
     Step.SETTLE,
     _PLUGIN_CLOCK,
 )
 SLICES_STALE = wait(
     "SlicesStale",
     "A ResourceSlice was written before the node last booted. The scheduler still allocates it.",
-    _PLUGIN_LOGS,
+    PLUGIN_LOGS,
     Step.SETTLE,
     _PLUGIN_CLOCK,
 )
