@@ -12,6 +12,7 @@ from gitops.judge.causes.operators import trouble
 from gitops.judge.context import Context
 from gitops.judge.operands import containers
 from gitops.judge.operands.containers import quotable
+from gitops.judge.operands.missing_pods import steady_message
 from gitops.kube.fields import Obj, dig, items, text
 from gitops.kube.objects import key_of, kind_of, name_of, namespace_of, owner_of
 from gitops.kube.paths import dotted_path, nested_values
@@ -66,7 +67,7 @@ def _is_news(case: Case, obj: Obj) -> bool:
 
 
 def _event(event: Obj) -> str:
-    return f'{text(event, "reason")} "{quotable(text(event, "message"))}"'
+    return f'{text(event, "reason")} "{quotable(steady_message(event))}"'
 
 
 def _containers_words(case: Case) -> Iterator[str]:

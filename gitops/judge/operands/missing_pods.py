@@ -1,5 +1,6 @@
 """Why a DaemonSet has no pod on a node."""
 
+import re
 from dataclasses import replace
 from datetime import datetime
 
@@ -26,6 +27,8 @@ _HOST_TAINTS = (
     health.SCALE_DOWN_TAINT,
     health.REMEDIATION_TAINT,
 )
+# What differs between two tries at one pod: the mark of a repeat, and the end of the pod's name.
+_OF_ONE_TRY = re.compile(r'^\(combined from similar events\): |(?<=-)[a-z0-9]{5}(?=" is forbidden)')
 _SWITCHES = tuple(c.rollout.switch_prefix for c in COMPONENTS if c.rollout.switch_prefix)
 
 
@@ -63,6 +66,11 @@ def _last_admission(context: Context, daemon_set_uid: str) -> datetime | None:
     return timestamps.latest(*(min(filter(None, pair), default=None) for pair in signs))
 
 
+def steady_message(event: Obj) -> str:
+    """An event's words, alike for each retry, so that a lasting fault gives one verdict."""
+    return _OF_ONE_TRY.sub("", text(event, "message"))
+
+
 def _refused_creations(context: Context, namespace: str) -> list[Obj]:
     events = context.snapshot.known(kinds.EVENT, namespace)
     return [event for event in events if event.get("reason") == "FailedCreate"]
@@ -72,7 +80,7 @@ def refusal(context: Context, daemon_set: Obj, title: str) -> LinkResult | None:
     """An event outlives its cause by hours. A pod that was admitted since shows it to be stale."""
     admitted = context.once(_last_admission, uid_of(daemon_set))
     messages = [
-        text(event, "message")
+        steady_message(event)
         for event in context.once(_refused_creations, namespace_of(daemon_set))
         if text(event, "involvedObject", "name") == name_of(daemon_set)
         and text(event, "involvedObject", "uid") in ("", uid_of(daemon_set))
