@@ -44,6 +44,7 @@ PROOF = {
     "KubeletConfig": [("status", "observedGeneration"), ("metadata", "uid")],
     "SriovNetworkPoolConfig": [],
     "NetworkConfig": [("metadata", "uid")],
+    "ResourceSlice": [("spec", "devices"), ("spec", "pool", "resourceSliceCount")],
     "IPPool": [("status", "allocations")],
     "SriovNetworkNodeState": [
         ("status", "syncStatus"),
@@ -116,7 +117,9 @@ def damaged_proof(draw):
     world = healthy(cluster)
     pieces = [(o, path) for _, o in proof_objects(world, cluster) for path in PROOF[o["kind"]]]
     node = world.get("Node", "gpu-1")
-    pieces += [(node, ("status", "allocatable", r)) for r in world.group.get("resources", ())]
+    # Under DRA the devices are in slices, and not on the node.
+    counted = [r for r in world.group.get("resources", ()) if r in node["status"]["allocatable"]]
+    pieces += [(node, ("status", "allocatable", resource)) for resource in counted]
     obj, path = draw(st.sampled_from(pieces))
     world.allow(*consistency.RULES)
     damage(obj, path, draw(st.sampled_from(DAMAGE)))
