@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.docs.pages import blocks
 from tools import CHECKOUT
 
@@ -58,6 +60,7 @@ def follow(root, block):
     file.write_text(with_row(source, table, code) if table else source + code)
 
 
+@pytest.mark.extended
 def test_the_page_adds_vendors_that_are_rendered_linted_planned_and_judged(tmp_path):
     shutil.copytree(CHECKOUT / "gitops", tmp_path / "gitops")
     page = CHECKOUT / "docs" / "contributing.md"

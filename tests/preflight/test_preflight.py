@@ -252,6 +252,7 @@ def test_the_manual_shows_what_it_prints():
 
 
 @pytest.mark.lab
+@pytest.mark.extended
 def test_the_lab_reboots_and_rebuilds_as_it_was_foretold(converged):
     lab = converged("amd-containers")
     overlay = CHECKOUT / "overlays/amd-containers"

@@ -23,7 +23,14 @@ def started_after(published):
 
 
 @pytest.mark.parametrize("every_kind", [False, pytest.param(True, marks=pytest.mark.extended)])
-@pytest.mark.parametrize("cluster", sorted({scenario.cluster for scenario in SCENARIOS}))
+@pytest.mark.parametrize(
+    "cluster",
+    [
+        # It has the most scenarios by far, and test_knowing_less.py takes the judge through them.
+        pytest.param(name, marks=[pytest.mark.extended] * (name == "nvidia_rdma"))
+        for name in sorted({scenario.cluster for scenario in SCENARIOS})
+    ],
+)
 def test_no_commit_takes_a_failed_list_for_a_recovery(cluster, every_kind):
     told = []
     for scenario in (scenario for scenario in SCENARIOS if scenario.cluster == cluster):
