@@ -65,6 +65,7 @@ DRA_PLUGIN = "nvidia-dra-driver-kubelet-plugin"
 DRA_VALIDATOR = "nvidia-dra-validator"
 DRA_DCGM = "nvidia-dcgm-dra"
 DRA_DCGM_EXPORTER = "nvidia-dcgm-exporter-dra"
+DRA_CLIENTS = (DRA_VALIDATOR, DRA_DCGM, DRA_DCGM_EXPORTER)
 DRA_PLUGIN_LABEL = DEPLOY_LABEL_PREFIX + "dra-driver"
 #: Those of the operands that hold a claim, which cannot end without the plugin.
 DRA_CLIENT_LABELS = tuple(

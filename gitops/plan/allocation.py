@@ -7,6 +7,10 @@ from gitops.plan.olm import VIA_ABSENT
 from gitops.plan.resources import provided
 
 
+def stop_claims_first(driver: str) -> str:
+    return f"first stop the pods with claims on {driver}, which cannot end without it"
+
+
 def forecast(change: Comparison) -> None:
     for node in change.nodes:
         was, now = (
@@ -26,7 +30,4 @@ def forecast(change: Comparison) -> None:
                 message = f"the GPUs go {way}, and neither knows which the other has handed out"
                 change.forecast.note(NoteReason.ABSENT_FIRST, f"{message}. {VIA_ABSENT}", node)
             elif driver in was and not change.forecast.reboots(node):
-                message = (
-                    f"first stop the pods with claims on {driver}, which cannot end without it"
-                )
-                change.forecast.note(NoteReason.MANUAL_STEP, message, node)
+                change.forecast.note(NoteReason.MANUAL_STEP, stop_claims_first(driver), node)

@@ -13,7 +13,7 @@ from gitops.plan.claims import Claims
 from gitops.plan.edits import Edits
 from gitops.plan.forecast import Forecast
 from gitops.plan.nodes.node import PlannedNode, live_nodes, relabelled
-from gitops.plan.nodes.synthetic_nodes import SINGLE_NODE, synthetic_nodes
+from gitops.plan.nodes.synthetic_nodes import COMPACT, SINGLE_NODE, synthetic_nodes
 from gitops.plan.revision import Revision, foreign_pools, is_protected
 
 
@@ -59,6 +59,11 @@ class Comparison:
     @cached_property
     def is_single_node(self) -> bool:
         return len(self.nodes) == 1 if self.snapshot else self._topology == SINGLE_NODE
+
+    @property
+    def is_compact(self) -> bool:
+        """Whether the spec says that the control plane runs workloads."""
+        return self._topology in COMPACT
 
     def live(self, kind: Kind) -> list[Obj]:
         """Whatever was read of a kind."""

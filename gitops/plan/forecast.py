@@ -33,7 +33,7 @@ def percent(limit: object) -> int | None:
     return int(digits) if digits != str(limit) and digits.isdecimal() else None
 
 
-def _at_once(limits: Limits, nodes: list[PlannedNode], population: int) -> int | str:
+def at_once(limits: Limits, nodes: list[PlannedNode], population: int) -> int | str:
     numbers = [limit for limit in limits if isinstance(limit, int) and limit > 0]
     shares = [share for limit in limits if (share := percent(limit))]
     if all(node.name for node in nodes):
@@ -99,7 +99,7 @@ def _summed(impact: Impact, nodes: list[PlannedNode], population: int) -> Disrup
         group=groups.pop() or None if len(groups) == 1 else None,
         nodes=sorted(node.name for node in nodes if node.name),
         other_nodes=sorted({node.description for node in nodes if not node.name}),
-        at_once=_at_once(impact.limits, nodes, population) if nodes else None,
+        at_once=at_once(impact.limits, nodes, population) if nodes else None,
         worst_case=impact.may,
         waits_for=impact.waits_for or None,
         resource=impact.resource or None,

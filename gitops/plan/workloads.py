@@ -8,6 +8,7 @@ from gitops.kube.objects import labels_of, name_of, namespace_of, owner_of
 from gitops.kube.selectors import has_labels
 from gitops.kube.snapshot import Snapshot, UnreadError
 from gitops.kube.units import parse_quantity
+from gitops.plan.claims import has_ended
 from gitops.plan.comparison import Comparison
 from gitops.plan.model import Action, Disruption, NoteReason, Workload
 from gitops.stack.known_components import NIC_RESOURCE_PREFIXES
@@ -16,13 +17,9 @@ _DEVICES = (*(vendor.resource_prefix for vendor in GPU_VENDORS), *NIC_RESOURCE_P
 _EMPTY_THE_NODE = (Action.REBOOT, Action.DRAIN)
 
 
-def _has_ended(pod: Obj) -> bool:
-    return text(pod, "status", "phase") in ("Succeeded", "Failed")
-
-
 def held_by(pod: Obj) -> set[str]:
     """The resources that a pod requests, unless it has ended."""
-    if _has_ended(pod):
+    if has_ended(pod):
         return set()
     return {
         name
@@ -40,7 +37,7 @@ def _is_vm(pod: Obj) -> bool:
 def _is_stopped(
     pod: Obj, claimed: set[str], disruption: Disruption, host_devices: set[str]
 ) -> bool:
-    if _has_ended(pod):
+    if has_ended(pod):
         return False
     requested = held_by(pod)
     if disruption.resource:

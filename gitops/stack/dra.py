@@ -71,10 +71,10 @@ def bars_claims(taint: Obj) -> bool:
     return text(taint, "effect") in _BARRING_EFFECTS
 
 
-def drivers_held(claim: Obj) -> set[str]:
-    """The drivers whose devices a claim has taken. An admin's claim takes none."""
+def drivers_held(claim: Obj, *, as_admin: bool = False) -> set[str]:
+    """The drivers whose devices a claim has taken, or else those that it only has access to."""
     results = items(claim, "status", "allocation", "devices", "results")
-    return {text(result, "driver") for result in results if not flag(result, "adminAccess")}
+    return {text(each, "driver") for each in results if flag(each, "adminAccess") == as_admin}
 
 
 def is_used(stack: Stack) -> bool:

@@ -129,6 +129,7 @@ def live(*objects):
     """A cluster with a control plane node and these, of which only what the plan reads is kept."""
     master = worker("master")
     master["metadata"]["labels"] = {"node-role.kubernetes.io/master": ""}
+    master["spec"] = {"taints": [{"key": "node-role.kubernetes.io/master", "effect": "NoSchedule"}]}
     needs = {need.kind.name: need for need in PLAN_NEEDS}
     kept = [needs[obj["kind"]].trim(obj) for obj in (master, *objects)]
     return Snapshot(kept, map(Coverage.of, PLAN_NEEDS), datetime(2030, 1, 1, tzinfo=UTC))

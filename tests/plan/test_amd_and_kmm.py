@@ -100,7 +100,7 @@ def test_what_the_manifests_have_cured_needs_no_step():
 
 
 def test_a_cluster_tells_which_nodes_have_the_taint():
-    cluster = live(worker("gpu-0", spec=WITH_TAINT), worker("gpu-1"))
+    cluster = live(worker("gpu-0", spec=WITH_TAINT), worker("gpu-1"), worker("cpu-0"))
     found = TAINTED.to(TAINTED.group("gpu.driver.version", "6.4.3"), cluster)
     assert lines(found) == ["Reboot gpu-1", "DriverReload gpu-0"]
     assert notes(found)["ManualStep"].startswith("gpu-0: the operator's reboot pod")

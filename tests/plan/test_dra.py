@@ -22,8 +22,10 @@ def pod_with_claim(name, node, driver, **result):
     return [pod, manifest(kinds.RESOURCE_CLAIM, name, "jobs", status=status)][: 1 + bool(driver)]
 
 
+NAMES = BOTH.split(",")
+NODES = [worker(name, {"feature.node.kubernetes.io/pci-10de.present": "true"}) for name in NAMES]
 CLUSTER = live(
-    *(worker(f"h200-{n}", {"feature.node.kubernetes.io/pci-10de.present": "true"}) for n in (0, 1)),
+    *NODES,
     worker("mi300x-0"),
     *pod_with_claim("train", "h200-0", "gpu.nvidia.com"),
     *pod_with_claim("monitor", "h200-0", "gpu.nvidia.com", adminAccess=True),
@@ -90,3 +92,41 @@ def test_a_restated_default_is_no_change():
     assert lines(DRA.to(DRA.patch("GPUCluster", "spec.dcgmExporter", GONE))) == [
         f"PodRestart {BOTH}"
     ]
+
+
+def test_a_leftover_claim_blocks_a_returning_driver():
+    absent = DRA.set(f"{H200}state", "absent")
+    assert "First stop jobs/monitor, jobs/train" in notes(absent.to(DRA, CLUSTER))["ManualStep"]
+    assert "First stop any such pod" in notes(absent.to(DRA))["ManualStep"]
+    for plan in (absent.to(DRA, live(*NODES)), DRA.to(DRA.set(f"{H200}nodes", [*NAMES, "new"]))):
+        assert "ResourceClaim" not in str(notes(plan))
+
+
+def test_a_claim_blocks_a_driver_that_is_replaced_outside_its_policy():
+    plan = DRA.to(DRA.patch("NVIDIADriver", "spec.usePrecompiled", True), CLUSTER)
+    assert "First stop jobs/monitor, jobs/train" in notes(plan)["ManualStep"]
+
+
+def test_an_upgrade_is_blocked_only_by_an_admins_claim_that_is_not_the_operators():
+    newer = DRA.set(f"{H200}gpu.driver.version", "580.126.20")
+    assert notes(DRA.to(newer, CLUSTER))["ManualStep"].endswith("First stop jobs/monitor")
+    pod, claim = pod_with_claim("own", "h200-0", "gpu.nvidia.com", adminAccess=True)
+    pod["metadata"]["ownerReferences"][0]["name"] = "nvidia-dra-validator"
+    assert "ManualStep" not in notes(DRA.to(newer, live(*NODES, pod, claim)))
+
+
+def test_claims_on_compute_domains_go_before_their_driver():
+    plan = DRA.set("operators.nvidiaGpu.computeDomains", True).to(DRA)
+    assert "claims on compute-domain.nvidia.com" in notes(plan)["ManualStep"]
+
+
+def test_amds_plugin_has_a_selector_of_its_own():
+    def selecting(name):
+        chosen = {"kubernetes.io/hostname": name}
+        return DRA.to(DRA.patch("DeviceConfig", "spec.draDriver.selector", chosen), CLUSTER)
+
+    assert "serve" in stopped(selecting("other"), "gpu.amd.com")
+    assert lines(selecting("mi300x-0")) == ["PodRestart mi300x-0"]
+    narrow = DRA.patch("DeviceConfig", "spec.draDriver.selector", {"team": "a"})
+    assert "ResourceRemoved? gpu.amd.com" in lines(DRA.to(narrow))
+    assert lines(narrow.to(DRA)) == ["PodRestart mi300x-0"]

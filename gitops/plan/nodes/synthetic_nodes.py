@@ -20,7 +20,7 @@ from gitops.plan.nodes.node import PlannedNode, relabelled
 from gitops.plan.revision import Revision
 
 SINGLE_NODE = "single-node"
-_COMPACT = (SINGLE_NODE, "compact")
+COMPACT = (SINGLE_NODE, "compact")
 _MASTER = openshift.NODE_ROLE_PREFIX + openshift.MASTER_POOL
 _CONTROL_PLANE = openshift.NODE_ROLE_PREFIX + "control-plane"
 
@@ -36,7 +36,7 @@ class _SyntheticNodes:
         is_master = _MASTER in labels or _CONTROL_PLANE in labels
         if is_master or self._topology == SINGLE_NODE:
             labels = labels | {_MASTER: ""}
-        if not is_master or self._topology in _COMPACT or group:
+        if not is_master or self._topology in COMPACT or group:
             labels = ANY_WORKER | labels
         if name:
             known = self.nodes.get(name)
@@ -53,7 +53,7 @@ class _SyntheticNodes:
         pools: dict[str, str] = {}
         for revision in self._revisions:
             for name, group in revision.groups.items():
-                usual = openshift.MASTER_POOL if self._topology in _COMPACT else ""
+                usual = openshift.MASTER_POOL if self._topology in COMPACT else ""
                 members = [{openshift.HOSTNAME_LABEL: node} for node in group.nodes or ()]
                 for labels in members if group.selector is None else [group.selector]:
                     pool = pools.get(describe(labels)) or group.pool or usual

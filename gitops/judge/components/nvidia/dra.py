@@ -26,7 +26,6 @@ from gitops.stack.nvidia import GpuCluster, GpuDriver
 from gitops.stack.pod_settings import PodSettings
 
 _TELEMETRY = {"dcgm": nvidia.DRA_DCGM, "dcgmExporter": nvidia.DRA_DCGM_EXPORTER}
-_CLAIM_HOLDERS = (nvidia.DRA_VALIDATOR, *_TELEMETRY.values())
 _GPUS, _COMPUTE_DOMAINS = "gpus", "compute-domains"
 _GATES_VARIABLE = "FEATURE_GATES"
 
@@ -144,7 +143,7 @@ def stuck_pod(context: Context, node: JudgedNode) -> LinkResult | None:
     """An operand of the operator's that holds a claim, and has outlasted the kubelet plugin."""
     pods = context.snapshot.unnoted.pods_on(node.name)
     by_owner = {text(owner_of(pod), "name"): pod for pod in pods}
-    for pod in () if nvidia.DRA_PLUGIN in by_owner else map(by_owner.get, _CLAIM_HOLDERS):
+    for pod in () if nvidia.DRA_PLUGIN in by_owner else map(by_owner.get, nvidia.DRA_CLIENTS):
         if pod and is_terminating(pod):
             message = f"pod {name_of(pod)} cannot give its claim back"
             since = timestamps.deleted(pod)

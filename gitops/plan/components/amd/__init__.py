@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from gitops.catalog import amd, operators
 from gitops.catalog.modes import Mode
-from gitops.kube.fields import items, mapping
+from gitops.kube.fields import items, mapping, text_map
 from gitops.kube.objects import key_of
 from gitops.kube.selectors import Labels, describe_taint, has_labels
 from gitops.plan import olm, rollouts, tolerations
 from gitops.plan.comparison import Comparison
 from gitops.plan.components.amd import driver as amd_drivers
+from gitops.plan.components.amd.image_lookup import ImageLookup
 from gitops.plan.components.host.pools import NodeHosts
 from gitops.plan.edits import in_words
 from gitops.plan.forecast import Impact
@@ -27,11 +28,11 @@ def _config_for(revision: Revision, labels: Labels) -> DeviceConfig | None:
 
 
 def forecast(change: Comparison) -> None:
-    hosts = NodeHosts(change)
+    hosts, lookup = NodeHosts(change), ImageLookup(change)
     for node in change.nodes:
         old, new = _config_for(change.before, node.before), _config_for(change.after, node.after)
         if old and new and change.is_same(old.manifest, new.manifest):
-            driver = amd_drivers.DriverEdit(change, hosts, node)
+            driver = amd_drivers.DriverEdit(change, hosts, lookup, node)
             impacts = [*driver.impacts(old, new), *_operands(change, old, new)]
             impacts += _kept_off(node, old, new)
         else:
@@ -43,6 +44,7 @@ def forecast(change: Comparison) -> None:
         if old and new and old.driver_type != new.driver_type:
             message = f"the mode goes from {old.driver_type} to {new.driver_type}. {olm.VIA_ABSENT}"
             change.forecast.note(NoteReason.ABSENT_FIRST, message, node)
+    lookup.warn()
 
 
 def _handover(
@@ -107,6 +109,17 @@ def _kept_off(node: PlannedNode, old: DeviceConfig, new: DeviceConfig) -> Iterat
     if old.dra and new.dra:
         was, now = (items(c.manifest, "spec", "draDriver", "tolerations") for c in (old, new))
         yield from tolerations.plugin_kept_off(node, key_of(new.manifest), was, now, amd.DRA_DRIVER)
+        yield from _deselected(node, old, new)
+
+
+def _deselected(node: PlannedNode, old: DeviceConfig, new: DeviceConfig) -> Iterator[Impact]:
+    """The kubelet plugin may have a selector of its own. Only a cluster tells all the labels."""
+    was, now = (text_map(c.manifest, "spec", "draDriver", "selector") for c in (old, new))
+    is_guess = node.taints is None
+    ran = has_labels(was, node.before) or (is_guess and not has_labels(now, was))
+    if ran and not has_labels(now, node.after):
+        cause = f"{key_of(new.manifest)}: spec.draDriver.selector no longer takes the nodes"
+        yield Impact(Action.RESOURCE_REMOVED, cause, may=is_guess, resource=amd.DRA_DRIVER)
 
 
 def _stuck_finalizer(change: Comparison, node: PlannedNode, old: DeviceConfig) -> None:

@@ -10,6 +10,7 @@ from gitops.kube.selectors import describe_taint, untolerated
 from gitops.plan import olm, rollouts, tolerations
 from gitops.plan.comparison import Comparison
 from gitops.plan.components import kmm
+from gitops.plan.components.amd.image_lookup import ImageLookup
 from gitops.plan.components.host.pools import NodeHosts
 from gitops.plan.forecast import Impact
 from gitops.plan.model import Action, NoteReason
@@ -23,8 +24,10 @@ _OWN_TOLERATIONS = [_UPGRADING, amd.PARTITION_TAINT]
 
 
 class DriverEdit:
-    def __init__(self, change: Comparison, hosts: NodeHosts, node: PlannedNode) -> None:
-        self._change, self._hosts, self._node = change, hosts, node
+    def __init__(
+        self, change: Comparison, hosts: NodeHosts, lookup: ImageLookup, node: PlannedNode
+    ) -> None:
+        self._change, self._hosts, self._lookup, self._node = change, hosts, lookup, node
 
     def _note(self, reason: NoteReason, message: str) -> None:
         self._change.forecast.note(reason, message, self._node)
@@ -96,12 +99,6 @@ class DriverEdit:
                 " not rebooted, and its upgrade is called complete all the same"
             )
             self._note(NoteReason.MANUAL_STEP, message)
-        if self._change.is_single_node:
-            message = (
-                "the operator taints the only node, where KMM then cannot look for the new image."
-                f" The node has no driver until an admin removes taint {amd.UPGRADE_TAINT_KEY}"
-            )
-            self._note(NoteReason.MANUAL_STEP, message)
         if config.dra:
             message = (
                 "the AMD operator evicts no pod that holds a ResourceClaim. The node offers no GPU,"
@@ -114,6 +111,7 @@ class DriverEdit:
         if rival := self._rival(config):
             cause += f". With {key_of(rival.manifest)} on another version, no limit holds"
             limits = ()
+        self._lookup.taints(self._node, key_of(config.manifest), limits)
         return Impact(action, cause, limits, may=bool(taints) and action is Action.REBOOT)
 
     def _behind_claims(self, upgrade: Impact) -> Iterator[Impact]:

@@ -11,7 +11,7 @@ from gitops.kube.objects import Key, key_of, name_of, namespace_of, owner_of
 from gitops.kube.quoting import some
 from gitops.plan import olm, tolerations, workloads
 from gitops.plan.comparison import Comparison
-from gitops.plan.components.nvidia import dra, operands
+from gitops.plan.components.nvidia import claim_holders, dra, operands
 from gitops.plan.components.nvidia.driver import Rollout, release_steps, worst_rollout
 from gitops.plan.components.nvidia.setup import NodeSetup, setup_for
 from gitops.plan.forecast import Impact
@@ -49,10 +49,14 @@ class _GpuNodes:
                 self._forecast.note(note.reason, note.message)
             if rollout.evicts_under is not None:
                 yield from self._undeletable_pods(node, rollout, rollout.evicts_under)
+                claim_holders.note_upgrade(self._change, node)
             for impact in operands.impacts(self._change, old, new):
                 yield replace(impact, limits=()) if rollout.replaces_all else impact
             if old.uses_dra and new.uses_dra:
                 yield from dra.untolerated(node, old, new)
+                dra.note_lost_domains(self._change, node, old, new)
+                if rollout.replaces_all:
+                    claim_holders.note_replacement(self._change, node)
             if old.holds_gpus and new.holds_gpus:
                 owner = key_of((new.driver or new.policy).manifest)
                 yield from tolerations.no_longer_tolerated(
@@ -66,6 +70,7 @@ class _GpuNodes:
         elif new and new.holds_gpus:
             cause = f"{key_of(new.policy.manifest)} takes the nodes, and loads its driver"
             yield Impact(Action.DRIVER_RELOAD, cause)
+            claim_holders.note_return(self._change, node)
 
     def _driver(self, node: PlannedNode, old: NodeSetup, new: NodeSetup) -> Rollout:
         if old.workload != new.workload:
@@ -85,6 +90,7 @@ class _GpuNodes:
         elif new.driver:
             cause = f"{key_of(new.driver.manifest)} takes the nodes, and loads its driver"
             self._overlooked(node, new)
+            claim_holders.note_return(self._change, node)
         else:
             return Rollout()
         return Rollout([Impact(Action.DRIVER_RELOAD, cause)])

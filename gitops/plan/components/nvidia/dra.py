@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gitops.catalog import nvidia, operators
 from gitops.kube.fields import items
 from gitops.kube.objects import key_of
-from gitops.plan import olm, tolerations
+from gitops.plan import allocation, olm, tolerations
 from gitops.plan.comparison import Comparison
 from gitops.plan.components.nvidia.setup import NodeSetup
 from gitops.plan.edits import in_words
@@ -13,7 +13,7 @@ from gitops.plan.forecast import Impact
 from gitops.plan.model import Action, NoteReason
 from gitops.plan.nodes.node import PlannedNode
 from gitops.stack.field_effects import FieldEffect
-from gitops.stack.nvidia import policies_of
+from gitops.stack.nvidia import GpuCluster, policies_of
 
 _BY_HAND = "the pods to be restarted by hand: they read the ConfigMap as they start"
 
@@ -48,6 +48,15 @@ def note_departure(change: Comparison, node: PlannedNode) -> None:
             "the kubelet plugin may stop before NVIDIA's own pods that hold a claim, which then "
             f"stay Terminating. To be sure, first label the nodes {labels}"
         )
+        change.forecast.note(NoteReason.MANUAL_STEP, message, node)
+
+
+def note_lost_domains(
+    change: Comparison, node: PlannedNode, old: NodeSetup, new: NodeSetup
+) -> None:
+    was, now = (isinstance(s.policy, GpuCluster) and s.policy.compute_domains for s in (old, new))
+    if was and not now:
+        message = allocation.stop_claims_first(nvidia.COMPUTE_DOMAIN_DRIVER)
         change.forecast.note(NoteReason.MANUAL_STEP, message, node)
 
 
