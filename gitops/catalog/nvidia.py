@@ -79,6 +79,12 @@ DRA_RIVAL_GATES = (
     *(("DynamicMIG", other) for other in ("PassthroughSupport", DRA_HEALTH_GATE, "MPSSupport")),
     ("PassthroughSupport", DRA_HEALTH_GATE),
 )
+#: Nor with the first of a pair, and not the second.
+DRA_DEPENDENT_GATES = (
+    ("ComputeDomainCliques", "IMEXDaemonsWithDNSNames"),
+    ("DeviceMetadata", "PassthroughSupport"),
+)
+DRA_DEFAULT_GATES = ("ComputeDomainCliques", "IMEXDaemonsWithDNSNames")
 MULTI_NODE_NVLINK_CARDS = ("GB200", "GB300")
 
 # NVIDIA's network operator advertises NICs under the same prefix, by names that the site chooses.

@@ -25,6 +25,8 @@ ARCHITECTURE_LABEL = "kubernetes.io/arch"
 X86, ARM = "amd64", "arm64"
 #: An Arm kernel has some of these, by the size of its ordinary pages.
 HUGE_PAGE_SIZES = {X86: ("2M", "1G"), ARM: ("64K", "2M", "32M", "512M", "1G", "16G")}
+#: Only the Arm kernel with pages of 64 KiB has these, and it is not the default.
+SIZES_OF_64K_KERNEL = ("512M", "16G")
 
 #: With a pool's name, the label by which a KubeletConfig is meant to choose it.
 POOL_LABEL_PREFIX = "pools.operator." + _MCO

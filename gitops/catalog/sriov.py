@@ -20,3 +20,7 @@ RDMA_CNI = "rdma"
 def strips(kernel_argument: str) -> bool:
     """Whether the daemon removes it from a node, which it then reboots."""
     return kernel_argument in ("ib_core.netns_mode=0", "ib_core.netns_mode=1")
+
+
+#: What a node state says of a port with no carrier. Its daemon looks twice a minute.
+NO_LINK_SPEED = "-1 Mb/s"

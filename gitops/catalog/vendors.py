@@ -142,7 +142,7 @@ def is_transient_label(key: str) -> bool:
 #: In the kind or API group of an object that concerns devices.
 DEVICE_KIND_WORDS = re.compile(
     r"gpu|device|accelerat|fpga|rdma|sriov|nvidia|mellanox|amd\.com|intel\.com|habana|neuron"
-    r"|kmm\.|resource\.k8s\.io"
+    r"|kmm\.|resource\.k8s\.io|performanceprofile|machineosconfig"
 )
 
 

@@ -55,6 +55,8 @@ class Track:
     implied: list[str] = field(default_factory=list)
     #: True for what no spec can ask for: `implied` is then wanted beside what expectations name.
     is_always_counted: bool = False
+    #: How many of a resource its own objects call for, where no expectation gives a count.
+    at_least: Callable[[str], int] = lambda _: 0
     #: The pod whose log explains a wrong count.
     plugin_pod: Callable[[], Obj | None] = lambda: None
     #: A cause of a wrong count that is known without that log.

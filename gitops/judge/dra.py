@@ -181,6 +181,15 @@ class Published:
         known = (id_ for id_ in ids if cards.with_device(vendor.pci_id, id_))
         return seen.count(f"{vendor.pci_id}:{id_}" for id_ in known)
 
+    def _parts_for_cards(self, held: list[Device], wanted: int) -> list[str]:
+        """The partitions, where the group expects one device a card. A GPU keeps its MIG mode."""
+        vendor = DRA_DRIVERS[self.driver]
+        assert vendor.dra
+        stated = self.node.group.devices.items()
+        if wanted != sum(n or 0 for ids, n in stated if ids.lower().startswith(vendor.pci_id)):
+            return []
+        return [d.name for d in held if dra.device_type(d) not in (None, vendor.dra.whole_type)]
+
     def count(self) -> LinkResult | None:
         """Gives nothing where the Slices link has failed, which leaves nothing to count."""
         if self._problem():
@@ -200,6 +209,10 @@ class Published:
             finding = self._of_plugin(devices.COUNT_MISMATCH, message).about(subject)
             is_stated = self.driver in self.node.group.resources
             return finding if is_stated else nfd.as_reported(self.context, self.node, finding)
+        if parts := self._parts_for_cards(held, wanted):
+            message = f"{self.driver}: {wanted - len(parts)} whole GPUs, {wanted} expected"
+            message += f". Partitions: {some(parts, _NAMED)}"
+            return self._of_plugin(devices.COUNT_MISMATCH, message).about(subject)
         if unsure := next((words for _, words, bars in taints if bars is None), ""):
             return found(reasons.SELECTOR_NOT_EVALUATED, f"a device may have {unsure}")
         self.context.cannot_see(common.WORKLOAD_NOT_RUN)

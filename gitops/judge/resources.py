@@ -40,6 +40,8 @@ def _count(
     context: Context, node: JudgedNode, resource: str, wanted: int | None, track: Track
 ) -> LinkResult:
     allocatable, capacity = node.allocatable.get(resource, 0), node.capacity.get(resource, 0)
+    if wanted is None and (least := track.at_least(resource)) > capacity:
+        wanted = least
     # With no number to go by, a device that has turned unhealthy still shows against capacity.
     if allocatable == (capacity if wanted is None else wanted) >= capacity and allocatable > 0:
         context.cannot_see(common.WORKLOAD_NOT_RUN)

@@ -69,7 +69,8 @@ class Device:
         for key, typed in mapping(self.fields, "attributes").items():
             prefix, _, name = key.rpartition("/")
             if (prefix or self.driver) == domain:
-                found[name] = next((mapping(typed)[t] for t in _PLAIN_TYPES if t in typed), None)
+                values = mapping(typed)
+                found[name] = next((values[t] for t in _PLAIN_TYPES if t in values), None)
         return found
 
 

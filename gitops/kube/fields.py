@@ -10,7 +10,7 @@ from gitops.errors import BadInputError
 
 Obj = dict[str, Any]
 _T = TypeVar("_T")
-_TYPE_NAMES: dict[type, str] = {
+TYPE_NAMES: dict[type, str] = {
     dict: "a mapping",
     list: "a list",
     str: "text",
@@ -25,9 +25,9 @@ class MalformedError(BadInputError):
 
 
 def _malformed(path: tuple[str, ...], found: object, wanted: type) -> MalformedError:
-    found_name = _TYPE_NAMES.get(type(found), "empty")
+    found_name = TYPE_NAMES.get(type(found), "empty")
     place = ".".join(path) or "a value"
-    return MalformedError(f"{place} is {found_name}, and should be {_TYPE_NAMES[wanted]}")
+    return MalformedError(f"{place} is {found_name}, and should be {TYPE_NAMES[wanted]}")
 
 
 def _typed(obj: Obj | None, path: tuple[str, ...], wanted: type[_T]) -> _T | None:

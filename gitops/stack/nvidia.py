@@ -254,6 +254,10 @@ def rival_gates(gates: dict[str, bool]) -> str:
     for pair in nvidia.DRA_RIVAL_GATES:
         if all(map(gates.get, pair)):
             return f"the DRA driver does not start with both {' and '.join(pair)}"
+    in_force = dict.fromkeys(nvidia.DRA_DEFAULT_GATES, True) | gates
+    for gate, needed in nvidia.DRA_DEPENDENT_GATES:
+        if in_force.get(gate) and not in_force.get(needed):
+            return f"the DRA driver does not start with {gate} on and {needed} off"
     return ""
 
 

@@ -168,5 +168,5 @@ COMPONENT = Component(
         kinds.SRIOV_POOL_CONFIG: fields_under("", read="nodeSelector maxUnavailable rdmaMode"),
     },
     finalized_kinds=(kinds.SRIOV_NETWORK, kinds.SRIOV_IB_NETWORK, kinds.SRIOV_OPERATOR_CONFIG),
-    operator_namespace_kinds=(kinds.SRIOV_NODE_POLICY,),
+    operator_namespace_kinds=(kinds.SRIOV_NODE_POLICY, kinds.SRIOV_POOL_CONFIG),
 )

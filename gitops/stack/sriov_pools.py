@@ -8,7 +8,7 @@ from gitops.kube.selectors import Labels, selects
 
 
 def pool_configs_of(labels: Labels, configs: Iterable[Obj]) -> list[Obj]:
-    """Those that select a node. With more than one, the operator configures no node at all."""
+    """Those that select a node. With more than one, it gets no mode and is never drained."""
     return [
         config
         for config in configs

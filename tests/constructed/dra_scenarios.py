@@ -157,6 +157,17 @@ SCENARIOS = [
     ),
     on.fault("The slice has a GPU too many", "CountMismatch", listing(gpus(5))),
     on.fault(
+        "A GPU is still in MIG mode, with one instance",
+        "CountMismatch",
+        c.group(devices={"10de:20b5": 4}),
+        listing(gpus(3) + gpus(1, "mig")),
+        says="3 whole GPUs, 4 expected",
+    ),
+    on.fine(
+        "A device has an attribute with no value",
+        listing([{"name": "a", "attributes": {"b": None}}, *gpus(3)]),
+    ),
+    on.fault(
         "The slice lacks a GPU, and no count is stated",
         "CountMismatch",
         listing(gpus(3)),

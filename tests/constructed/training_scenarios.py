@@ -1,5 +1,7 @@
 """Tuned hosts, the RDMA mode, and AMD's NICs."""
 
+import json
+
 from tests.constructed import changes as c
 from tests.constructed.clusters import SRIOV
 from tests.constructed.parts import FEATURE, ROLE, host_spec
@@ -135,7 +137,60 @@ HOSTS += [
     )
 ]
 
+
+def _port_speed(speed, link_type="ETH"):
+    def change(world):
+        world.commit("SriovNetworkNodePolicy", "", "spec.isRdma", True)
+        world.get(*STATE)["status"]["interfaces"][0] |= {"linkSpeed": speed, "linkType": link_type}
+
+    return change
+
+
+def _ordered_range(span):
+    def change(world):
+        world.group["resources"] = {}
+        world.get(*STATE)["spec"]["interfaces"][0]["vfGroups"][0]["vfRange"] = span
+
+    return change
+
+
+def _attached_with(stated, made):
+    def change(world):
+        ipam = {"routes": ROUTES} | stated.get("ipam", {})
+        world.commit("SriovNetwork", "", "spec", stated | {"ipam": json.dumps(ipam)})
+        plugin = {"type": "sriov"} | made | {"ipam": {"routes": ROUTES} | made.get("ipam", {})}
+        world.set(*DEFINITION, json.dumps({"plugins": [plugin, {"type": "rdma"}]}))
+
+    return change
+
+
 RAILS = [
+    rails.fault("A rail's cable is out", "LinkDown", _port_speed("-1 Mb/s"), says="eno5"),
+    rails.fine("A rail has its link", _port_speed("400000 Mb/s")),
+    rails.fine("IPoIB has no carrier", _port_speed("-1 Mb/s", "IB")),
+    rails.fault(
+        "The plugin finds fewer VFs than were made, and no count is stated",
+        "CountMismatch",
+        _ordered_range("0-7"),
+        c.advertise("openshift.io/roce", 7),
+        says="7 allocatable, 8 expected",
+    ),
+    rails.fine("The plugin finds each VF, and no count is stated", _ordered_range("0-7")),
+    rails.fault(
+        "The attachment definition has the previous range",
+        "AttachmentMissing",
+        _attached_with({"ipam": {"range": "10.0.1.0/24"}}, {"ipam": {"range": "10.0.0.0/24"}}),
+        nodes=BOTH,
+        says="ipam.range",
+    ),
+    rails.fault(
+        "The attachment definition has the previous VLAN",
+        "AttachmentMissing",
+        _attached_with({"vlan": 100}, {"vlan": 0}),
+        nodes=BOTH,
+        says="vlan",
+    ),
+    rails.fine("The attachment definition has Git's VLAN", _attached_with(*[{"vlan": 100}] * 2)),
     rails.fault(
         "The node state says Succeeded, and the RDMA devices are shared",
         "RdmaModeWrong",

@@ -155,3 +155,11 @@ def test_a_device_kind_with_no_chain_is_named():
         world.sync({"apiVersion": f"{group}/v1", "kind": kind, "metadata": {"name": "a"}})
     said = {limit.reason: limit.message for limit in world.verdict().not_checked}
     assert said["KindNotJudged"].endswith("(QatPlugin.deviceplugin.intel.com)")
+
+
+@pytest.mark.parametrize("kind", ["PerformanceProfile", "MachineOSConfig"])
+def test_host_settings_that_no_link_proves_are_named(kind):
+    world = healthy("amd_containers")
+    world.sync(manifest(kind, "a", spec={}))
+    said = {limit.reason: limit.message for limit in world.verdict().not_checked}
+    assert kind in said["KindNotJudged"]

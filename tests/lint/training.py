@@ -40,6 +40,14 @@ def routed(gateway):
     return definition(type="whereabouts", range="10.0.0.0/24", routes=routes)
 
 
+def by_address(address):
+    return o.sriov_policy("vf", nicSelector={"rootDevices": [address]})
+
+
+def chaining(plugins):
+    return NETWORK | {"spec": NETWORK["spec"] | {"metaPlugins": plugins}}
+
+
 BARE = o.pool(nodes={"matchLabels": {ROLE + "gpu": ""}})
 POOL = BARE | {"metadata": {"name": "gpu", "labels": {LABEL + "gpu": ""}}}
 VFS = o.sriov_policy("vf", isRdma=True)
@@ -62,7 +70,19 @@ FAULTS = [
     ("refused-by-operator", kubelet(reservedSystemCPUs="3-0")),
     ("refused-by-operator", kubelet(memoryManagerPolicy="Static")),
     ("refused-by-operator", profile(reserved="0-3", isolated="3-63")),
-    ("refused-by-operator", image("a", "gpu"), image("b", "gpu")),
+    ("refused-by-operator", image("gpu", "gpu"), image("b", "gpu")),
+    ("refused-by-operator", kubelet(staticPodPath="/etc/pods")),
+    ("refused-by-operator", kubelet(maxPods="500")),
+    ("refused-by-operator", kubelet(reservedSystemCPUs=0)),
+    ("refused-by-operator", kubelet() | {"spec": kubelet()["spec"] | {"logLevel": 11}}),
+    ("ignored-field", kubelet(cpuManagerPolicie="static")),
+    ("ignored-field", kubelet(reservedSystemCPU="0-3")),
+    *(("refused-by-operator", mode(maxUnavailable=n)) for n in (0, -1, "2", "0%", "101%")),
+    ("refused-by-operator", mode(ovsHardwareOffloadConfig={"name": "offload"})),
+    *(("refused-by-operator", by_address(a)) for a in ("0000:4F:00.0", "4f:00.0")),
+    ("malformed", chaining('[{"type": "rdma"}]')),
+    ("misplaced-object", mode(), o.subscription("sriov-network-operator", "other")),
+    ("os-image-misnamed", image("layered", "gpu")),
     ("os-image-not-inherited", image("worker", "worker"), POOL),
     ("sriov-pool-unlimited", mode(maxUnavailable=None)),
     ("overlapping-selectors", mode(), mode(name="b")),
@@ -73,6 +93,12 @@ FAULTS = [
     ("bad-address", routed("10.1.0.1")),
 ]
 SOUND = {
+    "settings that only look alike": [kubelet(cpuManagerPolicyOptions={}, kubeReservedCgroup="/a")],
+    "a share of a pool, and a port by address": [
+        mode(maxUnavailable="100%"),
+        by_address("0000:4f:00.0"),
+    ],
+    "two chained plugins": [chaining('{"type": "tuning"}, {"type": "rdma"}')],
     "a KubeletConfig whose pool is elsewhere": [kubelet(pool="gpu", reservedSystemCPUs="0,2-3")],
     "a pool that repeats the worker's": [kubelet(maxPods=9), kubelet("b", "gpu", maxPods=9), POOL],
     "a profile of its pool": [profile(reserved="0-3", isolated="4-63"), POOL],

@@ -23,6 +23,7 @@ TUNED = LABELLED.group("host.kubelet", {"cpuManagerPolicy": "static"})
 RAILS = TUNED.group("rdma", {"sriov": {"rail": {"pciAddresses": ["18:00.0"], "vfs": 8}}}).set(
     "networks.rail", {"type": "sriov", "resource": "rail", "range": "10.0.0.0/24"}
 )
+OF_THE_GROUP = {"matchLabels": {"gpu-gitops/group": "gpu"}}
 ONE_BY_ONE, WORKERS = ["Reboot a,b,c x1"], "Reboot other workers"
 
 
@@ -54,6 +55,17 @@ def test_the_mode_meets_another_teams_pool_config():
     snapshot = cluster(RAILS, mode(name="all"))
     found = RAILS.to(RAILS.group("rdma.mode", "exclusive"), snapshot)
     assert "pool configs all and gpu at once" in notes(found)["NodeUnmanaged"]
+
+
+def test_a_node_in_two_pool_configs_loses_its_mode_even_for_a_moment():
+    exclusive = RAILS.group("rdma.mode", "exclusive")
+    renamed = exclusive.patch("SriovNetworkPoolConfig", "metadata.name", "other")
+    for after in (renamed, exclusive.add(mode(name="second", nodeSelector=OF_THE_GROUP))):
+        assert lines(exclusive.to(after)) == ["Reboot? a,b,c"]
+    modeless = [
+        each.patch("SriovNetworkPoolConfig", "spec.rdmaMode", GONE) for each in (exclusive, renamed)
+    ]
+    assert lines(modeless[0].to(modeless[1])) == []
 
 
 def test_a_route_is_for_new_pods():

@@ -41,6 +41,8 @@ def of_kind(body, kind):
         (nvidia("operands: {draDriver: {enabled: false}}"), "follows from allocation"),
         (nvidia("migStrategy: mixed"), "no effect on a GPUCluster"),
         (nvidia("draFeatureGates: {DynamicMIG: true, MPSSupport: true}"), "does not start"),
+        (nvidia("draFeatureGates: {DeviceMetadata: true}"), "PassthroughSupport off"),
+        (nvidia("draFeatureGates: {IMEXDaemonsWithDNSNames: false}"), "ComputeDomainCliques on"),
         (nvidia("computeDomains: true", a="nodes: [a], gpu: {model: T4}"), "no group that says"),
         ("operators: {amdGpu: {release: '1.4'}}\n" + groups(a=group("model: MI300X")), "1.5"),
         (

@@ -81,6 +81,12 @@ def test_an_arm_host_gets_no_iommu_argument_and_its_own_doca_image():
     assert doca.endswith("-arm64")
 
 
+@pytest.mark.parametrize(("size", "warns"), [("512M", True), ("1G", False)])
+def test_some_arm_pages_need_another_kernel(size, warns):
+    out = Rendered(groups(a=f"cpu: arm, host: {{hugepages: {{size: {size}, count: 4}}}}"))
+    assert ("64k-pages" in out.warnings) == warns
+
+
 EXCLUSIVE = f"rdma: {{mode: exclusive, {RAIL}}}"
 ON_RAIL = groups(a=f"rdma: {{{RAIL}}}")
 

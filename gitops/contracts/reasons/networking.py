@@ -28,6 +28,13 @@ VF_COUNT_WRONG = wait(
     Step.SETTLE,
     "the node's last order, if its daemon has not reported since",
 )
+LINK_DOWN = wait(
+    "LinkDown",
+    "The node state gives a RoCE port no speed, so it has no link. Its VFs are still advertised.",
+    "Check the port's cable and its switch: oc debug node/{node} -- chroot /host ip link",
+    Step.SETTLE,
+    "the node becoming Ready",
+)
 RDMA_MODE_WRONG = wait(
     "RdmaModeWrong",
     "The node state says Succeeded, and the kernel's RDMA devices are in the other mode.",
@@ -51,8 +58,8 @@ NO_ADDRESSES = wait(
 )
 LINK_STATE = blind_spot(
     "LinkState",
-    "Link state, addresses and the fabric are not in the API. A port that is down is still "
-    "advertised, and one matching port is enough for a shared resource.",
+    "Addresses and the fabric are not in the API, nor is the link of any port but an SR-IOV one "
+    "for RoCE. One that is down is still advertised, and one port is enough for a shared resource.",
     "Run ibdev2netdev on the node, and a bandwidth test between two pods",
 )
 DMA_BUF = blind_spot(

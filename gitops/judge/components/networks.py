@@ -13,7 +13,7 @@ from gitops.judge.nodes import JudgedNode
 from gitops.judge.operands.running import check_operand
 from gitops.judge.results import LinkResult, Subject, found, proved
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, items, strings, text
+from gitops.kube.fields import Obj, items, mapping, number, strings, text
 from gitops.kube.objects import annotation, key_of
 from gitops.stack.embedded import embedded
 from gitops.stack.networks import SRIOV_KINDS, SecondaryNetwork, main_plugin
@@ -29,9 +29,14 @@ def _stale_setting(attachment: Obj, network: SecondaryNetwork) -> str:
     isolates = has_rdma_plugin(text(network.manifest, "spec", "metaPlugins"))
     if isolates != has_rdma_plugin(text(attachment, "spec", "config")):
         return f"{'lacks' if isolates else 'still has'} the {sriov.RDMA_CNI} plugin"
-    has = items(main_plugin(config), "ipam", "routes")
-    routes = items(embedded(network.manifest, "spec", "ipam"), "routes")
-    return "has other routes than Git's" if has != routes else ""
+    plugin, ipam = main_plugin(config), embedded(network.manifest, "spec", "ipam")
+    has = mapping(plugin, "ipam")
+    if items(has, "routes") != items(ipam, "routes"):
+        return "has other routes than Git's"
+    stale = [f"ipam.{key}" for key in sorted(has.keys() & ipam.keys()) if has[key] != ipam[key]]
+    if "vlan" in plugin and number(plugin, "vlan") != number(network.manifest, "spec", "vlan"):
+        stale.append("vlan")
+    return f"has another {stale[0]} than Git's" if stale else ""
 
 
 def _attachment_fault(attachment: Obj | None, network: SecondaryNetwork) -> str:

@@ -17,9 +17,9 @@ from gitops.judge.operands.running import check_operand
 from gitops.judge.results import LinkResult, Subject, found, proved
 from gitops.judge.selection import nearest, selecting
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, items, number, text
+from gitops.kube.fields import Obj, flag, items, number, text
 from gitops.kube.objects import annotation, holds, key_of, name_of, namespace_of
-from gitops.stack.sriov import COMPONENT, SriovPolicy
+from gitops.stack.sriov import COMPONENT, SriovPolicy, vf_range
 from gitops.stack.sriov_pools import pool_configs_of, rdma_mode
 
 
@@ -112,6 +112,11 @@ def _port_problem(
         return found(
             reasons.VF_COUNT_WRONG, f"{name}: {message}", since, namespace=policy.namespace
         )
+    # IPoIB may have no carrier on a port whose RDMA works.
+    is_roce = flag(policy.manifest, "spec", "isRdma") and link_type == "eth"
+    if is_roce and text(port, "linkSpeed") == sriov.NO_LINK_SPEED:
+        message = f"{name} ({text(port, 'pciAddress')}) of {policy.resource} has no link"
+        return found(reasons.LINK_DOWN, message, node.since)
     return None
 
 
@@ -195,6 +200,16 @@ def _rdma_mode(
     return found(reasons.SRIOV_SYNCING, message, since, namespace=namespace)
 
 
+def _ordered_vfs(context: Context, node: JudgedNode, resource: str) -> int:
+    state = context.once(_states_by_node).get(node.name)
+    return sum(
+        len(vf_range(f"#{text(group, 'vfRange')}", 0)[1])
+        for order in items(state, "spec", "interfaces")
+        for group in items(order, "vfGroups")
+        if sriov.RESOURCE_PREFIX + text(group, "resourceName") == resource
+    )
+
+
 def _meant(context: Context, node: JudgedNode) -> list[SriovPolicy]:
     policies = [policy for policy in context.stack.of(SriovPolicy) if policy.vfs]
     chosen = selecting(node, policies)
@@ -238,6 +253,7 @@ class SriovChecks(ComponentChecks):
             placements=policies,
             provides=resources.__contains__,
             implied=resources,
+            at_least=partial(_ordered_vfs, context, node),
             plugin_pod=partial(pod_of, context, node, plugin),
             closing=[("RdmaMode", partial(_rdma_mode, context, node, configs, home))],
         )

@@ -39,6 +39,8 @@ def not_json(obj: Obj, manifests: ManifestSet) -> Faults:
 def meta_plugins(obj: Obj, _: ManifestSet) -> Faults:
     """The operator pastes them into a list, so they are objects with commas between them."""
     try:
-        require_json({"metaPlugins": f"[{text(obj, 'spec', 'metaPlugins')}]"}, "metaPlugins")
+        if (plugins := text(obj, "spec", "metaPlugins")).lstrip().startswith("["):
+            raise MalformedError("metaPlugins is a list, and should have no brackets around it")
+        require_json({"metaPlugins": f"[{plugins}]"}, "metaPlugins")
     except MalformedError as fault:
         yield Fault(str(fault), ("spec", "metaPlugins"))

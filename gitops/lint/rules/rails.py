@@ -1,8 +1,10 @@
 """The RDMA mode and the networks that depend on it, and hand-written attachment definitions."""
 
+import re
+
 from gitops.catalog import sriov
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, dig, mapping, text
+from gitops.kube.fields import Obj, dig, mapping, strings, text
 from gitops.kube.objects import annotation, key_of, name_of
 from gitops.lint.findings import warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
@@ -25,6 +27,8 @@ ALL_AT_ONCE = warning(
     "Set maxUnavailable",
 )
 _RESOURCE = ("metadata", "annotations", sriov.RESOURCE_ANNOTATION)
+_SHARE = re.compile(r"0*(?:[1-9]\d?|100)%", re.ASCII)
+_ADDRESS = re.compile(r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
 
 
 def _is_for_nodes(config: Obj) -> bool:
@@ -35,6 +39,33 @@ def _is_for_nodes(config: Obj) -> bool:
 def unlimited(config: Obj, _: ManifestSet) -> Faults:
     if _is_for_nodes(config) and dig(config, "spec", "maxUnavailable") is None:
         yield Fault("with no maxUnavailable, all its nodes go at once", ("spec",))
+
+
+@checks(REFUSED, kinds.SRIOV_POOL_CONFIG)
+def unusable_pool(config: Obj, _: ManifestSet) -> Faults:
+    place = ("spec", "maxUnavailable")
+    limit = dig(config, *place)
+    if not _is_for_nodes(config):
+        if limit is not None or dig(config, "spec", "nodeSelector") is not None:
+            message = "the webhook refuses a nodeSelector or maxUnavailable beside OVS offload"
+            yield Fault(message, ("spec", "ovsHardwareOffloadConfig"), "Make two configs of it")
+    elif limit == 0:
+        yield Fault("with maxUnavailable 0, no node is ever drained", place, "Use 1 or more")
+    elif limit is not None and not (limit > 0 if isinstance(limit, int) else _is_share(limit)):
+        message = f"the webhook refuses maxUnavailable {limit!r}"
+        yield Fault(message, place, "Use a number without quotes, or a share from 1% to 100%")
+
+
+def _is_share(limit: object) -> bool:
+    return bool(_SHARE.fullmatch(str(limit)))
+
+
+@checks(REFUSED, kinds.SRIOV_NODE_POLICY)
+def unmatched_address(policy: Obj, _: ManifestSet) -> Faults:
+    place = ("spec", "nicSelector", "rootDevices")
+    for address in (a for a in strings(policy, *place) if not _ADDRESS.fullmatch(a)):
+        fix = "Write it whole and in lower case, as 0000:4f:00.0"
+        yield Fault(f"{address!r} is compared as text, and matches no port", place, fix)
 
 
 @checks(OVERLAP, kinds.SRIOV_POOL_CONFIG)

@@ -1,13 +1,26 @@
 """KubeletConfigs, PerformanceProfiles and MachineOSConfigs, and the pools that they are for."""
 
+from difflib import get_close_matches
+
 from gitops.catalog import openshift
+from gitops.catalog.kubelet import MOST_VERBOSE, OPERATORS_OWN, SETTING_TYPES
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, dig, flag, mapping, text, text_map, text_or_number
+from gitops.kube.fields import (
+    TYPE_NAMES,
+    Obj,
+    dig,
+    flag,
+    mapping,
+    number,
+    text,
+    text_map,
+    text_or_number,
+)
 from gitops.kube.objects import key_of, name_of
 from gitops.kube.selectors import describe
 from gitops.lint.findings import warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
-from gitops.lint.rules.shared import REFUSED
+from gitops.lint.rules.shared import IGNORED_FIELD, REFUSED
 from gitops.stack import kubelet
 
 NO_POOL = warning(
@@ -26,10 +39,15 @@ NOT_LAYERED = warning(
     "A MachineOSConfig is for `worker`, and a custom pool has none, so its nodes lose that image.",
     "Add a MachineOSConfig for the custom pool",
 )
+NOT_THE_POOLS_NAME = warning(
+    "os-image-misnamed",
+    "A MachineOSConfig does not have its pool's name. The API server refuses to create such a one.",
+    "Give it the name of its pool",
+)
 _SELECTOR = ("spec", "machineConfigPoolSelector")
 _SETTINGS = ("spec", "kubeletConfig")
 _TUNERS = (kinds.KUBELET_CONFIG, kinds.PERFORMANCE_PROFILE)
-_OPERATORS_OWN = ("cgroupDriver", "clusterDNS", "clusterDomain", "featureGates")
+_NEAR_MISS = 0.88
 #: The operator passes any other word on, and the kubelet then does not start.
 _WORDS = {
     "cpuManagerPolicy": ("none", "static"),
@@ -53,8 +71,14 @@ def unusable_settings(obj: Obj, _: ManifestSet) -> Faults:
     settings = mapping(obj, *_SETTINGS)
     if not any(mapping(obj, *_SELECTOR).values()):
         yield Fault("with no selector it chooses no pool", _SELECTOR, "Select the pool's label")
-    for field in filter(settings.get, _OPERATORS_OWN):
+    for field in filter(settings.get, OPERATORS_OWN):
         yield Fault(f"the operator refuses {field}", (*_SETTINGS, field), "Remove it")
+    for field, wanted in SETTING_TYPES.items():
+        if settings.get(field) is not None and type(settings[field]) is not wanted:
+            message = f"the operator cannot decode {field}, which should be {TYPE_NAMES[wanted]}"
+            yield Fault(message, (*_SETTINGS, field), "Correct it")
+    if not 0 <= number(obj, "spec", "logLevel") <= MOST_VERBOSE:
+        yield Fault(f"the operator takes no logLevel beyond {MOST_VERBOSE}", ("spec", "logLevel"))
     if settings.get("systemReserved") and flag(obj, "spec", "autoSizingReserved"):
         yield Fault("the operator refuses autoSizingReserved beside systemReserved", _SETTINGS)
     for field, words in _WORDS.items():
@@ -66,6 +90,16 @@ def unusable_settings(obj: Obj, _: ManifestSet) -> Faults:
     if settings.get("memoryManagerPolicy") == "Static" and not settings.get("reservedMemory"):
         message = "the kubelet does not start with a Static memory manager and no reservedMemory"
         yield Fault(message, (*_SETTINGS, "memoryManagerPolicy"), "Add reservedMemory")
+
+
+@checks(IGNORED_FIELD, kinds.KUBELET_CONFIG)
+def misspelt_setting(obj: Obj, _: ManifestSet) -> Faults:
+    """No schema covers the settings. The operator ignores their case, and drops unknown ones."""
+    known = {name.lower(): name for name in SETTING_TYPES}
+    for field in (field for field in mapping(obj, *_SETTINGS) if field.lower() not in known):
+        for meant in get_close_matches(field.lower(), known, 1, _NEAR_MISS):
+            fix = f"Write {known[meant]}"
+            yield Fault(f"the kubelet has no setting {field}", (*_SETTINGS, field), fix)
 
 
 @checks(REFUSED, kinds.PERFORMANCE_PROFILE)
@@ -130,6 +164,12 @@ def second_image(obj: Obj, manifests: ManifestSet) -> Faults:
         if _layered_pool(other) == _layered_pool(obj):
             message = f"pool {_layered_pool(obj)} has MachineOSConfig {name_of(other)} already"
             yield Fault(message, ("spec", "machineConfigPool"), "Keep one, with the pool's name")
+
+
+@checks(NOT_THE_POOLS_NAME, kinds.MACHINE_OS_CONFIG)
+def misnamed_image(obj: Obj, manifests: ManifestSet) -> Faults:
+    if (pool := _layered_pool(obj)) and not manifests.desired.get(kinds.MACHINE_OS_CONFIG, pool):
+        yield Fault(f"it is for pool {pool}", ("metadata", "name"), f"Name it {pool}")
 
 
 @checks(NOT_LAYERED, kinds.MACHINE_OS_CONFIG)

@@ -16,6 +16,11 @@ def _huge_pages(name: str, group: NodeGroup) -> Iterator[SpecFinding]:
     if pages.size not in (sizes := openshift.HUGE_PAGE_SIZES[group.architecture]):
         message = f"an x86 CPU has pages of {' and '.join(sizes)} alone"
         yield SpecFinding((*path, "size"), message, "for an Arm host, say cpu: arm")
+    elif pages.size in openshift.SIZES_OF_64K_KERNEL:
+        message = f"the default Arm kernel has no pages of {pages.size}, and reserves none"
+        yield warning(
+            (*path, "size"), message, "use 1G, or a MachineConfig's kernelType: 64k-pages"
+        )
     names = {argument.partition("=")[0] for argument in pages.arguments}
     if twice := [a for a in group.host.kernel_arguments if a.partition("=")[0] in names]:
         yield SpecFinding(path, f"kernelArguments has {twice[0]} too", "keep one of the two")

@@ -41,14 +41,13 @@ def step(cluster):
     policies = cluster.all("SriovNetworkNodePolicy", space)
     for node in cluster.nodes():
         if has_labels(node, selector):
-            if len(pools := _pools_of(cluster, node)) > 1:
-                break
+            pools = _pools_of(cluster, node)
             state = cluster.ensure(new(STATE, name(node), space, owner=config, spec={}))
             wanted = _wanted(
                 state, [p for p in policies if has_labels(node, p["spec"]["nodeSelector"])]
             )
             cluster.patch(state, {"spec": {"interfaces": wanted or None}})
-            mode = dig(pools[0], "spec.rdmaMode") if pools else None
+            mode = dig(pools[0], "spec.rdmaMode") if len(pools) == 1 else None
             cluster.patch(state, {"spec": {"system": {"rdmaMode": mode} if mode else None}})
             cluster.label(node, {f"{PREFIX}device-plugin": "Enabled" if wanted else "Disabled"})
     for kind, plugin in (("SriovNetwork", "sriov"), ("SriovIBNetwork", "ib-sriov")):
@@ -62,8 +61,9 @@ def _pools_of(cluster, node):
 
 
 def _has_room(cluster, node):
-    """Nodes of no pool go one at a time. A pool with no limit has none."""
-    pools = _pools_of(cluster, node)
+    """Nodes of no pool go one at a time. A pool with no limit has none. Two pools drain none."""
+    if len(pools := _pools_of(cluster, node)) > 1:
+        return False
     peers = [other for other in cluster.nodes() if _pools_of(cluster, other) == pools]
     busy = sum(annotations(other).get(PHASES[0], "Idle") != "Idle" for other in peers)
     return busy < share(dig(pools[0], "spec.maxUnavailable", "100%") if pools else 1, len(peers))

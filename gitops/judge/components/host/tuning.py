@@ -70,7 +70,6 @@ def _wanted_files(context: Context, pool: str) -> dict[str, str] | LinkResult:
         made = _made_for(context, manifest, source)
         if isinstance(made, LinkResult):
             return made
-        # One that sets only a log level writes no such file.
         if digest := _kubelet_file(host_config(made)):
             files[digest] = str(key_of(manifest))
     return files

@@ -103,7 +103,20 @@ def _kernel_arguments(
         yield Impact(Action.REBOOT, cause, new.limits)
     elif new.runs and new.rdma_mode != (old.rdma_mode if old.runs else ""):
         cause = f"the SR-IOV config daemon sets the RDMA mode to {new.rdma_mode or 'the default'}"
-        yield Impact(Action.REBOOT, cause, new.limits, may=not old.runs)
+        # No node is drained while it is in two pools.
+        is_contested = any(len(daemon.pool_configs) > 1 for daemon in (old, new))
+        yield Impact(Action.REBOOT, cause, new.limits, may=is_contested or not old.runs)
+
+
+def _renamed_pool(change: Comparison, old: Daemon, new: Daemon) -> Iterator[Impact]:
+    """A syncer applies before it prunes, so for a while two pool configs select the node."""
+    gone, come = (
+        [key for key in keys if key.is_a(kinds.SRIOV_POOL_CONFIG) and key.name in end.pool_configs]
+        for keys, end in ((map(key_of, change.pruned), old), (change.edits.added, new))
+    )
+    if gone and come and new.runs and new.rdma_mode and new.rdma_mode == old.rdma_mode:
+        cause = f"the operator clears the RDMA mode while {come[0]} stands beside {gone[0]}"
+        yield Impact(Action.REBOOT, cause, new.limits, may=True)
 
 
 def _plugin(change: Comparison, node: PlannedNode, old: Daemon, new: Daemon) -> Iterator[Impact]:
@@ -155,6 +168,7 @@ def forecast(change: Comparison) -> None:
             message = f"in SR-IOV pool configs {both} at once, so the operator applies neither"
             change.forecast.note(NoteReason.NODE_UNMANAGED, message, node)
         impacts = [*_kernel_arguments(hosts, node, old, new), *_plugin(change, node, old, new)]
+        impacts += _renamed_pool(change, old, new)
         if old.selects_node or new.selects_node or is_edited:
             impacts += _functions(change, node, old, new)
         for impact in impacts:

@@ -29,7 +29,7 @@ class Daemon:
     selector: dict[str, str]
     labels: Labels
     policies: list[SriovPolicy]
-    #: The names of those that select the node. Two stop the operator.
+    #: The names of those that select the node. With two, the operator clears its RDMA mode.
     pool_configs: list[str]
     rdma_mode: str
     #: How many nodes are drained at one time.
@@ -79,6 +79,6 @@ class SriovSetup:
             labels=labels,
             policies=[policy for policy in self._policies if has_labels(policy.selector, labels)],
             pool_configs=sorted(map(name_of, pools)),
-            rdma_mode=rdma_mode(pool),
+            rdma_mode=rdma_mode(pool) if len(pools) == 1 else "",
             limits=rollouts.limits(settings, maxUnavailable=0 if pool else 1),
         )
