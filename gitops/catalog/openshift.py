@@ -17,6 +17,7 @@ MASTER_POOL = "master"
 WORKER_POOL = "worker"
 BUILT_IN_POOLS = (MASTER_POOL, WORKER_POOL)
 NODE_ROLE_PREFIX = "node-role.kubernetes.io/"
+WORKER_LABEL = NODE_ROLE_PREFIX + WORKER_POOL
 #: A node with one of these stays in `master`, whatever pool selects it.
 CONTROL_PLANE_LABELS = (NODE_ROLE_PREFIX + MASTER_POOL, NODE_ROLE_PREFIX + "control-plane")
 MAX_LABEL_VALUE = 63

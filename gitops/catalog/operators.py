@@ -79,5 +79,7 @@ VIRTUALIZATION = Operator(
 )
 
 OPERATORS = (NFD, KMM, AMD_GPU, NVIDIA_GPU, NVIDIA_NETWORK, SRIOV, VIRTUALIZATION)
+#: Those whose own pod selects a control plane node.
+ON_CONTROL_PLANE = (SRIOV,)
 BY_KEY = {operator.key: operator for operator in OPERATORS}
 BY_PACKAGE = {operator.package: operator for operator in OPERATORS}

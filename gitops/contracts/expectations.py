@@ -84,6 +84,7 @@ class GroupExpectation(Contract):
         description="Labels that each node must carry for the operators to select it.",
     )
     pool: str | None = Field(None, description="The MachineConfigPool that its nodes belong in.")
+    node_pool: str | None = Field(None, description="Its entry in `nodePools`.")
     rollout: Literal["automatic", "manual"] = Field(
         "automatic", description="Under `manual`, a working node may stay on the previous driver."
     )
@@ -104,11 +105,19 @@ class GroupExpectation(Contract):
         return frozenset(self.nodes or ())
 
 
+class NodePoolSettings(Contract):
+    machine_configs: dict[str, dict[str, Any]] = Field(
+        default_factory=dict, description="The `spec` of each MachineConfig, by its name."
+    )
+    kubelet: dict[str, Any] = Field(default_factory=dict, description="The kubelet's settings.")
+
+
 class Expectations(Contract):
     api_version: Literal["gpu-gitops/v1"] = Field("gpu-gitops/v1", description="The format.")
     kind: Literal["Expectations"] = Field("Expectations", description="The document's kind.")
     cluster: str = Field(min_length=1, description="The name that verdicts carry.")
     openshift: str | None = Field(None, description="The OpenShift release rendered for.")
+    topology: str | None = Field(None, description="`hosted` where the control plane is.")
     defaults: int = Field(1, description="The edition rendered under, which `import` keeps.")
     operator_namespaces: dict[str, str] = Field(
         default_factory=dict,
@@ -121,6 +130,10 @@ class Expectations(Contract):
     added_groups: dict[str, GroupExpectation] = Field(
         default_factory=dict,
         description="In place of `nodeGroups`: groups beside the nodes that the manifests select.",
+    )
+    node_pools: dict[str, NodePoolSettings] = Field(
+        default_factory=dict,
+        description="A hosted cluster's host settings, as its NodePools are to hold them.",
     )
     maintenance: dict[str, Maintenance] = Field(
         default_factory=dict, description="Nodes that stay out of the top state for a time."
@@ -147,6 +160,10 @@ class Expectations(Contract):
     def lists_every_node(self) -> bool:
         """Whether a node that is in no group is none of Git's concern."""
         return bool(self.node_groups and not self.added_groups)
+
+    @property
+    def is_hosted(self) -> bool:
+        return self.topology == "hosted"
 
     def deadline(self, step: Step) -> timedelta:
         return self.deadlines.get(step, DEFAULT_DEADLINES[step])

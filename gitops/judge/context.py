@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Hashable
 from datetime import datetime
+from functools import cached_property
 from typing import Any, TypeVar
 
-from gitops.catalog import marks
+from gitops.catalog import hosted, marks
 from gitops.contracts.expectations import Step
 from gitops.contracts.reasons import Reason
 from gitops.contracts.verdict import DriftType, Limit, Notice
@@ -12,7 +13,7 @@ from gitops.drift import DriftReport
 from gitops.judge.evidence import Evidence
 from gitops.judge.hot_fixes import drifted_key, modified_paths, stack_in_force
 from gitops.kube import kinds
-from gitops.kube.fields import Obj
+from gitops.kube.fields import Obj, dig
 from gitops.kube.objects import kind_of, name_of, namespace_of
 from gitops.kube.snapshot import Snapshot, UnreadError
 from gitops.stack.desired import Desired, is_rendered
@@ -72,6 +73,14 @@ class Context:
     @property
     def live_expectations(self) -> Obj | None:
         return self.snapshot.unnoted.peek(kinds.CONFIG_MAP, marks.EXPECTATIONS_NAME)
+
+    @cached_property
+    def is_hosted(self) -> bool:
+        """Whether the control plane is. Hand-written manifests do not say so, but the nodes do."""
+        marks = (dig(n, "metadata", "labels") for n in self.snapshot.unnoted.known(kinds.NODE))
+        return self.expectations.is_hosted or any(
+            isinstance(labels, dict) and hosted.NODE_POOL_LABEL in labels for labels in marks
+        )
 
     def is_within(self, step: Step, since: datetime | None) -> bool:
         """A clock from the future would hold a deadline off for as long as it is ahead."""

@@ -7,7 +7,7 @@ from gitops.catalog.vendors import GPU_VENDORS
 from gitops.contracts.reasons import devices as reasons
 from gitops.judge import dra, nfd, timestamps
 from gitops.judge.components import CHECKS
-from gitops.judge.components.host import pools
+from gitops.judge.components.host import node_pools, pools
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.operands.pods import holds_driver
@@ -140,6 +140,8 @@ def _pool(context: Context, node: JudgedNode) -> list[str]:
 
 def _shared_settings(context: Context, node: JudgedNode) -> list[str]:
     """A node that stays in its pool has the group's host settings until that pool reboots."""
+    if context.expectations.is_hosted:
+        return node_pools.left_behind(context, node)
     for pool in pools.membership(context, node.labels):
         taken = pool.takes(context.snapshot.known(kinds.MACHINE_CONFIG))
         if leaving := [key for key in map(key_of, taken) if key in context.orphans]:

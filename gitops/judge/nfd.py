@@ -98,6 +98,11 @@ def _report(context: Context, node: JudgedNode, namespace: str) -> Obj | None:
     return next(iter(reports), None)
 
 
+def report_of(context: Context, node: JudgedNode) -> Obj | None:
+    """The node's NodeFeature."""
+    return _report(context, node, context.once(home))
+
+
 def _read_features(context: Context, node: JudgedNode) -> Features:
     namespace, worker = context.once(home), worker_of(context, node)
     reported = mapping(_report(context, node, namespace), "spec", "features")

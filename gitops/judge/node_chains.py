@@ -11,7 +11,7 @@ from gitops.contracts.verdict import SEVERITY, Check
 from gitops.judge import labels, nfd
 from gitops.judge.chain import Link, Role, Track, fold, run_link, to_check
 from gitops.judge.components import CHECKS, networks
-from gitops.judge.components.host import pools, tuning
+from gitops.judge.components.host import node_pools, pools, tuning
 from gitops.judge.components.host.health import failed_monitor
 from gitops.judge.components.host.state import check_host
 from gitops.judge.context import Context
@@ -73,6 +73,7 @@ def _tracks(context: Context, node: JudgedNode) -> list[Track]:
     host.links += [
         ("Health", partial(failed_monitor, context, node)),
         ("Hardware", partial(nfd.missing_worker, context, node)),
+        ("NodePool", partial(node_pools.check_node_pool, context, node)),
         ("Hardware", partial(labels.check_group_hardware, context, node)),
     ]
     host.closing += tuning.links(context, node)

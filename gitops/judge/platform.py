@@ -17,7 +17,7 @@ def prerequisites(context: Context) -> list[str]:
         return []
     if not context.snapshot.serves(kinds.CLUSTER_OPERATOR):
         return []
-    has_pools = context.snapshot.serves(kinds.MACHINE_CONFIG_POOL)
+    has_pools = context.snapshot.serves(kinds.MACHINE_CONFIG_POOL) and not context.is_hosted
     needed = {"service-ca": True, "machine-config": has_pools, "image-registry": builds}
     return [name for name, is_needed in needed.items() if is_needed]
 

@@ -58,6 +58,8 @@ class Comparison:
 
     @cached_property
     def is_single_node(self) -> bool:
+        if self.after.desired.expectations.is_hosted:
+            return False
         return len(self.nodes) == 1 if self.snapshot else self._topology == SINGLE_NODE
 
     @property

@@ -13,6 +13,7 @@ from gitops.render import (
     kubevirt,
     networks,
     nfd,
+    node_pools,
     nvidia,
     olm,
     rdma,
@@ -27,7 +28,7 @@ from gitops.spec.models.cluster import Cluster
 
 #: Each has `render(out: Rendering) -> None`, and sees what those before it added.
 _RENDERERS = (
-    *(expectations, olm, host, nfd, kmm, amd, nvidia, driver_objects),
+    *(expectations, olm, host, node_pools, nfd, kmm, amd, nvidia, driver_objects),
     *(rdma, sriov, kubevirt, networks, reconciler, delivery),
 )
 

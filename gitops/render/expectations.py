@@ -1,5 +1,7 @@
 """The ConfigMap that tells the judge what no operator's object says."""
 
+from collections.abc import Container
+
 from gitops.catalog import marks
 from gitops.kube import kinds, units
 from gitops.kube.fields import Obj
@@ -10,26 +12,32 @@ from gitops.render.waves import Wave
 from gitops.spec import hosts, installation, usage
 from gitops.spec.labels import labelling
 from gitops.spec.models.cluster import Cluster
+from gitops.spec.node_pools import node_pools
 from gitops.spec.resources import devices_of, resources_of
 from gitops.spec.vendors import vendor_of
 
 
-def _group(spec: Cluster, name: str) -> Obj:
+def _group(spec: Cluster, name: str, with_settings: Container[str]) -> Obj:
     group = spec.node_groups[name]
     members: Obj = {"nodes": sorted(group.nodes or ())}
     if group.selector:
         members = {"selector": dict(sorted(group.selector.items())), "minNodes": group.min_nodes}
     resources = resources_of(group)
+    if (node_pool := hosts.pool_of(spec, name)) in with_settings and (
+        group.present or not group.pool
+    ):
+        members["nodePool"] = node_pool
     if not group.present:
         pool = hosts.pool_of(spec, name) if hosts.has_own_pool(spec, group) else None
         return members | given(state=group.state, resources=dict.fromkeys(resources, 0), pool=pool)
+    has_pool = hosts.host_needs(spec, group) and not spec.openshift.is_hosted
     doca = group.rdma.driver
     rollouts = (group.gpu and vendor_of(group.gpu).rollout(spec, group.gpu), doca and doca.rollout)
     return members | given(
         resources=resources,
         devices=devices_of(group),
         labels=labelling(spec, name).expected,
-        pool=hosts.pool_of(spec, name) if hosts.host_needs(spec, group) else None,
+        pool=hosts.pool_of(spec, name) if has_pool else None,
         rollout="manual" if "manual" in rollouts else None,
     )
 
@@ -41,16 +49,19 @@ def _document(spec: Cluster) -> Obj:
         if not installation.is_installed(spec, operator)
         or spec.omits(kinds.SUBSCRIPTION, operator.key)
     }
-    groups = {name: _group(spec, name) for name in spec.described_groups}
+    settings = node_pools(spec)
+    groups = {name: _group(spec, name, settings) for name in spec.described_groups}
     return given(
         apiVersion=marks.API_VERSION,
         kind="Expectations",
         cluster=spec.name,
         openshift=spec.openshift.version,
+        topology=spec.openshift.topology if spec.openshift.is_hosted else None,
         defaults=spec.defaults if spec.defaults > 1 else None,
         operatorNamespaces=None if spec.adopted else elsewhere,
         nodeGroups=None if spec.adopted else groups,
         addedGroups=groups if spec.adopted else None,
+        nodePools={name: given(**pool.model_dump()) for name, pool in settings.items()},
         maintenance={
             node: excuse.model_dump(mode="json")
             for node, excuse in sorted(spec.maintenance.items())

@@ -6,7 +6,7 @@ What goes into a MachineConfig is frozen, byte for byte: any change reboots ever
 from collections import defaultdict
 
 from gitops.catalog import marks, openshift
-from gitops.kube import ignition, kinds
+from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.render.parts import count_or_percent, given, one_of
 from gitops.render.rendering import Rendering
@@ -30,7 +30,7 @@ def _kubelet_config(out: Rendering, identity: str, pool: str, kubelet: Kubelet) 
 
 
 def _machine_configs(out: Rendering, identity: str, pool: str, needs: list[HostNeeds]) -> None:
-    kubelet = next((need.host.kubelet for need in needs if need.host.kubelet), None)
+    kubelet = hosts.kubelet_of(needs)
     # A KubeletConfig fails until its pool exists. The operator makes one reboot of all that comes
     # within five seconds, so the three share a wave.
     wave = Wave.POOLS if kubelet else Wave.MACHINE_CONFIGS
@@ -40,17 +40,10 @@ def _machine_configs(out: Rendering, identity: str, pool: str, needs: list[HostN
         out.add(kind, identity, wave, why, {"spec": spec}, name=name, labels=role)
 
     content = content_of(needs)
-    files = [
-        ignition.encode_file(path, text.encode(), mode)
-        for path, (text, mode) in sorted(content.files.items())
-    ]
-    if files or content.arguments:
-        config = given(ignition={"version": ignition.VERSION}, storage=given(files=files))
+    if content.files or content.arguments:
         why = f"All host settings of pool {pool}, so that a change costs its nodes one reboot."
-        spec = given(kernelArguments=content.arguments, config=config)
-        add(identity, why, spec, f"99-{identity}-gpu-gitops")
-    kept = {name: spec for need in needs for name, spec in need.host.machine_configs.items()}
-    for name, spec in sorted(kept.items()):
+        add(identity, why, content.as_spec(), f"99-{identity}-gpu-gitops")
+    for name, spec in sorted(hosts.kept_configs(needs).items()):
         add(name, f"Kept as it was, so that the nodes of pool {pool} do not reboot.", spec)
     if kubelet:
         _kubelet_config(out, identity, pool, kubelet)
@@ -96,7 +89,7 @@ def _registry(out: Rendering) -> None:
 def render(out: Rendering) -> None:
     spec = out.spec
     shared: dict[str, list[HostNeeds]] = defaultdict(list)
-    for name, group in spec.groups.items():
+    for name, group in () if spec.openshift.is_hosted else spec.groups.items():
         pool, needs = hosts.pool_of(spec, name), hosts.host_needs(spec, group)
         if hosts.has_own_pool(spec, group):
             # An absent group keeps its MachineConfig, or its nodes could reboot twice to leave.

@@ -1,6 +1,6 @@
 """A Namespace, an OperatorGroup and a Subscription for each operator that we install."""
 
-from gitops.catalog import operators
+from gitops.catalog import openshift, operators
 from gitops.catalog.operators import Operator
 from gitops.kube import kinds
 from gitops.render.parts import given
@@ -26,6 +26,9 @@ def _operator_group(out: Rendering, operator: Operator, namespace: str) -> None:
 
 def _subscription(out: Rendering, operator: Operator, namespace: str) -> None:
     settings = installation.settings_of(out.spec, operator)
+    config = settings.config
+    if out.spec.openshift.is_hosted and operator in operators.ON_CONTROL_PLANE:
+        config = {"nodeSelector": {openshift.WORKER_LABEL: ""}} | (config or {})
     spec = given(
         name=operator.package,
         channel=installation.channel_of(out.spec, operator),
@@ -33,7 +36,7 @@ def _subscription(out: Rendering, operator: Operator, namespace: str) -> None:
         sourceNamespace=settings.catalog_namespace,
         installPlanApproval=settings.approval,
         startingCSV=settings.starting_csv,
-        config=settings.config,
+        config=config,
     )
     out.add(
         kinds.SUBSCRIPTION,

@@ -6,10 +6,12 @@ The files and arguments are frozen: a change reboots fleets.
 from dataclasses import dataclass
 
 from gitops.catalog import openshift, rdma
-from gitops.kube import kinds
+from gitops.kube import ignition, kinds
+from gitops.kube.fields import Obj
 from gitops.kube.ignition import DEFAULT_MODE
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.models.groups import Host, NodeGroup
+from gitops.spec.models.tuning import Kubelet
 from gitops.spec.vendors import vendor_of
 from gitops.spec.vendors.vendor import GpuHostNeeds
 
@@ -64,9 +66,11 @@ def has_own_pool(spec: Cluster, group: NodeGroup) -> bool:
 
 
 def pool_of(spec: Cluster, name: str) -> str:
-    """The pool that the group's nodes are in, as far as the spec tells."""
+    """The pool or NodePool that the group's nodes are in, as far as the spec tells."""
     group = spec.node_groups[name]
-    if spec.openshift.topology != "standard":
+    if spec.openshift.is_hosted:
+        return group.pool or name
+    if spec.openshift.is_all_masters:
         return openshift.MASTER_POOL
     if has_own_pool(spec, group):
         return spec.name_of(kinds.MACHINE_CONFIG_POOL, name)
@@ -94,6 +98,16 @@ class HostContent:
     arguments: list[str]
     #: Text and mode, by path.
     files: dict[str, tuple[str, int]]
+
+    def as_spec(self) -> Obj:
+        """The `spec` of a MachineConfig."""
+        files = [
+            ignition.encode_file(path, text.encode(), mode)
+            for path, (text, mode) in sorted(self.files.items())
+        ]
+        config: Obj = {"ignition": {"version": ignition.VERSION}}
+        config |= {"storage": {"files": files}} if files else {}
+        return ({"kernelArguments": self.arguments} if self.arguments else {}) | {"config": config}
 
 
 def derived_content(needs: list[HostNeeds]) -> HostContent:
@@ -132,3 +146,12 @@ def content_of(needs: list[HostNeeds]) -> HostContent:
         content.arguments.extend(a for a in need.host.kernel_arguments if a not in earlier)
         content.files.update({p: (f.content, int(f.mode, 8)) for p, f in need.host.files.items()})
     return content
+
+
+def kubelet_of(needs: list[HostNeeds]) -> Kubelet | None:
+    return next((need.host.kubelet for need in needs if need.host.kubelet), None)
+
+
+def kept_configs(needs: list[HostNeeds]) -> dict[str, Obj]:
+    """The `spec` of each MachineConfig that is kept verbatim, by its name."""
+    return {name: spec for need in needs for name, spec in need.host.machine_configs.items()}

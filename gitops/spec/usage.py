@@ -5,6 +5,7 @@ from gitops.catalog.operators import Operator
 from gitops.spec import installation
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.models.groups import NodeGroup
+from gitops.spec.node_pools import node_pools
 from gitops.spec.vendors import VENDORS, vendor_of
 
 
@@ -38,6 +39,9 @@ def used_operators(spec: Cluster) -> list[Operator]:
     """An absent group keeps its operators, which must still be there to clean up."""
     used = {operator for operator in operators.OPERATORS if spec.operators.listed(operator)}
     used = used.union(*map(operators_of, spec.node_groups.values()))
+    if node_pools(spec):
+        # Its worker reads the mark by which a node shows its host settings.
+        used.add(operators.NFD)
     for network in spec.networks.values():
         if network.is_sriov:
             used.add(operators.SRIOV)

@@ -10,8 +10,9 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import ClassVar, NamedTuple, TypeVar, cast
 
-from gitops.catalog import openshift, operators
+from gitops.catalog import marks, openshift, operators
 from gitops.catalog.operators import Operator
+from gitops.contracts.expectations import GroupExpectation
 from gitops.errors import BadInputError, Problem
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj
@@ -25,6 +26,7 @@ from gitops.stack.kubevirt import host_devices
 from gitops.stack.listings import Listing, operand_listings
 from gitops.stack.machine_configs import host_config
 from gitops.stack.networks import NETWORK_KINDS, read_network
+from gitops.stack.node_pools import NodePool, read_node_pools
 from gitops.stack.pod_settings import PodSettings
 from gitops.stack.pools import read_pools
 from gitops.stack.resources import Offer
@@ -226,6 +228,12 @@ class Stack:
         self.machine_configs = desired.of(kinds.MACHINE_CONFIG)
         self._read(host_config, kinds.MACHINE_CONFIG)
         self._read(lambda pool: read_pools([pool]), kinds.MACHINE_CONFIG_POOL)
+        self.node_pools: dict[str, NodePool] = {}
+        try:
+            self.node_pools = read_node_pools(desired.expectations.node_pools)
+        except MalformedError as error:
+            holder = desired.get(kinds.CONFIG_MAP, marks.EXPECTATIONS_NAME) or {}
+            self._problems.append(Problem(f"nodePools: {error}", str(key_of(holder))))
         if self._problems:
             raise BadInputError(*self._problems)
 
@@ -243,6 +251,10 @@ class Stack:
 
     def of_component(self, component: Component) -> list[Placement]:
         return self._by_component[component]
+
+    def node_pool_of(self, group: GroupExpectation) -> NodePool | None:
+        """The host settings of a hosted cluster's group, if it has any."""
+        return self.node_pools.get(group.node_pool or "")
 
     def reaching(self, node: str, labels: Labels) -> list[Placement]:
         """The operators' placements that act on a node. Of rivals, the first."""

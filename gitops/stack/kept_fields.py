@@ -4,7 +4,7 @@ A field that changes by itself, such as a heartbeat or a restart count, is left 
 an object that trims to the same value wakes nobody.
 """
 
-from gitops.catalog import marks, openshift, sriov
+from gitops.catalog import hosted, marks, openshift, sriov
 from gitops.kube import kinds
 from gitops.kube.kinds import Kind
 from gitops.stack.known_components import STACK_KINDS
@@ -39,6 +39,7 @@ _CONTAINER_STATUS = (
     *_under("lastState.terminated", "reason", "exitCode", "message"),
 )
 _NODE_FEATURES = (
+    f"spec.labels[{hosted.MARK_LABEL}]",
     "spec.features.flags[kernel.loadedmodule]",
     "spec.features.instances[network.device].elements.attributes.name",
     *(

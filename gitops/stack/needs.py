@@ -23,6 +23,7 @@ from gitops.stack.known_components import (
     read_stack,
 )
 from gitops.stack.listings import Listing, explaining_listings
+from gitops.stack.node_pools import MACHINE_CONFIG_KINDS
 
 # Few enough to list whole, so that whatever left Git shows.
 _ALWAYS = (
@@ -83,7 +84,8 @@ def needs(desired: Desired) -> tuple[Need, ...]:
     #: A kind that Git holds is read in Git's version, so that the fields compare.
     versions: dict[tuple[str, str], Kind] = {}
     evidence = set(_evidence(stack))
-    lists = {*map(Listing, _ALWAYS), *evidence}
+    unserved = MACHINE_CONFIG_KINDS if desired.expectations.is_hosted else ()
+    lists = {*(Listing(kind) for kind in _ALWAYS if kind not in unserved), *evidence}
     lists |= {Listing(kind, label_selector=marks.STAGE_LABEL) for kind in _BY_LABEL}
     for key, obj in desired.by_key.items():
         if not key.is_a(kinds.SECRET):

@@ -4,6 +4,7 @@ import json
 from functools import cache
 
 from tests.constructed import parts
+from tests.constructed.hosted_clusters import hosted
 from tests.constructed.parts import FEATURE, KERNEL, NODES, REGISTRY, add_operand, host_spec, mark
 from tests.constructed.training_clusters import amd_nics, tuned_host, with_exclusive_rdma
 from tests.constructed.world import conditions, manifest
@@ -296,6 +297,10 @@ def exclusive_rdma():
     return with_exclusive_rdma(sriov())
 
 
+def hosted_amd():
+    return hosted(amd_containers(), BLACKLIST)
+
+
 BUILDERS = {
     builder.__name__: cache(builder)
     for builder in (
@@ -303,6 +308,7 @@ BUILDERS = {
         *(kernel_module, nvidia_rdma, nvidia_mig, nvidia_sandbox, vfio_passthrough, sriov),
         *(nvidia_dra, amd_dra),
         *(tuned_host, exclusive_rdma, amd_nics),
+        hosted_amd,
     )
 }
 

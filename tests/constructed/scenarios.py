@@ -11,6 +11,7 @@ from tests.constructed import nvidia_scenarios as nvidia
 from tests.constructed import operand_scenarios as operands
 from tests.constructed import operator_scenarios as operators
 from tests.constructed import passthrough_scenarios as passthrough
+from tests.constructed import place_scenarios as places
 from tests.constructed import platform_scenarios as platform
 from tests.constructed import plugin_scenarios as plugins
 from tests.constructed import training_scenarios as training
@@ -22,6 +23,7 @@ BY_AREA = {
     "Cluster-wide statuses": health.STATUSES,
     "Machine configs": platform.MACHINE_CONFIGS,
     "Huge pages and the kubelet": training.HOSTS,
+    "Hosted control planes": places.HOSTED,
     "Operators and prerequisites": operators.OPERATORS,
     "Labels and selectors": labels.LABELS,
     "AMD drivers and kernel modules": amd.DRIVERS + drivers.KMM,

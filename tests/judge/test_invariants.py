@@ -120,6 +120,8 @@ def damaged_proof(draw):
     # Under DRA the devices are in slices, and not on the node.
     counted = [r for r in world.group.get("resources", ()) if r in node["status"]["allocatable"]]
     pieces += [(node, ("status", "allocatable", resource)) for resource in counted]
+    if "MachineConfig" in world.unserved:
+        pieces = [(o, path) for o, path in pieces if "machineconfiguration" not in str(path)]
     obj, path = draw(st.sampled_from(pieces))
     world.allow(*consistency.RULES)
     damage(obj, path, draw(st.sampled_from(DAMAGE)))

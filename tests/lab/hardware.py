@@ -99,6 +99,7 @@ class Machine:
     roles: tuple = ("worker",)
     taints: tuple = ()
     cpu: str = "intel"
+    labels: dict = field(default_factory=dict)
     release: Release | None = None
     kernel_arguments: tuple = ()
     files: dict = field(default_factory=dict)

@@ -24,6 +24,7 @@ from tests.lab.standins import (
     machine_config,
     network,
     nfd,
+    node_pools,
     nvidia,
     olm,
     openshift,
@@ -36,6 +37,7 @@ STAND_INS = {
     "cluster-version-operator": openshift,
     "olm": olm,
     "machine-config-controller": machine_config,
+    "hypershift-operator": node_pools,
     "kube-controller-manager": housekeeping,
     "garbage-collector": garbage,
     "deployment-controller": deployments,
@@ -79,11 +81,13 @@ class Lab:
         if late_crds:
             olm.withhold_crds(self.cluster)
         with self.acting("cluster-bootstrap") as cluster:
+            if site.is_hosted:
+                node_pools.install(cluster)
             openshift.install(cluster, site)
             if site.has_virtualization:
                 kubevirt.install(cluster)
             for machine in site.machines:
-                self._register(machine)
+                kubelet.register(cluster, machine)
         return self
 
     def settle(self, until=None):
@@ -143,8 +147,8 @@ class Lab:
             self._end_operators()
 
     def add(self, machine):
-        with self.acting():
-            self._register(machine)
+        with self.acting() as cluster:
+            kubelet.register(cluster, machine)
 
     def remove(self, node):
         with self.acting() as cluster:
@@ -161,6 +165,11 @@ class Lab:
         with self.acting("cluster-version-operator", settle=False) as cluster:
             openshift.set_release(cluster, RELEASES[version])
             self.settle(until)
+
+    def configure_node_pool(self, pool, config_maps, upgrade_type="Replace"):
+        """Does on the management cluster what the admin of a hosted one has to."""
+        with self.acting() as cluster:
+            node_pools.configure(cluster, pool, config_maps, upgrade_type)
 
     def reboots(self):
         return {called: machine.reboots for called, machine in self.machines.items()}
@@ -218,17 +227,6 @@ class Lab:
             yield self.cluster
             if settle:
                 self.settle()
-
-    def _register(self, machine):
-        self.machines[machine.name] = machine
-        marks = {f"node-role.kubernetes.io/{role}": "" for role in machine.roles}
-        marks |= {"kubernetes.io/hostname": machine.name, "kubernetes.io/os": "linux"}
-        marks["node.openshift.io/os_id"] = "rhcos"
-        fields = {
-            "spec": {"taints": [*machine.taints, housekeeping.NOT_READY]},
-            "status": {"capacity": kubelet.CAPACITY},
-        }
-        self.api.create(new("Node", machine.name, labels=marks, **fields), "kubelet")
 
     def _step(self):
         """Returns whether anything changed."""

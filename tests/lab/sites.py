@@ -18,6 +18,7 @@ A100_PCIE_40GB = Device(NVIDIA, "20f1", "0302", "NVIDIA-A100-PCIE-40GB", mig_sli
 A100_PCIE_80GB = Device(NVIDIA, "20b5", "0302", "NVIDIA-A100-80GB-PCIe", mig_slices=MIG_80GB)
 A100_SXM_40GB = Device(NVIDIA, "20b0", "0302", "NVIDIA-A100-SXM4-40GB", mig_slices=MIG_40GB)
 H100_SXM = Device(NVIDIA, "2330", "0302", "NVIDIA-H100-80GB-HBM3", mig_slices=MIG_80GB)
+L40S = Device(NVIDIA, "26b9", "0302", "NVIDIA-L40S")
 H200_SXM = Device(NVIDIA, "2335", "0302", "NVIDIA-H200")
 CONNECTX_6 = [
     Device(MELLANOX, "101b", "0207", vf_id="101c", interface="ibp129s0", link="IB"),
@@ -47,6 +48,7 @@ class Site:
     has_registry: bool = True
     has_virtualization: bool = False
     namespaces: tuple = ()
+    is_hosted: bool = False
 
     @property
     def release(self):

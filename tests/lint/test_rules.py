@@ -332,6 +332,12 @@ SOUND = {
     "groups left to the syncer": [o.operator_group(None), o.operator_group(None, name="b")],
 }
 FAULTS += training.FAULTS
+HOSTED = o.new(
+    "ConfigMap",
+    "gpu-gitops-expectations",
+    data={"expectations.yaml": "{cluster: a, topology: hosted}"},
+)
+FAULTS += [("not-when-hosted", HOSTED, o.pool())]
 SOUND |= training.SOUND
 
 

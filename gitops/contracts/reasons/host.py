@@ -11,7 +11,7 @@ from gitops.contracts.reasons.registry import (
     warning,
 )
 
-_DESCRIBE_NODE = "oc describe node {node}"
+DESCRIBE_NODE = "oc describe node {node}"
 SET_LABEL = "oc label node {node} --overwrite {label}"
 _DESCRIBE_POOL = "oc describe machineconfigpool {pool}"
 _ROLLOUT_CLOCK = "the pool's Updating condition, or the last node to come back updated"
@@ -20,31 +20,31 @@ NODE_MISSING = failure("NodeMissing", "A listed node is not in the cluster.", "o
 NODE_NOT_READY = failure(
     "NodeNotReady",
     "The kubelet does not report Ready, so all else that the API holds of the node may be stale.",
-    _DESCRIBE_NODE,
+    DESCRIBE_NODE,
 )
 NODE_STARTING = wait(
     "NodeStarting",
     "A node that has just registered or come back is not yet up, or still has a taint for that.",
-    _DESCRIBE_NODE,
+    DESCRIBE_NODE,
     Step.POD,
     "the node's creation, or its becoming Ready",
 )
 NODE_LEAVING = wait(
     "NodeLeaving",
     "The node is being deleted or scaled down, and takes no new pods.",
-    _DESCRIBE_NODE,
+    DESCRIBE_NODE,
     Step.REBOOT,
     "the deletion, or the autoscaler's taint",
 )
 TAKES_NO_PODS = failure(
     "NodeTakesNoPods",
     "The node is short of disk, memory or process ids, has no network, or is out of service.",
-    _DESCRIBE_NODE,
+    DESCRIBE_NODE,
 )
 HARDWARE_FAULT = failure(
     "HardwareFault",
     "A health monitor reports a fault in a node condition, or holds the node for repair.",
-    _DESCRIBE_NODE,
+    DESCRIBE_NODE,
 )
 MONITOR_BLIND = side_effect(
     "HealthMonitorBlind",
@@ -59,7 +59,7 @@ CORDONED = failure(
 OPERATOR_AT_WORK = wait(
     "OperatorAtWork",
     "An operator has cordoned or is rebooting the node, to change a driver or a device.",
-    _DESCRIBE_NODE,
+    DESCRIBE_NODE,
     Step.REBOOT,
     "the cordon, the node going down, or the last change that the operator was given",
 )
@@ -85,12 +85,12 @@ CONFIG_NOT_RENDERED = wait(
     "the last change of those MachineConfigs, if it is later than the target",
 )
 CONFIG_DEGRADED = failure(
-    "ConfigDegraded", "The machine config daemon has given up on the node.", _DESCRIBE_NODE
+    "ConfigDegraded", "The machine config daemon has given up on the node.", DESCRIBE_NODE
 )
 CONFIG_UNPROVED = failure(
     "ConfigUnproved",
     "The node names no rendered MachineConfig that exists, or its state is not Done.",
-    _DESCRIBE_NODE,
+    DESCRIBE_NODE,
 )
 CONFIG_OVERRIDDEN = failure(
     "ConfigOverridden",
@@ -137,6 +137,24 @@ UPDATE_QUEUED = warning(
     "UnrelatedUpdateQueued",
     "The pool has an update for the node that leaves the settings from Git as they are.",
     _DESCRIBE_POOL,
+)
+NODE_POOL_BEHIND = wait(
+    "NodePoolBehind",
+    "A hosted cluster's node does not show the mark of its group's host settings. Its NodePool "
+    "lacks them, or has yet to replace or reboot it.",
+    "Apply {file} on the management cluster, and list it in the NodePool's spec.config",
+    Step.REBOOT,
+    "the last change of the expectations, or the last node to come back with the settings",
+)
+NODE_POOL_UNPROVED = unknown(
+    "NodePoolUnproved",
+    "Only NFD's worker can show which host settings a hosted cluster's node has, and none runs.",
+    "oc -n {namespace} get pods -o wide --field-selector spec.nodeName={node}",
+)
+NODE_POOL_EXTRA = warning(
+    "NodePoolExtraSettings",
+    "A hosted cluster's node has host settings of ours, and its group states none.",
+    "Take the ConfigMap out of the NodePool's spec.config, which replaces or reboots its nodes",
 )
 
 LABEL_MISSING = wait(
@@ -191,6 +209,13 @@ NO_MACHINE_CONFIG_API = blind_spot(
     "The cluster has no MachineConfigs or pools, as under a hosted control plane, so host settings "
     "are not checked.",
     "Check the NodePool on the management cluster",
+)
+NODE_POOL_NOT_SEEN = blind_spot(
+    "NodePoolNotSeen",
+    "The NodePools are on the management cluster. A mark on a node's disk shows that it got Git's "
+    "host settings, and huge pages are counted. Its real kernel command line, its kubelet's "
+    "settings, other ConfigMaps that override ours, and a rollout to come do not show.",
+    "Read the NodePool's conditions on the management cluster, and /proc/cmdline on the node",
 )
 NO_FEATURES = blind_spot(
     "NoNodeFeatures",

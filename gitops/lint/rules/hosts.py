@@ -49,6 +49,8 @@ def _loaded_at_boot(host: HostConfig) -> set[str]:
 
 def _configs_of(group: GroupExpectation, manifests: ManifestSet) -> list[Obj]:
     """The MachineConfigs that surely reach a group. One that names no pool has none of its own."""
+    if node_pool := manifests.stack.node_pool_of(group):
+        return node_pool.machine_configs
     is_compact = {g.pool for g in manifests.groups.values()} - {None} == {openshift.MASTER_POOL}
     default = openshift.MASTER_POOL if is_compact else openshift.WORKER_POOL
     pool = manifests.pools.get(group.pool or default)
@@ -125,7 +127,8 @@ def passthrough_without_iommu(obj: Obj, manifests: ManifestSet) -> Faults:
     for name, group in manifests.groups.items():
         passed = [r for r, count in group.resources.items() if r in for_vms and count != 0]
         passed = [resource for resource in passed if not _may_be_for_pods(resource)]
-        configs = _configs_of(group, manifests) if group.pool else manifests.stack.machine_configs
+        has_own = group.pool or group.node_pool
+        configs = _configs_of(group, manifests) if has_own else manifests.stack.machine_configs
         # With no devices stated, the expectations leave the hosts to somebody else.
         is_x86 = group.labels.get(openshift.ARCHITECTURE_LABEL) != openshift.ARM
         if passed and group.devices and is_x86 and not merge(configs).enables_iommu:

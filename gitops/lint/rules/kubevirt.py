@@ -35,7 +35,10 @@ def pci_devices(obj: Obj) -> Iterator[tuple[FieldPath, PermittedDevice]]:
 
 
 def bound_at_boot(manifests: ManifestSet) -> set[str]:
-    return {i for config in manifests.stack.machine_configs for i in host_config(config).vfio_ids}
+    hosts = [pool.host for pool in manifests.stack.node_pools.values()]
+    return {
+        i for h in (*map(host_config, manifests.stack.machine_configs), *hosts) for i in h.vfio_ids
+    }
 
 
 @checks(PCI_ID_FORM, *PERMITTING_KINDS, shows_as=symptoms.NOT_PERMITTED | symptoms.WRONG_COUNT)

@@ -24,6 +24,7 @@ from gitops.sources.manifests import build
 from gitops.sources.manifests.files import LoadedManifest
 from gitops.spec.loading.loader import dump_spec
 from gitops.spec.models.cluster import Cluster
+from gitops.spec.node_pools import node_pools
 from gitops.stack.desired import Desired
 from gitops.stack.scope import gpu_only
 
@@ -111,6 +112,13 @@ def _require_empty_plan(objects: list[Obj], built: list[Obj]) -> None:
         raise BadInputError("the plan would not be empty: " + "; ".join(causes))
 
 
+def _require_same_node_pools(objects: list[Obj], trial: Trial) -> None:
+    """Their files lie outside the build, where no patch can make up for a wrong guess."""
+    if node_pools(trial.compiled.rendering.spec) != Desired(objects).expectations.node_pools:
+        message = "no spec was found that gives the NodePools the same host settings"
+        raise BadInputError(Problem(message, hint="copy the cluster's own cluster.yaml instead"))
+
+
 def _with_short_spec(head: Obj, found: Match, objects: list[Obj]) -> Match:
     spec = head | dump_spec(Cluster.model_validate(found.spec))
     return replace(found, spec=shortened(spec, objects))
@@ -159,6 +167,7 @@ def import_manifests(
                 raise
 
     _require_empty_plan(objects, trial.built)
+    _require_same_node_pools(objects, trial)
     files = repository.cluster_files(name, overlay, trial.compiled.files)
     repository.add_cluster(root, name, files, {})
     left = [manifest for manifest in manifests if key_of(manifest.obj) not in kept]

@@ -1,6 +1,6 @@
 """Recovers the spec of manifests that `render` wrote, starting from their expectations."""
 
-from gitops.catalog import marks, openshift, operators, rdma, sriov
+from gitops.catalog import hosted, marks, openshift, operators, rdma, sriov
 from gitops.catalog.editions import EDITIONS
 from gitops.contracts.expectations import GroupExpectation
 from gitops.kube import kinds
@@ -14,7 +14,7 @@ from gitops.onboard.importer.readers.kmm import read_module
 from gitops.onboard.importer.readers.networks import read_networks
 from gitops.onboard.importer.readers.nfd import read_nfd
 from gitops.onboard.importer.readers.reconciler import read_reconciler
-from gitops.onboard.importer.rendered_hosts import read_hosts
+from gitops.onboard.importer.rendered_hosts import read_hosts, read_node_pools
 from gitops.onboard.installed_operators import read_config_maps, read_operators
 from gitops.onboard.vendors import vendor_readers
 from gitops.onboard.vendors.vendor import card_fields
@@ -146,7 +146,9 @@ def _read_settings(draft: Draft) -> None:
     for key, namespace in draft.given.expectations.operator_namespaces.items():
         if key in operators.BY_KEY:
             draft.settings(operators.BY_KEY[key])["namespace"] = namespace
-    if _is_single_node(draft):
+    if draft.given.expectations.is_hosted:
+        draft.openshift["topology"] = hosted.TOPOLOGY
+    elif _is_single_node(draft):
         draft.openshift["topology"] = "single-node"
     placement = mapping(draft.first(kinds.HYPER_CONVERGED), "spec", "workloads", "nodePlacement")
     if tolerated := taints(placement, "tolerations"):
@@ -171,7 +173,7 @@ def guess(draft: Draft) -> None:
     for operator in draft.used_by_groups:
         draft.operators.get(operator.key, {}).pop("driver", None)
     read_networks(draft)
-    for read in (read_hosts, host.read_registry, read_reconciler):
+    for read in (read_hosts, read_node_pools, host.read_registry, read_reconciler):
         with draft.attempt():
             read(draft)
     read_config_maps(draft)

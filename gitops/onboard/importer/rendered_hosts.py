@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from gitops.catalog import openshift
+from gitops.catalog import hosted, openshift
 from gitops.kube import ignition, kinds
 from gitops.kube.fields import MalformedError, Obj, items, strings
 from gitops.kube.objects import name_of
@@ -46,6 +46,8 @@ def _take_apart(spec: Cluster, config: Obj, groups: list[Obj]) -> None:
     arguments = strings(config, "spec", "kernelArguments")
     entries = items(config, "spec", "config", "storage", "files")
     files = {file.path: file for file in map(ignition.decode_file, entries)}
+    if spec.openshift.is_hosted:
+        files.pop(hosted.MARK_FILE, None)
     for vendor, argument in openshift.IOMMU_ARGUMENTS.items():
         for group in groups if arguments[:2] == [argument, "iommu=pt"] else ():
             group["cpu"] = vendor
@@ -99,3 +101,19 @@ def read_hosts(draft: Draft) -> None:
             for name in names if config in configs else ():
                 keep_verbatim(draft, name, config)
         tuning.read_pool(draft, pool, identity, groups, own if len(names) == 1 else None)
+
+
+def read_node_pools(draft: Draft) -> None:
+    """A hosted cluster's host settings, from their copy in the expectations."""
+    expectations = draft.given.expectations
+    for pool, settings in expectations.node_pools.items():
+        names = [n for n, group in expectations.node_groups.items() if group.node_pool == pool]
+        groups = [draft.groups[name] for name in names]
+        for group in groups if names != [pool] else ():
+            group["pool"] = pool
+        kept = dict(settings.machine_configs)
+        with suppress(MalformedError, ValidationError, UnicodeDecodeError):
+            _take_apart(_bare_spec(draft), {"spec": kept.pop(hosted.CONFIG_NAME, {})}, groups)
+        for group in groups:
+            more = given(machineConfigs=kept, kubelet=settings.kubelet)
+            group["host"] = group.get("host", {}) | more

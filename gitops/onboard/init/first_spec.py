@@ -2,9 +2,11 @@
 
 import re
 
-from gitops.catalog import operators
+from gitops.catalog import hosted, operators
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, text
+from gitops.kube.objects import labels_of
+from gitops.kube.selectors import has_labels
 from gitops.kube.snapshot import Snapshot
 from gitops.onboard.draft import Draft, fresh_name
 from gitops.onboard.init import survey
@@ -68,6 +70,16 @@ def _with_operators(spec: Obj, installed: dict[str, Obj], comments: _Comments) -
     return dump_spec(accepted(spec | {"operators": listed}, [])[1].spec)
 
 
+def _of_node_pool(fields: Obj, like: survey.LikeNodes, nodes: list[Obj]) -> Obj:
+    """A NodePool's nodes come and go, so a group that is the whole of one selects by it."""
+    selector = {hosted.NODE_POOL_LABEL: like.pool}
+    if sum(has_labels(selector, labels_of(node)) for node in nodes) != len(like.nodes):
+        return fields | {"pool": fresh_name(like.pool, ())}
+    return {"selector": selector, "minNodes": len(like.nodes)} | {
+        key: value for key, value in fields.items() if key != "nodes"
+    }
+
+
 def first_spec(head: Obj, snapshot: Snapshot | None, *, knows_version: bool) -> str:
     comments = dict(_COMMENTS)
     if not knows_version:
@@ -81,6 +93,8 @@ def first_spec(head: Obj, snapshot: Snapshot | None, *, knows_version: bool) -> 
         name = fresh_name(fields.get("gpu", {}).get("model", "gpu"), groups)
         if topology != "standard":
             fields.pop("pool", None)
+        if topology == hosted.TOPOLOGY:
+            fields = _of_node_pool(fields, like, snapshot.known(kinds.NODE))
         groups[name] = fields
         comments["nodeGroups", name] = "\n".join(TODO + point for point in open_points)
     spec = head | {"openshift": head["openshift"] | {"topology": topology}, "nodeGroups": groups}

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from gitops.catalog import openshift
+from gitops.catalog import hosted, openshift
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, text
 from gitops.kube.objects import annotation, labels_of, name_of
@@ -32,6 +32,8 @@ def _has_role(node: Obj, *roles: str) -> bool:
 
 
 def topology_of(nodes: list[Obj]) -> str:
+    if any(hosted.NODE_POOL_LABEL in labels_of(node) for node in nodes):
+        return hosted.TOPOLOGY
     if not all(_has_role(node, openshift.MASTER_POOL, "control-plane") for node in nodes):
         return "standard"
     if len(nodes) == 1:
@@ -53,5 +55,6 @@ def like_nodes(snapshot: Snapshot) -> list[LikeNodes]:
         if hardware.gpus:
             own = [pool.name for pool in pools_of(labels, pools)]
             pool = own[0] if len(own) == 1 else openshift.WORKER_POOL
+            pool = labels.get(hosted.NODE_POOL_LABEL, pool)
             alike[hardware, pool, tuple(labels.get(k, "") for k in settings)].append(node)
     return [LikeNodes(hardware, pool, nodes) for (hardware, pool, _), nodes in alike.items()]

@@ -104,6 +104,8 @@ class _Regrouping:
             group |= given(cpu=seen.get("cpu")) | {"pool": like.pool}
         if self._spec.openshift.topology != "standard":
             group.pop("pool", None)
+        if self._spec.openshift.is_hosted:
+            group |= given(pool=old.get("pool"))
         self._used.add(owner)
         self._taken.update(nodes)
         selector = self._merge_others(group, set(nodes), like.pool)

@@ -202,7 +202,7 @@ class AmdReader(VendorReader):
             return {}
         card = min(matched, key=lambda card: (card.ids[0] in present, -len(card.ids)))
         # Its own pool came with the blacklist that the operator's driver needs.
-        driver = {} if expected.pool else {"driver": {"source": "inbox"}}
+        driver = {} if expected.pool or expected.node_pool else {"driver": {"source": "inbox"}}
         return {"gpu": {"model": card.name} | driver}
 
     def shows_single_node(self, bound_on_master: set[str]) -> bool:

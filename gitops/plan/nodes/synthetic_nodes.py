@@ -122,7 +122,8 @@ def synthetic_nodes(
     found = _SyntheticNodes(before, after, topology)
     found.add_groups(foreign_pools)
     if topology != SINGLE_NODE or not found.nodes:
-        found.add({_MASTER: ""}, description="other control plane nodes")
+        if not after.desired.expectations.is_hosted:
+            found.add({_MASTER: ""}, description="other control plane nodes")
         found.add({}, description="other workers")
         for revision in (before, after):
             found.add_pools([*revision.pool_manifests.values(), *foreign_pools])

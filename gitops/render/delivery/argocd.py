@@ -15,6 +15,7 @@ from gitops.render.parts import given, manifest
 from gitops.render.rendering import Rendering
 from gitops.spec.models.delivery import ArgoCd, Delivery
 from gitops.stack.known_components import STACK_KINDS
+from gitops.stack.node_pools import MACHINE_CONFIG_KINDS
 
 _APPLICATION = Kind("argoproj.io", "v1alpha1", "Application", "applications", True)
 _APPLICATION_SET = Kind("argoproj.io", "v1alpha1", "ApplicationSet", "applicationsets", True)
@@ -171,7 +172,8 @@ def _render_rights(folder: Folder, namespace: str, instance: str) -> None:
     has_dra = any(group.gpu and group.gpu.uses_dra for group in folder.out.spec.groups.values())
     objects = folder.out.overlay or folder.out.objects
     written = (kind for kind in _WRITTEN_KINDS if has_dra or health.is_due(kind, objects))
-    ordered = sorted(written, key=attrgetter("group", "plural"))
+    unserved = MACHINE_CONFIG_KINDS if folder.out.spec.openshift.is_hosted else ()
+    ordered = sorted(set(written) - set(unserved), key=attrgetter("group", "plural"))
     rules = [
         {"apiGroups": [group], "resources": [kind.plural for kind in members], "verbs": _VERBS}
         for group, members in groupby(ordered, attrgetter("group"))

@@ -51,6 +51,9 @@ def render(out: Rendering, delivery: Delivery, flux: Flux) -> None:
     for stage in _STAGES:
         spec = _kustomization(delivery.path(f"overlays/{out.spec.name}"), flux, stage)
         checks = health.cel_checks(stage, out.overlay or out.objects)
+        if stage is Stage.HOST and out.spec.openshift.is_hosted:
+            # They are of pools and KubeletConfigs. Nothing here can wait for a NodePool.
+            checks = []
         spec |= given(healthCheckExprs=checks, ignore=ignored)
         obj = manifest(_KUSTOMIZATION, f"{_NAME}-{stage}", flux.namespace, {"spec": spec})
         folder.add(f"{stage}.yaml", f"Applies the overlay's {stage} stage.", obj)

@@ -14,7 +14,7 @@ from gitops.stack.machine_configs import driver_conflicts
 
 
 def _pool(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFinding]:
-    if spec.openshift.topology != "standard" and group.pool not in (None, openshift.MASTER_POOL):
+    if spec.openshift.is_all_masters and group.pool not in (None, openshift.MASTER_POOL):
         message = f"the nodes of a {spec.openshift.topology} cluster are always in pool master"
         yield SpecFinding(in_group(name, "pool"), message, "leave it out")
     for other_name, other in spec.groups.items():
@@ -142,9 +142,9 @@ def _contradictions(spec: Cluster) -> Iterator[SpecFinding]:
     def reaches(setter: str, name: str) -> bool:
         """A custom pool inherits all that `worker` has."""
         inherits = pools[setter] == openshift.WORKER_POOL and pools[name] != openshift.MASTER_POOL
-        return inherits or pools[setter] == pools[name]
+        return (inherits and not spec.openshift.is_hosted) or pools[setter] == pools[name]
 
-    apart = "give each its own pool" if spec.openshift.topology == "standard" else ""
+    apart = "" if spec.openshift.is_all_masters else "give each its own pool"
     setters = [name for name, group in groups.items() if hosts.host_needs(spec, group)]
     for setter, name in product(setters, groups):
         for harm in (

@@ -27,7 +27,7 @@ def _huge_pages(name: str, group: NodeGroup) -> Iterator[SpecFinding]:
 
 
 def _pool(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFinding]:
-    if hosts.has_own_pool(spec, group):
+    if hosts.has_own_pool(spec, group) or spec.openshift.is_hosted:
         return
     pool = hosts.pool_of(spec, name)
     if group.host.max_unavailable:

@@ -76,12 +76,22 @@ class ImageRegistry(Model):
 
 class OpenShift(Model):
     version: MinorVersion = Field(description="The cluster's release. A patch number is ignored.")
-    topology: Annotated[Literal["standard", "compact", "single-node"], ANY_CASE] = Field(
-        "standard", description="`compact` and `single-node` put host settings on `master`."
+    topology: Annotated[Literal["standard", "compact", "single-node", "hosted"], ANY_CASE] = Field(
+        "standard",
+        description="`compact` and `single-node` put host settings on `master`, and `hosted` in "
+        "a file for each NodePool.",
     )
     image_registry: ImageRegistry | None = Field(
         None, description="Turn the internal registry on, for driver builds."
     )
+
+    @property
+    def is_hosted(self) -> bool:
+        return self.topology == "hosted"
+
+    @property
+    def is_all_masters(self) -> bool:
+        return self.topology in ("compact", "single-node")
 
 
 class Disconnected(Model):

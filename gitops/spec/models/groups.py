@@ -85,7 +85,9 @@ class NodeGroup(Model):
         "present", description="`absent` is the first step of removal."
     )
     pool: v.Name | None = Field(
-        None, description="An existing MachineConfigPool. Absent gives the group its own."
+        None,
+        description="An existing MachineConfigPool. Absent gives the group its own. Under a "
+        "hosted control plane, a name for the NodePool that groups share.",
     )
     own_pool: bool = Field(False, description="Give it a pool even with no host settings.")
     cpu: Annotated[Literal["intel", "amd", "arm"], ANY_CASE] | None = Field(

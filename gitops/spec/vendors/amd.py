@@ -26,7 +26,7 @@ def is_bound_by_operator(gpu: Gpu) -> bool:
 def can_bind_at_boot(spec: Cluster, group: NodeGroup, gpu: Gpu) -> bool:
     """Whether a MachineConfig may bind them too. In a shared pool it would take others' cards."""
     topology = spec.openshift.topology
-    is_alone = topology == "single-node" or (topology == "standard" and not group.pool)
+    is_alone = topology == "single-node" or not (spec.openshift.is_all_masters or group.pool)
     return is_bound_by_operator(gpu) and (is_alone or gpu.mode.makes_vfs)
 
 

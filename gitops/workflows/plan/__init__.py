@@ -20,7 +20,7 @@ from gitops.sources.manifests.kustomize.kustomization import Kustomization
 from gitops.sources.tree import Tree, real
 from gitops.stack.desired import Desired
 from gitops.stack.needs import PLAN_NEEDS
-from gitops.workflows.plan import specs
+from gitops.workflows.plan import node_pool_files, specs
 from gitops.workflows.plan.trees import Trees
 from gitops.workflows.render.compiling import OVERLAYS, SPEC_FILE
 
@@ -127,7 +127,8 @@ def _plan(
     if type_ != "Modified":
         notes.append(Note(reason=NoteReason.ASSUMED, message=_NEW if after else _GONE))
     unknown = [Disruption(action=Action.UNKNOWN, cause=cause) for cause in doubts]
-    disruptions = sorted([*unknown, *found.disruptions], key=lambda d: d.action.rank)
+    by_hand = node_pool_files.unannounced(node_pool_files.edited(root, trees, cluster.name), found)
+    disruptions = sorted([*unknown, *by_hand, *found.disruptions], key=lambda d: d.action.rank)
     return found.model_copy(
         update={"type": type_, "disruptions": disruptions, "notes": notes + found.notes}
     )
@@ -173,7 +174,11 @@ def plan_clusters(
         plans: list[ClusterPlan] = []
         problems: list[Problem] = []
         for cluster in clusters:
-            if trees.same_build(cluster.folder) and specs.is_unchanged(root, trees, cluster.folder):
+            if (
+                trees.same_build(cluster.folder)
+                and specs.is_unchanged(root, trees, cluster.folder)
+                and not node_pool_files.edited(root, trees, cluster.name)
+            ):
                 continue
             tell(f"Planning {cluster.name}")
             try:

@@ -1,9 +1,11 @@
 """The kubelet: runs each pod's containers, and reports the node with what its plugins advertise."""
 
 from tests.lab import claims
+from tests.lab.api import new
 from tests.lab.containers import PROGRAMS, Blocked, Crashed, NotPulled, Run
 from tests.lab.hardware import PAGE_BYTES
 from tests.lab.objects import conditions, dig, name, namespace, now
+from tests.lab.standins.housekeeping import NOT_READY
 
 CAPACITY = {"cpu": "128", "memory": "2Ti", "pods": "250"}
 GPU_PREFIXES = ("amd.com/", "nvidia.com/")
@@ -192,3 +194,12 @@ def _status(container, state):
         "started": False,
         "restartCount": 0,
     }
+
+
+def register(cluster, machine):
+    cluster.machines[machine.name] = machine
+    marks = {f"node-role.kubernetes.io/{role}": "" for role in machine.roles} | machine.labels
+    marks |= {"kubernetes.io/hostname": machine.name, "kubernetes.io/os": "linux"}
+    marks["node.openshift.io/os_id"] = "rhcos"
+    fields = {"spec": {"taints": [*machine.taints, NOT_READY]}, "status": {"capacity": CAPACITY}}
+    cluster.api.create(new("Node", machine.name, labels=marks, **fields), "kubelet")

@@ -23,6 +23,8 @@ DRAIN, DRAINED = f"{PREFIX}desiredDrain", f"{PREFIX}lastAppliedDrain"
 
 
 def step(cluster):
+    if "node-pools" in cluster.memory:
+        return
     # The real one renders five seconds after a change, by when a KubeletConfig has been taken.
     kubelet_config.step(cluster)
     pools = cluster.all("MachineConfigPool")

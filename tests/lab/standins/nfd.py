@@ -12,6 +12,7 @@ from tests.lab.standins import olm
 PREFIX = "feature.node.kubernetes.io/"
 LABELS_SET = "nfd.node.kubernetes.io/feature-labels"
 RULE = "NodeFeatureRule.nfd.openshift.io"
+FEATURE_FILES = "/etc/kubernetes/node-feature-discovery/features.d/"
 HOST_BRIDGE = Device("8086", "09a2", "0600")
 OPERATORS = {
     "In": lambda value, values: value in values,
@@ -97,6 +98,9 @@ def _publish(run):
         found[f"pci-{stem}.present"] = "true"
         if "sriov_totalvfs" in device:
             found[f"pci-{stem}.sriov.capable"] = "true"
+    for path, text in machine.files.items():
+        lines = text.split() if path.startswith(FEATURE_FILES) else ()
+        found |= {key: value or "true" for key, _, value in (w.partition("=") for w in lines)}
     features = {
         "attributes": {
             "system.name": {"elements": {"nodename": machine.name}},

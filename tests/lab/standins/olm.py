@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from tests.lab.api import new
-from tests.lab.objects import conditions, dig, digest, is_deleted, name, namespace, now
+from tests.lab.objects import conditions, dig, digest, is_deleted, is_selected, name, namespace, now
 from tests.lab.process import wait_for
 from tests.lab.standins import security
 
@@ -195,6 +195,16 @@ def _execute(cluster, package, space, target, replaced):
         cluster.delete(new(CSV, replaced, space))
 
 
+def _has_a_node(cluster, csv, package):
+    """The SR-IOV operator selects masters, unless its Subscription has a selector of its own."""
+    if package != "sriov-network-operator":
+        return True
+    ours = (s for s in cluster.all("Subscription", namespace(csv)) if s["spec"]["name"] == package)
+    stated = dig(next(ours, {}), "spec.config.nodeSelector")
+    wanted = {"matchLabels": stated or {"node-role.kubernetes.io/master": ""}}
+    return any(is_selected(node, wanted) for node in cluster.nodes())
+
+
 def _check_install(cluster, csv):
     package = name(csv).partition(".v")[0]
     groups = cluster.all("OperatorGroup", namespace(csv))
@@ -211,7 +221,7 @@ def _check_install(cluster, csv):
         dig(groups[0], "spec.targetNamespaces")
     ):
         state = ("Failed", "UnsupportedOperatorGroup", "InstallModeType not supported")
-    elif f"{package}-crashing" in cluster.faults:
+    elif f"{package}-crashing" in cluster.faults or not _has_a_node(cluster, csv, package):
         state = (
             "Failed",
             "InstallCheckFailed",

@@ -11,14 +11,14 @@ INTERNAL_REGISTRY = "image-registry.openshift-image-registry.svc:5000/"
 
 def install(cluster, site):
     set_release(cluster, site.release)
-    for role in ("master", "worker"):
+    for role in _pools(cluster):
         spec = {
             "machineConfigSelector": {"matchLabels": {ROLE: role}},
             "nodeSelector": {"matchLabels": {f"node-role.kubernetes.io/{role}": ""}},
         }
         marks = {f"pools.operator.{PREFIX}{role}": "", f"{PREFIX}mco-built-in": ""}
         cluster.ensure(new("MachineConfigPool", role, labels=marks, spec=spec))
-    for operator in ("image-registry", "machine-config", "service-ca"):
+    for operator in ("image-registry", "service-ca", *["machine-config"] * (not site.is_hosted)):
         cluster.ensure(new("ClusterOperator", operator, spec={}))
     # Bare metal starts with no registry.
     registry = {"managementState": "Removed", "storage": {}}
@@ -29,6 +29,10 @@ def install(cluster, site):
         cluster.ensure(new("Namespace", space))
     security.install(cluster)
     olm.install(cluster)
+
+
+def _pools(cluster):
+    return () if "node-pools" in cluster.memory else ("master", "worker")
 
 
 def set_release(cluster, release):
@@ -52,7 +56,7 @@ def set_release(cluster, release):
         },
         subresource="status",
     )
-    for role in ("master", "worker"):
+    for role in _pools(cluster):
         spec = {"osImageURL": desired["image"], "config": {"ignition": {"version": IGNITION}}}
         cluster.ensure(new("MachineConfig", f"00-{role}", labels={ROLE: role}, spec=spec))
 

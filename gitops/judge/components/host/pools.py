@@ -6,6 +6,7 @@ from datetime import datetime
 from gitops.catalog import openshift
 from gitops.contracts.reasons import host as reasons
 from gitops.judge import timestamps
+from gitops.judge.components.host import node_pools
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.results import LinkResult, found
@@ -43,6 +44,8 @@ def rendered(context: Context, name: str) -> HostConfig | None:
 
 def running_config(context: Context, node: JudgedNode) -> HostConfig | None:
     """What the node says that it booted with, where that was read."""
+    if context.expectations.is_hosted:
+        return node_pools.running_config(context, node)
     return context.once(rendered, annotation(node.obj, openshift.CURRENT_CONFIG))
 
 

@@ -29,7 +29,8 @@ def check_host_settings(
         context.cannot_see(reasons.FIRMWARE)
     config = pools.running_config(context, node)
     if config is None:
-        context.cannot_see(reasons.HOST_SETTINGS_NOT_SEEN)
+        if not context.is_hosted:
+            context.cannot_see(reasons.HOST_SETTINGS_NOT_SEEN)
         return None
     # AMD processors turn the IOMMU on with no argument. So do Arm's, which have none to give.
     is_on = config.enables_iommu or node.labels.get(openshift.ARCHITECTURE_LABEL) == openshift.ARM

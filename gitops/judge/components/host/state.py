@@ -10,7 +10,7 @@ from gitops.contracts.reasons import host as reasons
 from gitops.judge import timestamps
 from gitops.judge.applied import unapplied
 from gitops.judge.components import CHECKS
-from gitops.judge.components.host import pools
+from gitops.judge.components.host import node_pools, pools
 from gitops.judge.components.host.health import hardware_fault, takes_no_pods
 from gitops.judge.components.host.machine_configs import check_content, wrong_pool
 from gitops.judge.context import Context
@@ -50,6 +50,9 @@ def _config_updating(context: Context, node: JudgedNode, pool: str) -> LinkResul
     # Once the node has its own clock, other nodes' progress no longer excuses it.
     since = cordoned or context.once(pools.rollout_clock, pool)
     message = f"updating to {annotation(node.obj, openshift.DESIRED_CONFIG) or 'a new config'}"
+    if context.is_hosted:
+        since = cordoned or timestamps.changed(context.live_expectations)
+        return found(reasons.CONFIG_UPDATING, message, since).advising(reasons.DESCRIBE_NODE)
     return found(reasons.CONFIG_UPDATING, message, since, pool=pool)
 
 
@@ -90,12 +93,16 @@ def _out_of_service(context: Context, node: JudgedNode) -> LinkResult | None:
     return (
         next(filter(None, (checks.failed_upgrade(context, node) for checks in CHECKS)), None)
         or _operator_at_work(context, node)
+        # A NodePool drains a node that has old settings, and leaves no sign but the cordon.
+        or node_pools.behind(context, node)
         or found(reasons.CORDONED, "is cordoned").dated(_cordon_time(node))
     )
 
 
 def _settings(context: Context, node: JudgedNode, pool: str) -> LinkResult:
-    if not context.snapshot.serves(kinds.MACHINE_CONFIG_POOL):
+    if context.stack.node_pool_of(node.group):
+        context.cannot_see(reasons.NODE_POOL_NOT_SEEN)
+    elif context.is_hosted or not context.snapshot.serves(kinds.MACHINE_CONFIG_POOL):
         context.cannot_see(reasons.NO_MACHINE_CONFIG_API)
     elif context.stack.machine_configs:
         context.snapshot.require(kinds.MACHINE_CONFIG_POOL)

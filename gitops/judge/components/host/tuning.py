@@ -142,6 +142,8 @@ def _check_huge_pages(context: Context, node: JudgedNode, pool: str) -> LinkResu
     current = annotation(node.obj, openshift.CURRENT_CONFIG)
     usual_size = "512M" if node.info("kernelVersion").endswith("+64k") else "2M"
     wanted = context.once(_wanted_pages, pool, current, usual_size) if pool else {}
+    if node_pool := context.stack.node_pool_of(node.group):
+        wanted = huge_pages.by_arguments(node_pool.host.kernel_arguments, usual_size)
     counts = [
         (huge_pages.resource_name(size), _reserved(node, size), count)
         for size, count in sorted(wanted.items())
@@ -151,7 +153,7 @@ def _check_huge_pages(context: Context, node: JudgedNode, pool: str) -> LinkResu
     ]
     if not wrong:
         return proved(", ".join(f"{n}: {has} pages" for n, has, _ in counts)) if counts else None
-    profiles = _profiles(context, pool)
+    profiles = _profiles(context, pool) if pool else []
     if problem := next(filter(None, (unapplied(context, p, "spec") for p in profiles)), None):
         return problem
     if profiles and pools.target_of(context, pool) != current:
@@ -168,6 +170,7 @@ def links(context: Context, node: JudgedNode) -> list[Link]:
     """Neither explains a later link: a GPU works without them."""
     if not (
         context.stack.machine_configs
+        or context.stack.node_pools
         or context.desired.of(kinds.KUBELET_CONFIG, kinds.PERFORMANCE_PROFILE)
     ):
         return []

@@ -10,7 +10,7 @@ from gitops.kube.fields import Obj, items, mapping, text
 from gitops.kube.objects import key_of, labels_of, name_of
 from gitops.kube.quoting import some
 from gitops.plan.comparison import Comparison
-from gitops.plan.components.host import choosers
+from gitops.plan.components.host import choosers, node_pools
 from gitops.plan.components.host.content import Merged, cause_of, differing, merged, reboot_cause
 from gitops.plan.components.host.disruption_policy import DRAIN, SPECIAL, DisruptionPolicy
 from gitops.plan.components.host.generated import Generated
@@ -252,6 +252,7 @@ class _Hosts:
 
 def forecast(change: Comparison) -> None:
     _Hosts(change).run()
+    node_pools.forecast(change)
     _refused_files(change)
 
 

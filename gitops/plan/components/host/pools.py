@@ -5,6 +5,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig
 from gitops.kube.objects import annotation, labels_of, name_of
 from gitops.plan.comparison import Comparison
+from gitops.plan.components.host import node_pools
 from gitops.plan.nodes.node import PlannedNode
 from gitops.plan.revision import Revision
 from gitops.stack.kubelet import pool_labels
@@ -64,10 +65,12 @@ class NodeHosts:
         self._merged: dict[tuple[Revision, str], HostConfig] = {}
 
     def before(self, node: PlannedNode) -> HostConfig:
-        return self._of(self._change.before, node.before)
+        old, _ = node_pools.ends(self._change, node)
+        return old.host if old else self._of(self._change.before, node.before)
 
     def after(self, node: PlannedNode) -> HostConfig:
-        return self._of(self._change.after, node.after)
+        _, new = node_pools.ends(self._change, node)
+        return new.host if new else self._of(self._change.after, node.after)
 
     def _of(self, revision: Revision, labels: dict[str, str]) -> HostConfig:
         if not (pools := self._pools[revision].of(labels)):
