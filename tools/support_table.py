@@ -25,9 +25,9 @@ documents, and none of it has run on a GPU or on OpenShift. For another card, gi
 
 ## NVIDIA cards
 
-Every card takes time slicing in `container` mode. A MIG profile is followed by its instances on one
-card. Where the last column is empty, `pf-passthrough` needs a `resourceName`. An A16 is four
-PCI devices. vGPU is not rendered.
+Every card takes time slicing and MPS in `container` mode. A MIG profile is followed by its
+instances on one card. Where the last column is empty, `pf-passthrough` needs a `resourceName`. An
+A16 is four PCI devices. vGPU is not rendered.
 
 {nvidia}
 

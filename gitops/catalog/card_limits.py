@@ -56,3 +56,9 @@ def lacks_partition(card: Card, partition: str) -> str:
     if partition in card.partitions:
         return ""
     return f"{card.name} has {', '.join(card.partitions) or 'no partitions in the catalogue'}"
+
+
+def too_many_mps_clients(card: Card, replicas: int) -> str:
+    if replicas > card.mps_clients:
+        return f"MPS serves at most {card.mps_clients} clients on {card.name}, not {replicas}"
+    return ""

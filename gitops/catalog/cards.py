@@ -7,6 +7,8 @@ from functools import cache
 
 from gitops.catalog import mig, vendors
 
+MOST_MPS_CLIENTS = 48
+
 
 @dataclass(frozen=True)
 class Card:
@@ -27,6 +29,8 @@ class Card:
     module_type: str = ""
     #: NVIDIA: the last driver branch that drives it.
     last_branch: int | None = None
+    #: NVIDIA: the most that the MPS control daemon starts with.
+    mps_clients: int = MOST_MPS_CLIENTS
     #: The first that support it, where its vendor says: driver, operator release and OpenShift.
     least_driver: str = ""
     least_release: tuple[int, int] | None = None
@@ -70,7 +74,8 @@ def _nvidia(
 
 
 def _volta(name: str, ids: str, sandbox_name: str) -> Card:
-    return _nvidia(name, ids, sandbox_name, module_type="proprietary", last_branch=580)
+    card = _nvidia(name, ids, sandbox_name, module_type="proprietary", last_branch=580)
+    return replace(card, mps_clients=16)
 
 
 def _rtx_pro(model: str, ids: str, sandbox_name: str, *aliases: str) -> Card:

@@ -35,6 +35,11 @@ MIG_DISABLED = "all-disabled"
 PRODUCT_LABEL = "nvidia.com/gpu.product"
 DRIVER_VERSION_LABEL = "nvidia.com/cuda.driver-version.full"
 COUNT_LABEL = "nvidia.com/gpu.count"
+REPLICAS_LABEL = "nvidia.com/gpu.replicas"
+#: Feature discovery sets it where the plugin's config says MPS. The control daemon selects on it.
+MPS_LABEL = "nvidia.com/mps.capable"
+#: The keys under `sharing` in the plugin's config, which are also a group's words for them.
+TIME_SLICING, MPS = "timeSlicing", "mps"
 
 WORKLOAD_LABEL = "nvidia.com/gpu.workload.config"
 CONTAINER = "container"
@@ -49,6 +54,7 @@ GDRCOPY_CONTAINER = "nvidia-gdrcopy-ctr"
 
 TOOLKIT = "nvidia-container-toolkit-daemonset"
 DEVICE_PLUGIN = "nvidia-device-plugin-daemonset"
+MPS_DAEMON = "nvidia-device-plugin-mps-control-daemon"
 VALIDATOR = "nvidia-operator-validator"
 FEATURE_DISCOVERY = "gpu-feature-discovery"
 DCGM = "nvidia-dcgm"

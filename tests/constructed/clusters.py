@@ -200,6 +200,26 @@ def nvidia_mig():
     return world
 
 
+def sharing(method, replicas=4):
+    resources = [{"name": "nvidia.com/gpu", "replicas": replicas}]
+    return json.dumps({"sharing": {method: {"resources": resources}}})
+
+
+def nvidia_mps():
+    labels = {"nvidia.com/mps.capable": "true"}
+    spec = {"devicePlugin": {"config": {"name": "sharing", "default": "any"}}}
+    world, policy = _nvidia(spec, None, labels)
+    world.commit("ClusterPolicy", "policy", "spec.gfd.enabled", True)
+    world.sync(manifest("ConfigMap", "sharing", NVIDIA, data={"any": sharing("mps")}))
+    images = {"nvidia-driver-ctr": "nvcr.io/nvidia/driver:580.1-rhel9"}
+    add_operand(world, "nvidia-driver", NVIDIA, policy, images, DRIVER_LABELS)
+    _container_operands(world, policy)
+    add_operand(world, "gpu-feature-discovery", NVIDIA, policy)
+    add_operand(world, "nvidia-device-plugin-mps-control-daemon", NVIDIA, policy, selector=labels)
+    parts.expect(world, {"nvidia.com/gpu": 16})
+    return world
+
+
 def gpus(count, kind="gpu"):
     return [{"name": f"{kind}-{n}", "attributes": {"type": {"string": kind}}} for n in range(count)]
 
@@ -306,7 +326,7 @@ BUILDERS = {
     for builder in (
         *(amd_containers, amd_inbox, amd_partitions, amd_vf, amd_vf_without_plugin, amd_pf),
         *(kernel_module, nvidia_rdma, nvidia_mig, nvidia_sandbox, vfio_passthrough, sriov),
-        *(nvidia_dra, amd_dra),
+        *(nvidia_dra, amd_dra, nvidia_mps),
         *(tuned_host, exclusive_rdma, amd_nics),
         hosted_amd,
     )

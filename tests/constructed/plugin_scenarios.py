@@ -4,7 +4,7 @@ import json
 
 from tests.constructed import changes as c
 from tests.constructed import parts
-from tests.constructed.clusters import AMD, NVIDIA
+from tests.constructed.clusters import AMD
 from tests.constructed.table import BOTH, On
 from tests.constructed.world import manifest
 
@@ -21,11 +21,6 @@ def _own_plugin(world):
     parts.add_operand(world, "own-plugin", "kube-system", None, images)
     spec = world.get("DaemonSet", "own-plugin")["spec"]
     world.git.append(manifest("DaemonSet", "own-plugin", "kube-system", spec=spec))
-
-
-def _shared_by_mps(world):
-    parts.add_operand(world, "nvidia-device-plugin-mps-control-daemon", NVIDIA, world.get(*POLICY))
-    parts.mark(world, {"nvidia.com/mps.capable": "true"})
 
 
 def _named_by_partition(world):
@@ -69,12 +64,6 @@ PLUGINS = [
         c.without_expectations,
         c.advertise("nvidia.com/gpu", 0),
         warning="NoGpuAdvertised",
-    ),
-    on.fault(
-        "The MPS control daemon crashes",
-        "PodCrashing",
-        _shared_by_mps,
-        c.failing("mps-control-daemon", "CrashLoopBackOff"),
     ),
     mig.fault(
         "The MIG manager crashes under a label that says success",

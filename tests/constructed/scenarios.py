@@ -14,6 +14,7 @@ from tests.constructed import passthrough_scenarios as passthrough
 from tests.constructed import place_scenarios as places
 from tests.constructed import platform_scenarios as platform
 from tests.constructed import plugin_scenarios as plugins
+from tests.constructed import sharing_scenarios as sharing
 from tests.constructed import training_scenarios as training
 from tests.constructed import vfio_scenarios as vfio
 
@@ -30,6 +31,7 @@ BY_AREA = {
     "Operand pods": operands.OPERANDS + plugins.PLUGINS,
     "Counts": operands.COUNTS,
     "NVIDIA GPUs": nvidia.GPUS + drivers.NVIDIA_SETTINGS,
+    "MPS": sharing.MPS,
     "DRA": dra.SCENARIOS,
     "RDMA": networks.RDMA,
     "SR-IOV": networks.SRIOV + training.RAILS,

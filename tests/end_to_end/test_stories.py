@@ -11,13 +11,14 @@ from tests.end_to_end.defaults import DEFAULTS
 from tests.end_to_end.dra import DRA
 from tests.end_to_end.fields import FIELDS
 from tests.end_to_end.lives import LIVES, VARIANTS
+from tests.end_to_end.sharing import SHARING
 from tests.end_to_end.story import tell
 from tests.end_to_end.training import TRAINING
 from tests.lab.real import bundles
 
 pytestmark = pytest.mark.lab
 STORIES = LIVES | VARIANTS | DRA | {f"fields-{name}": story for name, story in FIELDS.items()}
-STORIES |= {f"defaults-{name}": story for name, story in DEFAULTS.items()} | TRAINING
+STORIES |= {f"defaults-{name}": story for name, story in DEFAULTS.items()} | TRAINING | SHARING
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ class Run:
     # What it publishes through DRA, by driver.
     devices: dict = field(default_factory=dict)
     modules: set = field(default_factory=set)
+    mps: tuple | None = None
 
     @property
     def env(self):

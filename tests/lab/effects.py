@@ -19,7 +19,7 @@ class Effects:
     drained: set = field(default_factory=set)
     # The pod that held a GPU went.
     evicted: set = field(default_factory=set)
-    # With no reboot, a driver was unloaded or the cards were split anew.
+    # With no reboot, a driver was unloaded, the cards were split anew, or MPS was stopped.
     reloaded: set = field(default_factory=set)
     loaded: set = field(default_factory=set)
     # A DaemonSet's pod went.
@@ -98,12 +98,14 @@ def _place_workloads(lab):
 
 def _serving(machine):
     """What a GPU's user depends on. Loading a driver again makes another object."""
-    return machine.boot.drivers | {"layout": repr((machine.mig, machine.partition))}
+    shares = {"mps": repr(machine.boot.mps)} if machine.boot.mps else {}
+    return machine.boot.drivers | {"layout": repr((machine.mig, machine.partition))} | shares
 
 
 def _replaced(first, last, now):
     def differs(old, new):
-        return old != new if isinstance(old, str) else old is not new
+        # What comes back was counted while it was away, and the next node may be away by now.
+        return old not in (None, new) if isinstance(new, str) else old is not new
 
     return any(differs(last.get(key), now.get(key)) for key in first)
 

@@ -86,6 +86,8 @@ class Boot:
     # By DRA driver: the devices of each registered plugin, and for how long one has been away.
     devices: dict = field(default_factory=dict)
     missed_steps: dict = field(default_factory=dict)
+    # The MPS control daemon that runs, with the clients that it allows a card.
+    mps: tuple | None = None
     is_ending: bool = False
     huge_pages: dict = field(default_factory=dict)
     rdma_mode: str = "shared"

@@ -141,6 +141,8 @@ def _gpus(truth, cluster, machine, gpu):
         _amd_driver(truth, cluster, machine, gpu)
     elif mode == "container":
         _nvidia_driver(truth, cluster, machine, gpu)
+        clients = machine.boot.mps and machine.boot.mps[-1]
+        truth.require(clients == _sharing(gpu, "mps").get("replicas"), f"MPS serves {clients}")
 
 
 def _uses_dra(gpu):
@@ -162,12 +164,16 @@ def _amd_resources(machine, gpu):
     return {gpu.get("resourceName", f"amd.com/{called if naming == 'mixed' else 'gpu'}"): count}
 
 
+def _sharing(gpu, method):
+    stated = gpu.get(method, {})
+    return {"replicas": stated} if isinstance(stated, int) else stated
+
+
 def _nvidia_resources(machine, gpu):
     if gpu.get("mode", "container") != "container":
         return {gpu.get("resourceName"): gpu["count"]}
-    mig, slicing = gpu.get("mig", {}), gpu.get("timeSlicing", {})
+    mig, slicing = gpu.get("mig", {}), _sharing(gpu, "timeSlicing") or _sharing(gpu, "mps")
     mig = {"profile": mig} if isinstance(mig, str) else mig
-    slicing = {"replicas": slicing} if isinstance(slicing, int) else slicing
     counts = {"gpu": gpu["count"]}
     if profile := mig.get("profile"):
         called = f"mig-{profile}" if mig.get("strategy") == "mixed" else "gpu"

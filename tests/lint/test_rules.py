@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from gitops.lint import RULES, cross_check
 from tests.lab.api import new
 from tests.lint import objects as o
-from tests.lint import training
+from tests.lint import sharing, training
 from tests.support.any_values import VALUES, places
 
 BY_DEVICE = o.discovery(deviceLabelFields=["vendor", "device"])
@@ -339,6 +339,8 @@ HOSTED = o.new(
 )
 FAULTS += [("not-when-hosted", HOSTED, o.pool())]
 SOUND |= training.SOUND
+FAULTS += sharing.FAULTS
+SOUND |= sharing.SOUND
 
 
 @pytest.mark.parametrize("row", FAULTS, ids=lambda row: row[0])

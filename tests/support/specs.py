@@ -74,6 +74,9 @@ def _nvidia_gpu(card, modes, strategy, policy):
         **({"mig": splits} if splits else {}),
     )
     options = [st.builds(lambda gpu, driver: gpu | {"driver": driver}, rest, driver)]
+    if strategy != "mixed":
+        shares = _some(base, mps=[4, {"replicas": 2, "rename": True}])
+        options.append(st.builds(lambda gpu, driver: gpu | {"driver": driver}, shares, driver))
     if card.sandbox_name:
         plugin = {"enabled": modes["pf-passthrough"]}
         options.append(st.just(base | {"mode": "pf-passthrough", "devicePlugin": plugin}))

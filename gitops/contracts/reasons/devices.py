@@ -59,6 +59,14 @@ LAYOUT_PENDING = wait(
 LAYOUT_FAILED = failure(
     "LayoutFailed", "The MIG layout or partition could not be applied.", _PLUGIN_LOGS
 )
+MPS_LEFT_ON = wait(
+    "MpsLeftOn",
+    "The node still shares by MPS. NVIDIA's pods read an edited config only when they start.",
+    "oc -n {namespace} delete pods --field-selector spec.nodeName={node} "
+    "-l 'app in (gpu-feature-discovery,nvidia-device-plugin-daemonset)'",
+    Step.POD,
+    "the last change of the ClusterPolicy, the plugin's ConfigMap or NFD's rules",
+)
 SANDBOX_OFF = failure(
     "SandboxOff",
     "The node is labelled for passthrough, which does nothing unless the ClusterPolicy enables "
@@ -103,7 +111,7 @@ RDMA_EMPTY = wait(
 )
 RECOUNTING = wait(
     "Recounting",
-    "The count is wrong just after a change of MIG layout or time slicing. At the deadline, the "
+    "The count is wrong just after a change of MIG layout or sharing. At the deadline, the "
     "reason becomes that of any wrong count.",
     _PLUGIN_LOGS,
     Step.SETTLE,
@@ -112,7 +120,7 @@ RECOUNTING = wait(
 PLUGIN_CONFIG_STALE = failure(
     "PluginConfigStale",
     "The count is wrong, and the plugin's pod is older than the last edit of its ConfigMap. The "
-    "plugin reads time slicing settings only when it starts.",
+    "plugin reads how to share only when it starts.",
     "oc -n {namespace} delete pod {pod}",
 )
 PLUGIN_NOT_CONFIGURED = symptom(

@@ -26,6 +26,7 @@ from gitops.kube.objects import key_of, name_of
 from gitops.kube.quoting import some
 from gitops.stack import nvidia as meaning
 from gitops.stack.nvidia import ClusterPolicy, GpuDriver
+from gitops.stack.nvidia.sharing import method_of
 from gitops.stack.pod_settings import parse_image
 
 rule = Table()
@@ -526,12 +527,35 @@ def sharing_renames(case: Case) -> Diagnosis | None:
     )
     if key not in configs or other not in offer.names or not case.node.allocatable.get(other):
         return None
-    is_set, place = other != plain, f"sharing.timeSlicing.renameByDefault in the key {key}"
+    method = method_of(configs[key])
+    is_set, place = other != plain, f"sharing.{method}.renameByDefault in the key {key}"
     holder = case.context.desired.get(kinds.CONFIG_MAP, policy.plugin_config) or policy.manifest
     return Diagnosis(
         f"renameByDefault is {str(is_set).lower()} for the node, so the plugin advertises {other}",
-        f"Change {setting(holder, place, 'gpu.timeSlicing.rename')}, or expect {other}",
+        f"Change {setting(holder, place, f'gpu.{method}.rename')}, or expect {other}",
         _RENAMES,
+    )
+
+
+@rule(
+    "MpsNodeUnlabelled",
+    NO_POD.at("Mps"),
+    "Feature discovery has not marked the node for MPS, so the control daemon does not run there.",
+    "NVIDIA/k8s-device-plugin:internal/lm/nvml.go",
+    late=True,
+)
+def mps_unlabelled(case: Case) -> Diagnosis | None:
+    policy = case.of(ClusterPolicy)
+    if not (policy and "gfd" in policy.enabled) or case.node.labels.get(nvidia.MPS_LABEL) == "true":
+        return None
+    pods_here = case.snapshot.pods_on(case.node.name)
+    discovery = next((p for p in pods_here if name_of(p).startswith(nvidia.FEATURE_DISCOVERY)), {})
+    return Diagnosis(
+        f"{nvidia.FEATURE_DISCOVERY} has not set {nvidia.MPS_LABEL}=true. It reads an edited "
+        "config only when it starts, and refuses a card that is in MIG mode",
+        f"Read its log, then restart it: {restart(discovery)}"
+        if discovery
+        else f"Find why {nvidia.FEATURE_DISCOVERY} has no pod on the node",
     )
 
 

@@ -34,7 +34,7 @@ from gitops.spec.vendors.nvidia import (
     WORKLOAD_VARIABLE,
     parameters_identity,
     profiles_by_card,
-    time_slicing_in,
+    sharing_in,
 )
 from gitops.stack.desired import Desired
 from gitops.stack.kubevirt import host_devices
@@ -205,12 +205,25 @@ def _mig(draft: Draft, policy: Obj, layout: str) -> Obj:
     return {"layout": parts} | strategy
 
 
-def _time_slicing(draft: Draft, policy: Obj, config: str) -> Obj:
-    if not (match := re.match(r"time-slicing-(\d+)(-shared)?", config)):
+def _sharing(draft: Draft, policy: Obj, config: str) -> Obj:
+    if not (match := re.match(r"(time-slicing|mps)-(\d+)(-shared)?", config)):
         return {}
     name = text(policy, "devicePlugin", "config", "name")
     draft.claim_config_map("device-plugin-config", name, draft.namespace_of(operators.NVIDIA_GPU))
-    return {"replicas": match[1], "rename": bool(match[2])}
+    method = nvidia.MPS if match[1] == "mps" else nvidia.TIME_SLICING
+    return {method: {"replicas": match[2], "rename": bool(match[3])}}
+
+
+def _in_short(sharing: Obj) -> Obj:
+    return {method: how if how["rename"] else how["replicas"] for method, how in sharing.items()}
+
+
+def _running_mps(labels: Labels, advertised: Obj) -> Obj:
+    replicas = text_or_number(dict(labels), nvidia.REPLICAS_LABEL)
+    if labels.get(nvidia.MPS_LABEL) != "true" or not replicas.isdecimal():
+        return {}
+    rename = advertised.get(nvidia.GPU_RESOURCE + nvidia.SHARED_SUFFIX, "0") != "0"
+    return _in_short({nvidia.MPS: {"replicas": int(replicas), "rename": rename}})
 
 
 def _driver_words(block: tuple[str, ...], driver: Obj) -> Iterator[Word]:
@@ -303,6 +316,7 @@ class NvidiaReader(VendorReader):
                 mode=Mode.CONTAINER,
                 driver=given(version=mapping(driver.manifest, *driver.path).get("version")),
                 mig=None if layout == nvidia.MIG_DISABLED else mig,
+                **_running_mps(labels, advertised),
             )
         return {}
 
@@ -330,7 +344,7 @@ class NvidiaReader(VendorReader):
             mig = _layout(layouts[name], card)
         key, configs = policy.plugin_config_key(labels), plugin_configs(built, policy)
         slicing = (
-            time_slicing_in(configs[key])
+            sharing_in(configs[key])
             if key in configs
             else None
             if key and policy.plugin_config
@@ -344,10 +358,7 @@ class NvidiaReader(VendorReader):
         elif not slicing and configs.get(policy.plugin_config_key({}), {}).get("sharing"):
             # A group that states no slicing would take that of the default.
             card = uncounted
-        return card | given(
-            mig=mig.get("profile", mig),
-            timeSlicing=slicing if slicing.get("rename") else slicing.get("replicas"),
-        )
+        return card | given(mig=mig.get("profile", mig)) | _in_short(slicing)
 
     def read_hand_written(self, draft: Draft) -> None:
         with draft.attempt():
@@ -392,7 +403,7 @@ class NvidiaReader(VendorReader):
         policy, labels = mapping(draft.first(kinds.CLUSTER_POLICY), "spec"), expected.labels
         sharing = given(
             mig=_mig(draft, policy, labels.get(nvidia.MIG_CONFIG_LABEL, "")),
-            timeSlicing=_time_slicing(draft, policy, labels.get(nvidia.PLUGIN_CONFIG_LABEL, "")),
+            **_sharing(draft, policy, labels.get(nvidia.PLUGIN_CONFIG_LABEL, "")),
         )
         return fields | {"gpu": card | fields.get("gpu", {}) | sharing}
 

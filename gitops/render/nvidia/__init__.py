@@ -1,4 +1,4 @@
-"""The ClusterPolicy, and the MIG and time slicing configurations that node labels pick from."""
+"""The ClusterPolicy, and the MIG and sharing configurations that node labels pick from."""
 
 from gitops.catalog import mig, nvidia, operators
 from gitops.catalog.releases import Version
@@ -45,10 +45,11 @@ def _own_data(out: Rendering, name: str) -> Obj:
 def _plugin_config(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj | None:
     configs: dict[str, Obj] = {}
     for gpu in gpus:
-        if slicing := gpu.time_slicing:
+        if shares := gpu.sharing:
             names = sorted(unshared_resources(gpu))
-            resources = [{"name": name, "replicas": slicing.replicas} for name in names]
-            sharing = {"timeSlicing": {"renameByDefault": slicing.rename, "resources": resources}}
+            resources = [{"name": name, "replicas": shares.replicas} for name in names]
+            method = {"renameByDefault": shares.rename, "resources": resources}
+            sharing = {gpu.sharing_method: method}
             configs[plugin_config_name(out.spec, gpu)] = {"version": "v1", "sharing": sharing}
     # Sites keep a ConfigMap of the name that ours would have, often before they use it.
     is_taken = configs and PLUGIN_CONFIGS in settings.config_maps
@@ -57,7 +58,8 @@ def _plugin_config(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj 
             _own_data(out, own).setdefault(key, write_yaml(config))
         name = out.spec.name_of(kinds.CONFIG_MAP, own)
         return given(name=name, default=settings.plugin_default)
-    why = f"Time slicing. A node's label {nvidia.PLUGIN_CONFIG_LABEL} picks one key."
+    what = "Sharing" if any(gpu.mps for gpu in gpus) else "Time slicing"
+    why = f"{what}. A node's label {nvidia.PLUGIN_CONFIG_LABEL} picks one key."
     return named(_config_map(out, PLUGIN_CONFIGS, why, configs)) if configs else None
 
 

@@ -95,6 +95,15 @@ class TimeSlicing(Model):
     rename: bool = Field(False, description="Add `.shared` to the resource's name.")
 
 
+class Mps(Model):
+    replicas: int = Field(
+        ge=2,
+        le=cards.MOST_MPS_CLIENTS,
+        description="Pods that share one card, each with an equal part of its memory and threads.",
+    )
+    rename: bool = Field(False, description="Add `.shared` to the resource's name.")
+
+
 class DevicePlugin(Model):
     enabled: bool = Field(
         True,
@@ -161,6 +170,10 @@ class Gpu(Model):
         ]
         | None
     ) = Field(None, description="NVIDIA: time slicing. A bare number stands for `replicas`.")
+    mps: (
+        Annotated[Mps, BeforeValidator(_short_form("replicas"), json_schema_input_type=Mps | int)]
+        | None
+    ) = Field(None, description="NVIDIA: sharing by MPS. A bare number stands for `replicas`.")
 
     @model_validator(mode="after")
     def _names_one_card(self) -> Self:
@@ -188,6 +201,15 @@ class Gpu(Model):
     @property
     def has_device_plugin(self) -> bool:
         return self.device_plugin.enabled and not self.uses_dra
+
+    @property
+    def sharing(self) -> TimeSlicing | Mps | None:
+        return self.mps or self.time_slicing
+
+    @property
+    def sharing_method(self) -> str:
+        """The key of that field, which the device plugin's config has too."""
+        return "mps" if self.mps else "timeSlicing"
 
     @property
     def visible_ids(self) -> tuple[str, ...]:

@@ -155,7 +155,7 @@ class NvidiaGpu(Released):
         None, description="Your own ConfigMap for the device plugin. It gains what groups need."
     )
     plugin_default: v.Tag | None = Field(
-        None, description="Its key for a node with no label, and a group with no `timeSlicing`."
+        None, description="Its key for a node with no label, and a group that states no sharing."
     )
 
 

@@ -1,4 +1,4 @@
-"""What a group of NVIDIA cards needs: a driver, a MIG layout and time slicing, or passthrough."""
+"""What a group of NVIDIA cards needs: a driver, a MIG layout and sharing, or passthrough."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -16,11 +16,12 @@ from gitops.spec import installation
 from gitops.spec.fingerprints import fingerprint
 from gitops.spec.models.cluster import Cluster, object_key
 from gitops.spec.models.drivers import Driver, Upgrade
-from gitops.spec.models.gpu import Gpu, TimeSlicing
+from gitops.spec.models.gpu import Gpu, Mps, TimeSlicing
 from gitops.spec.models.groups import NodeGroup
 from gitops.spec.models.operators import NvidiaGpu
 from gitops.spec.vendors.vendor import GpuHostNeeds, UnreadField, Vendor
 from gitops.stack.embedded import embedded
+from gitops.stack.nvidia.sharing import method_of
 
 #: In place of a version: the ClusterPolicy names none, and the operator takes its own.
 BUNDLED = "bundled"
@@ -181,26 +182,30 @@ def profiles_by_card(entries: object, gpu: Gpu) -> list[Obj] | None:
     return made
 
 
-def time_slicing_in(config: Obj) -> Obj | None:
-    """A plugin's config as a group's `timeSlicing`: empty for none, and None for other sharing."""
+def sharing_in(config: Obj) -> Obj | None:
+    """A plugin's config as a group's `timeSlicing` or `mps`, under that key.
+
+    Empty if it shares nothing, and None if a group cannot say how it does.
+    """
     try:
-        sharing = mapping(config, "sharing")
-        resources = items(sharing, "timeSlicing", "resources")
+        sharing, method = mapping(config, "sharing"), method_of(config)
+        resources = items(sharing, method, "resources")
         replicas = {number(resource, "replicas") for resource in resources}
-        rename = flag(sharing, "timeSlicing", "renameByDefault")
+        rename = flag(sharing, method, "renameByDefault")
     except MalformedError:
         return None
     is_partial = any(resource.keys() - {"name", "replicas"} for resource in resources)
-    if sharing.get("mps") or is_partial or len(replicas) > 1 or min(replicas, default=2) < 2:
+    if is_partial or len(replicas) > 1 or min(replicas, default=2) < 2:
         return None
-    return {"replicas": replicas.pop(), "rename": rename} if replicas else {}
+    return {method: {"replicas": replicas.pop(), "rename": rename}} if replicas else {}
 
 
-def _slices_alike(config: Obj, gpu: Gpu) -> bool:
-    if not gpu.time_slicing or time_slicing_in(config) != gpu.time_slicing.model_dump():
+def _shares_alike(config: Obj, gpu: Gpu) -> bool:
+    method = gpu.sharing_method
+    if not gpu.sharing or sharing_in(config) != {method: gpu.sharing.model_dump()}:
         return False
-    sliced = {str(each.get("name")) for each in config["sharing"]["timeSlicing"]["resources"]}
-    return sliced >= unshared_resources(gpu).keys()
+    shared = {str(each.get("name")) for each in config["sharing"][method]["resources"]}
+    return shared >= unshared_resources(gpu).keys()
 
 
 def _name_among(ours: str, theirs: Obj, is_alike: Callable[[Any], bool]) -> str:
@@ -227,9 +232,9 @@ def mig_config_name(spec: Cluster, gpu: Gpu) -> str:
 def plugin_config_name(spec: Cluster, gpu: Gpu) -> str:
     theirs = own_plugin_configs(spec)
     default = (spec.operators.nvidia_gpu or NvidiaGpu()).plugin_default
-    if default and _slices_alike(theirs.get(default, {}), gpu):
+    if default and _shares_alike(theirs.get(default, {}), gpu):
         return default
-    return _name_among(_usual_plugin_name(gpu), theirs, lambda config: _slices_alike(config, gpu))
+    return _name_among(_usual_plugin_name(gpu), theirs, lambda config: _shares_alike(config, gpu))
 
 
 def _usual_mig_name(gpu: Gpu) -> str:
@@ -241,16 +246,16 @@ def _usual_mig_name(gpu: Gpu) -> str:
 
 
 def _usual_plugin_name(gpu: Gpu) -> str:
-    assert gpu.time_slicing
-    name = f"time-slicing-{gpu.time_slicing.replicas}"
-    if gpu.time_slicing.rename:
+    assert gpu.sharing
+    name = f"{'mps' if gpu.mps else 'time-slicing'}-{gpu.sharing.replicas}"
+    if gpu.sharing.rename:
         name += "-shared"
     sliced = sorted(unshared_resources(gpu))
     return name if sliced == [nvidia.GPU_RESOURCE] else f"{name}-{fingerprint(sliced)}"
 
 
 def unshared_resources(gpu: Gpu) -> dict[str, int]:
-    """What the device plugin finds on one node, before time slicing."""
+    """What the device plugin finds on one node, before it shares any."""
     instances, whole = gpu.mig_instances()
     if gpu.mig and gpu.mig.naming == "single":
         return {nvidia.GPU_RESOURCE: instances.total()}
@@ -272,7 +277,7 @@ class Nvidia(Vendor):
         *("driver.parameters", "driver.rollout", "driver.kernelModuleType", "driver.upgrade.drain"),
         *("driver.upgrade.maxParallel", "driver.upgrade.maxUnavailable", "driver.upgrade.force"),
         *("driver.upgrade.deleteEmptyDir", "driver.upgrade.timeoutSeconds"),
-        *("driver.peermem", "driver.tolerations", "allocation"),
+        *("driver.peermem", "driver.tolerations", "allocation", "mps"),
     )
     dra_fields = ("allocation", "driver", "metrics", "gpuDirect")
     has_driver_without_groups = True
@@ -287,14 +292,14 @@ class Nvidia(Vendor):
         if gpu.mig and not gpu.mig.strategy and settings.mig_strategy == "mixed":
             gpu = gpu.model_copy(update={"mig": gpu.mig.model_copy(update={"strategy": "mixed"})})
         default = own_plugin_configs(spec).get(settings.plugin_default or "", {})
-        if (
-            gpu.time_slicing
-            or gpu.unknown_mig_profiles
-            or not (slicing := time_slicing_in(default))
-        ):
+        if gpu.sharing or gpu.unknown_mig_profiles or not (sharing := sharing_in(default)):
             return gpu
-        sliced = gpu.model_copy(update={"time_slicing": TimeSlicing.model_construct(**slicing)})
-        return sliced if _slices_alike(default, sliced) else gpu
+        if nvidia.MPS in sharing:
+            shared = gpu.model_copy(update={"mps": Mps.model_construct(**sharing[nvidia.MPS])})
+        else:
+            slicing = TimeSlicing.model_construct(**sharing[nvidia.TIME_SLICING])
+            shared = gpu.model_copy(update={"time_slicing": slicing})
+        return shared if _shares_alike(default, shared) else gpu
 
     def mode_refusal(self, gpu: Gpu) -> tuple[str, str]:
         message = f"{gpu.card.name} has no virtual functions without NVIDIA's licensed vGPU"
@@ -303,10 +308,10 @@ class Nvidia(Vendor):
     def container_resources(self, gpu: Gpu) -> dict[str, int]:
         if gpu.uses_dra:
             return {nvidia.DRA_DRIVER: gpu.count or 1}
-        slicing = gpu.time_slicing
-        suffix = nvidia.SHARED_SUFFIX if slicing and slicing.rename else ""
+        sharing = gpu.sharing
+        suffix = nvidia.SHARED_SUFFIX if sharing and sharing.rename else ""
         return {
-            name + suffix: count * (slicing.replicas if slicing else 1)
+            name + suffix: count * (sharing.replicas if sharing else 1)
             for name, count in unshared_resources(gpu).items()
         }
 
@@ -326,7 +331,7 @@ class Nvidia(Vendor):
             return {nvidia.WORKLOAD_LABEL: nvidia.VM_PASSTHROUGH}
         labels = {nvidia.MIG_CONFIG_LABEL: mig_config_name(spec, gpu)} if gpu.card.mig else {}
         default = (spec.operators.nvidia_gpu or NvidiaGpu()).plugin_default
-        if gpu.time_slicing and (name := plugin_config_name(spec, gpu)) != default:
+        if gpu.sharing and (name := plugin_config_name(spec, gpu)) != default:
             labels[nvidia.PLUGIN_CONFIG_LABEL] = name
         return labels
 

@@ -26,7 +26,7 @@ from gitops.workflows.render.overlay import build_overlay, inputs_of
 
 _PATCH_KEYS = ("patches", "patchesStrategicMerge", "patchesJson6902")
 #: Without these, a group's nodes get no operands or the wrong devices.
-_VITAL = ("nodes", "selector", "tolerateTaints", "mig", "timeSlicing")
+_VITAL = ("nodes", "selector", "tolerateTaints", "mig", "timeSlicing", "mps")
 
 
 def _patches(

@@ -4,7 +4,7 @@ from collections import Counter
 
 from tests.lab.containers import Blocked, Crashed, environment, program
 from tests.lab.hardware import NVIDIA
-from tests.lab.objects import dig, labels, name, parsed
+from tests.lab.objects import labels, name, parsed
 from tests.lab.standins.nvidia_operands import MIG_CONFIG, STOCK_LAYOUTS
 
 PCI_NAMES = {
@@ -38,8 +38,25 @@ def _sharing(run):
         data = config.get("data", {})
         if key not in data:
             raise Crashed(f"specified config {key} does not exist")
-        run.memory.update(key=key, sharing=dig(parsed(data[key]), "sharing.timeSlicing", {}))
+        sharing = parsed(data[key]).get("sharing", {})
+        is_mps = "mps" in sharing
+        method = sharing.get("mps" if is_mps else "timeSlicing", {})
+        run.memory.update(key=key, sharing=method | {"is_mps": is_mps})
     return run.memory["sharing"]
+
+
+def _replicas(sharing):
+    return max((item["replicas"] for item in sharing.get("resources", [])), default=1)
+
+
+@program("mps-control-daemon-ctr")
+def _serve_shares(run):
+    sharing = _sharing(run)
+    if not (sharing.get("is_mps") and "nvidia" in run.machine.modules):
+        return
+    if _replicas(sharing) > (48 if run.machine.devices[0].open_modules else 16):
+        raise Crashed("invalid MPS configuration: maximum allowed replicas exceeded")
+    run.mps = (run.pod["metadata"]["uid"], run.memory["key"], _replicas(sharing))
 
 
 @program("nvidia-device-plugin")
@@ -47,6 +64,13 @@ def _advertise(run):
     if "nvidia" not in run.machine.modules:
         return
     strategy, sharing, counts = run.env["MIG_STRATEGY"], _sharing(run), Counter()
+    if sharing.get("is_mps"):
+        if strategy == "mixed":
+            raise Crashed("using --mig-strategy=mixed is not supported with MPS")
+        # It registers once the daemon answers, and never asks again.
+        if not (run.machine.boot.mps or run.memory.get("registered") == run.memory["key"]):
+            return
+        run.memory["registered"] = run.memory["key"]
     for index in range(len(run.machine.off_vfio(NVIDIA))):
         slices = run.machine.mig.get(index) if strategy != "none" else None
         for profile, count in (slices or {None: 1}).items():
@@ -66,13 +90,14 @@ def _label(run):
     driver = run.machine.boot.drivers.get("nvidia")
     if not (cards and driver and "nvidia" in run.machine.modules):
         return
-    replicas = max((item["replicas"] for item in sharing.get("resources", [])), default=1)
+    replicas, method = _replicas(sharing), "mps" if sharing.get("is_mps") else "time-slicing"
     is_renamed = replicas > 1 and not sharing.get("renameByDefault")
     found = {
         "gpu.product": cards[0].product + "-SHARED" * is_renamed,
         "gpu.count": len(cards),
         "gpu.replicas": replicas,
-        "gpu.sharing-strategy": "time-slicing" if replicas > 1 else "none",
+        "gpu.sharing-strategy": method if replicas > 1 else "none",
+        "mps.capable": str(method == "mps").lower(),
         "mig.capable": str(bool(cards[0].mig_slices)).lower(),
         "mig.strategy": run.env["MIG_STRATEGY"],
     }

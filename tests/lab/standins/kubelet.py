@@ -34,6 +34,7 @@ def step(cluster):
         machine.boot.pod_modules = {module for run in runs for module in run.modules}
         machine.boot.resources = {key: n for run in runs for key, n in run.resources.items()}
         machine.boot.devices = {key: found for run in runs for key, found in run.devices.items()}
+        machine.boot.mps = next((run.mps for run in runs if run.mps), None)
         _report(cluster, machine, node)
         if machine.boot.is_ending:
             machine.reboot()

@@ -8,10 +8,12 @@ GPU_TOLERATION = {"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSc
 ON_BY_DEFAULT = ("driver", "toolkit", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "migManager")
 STOCK_LAYOUTS = "default-mig-parted-config"
 VALIDATIONS = "driver-validation toolkit-validation cuda-validation plugin-validation"
+MPS = "mps-control-daemon"
 # Section of the policy, operand, name, container, init containers.
 OPERANDS = (
     ("toolkit", "container-toolkit", "nvidia-{}-daemonset", "nvidia-{}-ctr", "driver-validation"),
     ("devicePlugin", "device-plugin", "nvidia-{}-daemonset", "nvidia-{}", "toolkit-validation"),
+    ("devicePlugin", MPS, "nvidia-device-plugin-{}", "{}-ctr", "toolkit-validation"),
     ("gfd", "gpu-feature-discovery", "{}", "{}", "toolkit-validation"),
     ("dcgm", "dcgm", "nvidia-{}", "nvidia-{}-ctr", "toolkit-validation"),
     ("dcgmExporter", "dcgm-exporter", "nvidia-{}", "nvidia-{}", "toolkit-validation"),
@@ -46,6 +48,9 @@ def daemon_sets(policy, space):
 
 def _daemon_set(policy, space, section, operand, called, main, inits):
     env = {e["name"]: e.get("value", "") for e in dig(policy, f"spec.{section}.env", [])}
+    selector = {DEPLOY + operand: "true"}
+    if operand == MPS:
+        env, selector = {}, {f"{DEPLOY}device-plugin": "true", "nvidia.com/mps.capable": "true"}
     sidecars, volumes = [], {"volumes": [{"name": "run", "hostPath": {"path": "/run/nvidia"}}]}
     if section in ("devicePlugin", "gfd"):
         env = {"MIG_STRATEGY": dig(policy, "spec.mig.strategy", "none")} | env
@@ -68,7 +73,7 @@ def _daemon_set(policy, space, section, operand, called, main, inits):
         pod_labels={"name" if operand == "vfio-manager" else "app": called.format(operand)},
         strategy=dig(policy, "spec.daemonsets.updateStrategy"),
         initContainers=list(map(container, inits.split())),
-        nodeSelector={DEPLOY + operand: "true"},
+        nodeSelector=selector,
         tolerations=tolerations(policy),
         **volumes,
     )

@@ -23,6 +23,7 @@ from gitops.judge.components.nvidia import dra
 from gitops.judge.components.nvidia import driver as nvidia_driver
 from gitops.judge.components.nvidia.counts import explain_count
 from gitops.judge.components.nvidia.mig import check_mig
+from gitops.judge.components.nvidia.mps import check_mps
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.olm import operand_namespace
@@ -38,7 +39,6 @@ from gitops.stack.components import Stack
 from gitops.stack.nvidia import ClusterPolicy, GpuDriver
 from gitops.stack.pod_settings import PodSettings
 
-_MPS_DAEMON, _MPS_LABEL = "nvidia-device-plugin-mps-control-daemon", "nvidia.com/mps.capable"
 _SIDE_OPERANDS = {
     "gfd": nvidia.FEATURE_DISCOVERY,
     "dcgm": nvidia.DCGM,
@@ -111,12 +111,6 @@ def _operand_settings(context: Context) -> list[tuple[OperandRef, PodSettings | 
     return stated
 
 
-def _shares_by_mps(context: Context, node: JudgedNode, policy: ClusterPolicy) -> bool:
-    key = policy.plugin_config_key(node.meant_labels)
-    config = context.desired.document(policy.plugin_config, key) if policy.plugin_config else {}
-    return bool(mapping(config, "sharing", "mps")) or node.labels.get(_MPS_LABEL) == "true"
-
-
 def _container_track(context: Context, node: JudgedNode, policy: ClusterPolicy) -> Track:
     operand, link = (
         partial(_operand, context, policy),
@@ -129,9 +123,8 @@ def _container_track(context: Context, node: JudgedNode, policy: ClusterPolicy) 
     if "migManager" in policy.enabled:
         manager = (operand(nvidia.MIG_MANAGER), policy.pod_settings("migManager"))
         links.append(("Mig", partial(check_mig, context, node, *manager)))
-    if has_plugin and _shares_by_mps(context, node, policy):
-        links.append(("Mps", partial(check_operand, context, node, operand(_MPS_DAEMON))))
     if has_plugin:
+        links.append(("Mps", partial(check_mps, context, node, policy, operand(nvidia.MPS_DAEMON))))
         links.append(link("Plugin", "devicePlugin", nvidia.DEVICE_PLUGIN))
     links.append(("Validator", partial(check_operand, context, node, operand(nvidia.VALIDATOR))))
     links += [

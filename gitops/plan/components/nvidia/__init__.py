@@ -52,6 +52,9 @@ class _GpuNodes:
                 claim_holders.note_upgrade(self._change, node)
             for impact in operands.impacts(self._change, old, new):
                 yield replace(impact, limits=()) if rollout.replaces_all else impact
+            if new.shares_by_mps and not old.shares_by_mps and old.workload == new.workload:
+                message = "MPS needs each card to itself. Stop the pods that hold one now"
+                self._forecast.note(NoteReason.MANUAL_STEP, message, node)
             if old.uses_dra and new.uses_dra:
                 yield from dra.untolerated(node, old, new)
                 dra.note_lost_domains(self._change, node, old, new)

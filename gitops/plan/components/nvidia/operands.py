@@ -1,6 +1,6 @@
 """Which of the NVIDIA GPU operator's pods restart on a node, besides its driver's."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from gitops.catalog import nvidia, operators
@@ -14,7 +14,7 @@ from gitops.plan.components.nvidia.setup import NodeSetup
 from gitops.plan.edits import in_words
 from gitops.plan.forecast import Impact
 from gitops.plan.model import Action
-from gitops.stack.field_effects import FieldEffect
+from gitops.stack.field_effects import IMAGE_FIELDS, FieldEffect
 
 _FOR_CONTAINERS = (
     *("toolkit", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "nodeStatusExporter"),
@@ -55,10 +55,14 @@ def _restart(setup: NodeSetup, cause: str) -> Impact:
 
 
 def restarts(
-    change: Comparison, old: NodeSetup, new: NodeSetup, *operands: str
+    change: Comparison,
+    old: NodeSetup,
+    new: NodeSetup,
+    *operands: str,
+    only: Callable[[Change], bool] = lambda _: True,
 ) -> Iterator[Impact]:
     manifest = new.policy.manifest
-    edits = _edits(change, old, new, *operands)
+    edits = list(filter(only, _edits(change, old, new, *operands)))
     if edits := edits + change.edits.with_effect(manifest, FieldEffect.DRIVER_POD, "daemonsets"):
         yield _restart(new, in_words(key_of(manifest), edits))
     if upgrade := olm.upgrade_of(change, operators.NVIDIA_GPU):
@@ -77,6 +81,7 @@ def impacts(change: Comparison, old: NodeSetup, new: NodeSetup) -> Iterator[Impa
     elif new.workload == nvidia.CONTAINER:
         yield from restarts(change, old, new, *_FOR_CONTAINERS, "validator")
         yield from _plugin(change, old, new)
+        yield from _mps_daemon(change, old, new)
     else:
         yield from restarts(change, old, new, *_FOR_VMS, "validator")
         yield from _vfio_manager(change, old, new) if new.workload == nvidia.VM_PASSTHROUGH else ()
@@ -96,6 +101,32 @@ def _plugin(change: Comparison, old: NodeSetup, new: NodeSetup) -> Iterator[Impa
         was, now = (flag(s.policy.manifest, "spec", sidecar, "enabled") for s in (old, new))
         if was != now and _runs(new, "devicePlugin"):
             yield _restart(new, f"the device plugin is told that {sidecar} is {_switch(now)}")
+
+
+def _restarts_mps_daemon(edit: Change) -> bool:
+    """It takes the plugin's settings but for these, and only the validator's image."""
+    block, name = edit.steps[1], "".join(edit.steps[2:3])
+    if block == "validator":
+        return name in ("", *IMAGE_FIELDS.split())
+    return block != "devicePlugin" or name not in ("env", "args")
+
+
+def _mps_daemon(change: Comparison, old: NodeSetup, new: NodeSetup) -> Iterator[Impact]:
+    """Every pod's CUDA work goes through the control daemon's server, and ends with it."""
+    if not old.shares_by_mps:
+        return
+    ends = "which ends the work of every pod that shares a card"
+    if old.plugin_key != new.plugin_key or not (_runs(new, "devicePlugin") and _runs(new, "gfd")):
+        fate = "starts anew" if new.shares_by_mps else "stops"
+        yield Impact(Action.DRIVER_RELOAD, f"the MPS control daemon {fate}, {ends}")
+        return
+    blocks = ("devicePlugin", "mig", "cdi", "operator", "validator")
+    found = list(restarts(change, old, new, *blocks, only=_restarts_mps_daemon))
+    if old.plugin_config != new.plugin_config:
+        found.append(replace(_restart(new, f"config {new.plugin_key} changes"), waits_for=_BY_HAND))
+    for restart in found:
+        cause = f"{restart.cause}. The MPS control daemon restarts, {ends}"
+        yield replace(restart, action=Action.DRIVER_RELOAD, cause=cause)
 
 
 def _switch(is_on: bool) -> str:

@@ -17,6 +17,7 @@ from gitops.stack.nvidia import (
     policies_of,
     upgrades_itself,
 )
+from gitops.stack.nvidia.sharing import mps_replicas
 
 _OWN_TOLERATION = {"key": nvidia.GPU_RESOURCE, "operator": "Exists", "effect": "NoSchedule"}
 
@@ -38,6 +39,11 @@ class NodeSetup:
     @property
     def uses_dra(self) -> bool:
         return isinstance(self.policy, GpuCluster)
+
+    @property
+    def shares_by_mps(self) -> bool:
+        runs = self.workload == nvidia.CONTAINER and {"devicePlugin", "gfd"} <= self.policy.enabled
+        return runs and bool(mps_replicas(self.plugin_config))
 
     @property
     def holds_gpus(self) -> bool:

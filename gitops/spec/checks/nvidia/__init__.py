@@ -10,7 +10,7 @@ from gitops.kube.yaml.reader import FieldPath
 from gitops.spec import installation
 from gitops.spec.checks.edition import MOVE
 from gitops.spec.checks.fields import without_effect
-from gitops.spec.checks.nvidia import dra, mig
+from gitops.spec.checks.nvidia import dra, mig, mps
 from gitops.spec.checks.operators import only_without_groups
 from gitops.spec.findings import SpecFinding, in_group, warning
 from gitops.spec.labels import can_label, labelling
@@ -44,7 +44,7 @@ def _gpu(gpu: Gpu, path: FieldPath) -> Iterator[SpecFinding]:
             gpu.device_plugin, (*path, "devicePlugin"), ["enabled"], "for containers"
         )
     elif gpu.mode in VENDOR.modes:
-        unused = ["driver", "gpu_direct", "mig", "time_slicing", "metrics"]
+        unused = ["driver", "gpu_direct", "mig", "time_slicing", "mps", "metrics"]
         yield from without_effect(gpu, path, unused, "on a card that goes to VMs")
         name = passthrough_name(gpu)
         card = name.removeprefix(nvidia.RESOURCE_PREFIX)
@@ -86,9 +86,9 @@ def _own_config_maps(spec: Cluster) -> Iterator[SpecFinding]:
         yield SpecFinding((*_SETTINGS, "pluginDefault"), "needs pluginConfig beside it")
     hint = "put it under the operator's configMaps"
     for name, gpu in VENDOR.gpus(spec).items():
-        if gpu.time_slicing and settings.plugin_config not in (None, *settings.config_maps):
+        if gpu.sharing and settings.plugin_config not in (None, *settings.config_maps):
             message = f"cannot be added to ConfigMap {settings.plugin_config}"
-            yield SpecFinding(in_group(name, "gpu", "timeSlicing"), message, hint)
+            yield SpecFinding(in_group(name, "gpu", gpu.sharing_method), message, hint)
         if gpu.mig and settings.mig_config not in (None, STOCK_LAYOUTS) and not own_layouts(spec):
             message = f"cannot be added to the {MIG_KEY} of ConfigMap {settings.mig_config}"
             yield SpecFinding(in_group(name, "gpu", "mig"), message, hint)
@@ -222,6 +222,7 @@ def check(spec: Cluster) -> Iterator[SpecFinding]:
     yield from only_without_groups(spec, operators.NVIDIA_GPU, "gpu", gpuDirect="rdma" in features)
     yield from _parameters(spec)
     yield from mig.check(spec)
+    yield from mps.check(spec)
     yield from dra.check(spec)
     if can_label(spec):
         yield from _labels_by_card(spec)

@@ -20,6 +20,7 @@ from gitops.stack.components import (
 from gitops.stack.defaults import nvidia as defaults
 from gitops.stack.desired import Desired, is_rendered
 from gitops.stack.field_effects import IMAGE_FIELDS, PROBE_FIELDS, fields_under
+from gitops.stack.nvidia.sharing import shared
 from gitops.stack.pod_settings import ImageSpec, PodSettings, read_image, stated_env
 from gitops.stack.rdma import NicPolicy
 from gitops.stack.resources import Offer
@@ -97,7 +98,7 @@ class ClusterPolicy(Placement):
     default_workload: str
     mig_strategy: str
     is_for_kata: bool
-    #: The ConfigMap that holds time slicing, or empty.
+    #: The ConfigMap that holds time slicing and MPS, or empty.
     plugin_config: str
 
     def workload(self, labels: Labels) -> str:
@@ -401,19 +402,6 @@ def _unshared(stack: Stack, policy: ClusterPolicy, labels: Labels | None) -> Off
     return Offer(names, None if is_settled and is_labelled else nvidia.is_container_resource)
 
 
-def _shared(offer: Offer, plugin_config: Obj) -> Offer:
-    """Sharing may add a suffix to the names that it lists."""
-    methods = (mapping(plugin_config, "sharing", method) for method in ("timeSlicing", "mps"))
-    renamed = {
-        nvidia.RESOURCE_PREFIX + text(entry, "name").removeprefix(nvidia.RESOURCE_PREFIX)
-        for method in methods
-        if flag(method, "renameByDefault")
-        for entry in items(method, "resources")
-    }
-    names = frozenset(n + nvidia.SHARED_SUFFIX if n in renamed else n for n in offer.names)
-    return Offer(names, offer.alternative)
-
-
 def _container_offer(stack: Stack, policy: ClusterPolicy, labels: Labels | None) -> Offer:
     if "devicePlugin" not in policy.enabled:
         return Offer()
@@ -423,7 +411,7 @@ def _container_offer(stack: Stack, policy: ClusterPolicy, labels: Labels | None)
     configs = plugin_configs(stack.desired, policy)
     key = policy.plugin_config_key(labels or {})
     if labels is not None and key in configs:
-        return _shared(offer, configs[key])
+        return shared(offer, configs[key])
     return Offer(offer.names, lambda name: offer.allows(name.removesuffix(nvidia.SHARED_SUFFIX)))
 
 
@@ -483,6 +471,7 @@ _POLICY_EFFECTS = (
     | _SIDECAR_EFFECTS
     | fields_under(_OPERANDS, pods=f"enabled hostNetwork {_CONTAINER_FIELDS}")
     | fields_under("devicePlugin dcgmExporter migManager", pods="config")
+    | fields_under("devicePlugin", pods="mps")
     | _EXPORTER_EFFECTS
     | fields_under("migManager", pods="gpuClientsConfig")
     | fields_under("vfioManager", pods="driverManager")
