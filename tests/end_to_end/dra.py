@@ -135,9 +135,28 @@ AMD_LIFE = Story(
     only("mi300x"),
 )
 
+
+def one_worker(site):
+    site.machines = [m for m in site.machines if m.name.startswith(("master", "mi300x"))]
+
+
+AMD_ONE_WORKER = Story(
+    "dra",
+    (
+        Step("install", "1 rebooted, 1 drained, 1 at once", ONLY_AMD | {f"{AMD}allocation": None}),
+        Step(
+            "upgrade",
+            "1 evicted, 1 reloaded, 1 at once, 1 broken",
+            {f"{AMD}driver.version": "7.0.3"},
+        ),
+    ),
+    one_worker,
+)
+
 DRA = {
     "dra-nvidia": NVIDIA_LIFE,
     "dra-nvidia-one-of-two": NVIDIA_ONE_OF_TWO,
     "dra-nvidia-fields": NVIDIA_FIELDS,
     "dra-amd": AMD_LIFE,
+    "amd-one-worker": AMD_ONE_WORKER,
 }
