@@ -9,6 +9,7 @@ from gitops.judge.cluster import cluster_checks
 from gitops.judge.cluster.unjudged import note_unjudged
 from gitops.judge.context import Context
 from gitops.judge.inventory import inventory
+from gitops.judge.kubectl import for_kubectl
 from gitops.judge.members import judge_nodes
 from gitops.judge.versions import warn_of_versions
 from gitops.kube.snapshot import Snapshot
@@ -52,6 +53,7 @@ def judge(
         # Last, so that what it looks at adds nothing to the limits.
         inventory=inventory(context, desired, nodes),
     )
+    verdict = for_kubectl(verdict) if context.is_plain else verdict
     moments = [check.deadline for node in nodes for check in node.checks]
     moments += [check.deadline for check in checks]
     moments += [node.excused.until for node in nodes if node.excused]

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from gitops.catalog import hosted, marks
+from gitops.catalog.charts import BY_HELM
 from gitops.contracts.expectations import Step
 from gitops.contracts.reasons import Reason
 from gitops.contracts.verdict import DriftType, Limit, Notice
@@ -16,6 +17,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig
 from gitops.kube.objects import kind_of, name_of, namespace_of
 from gitops.kube.snapshot import Snapshot, UnreadError
+from gitops.stack.charts import is_labelled, operator_in
 from gitops.stack.desired import Desired, is_rendered
 from gitops.stack.mistakes import Linter
 from gitops.stack.needs import needs
@@ -35,7 +37,10 @@ class Context:
         self.stack = stack_in_force(desired, snapshot, drift)
         self.desired = self.stack.desired
         self.expectations = desired.expectations
-        self.snapshot = Evidence(snapshot, needs(desired))
+        is_openshift = bool(snapshot.known(kinds.CLUSTER_VERSION))
+        self.snapshot = Evidence(snapshot, needs(desired, is_openshift=is_openshift))
+        #: Whether its operators may have come from Helm charts.
+        self.may_be_plain = not (is_openshift or self.stack.names_openshift)
         self.now = now
         #: Whether a next step may speak of a spec.
         self.has_spec = any(map(is_rendered, desired.of(kinds.CONFIG_MAP)))
@@ -81,6 +86,14 @@ class Context:
         return self.expectations.is_hosted or any(
             isinstance(labels, dict) and hosted.NODE_POOL_LABEL in labels for labels in marks
         )
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether it is no OpenShift. A dump may not tell, and then the operators' charts do."""
+        if not (self.may_be_plain and self.snapshot.serves(kinds.CLUSTER_VERSION)):
+            return self.may_be_plain
+        live = filter(operator_in, self.snapshot.unnoted.known(kinds.DEPLOYMENT))
+        return self.stack.is_for_plain_kubernetes or any(is_labelled(d, BY_HELM) for d in live)
 
     def is_within(self, step: Step, since: datetime | None) -> bool:
         """A clock from the future would hold a deadline off for as long as it is ahead."""

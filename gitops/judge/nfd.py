@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from gitops.catalog import nfd
+from gitops.catalog import charts, nfd
 from gitops.contracts.reasons import devices, drivers
 from gitops.contracts.reasons import host as reasons
 from gitops.judge import timestamps
@@ -17,9 +17,10 @@ from gitops.judge.operands.pods import is_working
 from gitops.judge.results import LinkResult, found
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, mapping, text
-from gitops.kube.objects import owner_of
+from gitops.kube.objects import namespace_of, owner_of
 from gitops.kube.quoting import some
 from gitops.kube.snapshot import UnreadError
+from gitops.stack.charts import is_labelled, nfd_workers, selector
 from gitops.stack.needs import nfd_namespace
 
 _UPSTREAM_GROUP_FROM = (4, 19)
@@ -55,7 +56,23 @@ class Features:
 
 
 def home(context: Context) -> str:
-    return nfd_namespace(context.stack)
+    daemon_set = context.once(chart_workers)[:1]
+    return next(map(namespace_of, daemon_set), "") or nfd_namespace(context.stack)
+
+
+def chart_workers(context: Context) -> list[Obj]:
+    daemon_sets = context.snapshot.unnoted.known(kinds.DAEMON_SET) if context.may_be_plain else []
+    return nfd_workers(daemon_sets)
+
+
+def workers(context: Context) -> Obj | None:
+    """The DaemonSet of NFD's workers, if it was read. It explains, and never proves."""
+    own = context.snapshot.unnoted.peek(kinds.DAEMON_SET, nfd.WORKER_DAEMON_SET, context.once(home))
+    return own or next(iter(context.once(chart_workers)), None)
+
+
+def _is_worker(pod: Obj) -> bool:
+    return owner_of(pod).get("name") == nfd.WORKER_DAEMON_SET or is_labelled(pod, charts.NFD_WORKER)
 
 
 def _uses_upstream_group(context: Context) -> bool:
@@ -67,22 +84,19 @@ def _uses_upstream_group(context: Context) -> bool:
 
 def worker_of(context: Context, node: JudgedNode) -> Obj | None:
     pods = context.snapshot.pods_on(node.name, context.once(home))
-    workers = [pod for pod in pods if owner_of(pod).get("name") == nfd.WORKER_DAEMON_SET]
-    return max(workers, key=is_working, default=None)
+    return max(filter(_is_worker, pods), key=is_working, default=None)
 
 
 def missing_worker(context: Context, node: JudgedNode) -> LinkResult | None:
     namespace, worker = context.once(home), worker_of(context, node)
     if worker and is_working(worker):
         return None
-    runs_elsewhere = context.snapshot.unnoted.peek(
-        kinds.DAEMON_SET, nfd.WORKER_DAEMON_SET, namespace
-    )
-    if not (worker or runs_elsewhere or _report(context, node, namespace)):
+    if not (worker or context.once(workers) or _report(context, node, namespace)):
         return None
     # Where pods were not read, no worker is known to be missing.
     with suppress(UnreadError):
-        context.snapshot.require(kinds.POD, namespace)
+        by_label = selector(charts.NFD) if context.once(chart_workers) else ""
+        context.snapshot.require(kinds.POD, namespace, by_label)
         message = f"the NFD worker is {'down' if worker else 'missing'}"
         return found(reasons.DISCOVERY_DOWN, message, namespace=namespace)
     return None
@@ -104,7 +118,8 @@ def report_of(context: Context, node: JudgedNode) -> Obj | None:
 
 
 def _read_features(context: Context, node: JudgedNode) -> Features:
-    namespace, worker = context.once(home), worker_of(context, node)
+    worker = worker_of(context, node)
+    namespace = namespace_of(worker) if worker else context.once(home)
     reported = mapping(_report(context, node, namespace), "spec", "features")
     is_up = worker is not None and is_working(worker)
     if not (reported and is_up):

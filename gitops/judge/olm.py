@@ -6,7 +6,7 @@ from itertools import takewhile
 from gitops.catalog import operators
 from gitops.catalog.operators import Operator
 from gitops.contracts.reasons import platform as reasons
-from gitops.judge import timestamps
+from gitops.judge import charts, timestamps
 from gitops.judge.applied import unapplied
 from gitops.judge.context import Context
 from gitops.judge.results import LinkResult, Subject, conclude, found, naming, proved
@@ -146,6 +146,8 @@ def _installed_by_others(context: Context, operator: Operator) -> LinkResult | N
             return _installation(context, subscription)
     except UnreadError:
         pass
+    if finding := charts.check_operator(context, operator):
+        return finding
     context.cannot_see(reasons.OPERATOR_NOT_SEEN, f"{operator.title}: not installed from this Git")
     return None
 
@@ -153,6 +155,8 @@ def _installed_by_others(context: Context, operator: Operator) -> LinkResult | N
 def check_operator(context: Context, operator: Operator) -> LinkResult | None:
     if manifest := context.desired.subscription(operator):
         return conclude(lambda: _subscribed(context, manifest))
+    if context.stack.deployments[operator]:
+        return conclude(lambda: charts.check_operator(context, operator))
     if operator not in context.stack.operators and operator is operators.NFD:
         return None
     return conclude(lambda: _installed_by_others(context, operator))
@@ -171,4 +175,6 @@ def operand_namespace(context: Context, operator: Operator) -> str:
     """Where an operator runs, and so the operands of its cluster-scoped objects."""
     subscriptions = context.snapshot.known(kinds.SUBSCRIPTION)
     installed = (namespace_of(s) for s in subscriptions if operator_of(s) is operator)
-    return context.stack.namespace_of(operator) or next(installed, operator.namespace)
+    if stated := context.stack.namespace_of(operator) or next(installed, ""):
+        return stated
+    return next(map(namespace_of, charts.live_deployments(context, operator)), operator.namespace)

@@ -12,7 +12,7 @@ from gitops.kube.objects import condition, holds
 
 def prerequisites(context: Context) -> list[str]:
     """The ClusterOperators that these manifests need."""
-    builds = context.stack.uses_internal_registry
+    builds = context.stack.uses_internal_registry and not context.is_plain
     if not (builds or context.desired.of(kinds.SUBSCRIPTION)):
         return []
     if not context.snapshot.serves(kinds.CLUSTER_OPERATOR):

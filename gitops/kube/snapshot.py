@@ -129,6 +129,9 @@ class Snapshot:
         found = self._objects.get(Key(kind.group, kind.name, home, name))
         if found is None and kind.namespaced and not namespace:
             return next((o for o in self.known(kind) if o["metadata"]["name"] == name), None)
+        if found is None and home:
+            # The server drops the namespace of a global kind, such as upstream NFD's rules.
+            return self._objects.get(Key(kind.group, kind.name, "", name))
         return found
 
     def known(self, kind: Kind, namespace: str = "") -> list[Obj]:

@@ -24,7 +24,7 @@ from gitops.stack.desired import Desired
 from gitops.stack.embedded import embedded, require_json
 from gitops.stack.known_components import BY_OPERATOR, COMPONENTS, read_stack
 from gitops.stack.machine_configs import in_merge_order
-from gitops.stack.nfd import LabelRule, read_label_rules
+from gitops.stack.nfd import LabelRule, configures_worker, read_label_rules
 from gitops.stack.pools import read_pools
 
 NFD_KINDS = BY_OPERATOR[operators.NFD].kinds
@@ -58,7 +58,7 @@ class ManifestSet:
 
     def _read_label_rules(self) -> None:
         for key, obj in self.by_key.items():
-            if key.is_a(*NFD_KINDS):
+            if key.is_a(*NFD_KINDS) or configures_worker(obj):
                 try:
                     self.label_rules += read_label_rules(obj)
                 except BadInputError as error:

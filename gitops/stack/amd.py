@@ -136,6 +136,11 @@ def partition_profiles(desired: Desired, config: DeviceConfig) -> Obj:
     return mapping(document, "gpu-config-profiles")
 
 
+def driver_image(manifest: Obj, default_registry: str) -> str:
+    stated = text(manifest, "spec", "driver", "image")
+    return stated or f"{default_registry}/$MOD_NAMESPACE/amdgpu_kmod"
+
+
 def read_device_config(manifest: Obj) -> DeviceConfig:
     spec = mapping(manifest, "spec")
     driver, plugin = mapping(spec, "driver"), mapping(spec, "devicePlugin")
@@ -151,8 +156,7 @@ def read_device_config(manifest: Obj) -> DeviceConfig:
         driver_type=text(driver, "driverType") or Mode.CONTAINER,
         manages_driver=flag(driver, "enable", default=has_driver),
         driver_version=text(driver, "version") or amd.FALLBACK_DRIVER_VERSION,
-        driver_image=text(driver, "image")
-        or f"{openshift.INTERNAL_REGISTRY}/$MOD_NAMESPACE/amdgpu_kmod",
+        driver_image=driver_image(manifest, openshift.INTERNAL_REGISTRY),
         parameters=strings(driver, "kernelModuleConfig", "parameters"),
         # The operator leaves upgrades alone only with no policy, or one that is switched off.
         upgrades_itself=flag(driver, "upgradePolicy", "enable", default=has_policy),

@@ -19,6 +19,7 @@ from gitops.kube.fields import MalformedError, Obj
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import key_of, namespace_of
 from gitops.kube.selectors import Labels, has_labels
+from gitops.stack.charts import deployments_of, names_openshift
 from gitops.stack.defaults.table import Defaults
 from gitops.stack.desired import Desired
 from gitops.stack.field_effects import FieldEffect, Steps
@@ -228,6 +229,11 @@ class Stack:
         self.machine_configs = desired.of(kinds.MACHINE_CONFIG)
         self._read(host_config, kinds.MACHINE_CONFIG)
         self._read(lambda pool: read_pools([pool]), kinds.MACHINE_CONFIG_POOL)
+        #: Those in which the manifests themselves run each operator, as its Helm chart does.
+        self.deployments = {
+            operator: deployments_of(operator, desired.of(kinds.DEPLOYMENT))
+            for operator in operators.OPERATORS
+        }
         self.node_pools: dict[str, NodePool] = {}
         try:
             self.node_pools = read_node_pools(desired.expectations.node_pools)
@@ -284,6 +290,7 @@ class Stack:
     def operators(self) -> list[Operator]:
         """The operators that the manifests install, or that must act on them."""
         acting = {c.operator for c in self._by_component if self.desired.of(*c.kinds)}
+        acting |= {operator for operator, found in self.deployments.items() if found}
         if any(placement.kmm_images() for placement in self.placements):
             acting.add(operators.KMM)
         return [o for o in operators.OPERATORS if o in acting or self.desired.subscription(o)]
@@ -292,7 +299,16 @@ class Stack:
         """Where the manifests say that an operator runs. Empty if they do not say."""
         subscription = self.desired.subscription(operator)
         stated = self.desired.expectations.operator_namespaces.get(operator.key, "")
-        return namespace_of(subscription) if subscription else stated
+        deployed = next(map(namespace_of, self.deployments[operator]), "")
+        return namespace_of(subscription) if subscription else deployed or stated
+
+    @cached_property
+    def names_openshift(self) -> bool:
+        return names_openshift(self.desired)
+
+    @property
+    def is_for_plain_kubernetes(self) -> bool:
+        return not self.names_openshift and any(self.deployments.values())
 
     @cached_property
     def uses_internal_registry(self) -> bool:

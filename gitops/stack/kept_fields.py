@@ -87,6 +87,7 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
         "spec.template.spec.serviceAccountName",
         "status.observedGeneration",
     ),
+    kinds.DEPLOYMENT: (*_CHANGES, *_CONDITIONS, "spec.replicas", "status.availableReplicas"),
     kinds.RESOURCE_SLICE: (
         *_CHANGES,
         *_under("spec", "driver", "nodeName", "pool"),

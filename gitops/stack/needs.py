@@ -6,12 +6,14 @@ The judge's needs drive lists, watches, RBAC, dumps and trimming.
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gitops.catalog import marks, nfd, operators
+from gitops.catalog import charts, marks, nfd, operators
 from gitops.kube import kinds
 from gitops.kube.kinds import Kind
 from gitops.kube.needs import Need
 from gitops.kube.objects import kind_of, namespace_of
 from gitops.stack import dra
+from gitops.stack.charts import nfd_workers, selector
+from gitops.stack.cluster_id import ID_NAMESPACE
 from gitops.stack.components import Stack
 from gitops.stack.desired import Desired
 from gitops.stack.kept_fields import NAME_AND_LABELS, kept_fields
@@ -22,7 +24,7 @@ from gitops.stack.known_components import (
     STACK_KINDS,
     read_stack,
 )
-from gitops.stack.listings import Listing, explaining_listings
+from gitops.stack.listings import Listing, explaining_listings, named
 from gitops.stack.node_pools import MACHINE_CONFIG_KINDS
 
 # Few enough to list whole, so that whatever left Git shows.
@@ -65,6 +67,26 @@ def _evidence(stack: Stack) -> Iterator[Listing]:
         yield Listing(kinds.NETWORK_ATTACHMENT, network.target_namespace)
 
 
+def _of_charts(stack: Stack) -> Iterator[Listing]:
+    """A chart goes into any namespace. Where Git does not say which, its labels must find it."""
+    for operator in stack.operators:
+        if operator in charts.DEPLOYMENTS and not stack.deployments[operator]:
+            yield Listing(kinds.DEPLOYMENT, "", selector(charts.DEPLOYMENTS[operator]))
+    if stack.operators or stack.desired.expectations.node_groups:
+        workers = nfd_workers(stack.desired.of(kinds.DAEMON_SET))
+        for home in set(map(namespace_of, workers)) or {stack.namespace_of(operators.NFD)}:
+            yield Listing(kinds.DAEMON_SET, home, selector(charts.NFD))
+            yield Listing(kinds.POD, home, selector(charts.NFD))
+            yield Listing(kinds.UPSTREAM_NODE_FEATURE, home)
+
+
+def _chart_explanations(stack: Stack) -> Iterator[Listing]:
+    yield Listing(kinds.NAMESPACE, field_selector=named(ID_NAMESPACE))
+    for operator in (operator for operator in stack.operators if operator in charts.DEPLOYMENTS):
+        labels = selector(charts.DEPLOYMENTS[operator])
+        yield Listing(kinds.POD, stack.namespace_of(operator), labels)
+
+
 def _explanations(stack: Stack, proofs: set[Listing]) -> Iterator[Listing]:
     for proof in proofs:
         yield from explaining_listings(proof)
@@ -77,15 +99,24 @@ def _explanations(stack: Stack, proofs: set[Listing]) -> Iterator[Listing]:
             yield Listing(kinds.POD, namespace_of(obj))
 
 
-def needs(desired: Desired) -> tuple[Need, ...]:
-    """What the judge reads for these manifests: never Secrets, and the same fields of one kind."""
+def needs(desired: Desired, *, is_openshift: bool = False) -> tuple[Need, ...]:
+    """What the judge reads for these manifests: never Secrets, and the same fields of one kind.
+
+    With `is_openshift`, it leaves out what only another Kubernetes is judged by.
+    """
     stack = read_stack(desired)
+    may_be_plain = not (is_openshift or stack.names_openshift)
     held: dict[tuple[str, str], set[str]] = defaultdict(set)
     #: A kind that Git holds is read in Git's version, so that the fields compare.
     versions: dict[tuple[str, str], Kind] = {}
     evidence = set(_evidence(stack))
     unserved = MACHINE_CONFIG_KINDS if desired.expectations.is_hosted else ()
     lists = {*(Listing(kind) for kind in _ALWAYS if kind not in unserved), *evidence}
+    lists.update(_of_charts(stack) if may_be_plain else ())
+    explaining = [
+        *_explanations(stack, evidence),
+        *(_chart_explanations(stack) if may_be_plain else ()),
+    ]
     lists |= {Listing(kind, label_selector=marks.STAGE_LABEL) for kind in _BY_LABEL}
     for key, obj in desired.by_key.items():
         if not key.is_a(kinds.SECRET):
@@ -95,7 +126,7 @@ def needs(desired: Desired) -> tuple[Need, ...]:
             )
     proofs, explanations = (
         {e._replace(kind=versions.get((e.kind.group, e.kind.name), e.kind)) for e in entries}
-        for entries in (lists, _explanations(stack, evidence))
+        for entries in (lists, explaining)
     )
     lists = proofs | explanations
     dated_labels = tuple(label for c in COMPONENTS for label in c.dated_labels(stack))

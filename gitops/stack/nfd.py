@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from gitops.catalog import channels, nfd, operators
+from gitops.catalog import channels, charts, nfd, operators
 from gitops.catalog.releases import Version, dotted
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, items, mapping, text
 from gitops.kube.objects import key_of
 from gitops.kube.yaml.reader import FieldPath
+from gitops.stack.charts import is_worker_config
 from gitops.stack.components import Component
 from gitops.stack.embedded import embedded
 from gitops.stack.pod_settings import parse_image
@@ -33,9 +34,18 @@ class LabelRule:
     source: Obj
 
 
+def config_path(obj: Obj) -> tuple[str, ...]:
+    """Where the worker's config is: in the operator's object, or in a Helm chart's ConfigMap."""
+    return ("data", charts.NFD_WORKER_KEY) if is_worker_config(obj) else WORKER_CONFIG
+
+
+def configures_worker(obj: Obj) -> bool:
+    return key_of(obj).is_a(kinds.NODE_FEATURE_DISCOVERY) or is_worker_config(obj)
+
+
 def worker_config(discovery: Obj) -> Obj:
     """Nobody may change the result: several rules, and all clusters of a fleet, share it."""
-    return _parsed(text(discovery, *WORKER_CONFIG))
+    return _parsed(text(discovery, *config_path(discovery)))
 
 
 @lru_cache(maxsize=16)
@@ -85,9 +95,9 @@ def pinned_image_defect(discovery: Obj, openshift: Version | None) -> str:
 
 
 def read_label_rules(obj: Obj) -> list[LabelRule]:
-    if key_of(obj).is_a(kinds.NODE_FEATURE_DISCOVERY):
+    if configures_worker(obj):
         custom = items(worker_config(obj), "sources", "custom")
-        return [_read(obj, rule, WORKER_CONFIG) for rule in custom]
+        return [_read(obj, rule, config_path(obj)) for rule in custom]
     return [
         _read(obj, rule, ("spec", "rules", i)) for i, rule in enumerate(items(obj, "spec", "rules"))
     ]

@@ -8,6 +8,7 @@ from gitops.catalog.vendors import HOST_DEVICE_WORDS
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.objects import key_of, labels_of, name_of, namespace_of
+from gitops.stack import charts
 from gitops.stack.desired import operator_of
 from gitops.stack.device_plugins import read_own_plugin
 from gitops.stack.known_components import STACK_KINDS, UNJUDGED_KINDS
@@ -48,6 +49,10 @@ def _is_core(obj: Obj) -> bool:
         return True
     if key.is_a(kinds.DAEMON_SET) and (plugin := read_own_plugin(obj)) and plugin.vendor:
         return True
+    if key.is_a(kinds.DEPLOYMENT) and charts.operator_in(obj):
+        return True
+    if charts.is_worker_config(obj) or (key.is_a(kinds.DAEMON_SET) and charts.nfd_workers([obj])):
+        return True
     is_expectations = key.is_a(kinds.CONFIG_MAP) and key.name == marks.EXPECTATIONS_NAME
     return is_expectations or key.is_a(*STACK_KINDS) or marks.STAGE_LABEL in labels_of(obj)
 
@@ -64,9 +69,10 @@ def gpu_only(objects: Iterable[Obj]) -> list[Obj]:
     """The stack's own objects, with the pools, namespaces, accounts and maps that they use."""
     objects = list(objects)
     core = {key_of(obj): obj for obj in objects if _is_core(obj)}
-    homes = {namespace_of(obj) for key, obj in core.items() if key.is_a(kinds.SUBSCRIPTION)}
+    installers = (kinds.SUBSCRIPTION, kinds.DEPLOYMENT)
+    homes = {namespace_of(obj) for key, obj in core.items() if key.is_a(*installers)}
     homes |= {operator.namespace for operator in operators.OPERATORS} | {marks.NAMESPACE}
-    homes -= {"", operators.SHARED_NAMESPACE}
+    homes -= {"", "kube-system", operators.SHARED_NAMESPACE}
     referenced = {
         (key.namespace, w) for key, obj in core.items() for w in _words_in(obj.get("spec"))
     }

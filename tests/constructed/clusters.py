@@ -4,7 +4,7 @@ import json
 from functools import cache
 
 from tests.constructed import parts
-from tests.constructed.hosted_clusters import hosted
+from tests.constructed.hosted_clusters import from_charts, hosted
 from tests.constructed.parts import FEATURE, KERNEL, NODES, REGISTRY, add_operand, host_spec, mark
 from tests.constructed.training_clusters import amd_nics, tuned_host, with_exclusive_rdma
 from tests.constructed.world import conditions, manifest
@@ -321,6 +321,10 @@ def hosted_amd():
     return hosted(amd_containers(), BLACKLIST)
 
 
+def amd_chart():
+    return from_charts(amd_containers())
+
+
 BUILDERS = {
     builder.__name__: cache(builder)
     for builder in (
@@ -328,7 +332,7 @@ BUILDERS = {
         *(kernel_module, nvidia_rdma, nvidia_mig, nvidia_sandbox, vfio_passthrough, sriov),
         *(nvidia_dra, amd_dra, nvidia_mps),
         *(tuned_host, exclusive_rdma, amd_nics),
-        hosted_amd,
+        *(hosted_amd, amd_chart),
     )
 }
 

@@ -1,10 +1,11 @@
-"""Hosted control planes."""
+"""Hosted control planes, and plain Kubernetes with operators from Helm charts."""
 
 from tests.constructed import changes as c
+from tests.constructed.clusters import AMD
 from tests.constructed.hosted_clusters import MARK, MARK_FILE, show_mark
-from tests.constructed.parts import host_spec
-from tests.constructed.table import On
-from tests.constructed.world import JUST_NOW
+from tests.constructed.parts import KERNEL, host_spec
+from tests.constructed.table import BOTH, NONE, On
+from tests.constructed.world import JUST_NOW, manifest
 
 hosted = On("hosted_amd")
 JUST_SYNCED = c.expecting(appliedAt=JUST_NOW)
@@ -66,4 +67,70 @@ HOSTED = [
         _settings(),
         warning="NodePoolExtraSettings",
     ),
+]
+
+chart = On("amd_chart")
+OPERATOR = ("Deployment", "release-amd")
+NO_POD = c.put(*OPERATOR, "status.availableReplicas", None)
+UNLOADED = c.put("NodeModulesConfig", "gpu-1", "status.modules", [])
+
+
+def _apart_from_git(world):
+    world.forget("Deployment")
+
+
+def _build_pod(phase):
+    marks = {"module.name": "cards", "target-kernel": KERNEL, "pod-type": "build"}
+    labels = {f"kmm.node.kubernetes.io/{key}": value for key, value in marks.items()}
+    pod = manifest("Pod", "cards-build", AMD, labels, status={"phase": phase})
+    return lambda world: world.store(pod, at=JUST_NOW)
+
+
+CHARTS = [
+    chart.fault(
+        "The operator's Deployment is not there", "NotApplied", c.delete(*OPERATOR), nodes=BOTH
+    ),
+    chart.fault(
+        "The operator's Deployment is scaled to zero",
+        "OperatorFailed",
+        c.put(*OPERATOR, "spec.replicas", 0),
+        nodes=BOTH,
+        says="kubectl -n",
+    ),
+    chart.wait(
+        "The operator's pod has just gone",
+        "OperatorInstalling",
+        *(NO_POD, c.status(*OPERATOR, JUST_NOW, Available=False)),
+        nodes=BOTH,
+    ),
+    chart.fault(
+        "An operator that Helm installed apart from Git has no pod",
+        "OperatorInstalling",
+        *(_apart_from_git, NO_POD),
+        nodes=BOTH,
+    ),
+    chart.unknown(
+        "Its Deployment may not be read",
+        "EvidenceUnread",
+        _apart_from_git,
+        c.unread("Deployment"),
+        nodes=BOTH,
+    ),
+    chart.fault(
+        "The operator's upgrade is stuck, and its old pod works on",
+        "OperatorFailed",
+        c.put(*OPERATOR, "status.replicas", 2),
+        c.status(*OPERATOR, Progressing=(False, "ProgressDeadlineExceeded")),
+        nodes=NONE,
+    ),
+    chart.fault(
+        "A chart's NFD, in a namespace that Git does not name, no longer sees the module",
+        "ModuleNotInKernel",
+        c.kernel_modules(amdgpu=False),
+        says="kubectl debug node/gpu-1 -it",
+    ),
+    chart.fine("A chart's NFD worker is down", c.unready("nfd-worker"), warning="DiscoveryDown"),
+    chart.wait("KMM builds the driver in a pod", "ImageBuilding", UNLOADED, _build_pod("Running")),
+    chart.fault("That pod has failed", "BuildFailed", UNLOADED, _build_pod("Failed")),
+    chart.fine("It has failed, and the nodes have the image", _build_pod("Failed")),
 ]

@@ -25,6 +25,7 @@ BY_AREA = {
     "Machine configs": platform.MACHINE_CONFIGS,
     "Huge pages and the kubelet": training.HOSTS,
     "Hosted control planes": places.HOSTED,
+    "Plain Kubernetes": places.CHARTS,
     "Operators and prerequisites": operators.OPERATORS,
     "Labels and selectors": labels.LABELS,
     "AMD drivers and kernel modules": amd.DRIVERS + drivers.KMM,

@@ -60,13 +60,19 @@ def conditions(at=LONG_AGO, **states):
     ]
 
 
+def _has_label(obj, term):
+    key, is_equality, value = term.partition("=")
+    labels = obj["metadata"].get("labels", {})
+    return key in labels and (not is_equality or labels[key] == value)
+
+
 def _selected(need, obj):
     key = key_of(obj)
     label, (field_name, _, value) = need.label_selector, need.field_selector.partition("=")
     return (
         key.is_a(need.kind)
         and need.namespace in ("", key.namespace)
-        and (not label or label in obj["metadata"].get("labels", {}))
+        and all(_has_label(obj, term) for term in filter(None, label.split(",")))
         and (not field_name or dig(obj, *field_name.split(".")) == value)
     )
 

@@ -9,7 +9,7 @@ from tests.lab.upstream import SOURCES
 
 BUILT_IN = {
     "v1": "ConfigMap Event Namespace Node Pod Secret Service ServiceAccount",
-    "apps/v1": "ControllerRevision DaemonSet Deployment",
+    "apps/v1": "ControllerRevision DaemonSet Deployment ReplicaSet",
     "rbac.authorization.k8s.io/v1": "ClusterRole ClusterRoleBinding Role RoleBinding",
     "coordination.k8s.io/v1": "Lease",
     "resource.k8s.io/v1": "DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice",
@@ -63,6 +63,10 @@ class Api:
 
     def get(self, kind, name, namespace=None):
         return self.live(new(kind, name, namespace))
+
+    def rediscover(self):
+        """For when a kind has changed its scope."""
+        self._resources.clear()
 
     def live(self, obj):
         """The stored form of `obj`, or None."""

@@ -61,6 +61,7 @@ class ControlPlane:
         if is_stopped := self._servers["api"].process.poll() is not None:
             self.start_api_server()
         if is_stopped or any(key.startswith(CRD_KEYS) for key in written):
+            self.api.rediscover()
             self._await_crds()
         self._audit_offset = self._audit_log.stat().st_size
 
@@ -71,12 +72,12 @@ class ControlPlane:
     def stop_api_server(self):
         self._servers["api"].stop()
 
-    def start_controllers(self):
+    def start_controllers(self, *more):
         """Starts the DaemonSet controller and the scheduler, unless they run."""
         common = [f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", "--secure-port=0"]
         common += ["--kube-api-qps=1000", "--kube-api-burst=1000"]
         for name, extra in (
-            ("kube-controller-manager", [f"--controllers={self.controllers}"]),
+            ("kube-controller-manager", [f"--controllers={','.join([self.controllers, *more])}"]),
             ("kube-scheduler", [DEVICE_TAINTS]),
         ):
             if name not in self._servers:

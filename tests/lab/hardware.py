@@ -20,6 +20,11 @@ class Release:
         return int(self.version.split(".")[1])
 
     @property
+    def os_image(self):
+        core_os = f"Red Hat Enterprise Linux CoreOS {self.ostree} (Plow)"
+        return core_os if self.ostree else "Ubuntu 24.04.2 LTS"
+
+    @property
     def rhel(self):
         return ".".join(re.search(r"\.el(\d+)_(\d+)", self.kernel).groups())
 
@@ -39,6 +44,8 @@ RELEASES = {
         Release("4.22.3", "9.8.20260701-0", "5.14.0-687.19.1.el9_8.x86_64"),
     )
 }
+#: Of a cluster that is no OpenShift.
+UBUNTU = Release("1.34.0", "", "6.8.0-60-generic")
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ import urllib3
 from tests.lab import daemon_sets, operands, syncer
 from tests.lab.api import ApiError, new
 from tests.lab.cluster import Cluster
-from tests.lab.hardware import RELEASES, Machine
+from tests.lab.hardware import RELEASES, UBUNTU, Machine
 from tests.lab.objects import dig, labels, name
 from tests.lab.standins import (
     amd,
+    charts,
     deployments,
     garbage,
     housekeeping,
@@ -38,6 +39,7 @@ STAND_INS = {
     "olm": olm,
     "machine-config-controller": machine_config,
     "hypershift-operator": node_pools,
+    "host-installer": charts,
     "kube-controller-manager": housekeeping,
     "garbage-collector": garbage,
     "deployment-controller": deployments,
@@ -77,13 +79,16 @@ class Lab:
 
     def start(self, site, late_crds=False):
         """Installs OpenShift on an empty control plane. `late_crds` holds back operators' CRDs."""
-        self.plane.start_controllers()
+        if is_plain := site.release == UBUNTU:
+            charts.install(self.cluster)
+        self.plane.start_controllers(*[charts.CONTROLLERS] * is_plain)
         if late_crds:
             olm.withhold_crds(self.cluster)
         with self.acting("cluster-bootstrap") as cluster:
             if site.is_hosted:
                 node_pools.install(cluster)
-            openshift.install(cluster, site)
+            if not is_plain:
+                openshift.install(cluster, site)
             if site.has_virtualization:
                 kubevirt.install(cluster)
             for machine in site.machines:
@@ -264,7 +269,7 @@ class Lab:
         deadline = time.monotonic() + PATIENCE
         for attempt in itertools.count(1):
             self.cluster.forget()
-            if not (behind := daemon_sets.lagging(self.cluster)):
+            if not (behind := daemon_sets.lagging(self.cluster) + charts.lagging(self.cluster)):
                 return
             if time.monotonic() > deadline:
                 names = ", ".join(map(name, behind))

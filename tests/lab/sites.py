@@ -3,7 +3,7 @@
 import copy
 from dataclasses import dataclass
 
-from tests.lab.hardware import AMD, MELLANOX, NVIDIA, RELEASES, Device, Machine
+from tests.lab.hardware import AMD, MELLANOX, NVIDIA, RELEASES, UBUNTU, Device, Machine
 
 MIG_40GB = (("1g.5gb", 7), ("1g.10gb", 4), ("2g.10gb", 3), ("3g.20gb", 2))
 MIG_40GB += (("4g.20gb", 1), ("7g.40gb", 1))
@@ -53,7 +53,7 @@ class Site:
 
     @property
     def release(self):
-        return RELEASES[self.version]
+        return UBUNTU if self.version == UBUNTU.version else RELEASES[self.version]
 
 
 def several(prefix, count, devices=(), **options):

@@ -206,9 +206,9 @@ HOST_SETTINGS_NOT_SEEN = blind_spot(
 )
 NO_MACHINE_CONFIG_API = blind_spot(
     "NoMachineConfigApi",
-    "The cluster has no MachineConfigs or pools, as under a hosted control plane, so host settings "
-    "are not checked.",
-    "Check the NodePool on the management cluster",
+    "The cluster has no MachineConfigs or pools, as under a hosted control plane or on plain "
+    "Kubernetes, so host settings are not checked.",
+    "Check the NodePool on the management cluster, or whatever else configures the hosts",
 )
 NODE_POOL_NOT_SEEN = blind_spot(
     "NodePoolNotSeen",

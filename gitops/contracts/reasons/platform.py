@@ -17,14 +17,15 @@ REGISTRY_UNAVAILABLE = failure(
 )
 OPERATOR_INSTALLING = wait(
     "OperatorInstalling",
-    "OLM is installing or upgrading the operator.",
+    "OLM is installing or upgrading the operator, or its chart's Deployment is not yet up.",
     "oc -n {namespace} get subscriptions.operators.coreos.com,installplan,csv",
     Step.INSTALL,
     "the CSV's last success or first phase, else the Subscription's last change",
 )
 OPERATOR_FAILED = failure(
     "OperatorFailed",
-    "The operator's ClusterServiceVersion has failed, keeps timing out, or is gone.",
+    "The operator's ClusterServiceVersion has failed, keeps timing out, or is gone. Or its chart's "
+    "Deployment is stuck or scaled to zero.",
     "oc -n {namespace} describe csv {name}",
 )
 SUBSCRIPTION_FAILED = failure(
@@ -55,7 +56,8 @@ SUBSCRIPTION_IMPAIRED = warning(
 )
 OPERATOR_NOT_SEEN = blind_spot(
     "OperatorNotSeen",
-    "Git does not install this operator, and no CSV of it was found. Only its work is judged.",
+    "Git does not install this operator, and no CSV or Deployment of it was found. Only its work "
+    "is judged.",
     "Give the operator's namespace in the spec, or under operatorNamespaces in the expectations",
 )
 OPENSHIFT_DIFFERS = warning(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+from gitops.catalog import charts, operators
 from gitops.catalog import nfd as names
 from gitops.catalog.vendors import BY_PCI_ID
 from gitops.contracts.reasons import common, host, symptoms
@@ -10,7 +11,7 @@ from gitops.contracts.reasons.symptoms import NO_LABEL, NO_POD
 from gitops.errors import BadInputError
 from gitops.judge import nfd
 from gitops.judge.causes.case import Case, look_at, setting
-from gitops.judge.causes.operators import broken_pod, trouble
+from gitops.judge.causes.operators import broken_chart_pod, broken_pod, trouble
 from gitops.judge.causes.rules import Diagnosis, Table
 from gitops.judge.context import Context
 from gitops.judge.operands.containers import quotable
@@ -20,9 +21,18 @@ from gitops.judge.versions import running_openshift
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, mapping, strings, text
 from gitops.kube.objects import key_of
+from gitops.kube.paths import dotted_path
 from gitops.kube.quoting import some
 from gitops.kube.selectors import describe, describe_taint, untolerated
-from gitops.stack.nfd import OPERAND_IMAGE, LabelRule, Worker, pinned_image_defect, read_label_rules
+from gitops.stack.charts import is_worker_config, selector
+from gitops.stack.nfd import (
+    OPERAND_IMAGE,
+    LabelRule,
+    Worker,
+    config_path,
+    pinned_image_defect,
+    read_label_rules,
+)
 
 rule = Table()
 _NFD_IS_IDLE = (
@@ -41,11 +51,18 @@ def _instance(context: Context) -> Obj:
     return next(iter(context.desired.of(kinds.NODE_FEATURE_DISCOVERY) or live), {})
 
 
+def _worker_config(context: Context) -> Obj:
+    """What configures NFD's worker. Of a chart's ConfigMaps, only Git's are read whole."""
+    of_charts = list(filter(is_worker_config, context.desired.of(kinds.CONFIG_MAP)))
+    return context.once(_instance) or (of_charts[0] if len(of_charts) == 1 else {})
+
+
 def _label_rules(context: Context) -> list[LabelRule]:
     """Git's rules, and the live ones that Git does not hold."""
     every = (*_RULE_KINDS, kinds.NODE_FEATURE_DISCOVERY)
     live = [obj for kind in every for obj in context.snapshot.unnoted.known(kind)]
-    holders = {key_of(obj): obj for obj in (*live, *context.desired.of(*every))}
+    of_charts = filter(is_worker_config, context.desired.of(kinds.CONFIG_MAP))
+    holders = {key_of(obj): obj for obj in (*live, *context.desired.of(*every), *of_charts)}
     try:
         return [each for obj in holders.values() for each in read_label_rules(obj)]
     except BadInputError:
@@ -64,7 +81,10 @@ def _waits_for_nfd(case: Case) -> bool:
 def _broken_master(case: Case) -> Obj:
     if case.finding.reason is host.DISCOVERY_DOWN or not _waits_for_nfd(case):
         return {}
-    return case.context.once(broken_pod, case.context.once(nfd.home), "nfd-master")
+    home = case.context.once(nfd.home)
+    return case.context.once(broken_pod, home, "nfd-master") or case.context.once(
+        broken_chart_pod, operators.NFD
+    )
 
 
 def _broken_worker(case: Case) -> Obj:
@@ -114,18 +134,27 @@ def worker_fails(case: Case) -> Diagnosis | None:
     "kubernetes-sigs/node-feature-discovery-operator#239",
 )
 def worker_kept_off(case: Case) -> Diagnosis | None:
-    home, instance = case.context.once(nfd.home), case.context.once(_instance)
-    workers = case.snapshot.peek(kinds.DAEMON_SET, names.WORKER_DAEMON_SET, home)
-    if not (workers and instance and case.node.name and _waits_for_nfd(case)):
+    workers, instance = case.context.once(nfd.workers), case.context.once(_instance)
+    if not (
+        workers and (instance or case.context.is_plain) and case.node.name and _waits_for_nfd(case)
+    ):
         return None
     if nfd.worker_of(case.context, case.node):
         return None
     if left_out := unselected(workers, case.node):
-        step = f"Widen {setting(instance, 'spec.operand.workerNodeSelector')}"
-        return Diagnosis(f"NFD's worker does not select the node: {left_out}", step)
+        where = (
+            setting(instance, "spec.operand.workerNodeSelector")
+            if instance
+            else "worker.nodeSelector of NFD's chart"
+        )
+        return Diagnosis(f"NFD's worker does not select the node: {left_out}", f"Widen {where}")
     if taints := untolerated(foreign_taints(case.node), items(template_of(workers), "tolerations")):
         said = ", ".join(map(describe_taint, taints))
-        where = setting(instance, "spec.operand.workerTolerations", "operators.nfd.tolerateTaints")
+        where = (
+            setting(instance, "spec.operand.workerTolerations", "operators.nfd.tolerateTaints")
+            if instance
+            else "worker.tolerations of NFD's chart"
+        )
         return Diagnosis(f"NFD's worker does not tolerate {said}", f"Tolerate {said} under {where}")
     return None
 
@@ -137,8 +166,7 @@ def worker_kept_off(case: Case) -> Diagnosis | None:
     "NVIDIA/gpu-operator#48",
 )
 def worker_refused(case: Case) -> Diagnosis | None:
-    home = case.context.once(nfd.home)
-    workers = case.snapshot.peek(kinds.DAEMON_SET, names.WORKER_DAEMON_SET, home)
+    workers = case.context.once(nfd.workers)
     if not (workers and case.node.name and _waits_for_nfd(case)):
         return None
     refused = refusal(case.context, workers, names.WORKER_DAEMON_SET)
@@ -160,6 +188,13 @@ def not_started(case: Case) -> Diagnosis | None:
     is_labelled = any(key.startswith(names.LABEL_PREFIX) for key in case.node.labels)
     if is_labelled or not _waits_for_nfd(case) or case.snapshot.all(kinds.NODE_FEATURE_DISCOVERY):
         return None
+    if case.context.is_plain:
+        case.snapshot.require(kinds.DAEMON_SET, "", selector(charts.NFD))
+        missing = Diagnosis(
+            "no NFD worker runs in the cluster",
+            "Install NFD, or turn it on in the operator's chart",
+        )
+        return None if case.context.once(nfd.workers) else missing
     evidence = "the cluster has no NodeFeatureDiscovery, and the node has no label from NFD"
     if case.context.once(_instance):
         return Diagnosis(evidence, "Look at why the sync left out the NodeFeatureDiscovery in Git")
@@ -202,13 +237,13 @@ def rule_misses_device(case: Case) -> Diagnosis | None:
     "kubernetes-sigs/node-feature-discovery:docs/reference/worker-configuration-reference.md",
 )
 def skips_class(case: Case) -> Diagnosis | None:
-    instance = case.context.once(_instance)
+    instance = case.context.once(_worker_config)
     values = [v for label in case.subject.labels or () for v in names.pci_label_values(label)]
     devices = [pci_id for vendor in values for pci_id in case.seen.of_vendor(vendor)]
     classes = sorted({case.seen.classes.get(pci_id, "") for pci_id in devices})
     if not (instance and classes and all(classes)) or Worker(instance).covers(*classes):
         return None
-    where = setting(instance, "spec.workerConfig.configData", "operators.nfd.workerConfig")
+    where = setting(instance, dotted_path(config_path(instance)), "operators.nfd.workerConfig")
     return Diagnosis(
         f"the node's {some(devices, 3)} has the class {', '.join(classes)}, which NFD's "
         "deviceClassWhitelist lacks",
@@ -258,7 +293,7 @@ def no_rule(case: Case) -> Diagnosis | None:
     unruled = [
         k for k in case.subject.labels or () if names.FROM_A_RULE.match(k) and k not in given
     ]
-    instance = case.context.once(_instance)
+    instance = case.context.once(_worker_config)
     if not (unruled and instance) or case.is_on_other_nodes(unruled[0]):
         return None
     gpus = [pci_id for vendor in BY_PCI_ID for pci_id in case.seen.of_vendor(vendor)]

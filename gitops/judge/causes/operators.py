@@ -16,6 +16,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, text
 from gitops.kube.objects import condition, key_of, labels_of, name_of, namespace_of, owner_of
 from gitops.kube.quoting import some
+from gitops.stack.charts import deployments_of
 from gitops.stack.desired import operator_of
 from gitops.stack.known_components import BY_OPERATOR, COMPONENTS
 
@@ -49,7 +50,12 @@ def outside_namespace(case: Case) -> Diagnosis | None:
     for component in COMPONENTS if owner else ():
         if component.operator and key_of(owner).is_a(*component.operator_namespace_kinds):
             subscription = case.context.once(_subscription, component.operator)
-            home = namespace_of(subscription) if subscription else ""
+            installed = (
+                [subscription]
+                if subscription
+                else _chart_deployments(case.context, component.operator)
+            )
+            home = namespace_of(installed[0]) if len(installed) == 1 else ""
             if home and namespace_of(owner) not in ("", home):
                 return Diagnosis(
                     f"{key_of(owner)} is not in its operator's namespace, {home}",
@@ -67,20 +73,39 @@ def outside_namespace(case: Case) -> Diagnosis | None:
 )
 def group_missing(case: Case) -> Diagnosis | None:
     home = case.finding.names.get("namespace", "")
+    if case.finding.names.get("resource") == kinds.DEPLOYMENT.resource:
+        return None
     if home in ("", "default") or case.snapshot.all(kinds.OPERATOR_GROUP, home):
         return None
     return Diagnosis(f"{home} has no OperatorGroup", f"Add one OperatorGroup to {home}")
 
 
+def _is_of(pod: Obj, deployment: str) -> bool:
+    """A pod's name is cut short, and one Deployment's name may start with another's."""
+    owner = owner_of(pod)
+    if revision := labels_of(pod).get("pod-template-hash"):
+        return owner.get("name") == f"{deployment}-{revision}"
+    return name_of(pod).startswith(f"{deployment}-") and owner.get("kind") in (None, "ReplicaSet")
+
+
 def broken_pod(context: Context, namespace: str, name: str) -> Obj:
     """A pod of a Deployment that has none working, if that pod has failed or has no node."""
     pods = [
-        pod
-        for pod in context.snapshot.unnoted.known(kinds.POD, namespace)
-        if name_of(pod).startswith(f"{name}-") and owner_of(pod).get("kind") in (None, "ReplicaSet")
+        pod for pod in context.snapshot.unnoted.known(kinds.POD, namespace) if _is_of(pod, name)
     ]
     broken = (pod for pod in pods if trouble(pod))
     return {} if any(map(is_working, pods)) else next(broken, {})
+
+
+def _chart_deployments(context: Context, operator: Operator) -> list[Obj]:
+    return deployments_of(operator, context.snapshot.unnoted.known(kinds.DEPLOYMENT))
+
+
+def broken_chart_pod(context: Context, operator: Operator) -> Obj:
+    """The same, of an operator that a Helm chart has installed."""
+    deployments = _chart_deployments(context, operator)
+    pods = (broken_pod(context, namespace_of(each), name_of(each)) for each in deployments)
+    return next(filter(None, pods), {})
 
 
 def trouble(pod: Obj) -> str:
@@ -98,10 +123,12 @@ def _responsible(case: Case) -> list[Operator]:
     if NOT_INSTALLED.fits(case.link, case.finding.reason):
         home = case.finding.names.get("namespace")
         installed = ((o, case.context.once(_subscription, o)) for o in operators.OPERATORS)
+        name = case.finding.names.get("name", "")
         return [
             o
             for o, subscription in installed
-            if subscription and namespace_of(subscription) == home
+            if (subscription and namespace_of(subscription) == home)
+            or name in map(name_of, _chart_deployments(case.context, o))
         ]
     if _BY_KMM.fits(case.link, case.finding.reason):
         return [operators.KMM]
@@ -121,6 +148,8 @@ def _broken_operator(case: Case) -> tuple[Operator, Obj] | None:
         name = BY_OPERATOR[operator].deployment
         if name and (pod := case.context.once(broken_pod, home, name)):
             return operator, pod
+        if pod := case.context.once(broken_chart_pod, operator):
+            return operator, pod
     return None
 
 
@@ -139,6 +168,8 @@ def operator_out_of_memory(case: Case) -> Diagnosis | None:
     where = (
         setting(subscription, field, in_spec) if subscription else f"{field} of its Subscription"
     )
+    if not subscription and _chart_deployments(case.context, operator):
+        where = "the operator's memory limit in the values of its chart"
     return Diagnosis(f"in the pod of the {operator.title}, {killed[1]}", f"Raise {where}")
 
 

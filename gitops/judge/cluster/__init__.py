@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 from gitops.contracts.reasons import common
 from gitops.contracts.verdict import SEVERITY, Check, NodeVerdict, State
-from gitops.judge import olm, platform, timestamps
+from gitops.judge import charts, olm, platform, timestamps
 from gitops.judge.applied import unapplied
 from gitops.judge.chain import Link, fold, run_link, to_check
 from gitops.judge.cluster import other_nodes
@@ -96,10 +97,13 @@ def _presence(context: Context, manifest: Obj) -> LinkResult:
 
 def _plain_links(context: Context, nodes: list[NodeVerdict]) -> Iterator[Link]:
     desired = context.desired
-    if context.stack.uses_internal_registry or desired.of(kinds.REGISTRY_CONFIG):
+    builds = context.stack.uses_internal_registry and not context.is_plain
+    if builds or desired.of(kinds.REGISTRY_CONFIG):
         yield "Registry", partial(platform.check_registry, context)
     for manifest in desired.of(kinds.SUBSCRIPTION):
         yield "Operators", partial(olm.check_subscription, context, manifest)
+    for manifest in chain.from_iterable(context.stack.deployments.values()):
+        yield "Operators", partial(charts.check_deployment, context, manifest)
     for name in sorted(context.expectations.node_groups):
         yield "Group", partial(_group, context, name, nodes)
     for index in range(len(context.stack.networks)):

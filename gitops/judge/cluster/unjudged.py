@@ -11,6 +11,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, items, text
 from gitops.kube.objects import Key, key_of
 from gitops.kube.quoting import some
+from gitops.stack.charts import operator_in
 from gitops.stack.known_components import STACK_KINDS, UNJUDGED_KINDS
 from gitops.stack.kubelet import refusal
 
@@ -49,7 +50,11 @@ def _is_of_devices(key: Key) -> bool:
 
 
 def note_unjudged(context: Context) -> None:
-    unjudged = {key: obj for key, obj in context.desired.by_key.items() if not key.is_a(*_JUDGED)}
+    unjudged = {
+        key: obj
+        for key, obj in context.desired.by_key.items()
+        if not (key.is_a(*_JUDGED) or (key.is_a(kinds.DEPLOYMENT) and operator_in(obj)))
+    }
     for manifest in unjudged.values():
         with suppress(MalformedError):
             _warn_if_failing(context, context.peek(manifest) or {})

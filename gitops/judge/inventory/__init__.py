@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from gitops.catalog import channels
+from gitops.catalog.charts import VERSION_LABEL
 from gitops.contracts.verdict import Installed, Inventory, NodeSet, NodeVerdict
 from gitops.judge.components import CHECKS
 from gitops.judge.context import Context
@@ -12,6 +13,8 @@ from gitops.judge.inventory.cards import card_of
 from gitops.judge.nodes import NO_GROUP, JudgedNode
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, text
+from gitops.kube.objects import name_of, namespace_of
+from gitops.stack.charts import operator_in
 from gitops.stack.components import Stack
 from gitops.stack.desired import Desired, operator_of
 from gitops.stack.known_components import read_stack
@@ -42,6 +45,10 @@ def _operator(live: Obj, wanted: dict[str, str]) -> Installed:
     return Installed(name=package, version=version or None, in_git=in_git)
 
 
+def _chart_version(deployment: Obj) -> str | None:
+    return text(deployment, "metadata", "labels", VERSION_LABEL).removeprefix("v") or None
+
+
 def _operators(context: Context, git: Desired) -> Iterator[Installed]:
     subscribed = git.of(kinds.SUBSCRIPTION)
     wanted: dict[str, str] = {}
@@ -53,6 +60,16 @@ def _operators(context: Context, git: Desired) -> Iterator[Installed]:
             seen.add(package := text(live, "spec", "name"))
             if package in wanted or operator_of(live):
                 yield _operator(live, wanted)
+    for live in context.snapshot.unnoted.known(kinds.DEPLOYMENT):
+        if (operator := operator_in(live)) and operator.package not in seen:
+            with suppress(MalformedError):
+                held = git.get(kinds.DEPLOYMENT, name_of(live), namespace_of(live))
+                version, in_git = _chart_version(live), _chart_version(held or live)
+                yield Installed(
+                    name=operator.package,
+                    version=version,
+                    in_git=None if in_git == version else in_git,
+                )
     for package in wanted.keys() - seen:
         yield Installed(name=package, in_git=f"channel {wanted[package] or 'default'}")
 

@@ -17,8 +17,9 @@ from gitops.lint.rules.shared import PCI_ID_FORM, PCI_ID_MISMATCH, UNSUPPORTED
 from gitops.stack.nfd import (
     DEFAULT_LABEL_FIELDS,
     OPERAND_IMAGE,
-    WORKER_CONFIG,
     Worker,
+    config_path,
+    configures_worker,
     pinned_image_defect,
 )
 from gitops.stack.rdma import NicPolicy
@@ -39,6 +40,7 @@ NO_LABEL = warning(
     "A DeviceConfig selects on a label that only an NFD rule gives, and none here does.",
     "Add a NodeFeatureRule that gives the label for the card's PCI id",
 )
+_WORKER_KINDS = (kinds.NODE_FEATURE_DISCOVERY, kinds.CONFIG_MAP)
 _INFINIBAND = "0207"
 _VENDORS = (*BY_PCI_ID, rdma.VENDOR_ID)
 
@@ -51,6 +53,14 @@ def is_given(manifests: ManifestSet, *labels: str) -> bool:
     return may_be or any(label in given for given in givers for label in labels)
 
 
+def _is_only_worker(obj: Obj, manifests: ManifestSet) -> bool:
+    """Where two charts bring an NFD each, a node has the labels of both."""
+    if not configures_worker(obj):
+        return False
+    others = (each for each in manifests.desired.of(kinds.CONFIG_MAP) if each is not obj)
+    return not any(map(configures_worker, others))
+
+
 def _finders() -> Iterator[tuple[Operator, tuple[str, ...], tuple[str, ...]]]:
     """Each operator that finds nodes by the worker's PCI labels, with the labels and classes."""
     for vendor in GPU_VENDORS:
@@ -59,8 +69,10 @@ def _finders() -> Iterator[tuple[Operator, tuple[str, ...], tuple[str, ...]]]:
     yield operators.NVIDIA_NETWORK, (rdma.NFD_LABEL,), rdma.PCI_CLASSES
 
 
-@checks(BLINDS, kinds.NODE_FEATURE_DISCOVERY, shows_as=symptoms.NO_LABEL)
+@checks(BLINDS, *_WORKER_KINDS, shows_as=symptoms.NO_LABEL)
 def blinds_an_operator(discovery: Obj, manifests: ManifestSet) -> Faults:
+    if not _is_only_worker(discovery, manifests):
+        return
     worker = Worker(discovery)
     for operator, labels, classes in _finders():
         # A label has the vendor alone, or the class and the vendor.
@@ -69,7 +81,7 @@ def blinds_an_operator(discovery: Obj, manifests: ManifestSet) -> Faults:
         if is_needed and (cause := worker.shortfall(fields, classes)):
             yield Fault(
                 f"{cause}, so the {operator.title} never sees {labels[0]}",
-                WORKER_CONFIG,
+                config_path(discovery),
                 about=labels[0],
             )
     for obj, label in _selected_labels(manifests):
@@ -77,7 +89,7 @@ def blinds_an_operator(discovery: Obj, manifests: ManifestSet) -> Faults:
         if values and not _fits(values, worker) and not is_given(manifests, label):
             fields_now = ", ".join(worker.fields)
             message = f"deviceLabelFields is [{fields_now}], so {key_of(obj)} never sees {label}"
-            yield Fault(message, WORKER_CONFIG, about=label)
+            yield Fault(message, config_path(discovery), about=label)
 
 
 def _fits(values: list[str], worker: Worker) -> bool:
@@ -98,8 +110,10 @@ def _selected_labels(manifests: ManifestSet) -> Iterator[tuple[Obj, str]]:
             yield from ((config, label) for label in selector)
 
 
-@checks(NO_INFINIBAND, kinds.NODE_FEATURE_DISCOVERY, shows_as=symptoms.NO_LABEL)
+@checks(NO_INFINIBAND, *_WORKER_KINDS, shows_as=symptoms.NO_LABEL)
 def misses_infiniband(discovery: Obj, manifests: ManifestSet) -> Faults:
+    if not _is_only_worker(discovery, manifests):
+        return
     policies, worker = manifests.stack.of(NicPolicy), Worker(discovery)
     if not policies or worker.covers(_INFINIBAND) or is_given(manifests, rdma.NFD_LABEL):
         return
@@ -111,12 +125,12 @@ def misses_infiniband(discovery: Obj, manifests: ManifestSet) -> Faults:
     if names_it or manifests.desired.of(kinds.IPOIB_NETWORK, kinds.SRIOV_IB_NETWORK):
         yield Fault(
             f"a node with only InfiniBand ports never gets {rdma.NFD_LABEL}",
-            WORKER_CONFIG,
+            config_path(discovery),
             about=rdma.NFD_LABEL,
         )
 
 
-@checks(PCI_ID_FORM, *NFD_KINDS, shows_as=symptoms.NO_LABEL)
+@checks(PCI_ID_FORM, *NFD_KINDS, kinds.CONFIG_MAP, shows_as=symptoms.NO_LABEL)
 def unmatchable_ids(obj: Obj, manifests: ManifestSet) -> Faults:
     for rule in (rule for rule in manifests.label_rules if rule.manifest is obj):
         for attribute in nfd.PCI_LABEL_FIELDS:
@@ -129,7 +143,7 @@ def unmatchable_ids(obj: Obj, manifests: ManifestSet) -> Faults:
                     )
 
 
-@checks(PCI_ID_MISMATCH, *NFD_KINDS, shows_as=symptoms.NO_LABEL)
+@checks(PCI_ID_MISMATCH, *NFD_KINDS, kinds.CONFIG_MAP, shows_as=symptoms.NO_LABEL)
 def device_of_another_vendor(obj: Obj, manifests: ManifestSet) -> Faults:
     for rule in (rule for rule in manifests.label_rules if rule.manifest is obj):
         vendors = rule.pci_values.get("vendor", [])

@@ -93,6 +93,11 @@ def _list_as_served(client: ApiClient, need: Need) -> ListResult:
         try:
             return _read_list(client, need, need.kind)
         except ApiError as error:
+            # RBAC refuses before the server finds that it has no such API, and no role on plain
+            # Kubernetes names OpenShift's.
+            may_be_unserved = error.status == HTTPStatus.FORBIDDEN and not need.kind.is_built_in
+            if may_be_unserved and not discover(client, need.kind):
+                return ListResult(need, need.kind, Coverage.of(need, Outcome.NOT_SERVED))
             if error.status != HTTPStatus.NOT_FOUND:
                 raise
     if served := discover(client, need.kind):

@@ -5,7 +5,7 @@ from tests.lab.containers import Crashed, NotPulled, program
 from tests.lab.hardware import AMD, Driver
 from tests.lab.objects import annotations, labels, parsed
 from tests.lab.operands import amd
-from tests.lab.standins import builds
+from tests.lab.standins import builds, nfd
 from tests.lab.standins.kmm_nodes import ACTION, CONFIG
 
 COMPANIONS = {"amdgpu": ["amdkcl", "amdttm"]}
@@ -19,7 +19,10 @@ def _pull(run):
 
 @program("worker")
 def _work(run):
-    """AMD's operator gives its vfio container the same name."""
+    """AMD's operator gives its vfio container the same name, and NFD's chart its worker."""
+    if labels(run.pod).get("role") == "worker":
+        nfd.publish_by_chart(run)
+        return
     if ACTION not in labels(run.pod):
         amd.bind_or_unbind(run)
         return

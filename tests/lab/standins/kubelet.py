@@ -5,6 +5,7 @@ from tests.lab.api import new
 from tests.lab.containers import PROGRAMS, Blocked, Crashed, NotPulled, Run
 from tests.lab.hardware import PAGE_BYTES
 from tests.lab.objects import conditions, dig, name, namespace, now
+from tests.lab.standins import charts
 from tests.lab.standins.housekeeping import NOT_READY
 
 CAPACITY = {"cpu": "128", "memory": "2Ti", "pods": "250"}
@@ -61,9 +62,12 @@ def _report(cluster, machine, node):
     info = {
         "bootID": machine.boot.id,
         "kernelVersion": machine.release.kernel,
-        "osImage": f"Red Hat Enterprise Linux CoreOS {machine.release.ostree} (Plow)",
+        "osImage": machine.release.os_image,
         "architecture": "amd64",
         "operatingSystem": "linux",
+        "containerRuntimeVersion": "cri-o://1.34.0"
+        if machine.release.ostree
+        else "containerd://2.1.4",
     }
     # A reboot is a transition, however quick.
     before = node if dig(node, "status.nodeInfo.bootID") == machine.boot.id else {}
@@ -201,6 +205,7 @@ def register(cluster, machine):
     cluster.machines[machine.name] = machine
     marks = {f"node-role.kubernetes.io/{role}": "" for role in machine.roles} | machine.labels
     marks |= {"kubernetes.io/hostname": machine.name, "kubernetes.io/os": "linux"}
-    marks["node.openshift.io/os_id"] = "rhcos"
+    if not charts.is_plain(cluster):
+        marks["node.openshift.io/os_id"] = "rhcos"
     fields = {"spec": {"taints": [*machine.taints, NOT_READY]}, "status": {"capacity": CAPACITY}}
     cluster.api.create(new("Node", machine.name, labels=marks, **fields), "kubelet")

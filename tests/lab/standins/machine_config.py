@@ -13,7 +13,7 @@ from tests.lab.objects import (
     name,
     share,
 )
-from tests.lab.standins import kubelet_config, rendering
+from tests.lab.standins import charts, kubelet_config, rendering
 from tests.lab.standins.rendering import PREFIX, ROLE
 from tests.lab.workloads import drain
 
@@ -23,7 +23,7 @@ DRAIN, DRAINED = f"{PREFIX}desiredDrain", f"{PREFIX}lastAppliedDrain"
 
 
 def step(cluster):
-    if "node-pools" in cluster.memory:
+    if "node-pools" in cluster.memory or charts.is_plain(cluster):
         return
     # The real one renders five seconds after a change, by when a KubeletConfig has been taken.
     kubelet_config.step(cluster)

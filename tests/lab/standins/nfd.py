@@ -7,7 +7,7 @@ from tests.lab.containers import program
 from tests.lab.daemon_sets import container, daemon_set, is_available
 from tests.lab.hardware import Device
 from tests.lab.objects import annotations, conditions, dig, digest, name, namespace, parsed
-from tests.lab.standins import olm
+from tests.lab.standins import charts, olm
 
 PREFIX = "feature.node.kubernetes.io/"
 LABELS_SET = "nfd.node.kubernetes.io/feature-labels"
@@ -32,9 +32,10 @@ def _group(cluster):
 def step(cluster):
     space = olm.running(cluster, "nfd")
     instances = cluster.all("NodeFeatureDiscovery", space) if space else []
-    if not instances:
+    if instances:
+        _deploy(cluster, instances[0])
+    elif not (space and charts.is_plain(cluster)):
         return
-    _deploy(cluster, instances[0])
     kind = f"NodeFeatureRule.{_group(cluster)}"
     for rule in cluster.all(RULE) if kind != RULE else []:
         cluster.ensure(new(kind, name(rule), namespace(rule), owner=rule, spec=rule["spec"]))
@@ -81,12 +82,22 @@ def _deploy(cluster, instance):
 
 @program("nfd-worker")
 def _publish(run):
-    cluster, machine, space = run.cluster, run.machine, namespace(run.pod)
+    cluster, space = run.cluster, namespace(run.pod)
     instance = cluster.get("NodeFeatureDiscovery", run.env["INSTANCE"], space)
     workers = cluster.get("DaemonSet", "nfd-worker", space)
-    if not (instance and workers):
-        return
-    pci = dig(parsed(dig(instance, "spec.workerConfig.configData", "")), "sources.pci", {})
+    if instance and workers:
+        owner = workers if cluster.memory["release"].minor >= 18 else run.pod
+        _report(run, dig(instance, "spec.workerConfig.configData", ""), owner)
+
+
+def publish_by_chart(run):
+    config = dig(run.mounted("/etc/kubernetes/node-feature-discovery"), "data", {})
+    _report(run, config.get("nfd-worker.conf", ""), run.pod)
+
+
+def _report(run, config, owner):
+    cluster, machine, space = run.cluster, run.machine, namespace(run.pod)
+    pci = dig(parsed(config), "sources.pci", {})
     classes = tuple(map(str, pci.get("deviceClassWhitelist", ["03", "0b40", "12"])))
     fields = pci.get("deviceLabelFields", ["class", "vendor"])
     devices = [_attributes(machine, device) for device in [HOST_BRIDGE, *machine.functions()]]
@@ -116,7 +127,7 @@ def _publish(run):
             machine.name,
             space,
             labels={"nfd.node.kubernetes.io/node-name": machine.name},
-            owner=workers if cluster.memory["release"].minor >= 18 else run.pod,
+            owner=owner,
             spec={"features": features, "labels": found},
         )
     )
@@ -124,6 +135,8 @@ def _publish(run):
 
 def _os_release(release):
     """From 4.19 on, CoreOS calls itself RHEL."""
+    if not release.ostree:
+        return {"ID": "ubuntu", "VERSION_ID": "24.04"}
     openshift = f"4.{release.minor}"
     found = {"ID": "rhcos", "VERSION_ID": openshift, "RHEL_VERSION": release.rhel}
     if release.minor >= 19:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from tests.lab import claims
 from tests.lab.containers import environment
 from tests.lab.daemon_sets import REQUIRED, container, daemon_set, is_available, mounting
-from tests.lab.hardware import RELEASES
+from tests.lab.hardware import RELEASES, UBUNTU
 from tests.lab.objects import dig, digest, has_labels, labels, name, namespace
 from tests.lab.standins import driver_upgrades, nvidia_dra, olm
 from tests.lab.standins.nfd import PREFIX as FEATURE
@@ -13,6 +13,7 @@ from tests.lab.standins.nvidia_operands import DEPLOY, GPU_TOLERATION, is_enable
 
 PACKAGE = "gpu-operator-certified"
 OS_RELEASE = f"{FEATURE}system-os_release."
+OS_ID = "feature.node.kubernetes.io/system-os_release.ID"
 OSTREE, KERNEL = f"{OS_RELEASE}OSTREE_VERSION", f"{FEATURE}kernel-version.full"
 OWNER = "nvidia.com/gpu-operator.driver.owner"
 AUTO_UPGRADE, DIGEST = "nvidia.com/gpu-driver-upgrade-enabled", "DRIVER_CONFIG_DIGEST"
@@ -47,7 +48,7 @@ def policy_daemon_sets(cluster, policy, space, nodes):
     for release in _releases(nodes):
         tag = _os_tag(cluster, release)
         suffix = f"{release.kernel}-{tag}" if spec.get("usePrecompiled") else release.ostree
-        called = f"nvidia-driver-daemonset-{suffix.replace('_', '.')}"
+        called = f"nvidia-driver-daemonset-{suffix.replace('_', '.')}".rstrip("-")
         wanted.append(_daemon_set(policy, called, space, spec, release, tag))
     return wanted
 
@@ -118,10 +119,13 @@ def _deploy(cluster, driver, space, nodes):
 def _releases(nodes):
     """By NFD's label, which can be stale."""
     builds = {labels(node).get(OSTREE) for node in nodes}
-    return [release for release in RELEASES.values() if release.ostree in builds]
+    on_ubuntu = [UBUNTU] * any(labels(node).get(OS_ID) == "ubuntu" for node in nodes)
+    return [release for release in RELEASES.values() if release.ostree in builds] + on_ubuntu
 
 
 def _os_tag(cluster, release):
+    if release == UBUNTU:
+        return "ubuntu24.04"
     if release.minor < 19:
         return f"rhcos4.{release.minor}"
     return f"rhel{release.rhel.partition('.')[0] if has_owners(cluster) else release.rhel}"
@@ -151,10 +155,11 @@ def _daemon_set(owner, called, space, spec, release, os_tag):
     install = [owner["kind"], images, env, manager, parameters or None, release.ostree]
     env[DIGEST] = manager[DIGEST] = digest(install, 10)
     containers = [container(key, value, **env) for key, value in images.items()]
-    if not is_prebuilt:
+    if release.ostree and not is_prebuilt:
         containers.append(container("openshift-driver-toolkit-ctr", RHCOS_VERSION=release.ostree))
     alone = {"labelSelector": {"matchLabels": COMPONENT}, "topologyKey": "kubernetes.io/hostname"}
     system = {KERNEL: release.kernel} if is_prebuilt else {OSTREE: release.ostree}
+    system = {key: value for key, value in system.items() if value}
     return daemon_set(
         owner,
         called,

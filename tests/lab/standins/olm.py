@@ -6,7 +6,7 @@ from functools import partial
 from tests.lab.api import new
 from tests.lab.objects import conditions, dig, digest, is_deleted, is_selected, name, namespace, now
 from tests.lab.process import wait_for
-from tests.lab.standins import security
+from tests.lab.standins import charts, security
 
 CSV = "ClusterServiceVersion"
 MARKETPLACE = "openshift-marketplace"
@@ -63,12 +63,16 @@ def install(cluster):
 
 def running(cluster, package):
     """The namespace in which the package's operator runs, or None."""
+    if charts.is_plain(cluster):
+        return charts.running(cluster, package)
     csv = _succeeded(cluster, package)
     return csv and namespace(csv)
 
 
 def release(cluster, package):
     """The major and minor version of the package's operator, which runs."""
+    if charts.is_plain(cluster):
+        return charts.NVIDIA_RELEASE
     return tuple(map(int, _succeeded(cluster, package)["spec"]["version"].split(".")[:2]))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from gitops.catalog import amd, operators, vendors
+from gitops.catalog import amd, charts, operators, vendors
 from gitops.contracts.reasons import common, devices, dra, drivers
 from gitops.contracts.verdict import Installed
 from gitops.judge import labels, nfd
@@ -27,7 +27,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, flag, text, text_map
 from gitops.kube.objects import condition, holds, is_observed, key_of, name_of, namespace_of
 from gitops.kube.selectors import has_labels
-from gitops.stack.amd import COMPONENT, DeviceConfig
+from gitops.stack.amd import COMPONENT, DeviceConfig, driver_image
 from gitops.stack.components import Placement, Stack
 from gitops.stack.kmm import Module
 from gitops.stack.pod_settings import PodSettings, parse_image
@@ -38,6 +38,8 @@ def _as_run(context: Context, config: DeviceConfig) -> DeviceConfig:
     if not config.namespace:
         home = namespace_of(context.peek(config.manifest) or {}) or operators.AMD_GPU.namespace
         config = replace(config, namespace=home)
+    if context.is_plain:
+        config = replace(config, driver_image=driver_image(config.manifest, charts.AMD_REGISTRY))
     if not config.states_plugin:
         name = operand(config, amd.DEVICE_PLUGIN).name
         runs = context.snapshot.peek(kinds.DAEMON_SET, name, config.namespace) is not None

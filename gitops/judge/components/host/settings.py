@@ -29,7 +29,7 @@ def check_host_settings(
         context.cannot_see(reasons.FIRMWARE)
     config = pools.running_config(context, node)
     if config is None:
-        if not context.is_hosted:
+        if not (context.is_hosted or context.is_plain):
             context.cannot_see(reasons.HOST_SETTINGS_NOT_SEEN)
         return None
     # AMD processors turn the IOMMU on with no argument. So do Arm's, which have none to give.

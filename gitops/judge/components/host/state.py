@@ -102,6 +102,11 @@ def _out_of_service(context: Context, node: JudgedNode) -> LinkResult | None:
 def _settings(context: Context, node: JudgedNode, pool: str) -> LinkResult:
     if context.stack.node_pool_of(node.group):
         context.cannot_see(reasons.NODE_POOL_NOT_SEEN)
+    elif context.is_plain:
+        context.cannot_see(
+            reasons.NO_MACHINE_CONFIG_API,
+            "Host settings are not checked: only OpenShift's API has them.",
+        )
     elif context.is_hosted or not context.snapshot.serves(kinds.MACHINE_CONFIG_POOL):
         context.cannot_see(reasons.NO_MACHINE_CONFIG_API)
     elif context.stack.machine_configs:

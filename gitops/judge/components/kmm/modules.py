@@ -22,7 +22,7 @@ from gitops.judge.platform import registry_failure
 from gitops.judge.results import LinkResult, found, proved
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, mapping, text
-from gitops.kube.objects import labels_of
+from gitops.kube.objects import labels_of, name_of
 from gitops.kube.quoting import shell_word
 from gitops.kube.selectors import has_labels, untolerated
 from gitops.stack.kmm import kernel_name, tag_kernel
@@ -31,6 +31,9 @@ from gitops.stack.known_components import MODULE_OWNERS
 NOT_RESTORED = "KMM does not load an earlier version again once it has dropped it"
 _OWNER_LABEL, _PULL_LABEL, _ACTION_LABEL = (
     f"kmm.node.kubernetes.io/{name}" for name in ("image-owner", "pull-pod-type", "worker-action")
+)
+_MODULE_LABEL, _KERNEL_LABEL, _TYPE_LABEL = (
+    f"kmm.node.kubernetes.io/{name}" for name in ("module.name", "target-kernel", "pod-type")
 )
 
 
@@ -167,6 +170,28 @@ def _other_key(context: Context, loader: WantedModule, image: str) -> LinkResult
     return found(reasons.IMAGE_BUILDING, message, since, namespace=loader.namespace)
 
 
+def _build_pod(
+    context: Context, node: JudgedNode, loader: WantedModule, image: str
+) -> LinkResult | None:
+    """The KMM in AMD's chart builds in a pod of its own, which is all that tells of the build."""
+    kernel = node.info("kernelVersion")
+    has = text(
+        loaded_entry(context, node, loader.namespace, loader.name), "config", "containerImage"
+    )
+    wanted = {_MODULE_LABEL: loader.name, _KERNEL_LABEL: kernel_name(kernel)}
+    for pod in context.snapshot.known(kinds.POD, loader.namespace) if has != image else ():
+        phase, labels = text(pod, "status", "phase"), labels_of(pod)
+        if has_labels(wanted, labels) and labels.get(_TYPE_LABEL) in ("build", "sign"):
+            names = pod_names(pod)
+            if phase == "Failed":
+                message = f"could not build {image} for kernel {kernel}"
+                return found(reasons.BUILD_FAILED, message, **names).advising(way_to_look(pod))
+            if phase != "Succeeded":
+                message = f"{image} for kernel {kernel}: {name_of(pod)} is {phase or 'new'}"
+                return found(reasons.IMAGE_BUILDING, message, timestamps.created(pod), **names)
+    return None
+
+
 def check_image(
     context: Context, node: JudgedNode, loader: WantedModule, image: str
 ) -> LinkResult | None:
@@ -176,7 +201,7 @@ def check_image(
         return proved("the previous driver's image is in use")
     if not context.snapshot.serves(kinds.MODULE_IMAGES_CONFIG):
         context.cannot_see(NOT_COLLECTED, "Image is not judged: this KMM keeps no record of images")
-        return None
+        return _build_pod(context, node, loader, image)
     what = f"{image} for kernel {node.info('kernelVersion')}"
     if failure := _failed_build(context, loader, image, node.info("kernelVersion")):
         return failure

@@ -2,12 +2,13 @@
 
 import re
 
-from gitops.catalog import amd, card_limits, cards
+from gitops.catalog import amd, card_limits, cards, charts
 from gitops.catalog.modes import Mode
 from gitops.contracts.reasons import symptoms
 from gitops.errors import did_you_mean
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, flag, items, mapping, strings, text
+from gitops.kube.objects import namespace_of
 from gitops.lint.findings import error
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.rules import shared
@@ -22,6 +23,7 @@ from gitops.stack.amd import (
     reboot_pod_defect,
     unpublished_version_defect,
 )
+from gitops.stack.charts import is_labelled
 
 OPERATOR_BLACKLIST = error(
     "operator-owned-blacklist",
@@ -36,8 +38,13 @@ _PLUGIN_ARGUMENTS = (amd.NAMING_ARGUMENT, "driver_type")
 
 
 @checks(OPERATOR_BLACKLIST, kinds.DEVICE_CONFIG, shows_as=symptoms.HOST_DEGRADED)
-def blacklist_field(config: Obj, _: ManifestSet) -> Faults:
-    if dig(config, *_DRIVER, "blacklist"):
+def blacklist_field(config: Obj, manifests: ManifestSet) -> Faults:
+    """With no machine config operator, that field is the way to do it."""
+    is_charts = namespace_of(config) == charts.AMD_NAMESPACE or is_labelled(config, charts.BY_HELM)
+    is_plain = manifests.stack.is_for_plain_kubernetes or (
+        is_charts and not manifests.stack.names_openshift
+    )
+    if dig(config, *_DRIVER, "blacklist") and not is_plain:
         yield Fault("driver.blacklist makes a pod edit /etc/modprobe.d", (*_DRIVER, "blacklist"))
 
 

@@ -1,6 +1,6 @@
 """Whether KubeVirt, NFD and the hosts' settings agree with the DeviceConfigs."""
 
-from gitops.catalog import amd
+from gitops.catalog import amd, operators
 from gitops.catalog.modes import Mode
 from gitops.catalog.nfd import FROM_A_RULE
 from gitops.contracts.expectations import GroupExpectation
@@ -53,8 +53,11 @@ def kept_from_the_driver(obj: Obj, manifests: ManifestSet) -> Faults:
 
 @checks(NO_LABEL, kinds.DEVICE_CONFIG, shows_as=symptoms.NO_LABEL)
 def nothing_gives_the_label(config: Obj, manifests: ManifestSet) -> Faults:
-    # With no NodeFeatureDiscovery here, NFD and its rules are kept elsewhere.
-    if manifests.desired.of(kinds.NODE_FEATURE_DISCOVERY):
+    # With no NFD here, its rules are kept elsewhere too.
+    if (
+        manifests.desired.of(kinds.NODE_FEATURE_DISCOVERY)
+        or manifests.stack.deployments[operators.NFD]
+    ):
         for label in mapping(config, "spec", "selector"):
             if FROM_A_RULE.match(label) and not is_given(manifests, label):
                 yield Fault(f"no NFD rule gives {label}", ("spec", "selector", label), about=label)
