@@ -244,6 +244,13 @@ SCENARIOS = [
         c.delete("DeviceClass", DOMAINS),
         nodes=BOTH,
     ),
+    on.fault(
+        "The compute domains' controller crashes",
+        "PodCrashing",
+        c.deployment_pod("nvidia-dra-driver-controller", NVIDIA, c.crashing("compute-domain")),
+        nodes=BOTH,
+        says="nvidia-dra-driver-controller",
+    ),
     on.fault("The validator cannot use its claim", "PodNotReady", c.unready(VALIDATOR)),
     on.fine(
         "The exporter under a GPUCluster is down",

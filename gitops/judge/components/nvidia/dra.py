@@ -15,7 +15,7 @@ from gitops.judge.dra import Published
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.olm import operand_namespace
 from gitops.judge.operands.daemon_sets import OperandRef, known_daemon_set
-from gitops.judge.operands.pods import images_of, pod_names, template_of
+from gitops.judge.operands.pods import images_of, pod_names, pod_problem, template_of
 from gitops.judge.operands.running import check_operand, differing_operand, env_of, side_operand
 from gitops.judge.results import LinkResult, found, proved
 from gitops.kube import kinds
@@ -81,6 +81,15 @@ def _plugin(context: Context, node: JudgedNode, cluster: GpuCluster) -> LinkResu
     return finding
 
 
+def _controller(context: Context) -> LinkResult | None:
+    """No compute domain forms without it, on any node. Only a pod that is there can tell."""
+    namespace = context.once(operand_namespace, operators.NVIDIA_GPU)
+    known = context.snapshot.known(kinds.POD, namespace)
+    pods = [pod for pod in known if name_of(pod).startswith(f"{nvidia.DRA_CONTROLLER}-")]
+    problems = [pod_problem(context, pod, nvidia.DRA_CONTROLLER) for pod in pods]
+    return problems[0] if problems and all(problems) else None
+
+
 def _side_links(context: Context, node: JudgedNode, cluster: GpuCluster) -> list[Link]:
     amounts = mapping(cluster.manifest, "spec", "draDriver", "gpus", "kubeletPlugin", "resources")
     plugin = (_operand(context, cluster, nvidia.DRA_PLUGIN), PodSettings(resources=amounts))
@@ -99,6 +108,7 @@ def track(context: Context, node: JudgedNode, stated: GpuCluster) -> Track:
     published = partial(Published, context, node, plugin=operand(nvidia.DRA_PLUGIN))
     gpus = published(nvidia.DRA_DRIVER)
     domains = published(nvidia.COMPUTE_DOMAIN_DRIVER).links() if cluster.compute_domains else []
+    controller = [("ComputeDomains", partial(context.once, _controller))] if domains else []
     drivers = nvidia_driver.drivers_of(context, node, cluster)
     return Track(
         Role.GPU,
@@ -109,6 +119,7 @@ def track(context: Context, node: JudgedNode, stated: GpuCluster) -> Track:
             ("Plugin", partial(_plugin, context, node, cluster)),
             *gpus.links(),
             *(("ComputeDomains", link) for _, link in domains),
+            *controller,
             ("Validator", partial(check_operand, context, node, operand(nvidia.DRA_VALIDATOR))),
             *_side_links(context, node, cluster),
         ],
