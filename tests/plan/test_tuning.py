@@ -184,3 +184,7 @@ def test_a_policy_in_git_spares_only_once_it_is_merged():
     assert not found.disruptions and "NodeDisruptionPolicy" in notes(found)["Assumed"]
     old = merged.set("openshift.version", "4.16")
     assert lines(old.to(with_file(old))) == ["Reboot a,b,c"]
+
+
+def test_no_admin_is_asked_to_label_an_arm_host():
+    assert notes(PLAIN.to(PLAIN.group("cpu", "arm"))) == {}

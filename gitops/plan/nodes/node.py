@@ -98,6 +98,8 @@ def relabelled(node: PlannedNode, before: Revision, after: Revision) -> PlannedN
         first, by_admin = by_admin | first, {}
     if node.description or not node.name:
         first |= _vendor_labels(hardware)
+        # The kubelet sets it, so no admin has to.
+        first |= {k: v for k, v in expected.items() if k == openshift.ARCHITECTURE_LABEL}
         if before.has_expectations and not before.desired.expectations.lists_every_node:
             # An adopted cluster's first groups name the labels by which it selected all along.
             chosen = {
