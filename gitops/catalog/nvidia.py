@@ -92,6 +92,7 @@ DRA_DEPENDENT_GATES = (
     ("DeviceMetadata", "PassthroughSupport"),
 )
 DRA_DEFAULT_GATES = ("ComputeDomainCliques", "IMEXDaemonsWithDNSNames")
+KUBELET_ROOT = "/var/lib/kubelet"
 MULTI_NODE_NVLINK_CARDS = ("GB200", "GB300")
 
 # NVIDIA's network operator advertises NICs under the same prefix, by names that the site chooses.

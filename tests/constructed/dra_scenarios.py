@@ -58,6 +58,8 @@ ABSENT = (
     c.delete("ResourceSlice", f"gpu-0-{DRIVER}"),
 )
 
+USUAL_FOLDER = [{"name": "KUBELET_PLUGINS_DIRECTORY_PATH", "value": "/var/lib/kubelet/plugins"}]
+
 SCENARIOS = [
     on.fault("The GPUCluster is not applied", "NotApplied", c.delete(*CLUSTER), nodes=BOTH),
     on.fault(
@@ -96,6 +98,15 @@ SCENARIOS = [
         nodes=BOTH,
         says="FEATURE_GATES",
     ),
+    on.fault(
+        "The kubelet's new folder has not reached the plugin",
+        "NotReconciled",
+        c.commit(*CLUSTER, "spec.hostPaths.kubeletRootDir", "/data/kubelet"),
+        c.operand_template(PLUGIN, env=USUAL_FOLDER),
+        nodes=BOTH,
+        says="KUBELET_PLUGINS_DIRECTORY_PATH",
+    ),
+    on.fine("The plugin has the usual folder", c.operand_template(PLUGIN, env=USUAL_FOLDER)),
     on.fault(
         "Compute domains were turned off, and the plugin still runs them",
         "NotReconciled",

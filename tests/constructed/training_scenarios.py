@@ -154,6 +154,15 @@ def _ordered_range(span):
     return change
 
 
+def _ordered_with_rdma(is_on):
+    def change(world):
+        world.commit("SriovNetworkNodePolicy", "", "spec.isRdma", True)
+        group = world.get(*STATE)["spec"]["interfaces"][0]["vfGroups"][0]
+        group |= {"policyName": "roce", "isRdma": is_on}
+
+    return change
+
+
 def _attached_with(stated, made):
     def change(world):
         ipam = {"routes": ROUTES} | stated.get("ipam", {})
@@ -190,6 +199,15 @@ RAILS = [
         nodes=BOTH,
         says="vlan",
     ),
+    rails.fault(
+        "The attachment definition was emptied",
+        "AttachmentMissing",
+        c.put(*DEFINITION, ""),
+        nodes=BOTH,
+        says="is empty",
+    ),
+    rails.fault("The node's order lacks Git's isRdma", "SriovSyncing", _ordered_with_rdma(False)),
+    rails.fine("The node's order has Git's isRdma", _ordered_with_rdma(True)),
     rails.fine("The attachment definition has Git's VLAN", _attached_with(*[{"vlan": 100}] * 2)),
     rails.fault(
         "The node state says Succeeded, and the RDMA devices are shared",

@@ -46,7 +46,7 @@ def _attachment_fault(attachment: Obj | None, network: SecondaryNetwork) -> str:
     if network.resource not in ("", resource):
         return f"names {resource or 'no resource'}, Git has {network.resource}"
     config = embedded(attachment, "spec", "config")
-    if network.interface and not config:
+    if not config and (network.interface or "config" in mapping(attachment, "spec")):
         return "is empty"
     interface = text(config, "master")
     if interface and network.interface not in ("", interface):

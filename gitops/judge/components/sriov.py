@@ -60,15 +60,21 @@ def _syncing(context: Context, node: JudgedNode, policy: SriovPolicy, message: s
     return unapplied(context, policy.manifest, "spec") or waiting
 
 
+def _is_group_of(group: Obj, policy: SriovPolicy) -> bool:
+    # Another policy may feed the same resource, with its own setting.
+    is_own = text(group, "policyName") == policy.name
+    return (
+        group.get("resourceName") == policy.resource_name
+        and text(group, "deviceType") in ("", policy.device_type)
+        and not (is_own and flag(group, "isRdma") != flag(policy.manifest, "spec", "isRdma"))
+    )
+
+
 def _is_ordered(state: Obj, port: Obj, policy: SriovPolicy, vfs: int) -> bool:
     return any(
         order.get("pciAddress") == port.get("pciAddress")
         and number(order, "numVfs") == vfs
-        and any(
-            group.get("resourceName") == policy.resource_name
-            and text(group, "deviceType") in ("", policy.device_type)
-            for group in items(order, "vfGroups")
-        )
+        and any(_is_group_of(group, policy) for group in items(order, "vfGroups"))
         for order in items(state, "spec", "interfaces")
     )
 

@@ -27,7 +27,7 @@ from gitops.stack.pod_settings import PodSettings
 
 _TELEMETRY = {"dcgm": nvidia.DRA_DCGM, "dcgmExporter": nvidia.DRA_DCGM_EXPORTER}
 _GPUS, _COMPUTE_DOMAINS = "gpus", "compute-domains"
-_GATES_VARIABLE = "FEATURE_GATES"
+_GATES_VARIABLE, _PLUGINS_VARIABLE = "FEATURE_GATES", "KUBELET_PLUGINS_DIRECTORY_PATH"
 
 
 def _operand(context: Context, cluster: GpuCluster, name: str) -> OperandRef:
@@ -60,6 +60,9 @@ def _template_difference(template: Obj, cluster: GpuCluster) -> str:
         return ""
     gates = sorted(cluster.feature_gates.items())
     wanted = {_GATES_VARIABLE: ",".join(f"{gate}={str(on).lower()}" for gate, on in gates)}
+    if _PLUGINS_VARIABLE in env:
+        root = text(cluster.manifest, "spec", "hostPaths", "kubeletRootDir") or nvidia.KUBELET_ROOT
+        wanted[_PLUGINS_VARIABLE] = f"{root}/plugins"
     stale = [
         name
         for name, value in (wanted | cluster.plugin_env).items()
