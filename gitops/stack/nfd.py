@@ -60,8 +60,11 @@ class Worker:
         self._config = worker_config(discovery)
         self.fields = self._list("sources", "pci", "deviceLabelFields") or DEFAULT_LABEL_FIELDS
         self._classes = self._list("sources", "pci", "deviceClassWhitelist") or _DEFAULT_CLASSES
+        self.is_on = self.labels_by("pci")
+
+    def labels_by(self, source: str) -> bool:
         sources = self._list("core", "labelSources") or ["all"]
-        self.is_on = "-pci" not in sources and not {"all", "pci"}.isdisjoint(sources)
+        return f"-{source}" not in sources and not {"all", source}.isdisjoint(sources)
 
     def _list(self, *path: str) -> list[str]:
         values = dig(self._config, *path)

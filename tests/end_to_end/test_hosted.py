@@ -108,3 +108,14 @@ def test_the_sriov_operator_runs_with_no_control_plane_node(lab, tmp_path):
     lab.configure_node_pool("gpus", [overlay.config_map("nics")])
     lab.converge(objects)
     overlay.assert_states(lab)
+
+
+def test_what_the_file_holds_passes_strict_validation(control_plane, tmp_path):
+    host = {"kernelArguments": ["quiet"], "kubelet": {"maxPods": 100}}
+    overlay = Hosted(tmp_path, tuned={"selector": {LABEL: "gpus"}, "host": host})
+    overlay.build()
+    config_map = overlay.config_map("tuned")
+    config_map["metadata"]["namespace"] = "default"
+    objects = [config_map, *yaml.safe_load_all(config_map["data"]["config"])]
+    applied = [control_plane.api.apply(obj)["kind"] for obj in objects]
+    assert applied == ["ConfigMap", "MachineConfig", "KubeletConfig"]

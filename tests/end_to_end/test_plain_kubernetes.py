@@ -98,6 +98,7 @@ def test_nvidias_chart_under_the_reconciler(lab, tmp_path):
     parts = ("toolkit", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "nodeStatusExporter")
     spec = {part: {"enabled": part == "devicePlugin"} for part in (*parts, "driver")}
     policy = new("ClusterPolicy", "cluster-policy", spec=spec | {"operator": {}, "daemonsets": {}})
+    policy["spec"]["mig"] = {"strategy": "single"}
     policy["spec"]["driver"] = {
         "repository": "nvcr.io/nvidia",
         "image": "driver",

@@ -94,6 +94,12 @@ def test_refusals(body, words):
     assert words in "".join(refusals(groups(a=body), HOSTED))
 
 
+def test_a_worker_config_must_let_the_mark_through():
+    body = groups(a=TUNED) + "operators: {nfd: {workerConfig: 'core: {labelSources: [pci]}'}}"
+    assert "local source is off" in "".join(refusals(body, HOSTED))
+    assert Rendered(body.replace("[pci]", "[pci, local]"), HOSTED).of_kind("NodeFeatureDiscovery")
+
+
 def test_lint_refuses_what_needs_a_master_or_the_machine_config_operator():
     body = groups(a="rdma: {sriov: {vf: {interfaces: [ens1], vfs: 2}}}")
     out = Rendered(body, HOSTED)

@@ -1,14 +1,16 @@
 """What cannot work under a hosted control plane, where the expectations say that there is one."""
 
 from gitops.catalog import marks, openshift, operators
-from gitops.contracts.reasons import symptoms
+from gitops.contracts.reasons import host, symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, mapping, text
 from gitops.kube.objects import name_of
 from gitops.lint.findings import error
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.rules import ignition
+from gitops.lint.rules.nfd import BLINDS
 from gitops.stack.desired import operator_of
+from gitops.stack.nfd import WORKER_CONFIG, Worker
 from gitops.stack.node_pools import MACHINE_CONFIG_KINDS
 
 NOT_WHEN_HOSTED = error(
@@ -60,3 +62,10 @@ def bad_ignition_for_a_node_pool(obj: Obj, manifests: ManifestSet) -> Faults:
             ):
                 message = f"MachineConfig {name_of(config)} of {pool.name}: {fault.message}"
                 yield Fault(message, ("data", marks.EXPECTATIONS_KEY), fault.fix)
+
+
+@checks(BLINDS, kinds.NODE_FEATURE_DISCOVERY, shows_as=symptoms.of(host.NODE_POOL_BEHIND))
+def hides_the_mark(discovery: Obj, manifests: ManifestSet) -> Faults:
+    if manifests.stack.node_pools and not Worker(discovery).labels_by("local"):
+        message = "the local source is off, so no node can show which host settings it has"
+        yield Fault(message, WORKER_CONFIG, "Add local to core.labelSources")
