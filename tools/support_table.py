@@ -1,6 +1,8 @@
 """The cards, modes and releases that a spec can name, from the catalogue."""
 
-from gitops.catalog import cards, channels, operators, releases
+from itertools import groupby
+
+from gitops.catalog import cards, channels, operators, releases, vgpu
 from gitops.catalog.cards import Card
 from gitops.catalog.editions import EDITIONS
 from gitops.catalog.modes import Mode
@@ -27,9 +29,16 @@ documents, and none of it has run on a GPU or on OpenShift. For another card, gi
 
 Every card takes time slicing and MPS in `container` mode. A MIG profile is followed by its
 instances on one card. Where the last column is empty, `pf-passthrough` needs a `resourceName`. An
-A16 is four PCI devices. vGPU is not rendered.
+A16 is four PCI devices.
 
 {nvidia}
+
+### vGPU types
+
+A type is one of the card's families, a dash, and one of that family's endings, such as `A10-4Q`.
+Each ending is followed by the vGPUs on one card. One with a dash of its own is backed by MIG.
+
+{vgpu}
 
 ## Operators
 
@@ -104,11 +113,25 @@ def _nvidia_row(card: Card) -> tuple[str, ...]:
     return (
         code(card.name),
         _ids(card),
-        f"{Mode.CONTAINER}, {Mode.PF_PASSTHROUGH}",
+        ", ".join([Mode.CONTAINER, Mode.PF_PASSTHROUGH, *[Mode.VGPU] * bool(vgpu.types_of(card))]),
         ", ".join(f"{name} ({count})" for name, count in card.mig.items()),
         ", ".join(limits),
         card.sandbox_name and code(card.sandbox_name),
     )
+
+
+def _vgpu_rows() -> list[tuple[str, str]]:
+    """One for all the families that have the same endings."""
+    families: dict[str, list[str]] = {}
+    for card in cards.CARDS:
+        types = vgpu.types_of(card) if card.vendor == "nvidia" else {}
+        for family, names in groupby(types, vgpu.family_of):
+            endings = (
+                f"{name.removeprefix(f'{family}-')} ({types[name].per_card})" for name in names
+            )
+            named = code(family) + ("" if family == card.name else f" on {card.name}")
+            families.setdefault(", ".join(endings), []).append(named)
+    return [(", ".join(named), endings) for endings, named in families.items()]
 
 
 def _editions() -> str:
@@ -146,6 +169,7 @@ def page() -> str:
             ("Model", "PCI id", "Modes", "MIG", "Needs", "Passthrough name"),
             (_nvidia_row(card) for card in cards.CARDS if card.vendor == "nvidia"),
         ),
+        vgpu=table(("Families", "Endings"), _vgpu_rows()),
         oldest=dotted(releases.OLDEST_OPENSHIFT),
         newest=dotted(releases.NEWEST_OPENSHIFT),
         operators=table(

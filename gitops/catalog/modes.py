@@ -7,10 +7,16 @@ class Mode(StrEnum):
     CONTAINER = "container"
     VF_PASSTHROUGH = "vf-passthrough"
     PF_PASSTHROUGH = "pf-passthrough"
+    VGPU = "vgpu"
 
     @property
     def for_vms(self) -> bool:
-        """Whether its devices are bound to vfio-pci, and go to virtual machines."""
+        """Whether its devices go to virtual machines."""
+        return self in (Mode.VF_PASSTHROUGH, Mode.PF_PASSTHROUGH, Mode.VGPU)
+
+    @property
+    def binds_vfio(self) -> bool:
+        """Whether those are PCI functions on vfio-pci, and not mediated devices."""
         return self in (Mode.VF_PASSTHROUGH, Mode.PF_PASSTHROUGH)
 
     @property
@@ -20,5 +26,5 @@ class Mode(StrEnum):
 
     @property
     def has_driver(self) -> bool:
-        """Whether the vendor's driver runs the cards on the host."""
+        """Whether the driver that `gpu.driver` describes runs the cards on the host."""
         return self in (Mode.CONTAINER, Mode.VF_PASSTHROUGH)

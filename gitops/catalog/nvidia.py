@@ -45,6 +45,15 @@ WORKLOAD_LABEL = "nvidia.com/gpu.workload.config"
 CONTAINER = "container"
 VM_PASSTHROUGH = "vm-passthrough"
 VM_VGPU = "vm-vgpu"
+VGPU_CONFIG_LABEL = "nvidia.com/vgpu.config"
+VGPU_STATE_LABEL = VGPU_CONFIG_LABEL + ".state"
+#: The ConfigMap that the operator makes itself.
+STOCK_VGPU_CONFIGS = "default-vgpu-devices-config"
+#: The `driverType` of an NVIDIADriver that runs the vGPU manager.
+VGPU_DRIVER_TYPE = "vgpu-host-manager"
+VGPU_MODULE = "nvidia_vgpu_vfio"
+VGPU_MANAGER_COMPONENT = {"app.kubernetes.io/component": "nvidia-vgpu-host-manager"}
+VGPU_MANAGER_CONTAINER = "nvidia-vgpu-manager-ctr"
 
 DRIVER_COMPONENT = {"app.kubernetes.io/component": "nvidia-driver"}
 DRIVER_CONTAINER = "nvidia-driver-ctr"
@@ -63,6 +72,8 @@ MIG_MANAGER = "nvidia-mig-manager"
 VFIO_MANAGER = "nvidia-vfio-manager"
 SANDBOX_VALIDATOR = "nvidia-sandbox-validator"
 SANDBOX_PLUGIN = "nvidia-sandbox-device-plugin-daemonset"
+VGPU_DEVICE_MANAGER = "nvidia-vgpu-device-manager"
+KATA_PLUGIN = "nvidia-kata-sandbox-device-plugin-daemonset"
 #: The only name that a GPUCluster may have.
 GPU_CLUSTER_NAME = "gpu-cluster"
 DRA_DRIVER = "gpu.nvidia.com"

@@ -85,7 +85,7 @@ AMD = VendorNames(
     kernel_modules=tuple(amd.DRIVER_MODULES.values()),
     nfd_labels=(amd.GPU_LABEL, amd.VF_LABEL),
     plugin_names=amd.is_gpu_resource,
-    passthrough_resources={mode: amd.resource_name(mode) for mode in Mode if mode.for_vms},
+    passthrough_resources={mode: amd.resource_name(mode) for mode in Mode if mode.binds_vfio},
     device_id_labels=amd.DEVICE_ID_LABELS,
     layout_labels=(amd.PARTITION_LABEL,),
     plugin_words=("amdgpu", "amd-gpu", "rocm"),
@@ -106,7 +106,7 @@ NVIDIA = VendorNames(
     present_label=nvidia.PRESENT_LABEL,
     product_label=nvidia.PRODUCT_LABEL,
     layout_labels=(nvidia.MIG_CONFIG_LABEL, nvidia.PLUGIN_CONFIG_LABEL),
-    admin_labels=(nvidia.WORKLOAD_LABEL, nvidia.OPERANDS_LABEL, "nvidia.com/vgpu.config"),
+    admin_labels=(nvidia.WORKLOAD_LABEL, nvidia.OPERANDS_LABEL, nvidia.VGPU_CONFIG_LABEL),
     plugin_words=("nvidia", "nvcr.io"),
     dra=DraDriver(nvidia.DRA_DRIVER, (26, 7), "gpu", ("vfio",)),
 )

@@ -69,6 +69,7 @@ _FIELDS: dict[Kind, Mapping[Steps, FieldEffect]] = {
     kinds.MACHINE_CONFIGURATION: fields_under("", none="nodeDisruptionPolicy"),
     kinds.NETWORK_ATTACHMENT: fields_under("", new_pods="config"),
     kinds.HYPER_CONVERGED: fields_under(". virtualization", read=_HOST_DEVICES)
+    | fields_under("featureGates", none="disableMDevConfiguration")
     | fields_under(
         "workloads.nodePlacement deployment.nodePlacements.workload", pods="tolerations"
     ),

@@ -23,15 +23,29 @@ def render(out: Rendering) -> None:
             "externalResourceProvider": permit.external,
         }
         for permit in sorted(permits)
+        if permit.pci_id
     ]
     fields: Obj = {"permittedHostDevices": {"pciHostDevices": devices}}
+    mediated = [
+        {
+            "mdevNameSelector": permit.mdev_name,
+            "resourceName": permit.resource,
+            "externalResourceProvider": permit.external,
+        }
+        for permit in sorted(permits)
+        if permit.mdev_name
+    ]
+    if mediated:
+        fields["permittedHostDevices"]["mediatedDevices"] = mediated
+        # Else virt-handler removes the mediated devices that it did not make.
+        fields["featureGates"] = {"disableMDevConfiguration": True}
     if taints := hosts.virt_handler_taints(spec):
         fields["workloads"] = {"nodePlacement": {"tolerations": tolerations(taints)}}
     out.add(
         kinds.HYPER_CONVERGED,
         kubevirt.HYPER_CONVERGED_NAME,
         Wave.CONSUMERS,
-        "Lets VMs request these PCI devices. Only these entries are ours.",
+        f"Lets VMs request these {'' if mediated else 'PCI '}devices. Only these entries are ours.",
         {"spec": fields},
         namespace=installation.namespace_of(spec, operators.VIRTUALIZATION),
         fixed_name=True,

@@ -40,7 +40,7 @@ class HostNeeds:
 
 
 def passes_through(group: NodeGroup) -> bool:
-    return bool(group.host_devices or (group.gpu and group.gpu.passed_ids))
+    return bool(group.host_devices or (group.gpu and group.gpu.mode.for_vms))
 
 
 def host_needs(spec: Cluster, group: NodeGroup) -> HostNeeds:

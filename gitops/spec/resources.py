@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gitops.catalog import rdma, sriov
+from gitops.catalog import rdma, sriov, vgpu
 from gitops.spec.models.gpu import Gpu
 from gitops.spec.models.groups import NodeGroup
 from gitops.spec.vendors import vendor_of
@@ -12,12 +12,14 @@ Counts = dict[str, int | None]
 
 
 class Permit(NamedTuple):
-    """A PCI device that KubeVirt may hand to VMs."""
+    """A device that KubeVirt may hand to VMs."""
 
+    #: Empty for a mediated device.
     pci_id: str
     resource: str
     #: Whether a vendor's plugin advertises it. Otherwise KubeVirt does.
     external: bool
+    mdev_name: str = ""
 
 
 def passthrough_name(gpu: Gpu) -> str:
@@ -26,8 +28,9 @@ def passthrough_name(gpu: Gpu) -> str:
 
 
 def _gpu_resources(gpu: Gpu) -> Counts:
-    if gpu.passed_ids:
-        counts = {passthrough_name(gpu): (gpu.count or 1) * gpu.vfs}
+    if gpu.mode.for_vms:
+        per_card = gpu.vgpu_type.per_card if gpu.vgpu_type else gpu.vfs
+        counts = {passthrough_name(gpu): (gpu.count or 1) * per_card}
     else:
         counts = vendor_of(gpu).container_resources(gpu)
     return {name: count if gpu.count else None for name, count in counts.items()}
@@ -48,7 +51,9 @@ def resources_of(group: NodeGroup) -> Counts:
 def devices_of(group: NodeGroup) -> Counts:
     counts: Counts = {device.id: device.count for device in group.host_devices.values()}
     if gpu := group.gpu:
-        counts["|".join(f"{gpu.card.vendor_id}:{id_}" for id_ in gpu.visible_ids)] = gpu.count
+        # The virtual functions that hold vGPUs have their card's own id.
+        count = None if gpu.vgpu_type else gpu.count
+        counts["|".join(f"{gpu.card.vendor_id}:{id_}" for id_ in gpu.visible_ids)] = count
     return dict(sorted(counts.items()))
 
 
@@ -59,4 +64,7 @@ def permits_of(group: NodeGroup) -> list[Permit]:
             Permit(f"{gpu.card.vendor_id}:{id_}", passthrough_name(gpu), gpu.device_plugin.enabled)
             for id_ in gpu.passed_ids
         ]
+        if gpu.vgpu_type:
+            name = passthrough_name(gpu)
+            permits.append(Permit("", name, True, vgpu.mdev_name_of(name)))
     return permits

@@ -16,7 +16,7 @@ def operators_of(group: NodeGroup) -> set[Operator]:
         operators.KMM: group.kernel_modules,
         operators.NVIDIA_NETWORK: group.uses_network_operator,
         operators.SRIOV: group.rdma.uses_sriov_operator,
-        operators.VIRTUALIZATION: group.host_devices or (gpu and gpu.passed_ids),
+        operators.VIRTUALIZATION: group.host_devices or (gpu and gpu.mode.for_vms),
         operators.NFD: group.uses_network_operator
         or (labelled and (group.kernel_modules or group.rdma.uses_sriov_operator)),
     }

@@ -15,6 +15,8 @@ class PermittedDevice:
     resource: str
     #: Whether another plugin advertises it. If not, KubeVirt does.
     external: bool
+    #: The name of a mediated device's type.
+    mdev_name: str = ""
 
 
 def host_devices(manifest: Obj) -> list[PermittedDevice]:
@@ -25,6 +27,7 @@ def host_devices(manifest: Obj) -> list[PermittedDevice]:
             (text(entry, "pciDeviceSelector") or text(entry, "pciVendorSelector")).lower(),
             text(entry, "resourceName"),
             flag(entry, "externalResourceProvider"),
+            text(entry, "mdevNameSelector"),
         )
         for permitted in lists
         for entry in items(permitted, "pciHostDevices") + items(permitted, "mediatedDevices")

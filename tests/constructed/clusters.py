@@ -20,6 +20,7 @@ BLACKLIST = {"/etc/modprobe.d/amdgpu-blacklist.conf": "blacklist amdgpu\n"}
 IOMMU = ("intel_iommu=on", "iommu=pt")
 T4 = "nvidia.com/TU104GL_TESLA_T4"
 DRIVER_LABELS = {"app.kubernetes.io/component": "nvidia-driver"}
+VGPU = "nvidia.com/GRID_A100D-20C"
 
 
 def amd_image(version):
@@ -286,6 +287,27 @@ def nvidia_sandbox():
     return world
 
 
+def nvidia_vgpu():
+    blocks = ("sandboxWorkloads", "sandboxDevicePlugin", "vgpuDeviceManager")
+    spec = {name: {"enabled": True} for name in blocks}
+    image = {"repository": "r.example.com", "image": "vgpu-manager", "version": "580.1"}
+    spec["vgpuManager"] = {"enabled": True} | image
+    labels = {"nvidia.com/gpu.workload.config": "vm-vgpu", "nvidia.com/vgpu.config": "A100D-20C"}
+    state = {"nvidia.com/vgpu.config.state": "success"}
+    world, policy = _nvidia(spec, host_spec(IOMMU), labels | state)
+    loaded = {"kernel.loadedmodule": {"elements": {"nvidia_vgpu_vfio": {}}}}
+    for node in NODES:
+        world.set("NodeFeature", node, "spec.features.flags", loaded)
+    images = {"nvidia-vgpu-manager-ctr": "r.example.com/vgpu-manager:580.1-rhel9"}
+    add_operand(world, "nvidia-vgpu-manager-daemonset", NVIDIA, policy, images)
+    for name in ("vgpu-device-manager", "sandbox-validator", "sandbox-device-plugin-daemonset"):
+        add_operand(world, f"nvidia-{name}", NVIDIA, policy)
+    world.group["labels"] = labels
+    parts.permit(world, "GRID A100D-20C", VGPU, True)
+    parts.expect(world, {VGPU: 16})
+    return world
+
+
 def vfio_passthrough():
     files = {"/etc/modprobe.d/vfio.conf": "options vfio-pci ids=10de:1eb8\n"}
     world = parts.openshift(host_spec(IOMMU, files))
@@ -330,7 +352,7 @@ BUILDERS = {
     for builder in (
         *(amd_containers, amd_inbox, amd_partitions, amd_vf, amd_vf_without_plugin, amd_pf),
         *(kernel_module, nvidia_rdma, nvidia_mig, nvidia_sandbox, vfio_passthrough, sriov),
-        *(nvidia_dra, amd_dra, nvidia_mps),
+        *(nvidia_dra, amd_dra, nvidia_mps, nvidia_vgpu),
         *(tuned_host, exclusive_rdma, amd_nics),
         *(hosted_amd, amd_chart),
     )

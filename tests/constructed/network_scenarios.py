@@ -17,9 +17,10 @@ def _port(**patch):
 
 RDMA = [
     on.fault(
-        "A vGPU node, which is not judged, has an empty RDMA resource",
+        "A node whose GPUs are not judged has an empty RDMA resource",
         "RdmaResourceEmpty",
         c.commit("ClusterPolicy", "", "spec.sandboxWorkloads.enabled", True),
+        c.commit("ClusterPolicy", "", "spec.sandboxWorkloads.mode", "kata"),
         c.label("nvidia.com/gpu.workload.config", "vm-vgpu"),
         c.advertise("rdma/eth", 0),
     ),

@@ -139,12 +139,18 @@ def expect(world, resources):
             world.advertise(resource, count, node=node)
 
 
-def permit(world, pci_id, resource, external):
-    entry = {"resourceName": resource, "externalResourceProvider": external}
-    status = {"conditions": conditions(Available=True)}
-    spec = {"permittedHostDevices": {"pciHostDevices": [entry | {"pciDeviceSelector": pci_id}]}}
+def permit(world, device, resource, external):
+    """`device` is a PCI id, or the name of a mediated type."""
+
+    def listed(pci_key):
+        entry = {"resourceName": resource, "externalResourceProvider": external}
+        if ":" in device:
+            return {"permittedHostDevices": {"pciHostDevices": [entry | {pci_key: device}]}}
+        return {"permittedHostDevices": {"mediatedDevices": [entry | {"mdevNameSelector": device}]}}
+
+    status, spec = {"conditions": conditions(Available=True)}, listed("pciDeviceSelector")
     world.sync(manifest("HyperConverged", "hco", "openshift-cnv", spec=spec), status=status)
-    spec = {"permittedHostDevices": {"pciHostDevices": [entry | {"pciVendorSelector": pci_id}]}}
+    spec = listed("pciVendorSelector")
     kubevirt = manifest("KubeVirt", "kubevirt", "openshift-cnv", spec={"configuration": spec})
     world.store(kubevirt, status=status)
 

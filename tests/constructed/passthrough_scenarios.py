@@ -135,12 +135,6 @@ OTHER_CARDS = [
         c.put("KubeVirt", "", f"spec.configuration.{ALLOWLIST}", []),
         nodes=BOTH,
     ),
-    sandbox.unknown(
-        "The node serves vGPUs",
-        "ModeNotJudged",
-        c.group(labels=None),
-        c.label("nvidia.com/gpu.workload.config", "vm-vgpu"),
-    ),
     vfio.fault(
         "vfio-pci is given another id", "HostSettingWrong", c.host_everywhere(WRONG_ID), nodes=BOTH
     ),

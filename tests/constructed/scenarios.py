@@ -38,6 +38,8 @@ BY_AREA = {
     "SR-IOV": networks.SRIOV + training.RAILS,
     "AMD NICs": training.AMD_NICS,
     "Passthrough": passthrough.AMD_CARDS + vfio.BINDING + passthrough.OTHER_CARDS,
+    "vGPU": sharing.VGPUS,
+    "Kata": sharing.KATA,
     "Causes in pods, images and operators": general_causes.CAUSES,
     "Causes in drivers, plugins and devices": device_causes.CAUSES,
 }

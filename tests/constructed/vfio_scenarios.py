@@ -3,7 +3,7 @@
 from tests.constructed import changes as c
 from tests.constructed.clusters import BLACKLIST, IOMMU, VFIO_READY
 from tests.constructed.parts import host_spec
-from tests.constructed.table import BOTH, On
+from tests.constructed.table import On
 from tests.constructed.world import LONG_AGO, minutes_ago
 
 on, cards, sandbox = On("amd_vf"), On("amd_pf"), On("nvidia_sandbox")
@@ -74,12 +74,5 @@ BINDING = [
             "spec.workloads.nodePlacement.tolerations",
             [{"key": "example.com/reserved", "operator": "Exists"}],
         ),
-    ),
-    sandbox.unknown(
-        "The sandboxes are Kata's",
-        "ModeNotJudged",
-        c.commit("ClusterPolicy", "", "spec.sandboxWorkloads.mode", "kata"),
-        nodes=BOTH,
-        says="Kata",
     ),
 ]

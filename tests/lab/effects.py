@@ -98,7 +98,8 @@ def _place_workloads(lab):
 
 def _serving(machine):
     """What a GPU's user depends on. Loading a driver again makes another object."""
-    shares = {"mps": repr(machine.boot.mps)} if machine.boot.mps else {}
+    shares = {"mps": machine.boot.mps, "vgpus": machine.boot.vgpus}
+    shares = {key: repr(value) for key, value in shares.items() if value}
     return machine.boot.drivers | {"layout": repr((machine.mig, machine.partition))} | shares
 
 

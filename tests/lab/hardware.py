@@ -60,6 +60,8 @@ class Device:
     partitionable: bool = False
     mig_slices: tuple[tuple[str, int], ...] = ()
     open_modules: bool = True
+    # The start of its vGPU types' names, and its gigabytes.
+    vgpu: tuple[str, int] = ("", 0)
     interface: str | None = None
     link: str = "ETH"
     parent: int | None = None
@@ -93,6 +95,8 @@ class Boot:
     # By DRA driver: the devices of each registered plugin, and for how long one has been away.
     devices: dict = field(default_factory=dict)
     missed_steps: dict = field(default_factory=dict)
+    # The mediated devices, by the name of their type. They go with the driver.
+    vgpus: dict = field(default_factory=dict)
     # The MPS control daemon that runs, with the clients that it allows a card.
     mps: tuple | None = None
     is_ending: bool = False

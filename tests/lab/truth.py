@@ -1,6 +1,7 @@
 """Whether each machine is what a spec asks for, from the machine itself and never a status."""
 
 import json
+import re
 from dataclasses import dataclass, field
 
 from tests.lab import claims
@@ -30,6 +31,10 @@ NVIDIA_DRA_OPERANDS = {
 }
 NVIDIA_VM_OPERANDS = {
     "vfioManager": "nvidia-vfio-manager",
+    "sandboxDevicePlugin": "nvidia-sandbox-device-plugin-ctr",
+}
+NVIDIA_VGPU_OPERANDS = {
+    "vgpuDeviceManager": "nvidia-vgpu-device-manager",
     "sandboxDevicePlugin": "nvidia-sandbox-device-plugin-ctr",
 }
 
@@ -134,7 +139,9 @@ def _gpus(truth, cluster, machine, gpu):
     # Where the spec gives no name, the plugin's own is right.
     is_met = found == wanted or (None in wanted and [*found.values()] == [*wanted.values()])
     truth.require(is_met, f"it advertises {found}, not {wanted}")
-    if mode != "container":
+    if mode == "vgpu":
+        _vgpus(truth, cluster, machine, gpu)
+    elif mode != "container":
         bound = len(machine.on_vfio(vendor))
         truth.require(bound == sum(wanted.values()), f"{bound} devices are on vfio-pci")
     if vendor == AMD and mode != "pf-passthrough":
@@ -143,6 +150,23 @@ def _gpus(truth, cluster, machine, gpu):
         _nvidia_driver(truth, cluster, machine, gpu)
         clients = machine.boot.mps and machine.boot.mps[-1]
         truth.require(clients == _sharing(gpu, "mps").get("replicas"), f"MPS serves {clients}")
+
+
+def _vgpus(truth, cluster, machine, gpu):
+    stated, loaded = gpu["vgpu"], machine.boot.drivers.get("nvidia")
+    made = [mdev.rpartition(" ")[2] for mdev in machine.boot.vgpus]
+    truth.require(made == [stated["type"]], f"its vGPUs are {made}")
+    truth.require("nvidia_vgpu_vfio" in machine.modules, "the vGPU manager is not loaded")
+    truth.compare("the manager", stated["managerImage"], loaded and loaded.image.rpartition("-")[0])
+    pods = [
+        pod for pod in cluster.pods(machine.name) if re.search("vgpu-(host-)?manager", name(pod))
+    ]
+    for pod in pods:
+        if owners := dig(pod, "metadata.ownerReferences"):
+            daemons = cluster.get("DaemonSet", owners[0]["name"], namespace(pod))
+            truth.is_held = dig(daemons, "spec.updateStrategy.type") == "OnDelete"
+        else:
+            truth.astray.append("an earlier manager's pod is still there")
 
 
 def _uses_dra(gpu):
@@ -170,6 +194,10 @@ def _sharing(gpu, method):
 
 
 def _nvidia_resources(machine, gpu):
+    if gpu.get("mode") == "vgpu":
+        start, memory = machine.devices[0].vgpu
+        called = f"nvidia.com/{start.split()[0]}_{gpu['vgpu']['type']}"
+        return {called: gpu["count"] * memory // int(called.rpartition("-")[2][:-1])}
     if gpu.get("mode", "container") != "container":
         return {gpu.get("resourceName"): gpu["count"]}
     mig, slicing = gpu.get("mig", {}), _sharing(gpu, "timeSlicing") or _sharing(gpu, "mps")
@@ -263,6 +291,8 @@ def _amd_operands(truth, cluster, machine, gpu, settings):
 def _nvidia_operands(truth, cluster, machine, gpu, settings):
     is_for_pods = gpu.get("mode", "container") == "container"
     operands = NVIDIA_OPERANDS if is_for_pods else NVIDIA_VM_OPERANDS
+    if gpu.get("mode") == "vgpu":
+        operands = NVIDIA_VGPU_OPERANDS
     if _uses_dra(gpu):
         operands = NVIDIA_DRA_OPERANDS
         gates = [f"{k}={str(v).lower()}" for k, v in settings.get("draFeatureGates", {}).items()]

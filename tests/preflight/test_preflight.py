@@ -11,6 +11,7 @@ from gitops.stack.desired import Desired
 from tests.constructed import changes as c
 from tests.constructed.clusters import healthy
 from tests.constructed.world import manifest
+from tests.lint import sharing
 from tests.lint.objects import expectations
 from tests.support.cli import run
 from tests.support.rendering import Rendered, groups
@@ -66,6 +67,7 @@ INDEX = {"image": "mirror.example.com/redhat/certified-operator-index:v4.19"}
 NFD = {"operand": {"image": "r.io/openshift4/ose-node-feature-discovery-rhel9:v4.16"}}
 CATALOG = manifest("CatalogSource", "c", "n", spec=INDEX)
 DISCOVERY = manifest("NodeFeatureDiscovery", "n", "n", spec=NFD)
+VGPUS = sharing.vgpus({"repository": "r.io", "image": "vgpu-manager", "version": "580.1"})
 # fmt: off
 CASES = [
     ([subscription(GPU, "v26.3")], "4.19", "4.20", r"Fine Channel .* has channel v26.3"),
@@ -95,6 +97,7 @@ CASES = [
     ([policy(**IMAGE, version="535.1")], "4.21", "4.22", r"Unknown Pin .* older branch"),
     ([policy(**IMAGE, version="sha256:0")], "4.18", "4.19", r"Blocked! Pin .* is a digest"),
     ([policy(**IMAGE, version="580", usePrecompiled=True)], "4.19", "4.20", r"Unknown! Driver"),
+    ([VGPUS], "4.18", "4.19", r"Unknown Pin .*r.io/vgpu-manager:580.1-rhel9.6,"),
     ([nics(version="25.04-0.6.1.0-2")], "4.18", "4.19", r"Blocked! Pin .* to doca3.2.0"),
     ([nics(version="other")], "4.18", "4.19", r"Unknown Pin .*doca:other-rhel9.6-amd64"),
     ([nics(version="other"), ON_ARM], "4.18", "4.19", r"Unknown Pin .*doca:other-rhel9.6-arm64"),

@@ -27,7 +27,7 @@ def test_every_field_is_described():
 def test_a_field_is_found_with_or_without_its_groups_name(dotted):
     field = find_field(dotted)
     assert (field.path, field.default) == ("nodeGroups.<name>.gpu.mode", "container")
-    assert field.type == "container | vf-passthrough | pf-passthrough"
+    assert field.type == "container | vf-passthrough | pf-passthrough | vgpu"
 
 
 @pytest.mark.parametrize(

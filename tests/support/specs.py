@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from gitops.catalog import cards, releases
+from gitops.catalog import cards, releases, vgpu
 from gitops.catalog.editions import EDITIONS
 from gitops.spec.models.cluster import Cluster
 
@@ -77,6 +77,11 @@ def _nvidia_gpu(card, modes, strategy, policy):
     if strategy != "mixed":
         shares = _some(base, mps=[4, {"replicas": 2, "rename": True}])
         options.append(st.builds(lambda gpu, driver: gpu | {"driver": driver}, shares, driver))
+    if types := [name for name, each in vgpu.types_of(card).items() if each.since <= (24, 9)]:
+        images = [f"registry.example.com/vgpu-manager:{tag}" for tag in ("570.1", "580.1")]
+        stated = _some({"type": types[-1], "managerImage": images[0]}, pullSecret=["nvidia"])
+        stated |= st.just({"type": types[0], "managerImage": images[1]})
+        options.append(stated.map(lambda each: base | {"mode": "vgpu", "vgpu": each}))
     if card.sandbox_name:
         plugin = {"enabled": modes["pf-passthrough"]}
         options.append(st.just(base | {"mode": "pf-passthrough", "devicePlugin": plugin}))

@@ -27,8 +27,7 @@ MALFORMED = unknown(
 )
 UNSUPPORTED = unknown(
     "ModeNotJudged",
-    "The manifests use a mode that has no checks: dynamic resource allocation, vGPU, Kata, or a "
-    "NicNodePolicy.",
+    "The manifests use a mode that is not judged to its end, such as Kata or a NicNodePolicy.",
     "Test the nodes with a workload",
 )
 API_NOT_SERVED = symptom(

@@ -51,13 +51,13 @@ PARTITION_TAINT_LEFT = failure(
 )
 LAYOUT_PENDING = wait(
     "LayoutPending",
-    "The MIG layout or partition is being applied, or the node still shows the previous one.",
+    "The MIG layout, partition or vGPU type is being applied, or the node shows the previous one.",
     "oc -n {namespace} get pods -o wide --field-selector spec.nodeName={node}",
     Step.DRIVER,
     "the manager's pod or the node becoming Ready, or the last change of NFD's rules",
 )
 LAYOUT_FAILED = failure(
-    "LayoutFailed", "The MIG layout or partition could not be applied.", _PLUGIN_LOGS
+    "LayoutFailed", "The MIG layout, partition or vGPU type could not be applied.", _PLUGIN_LOGS
 )
 MPS_LEFT_ON = wait(
     "MpsLeftOn",
@@ -67,10 +67,16 @@ MPS_LEFT_ON = wait(
     Step.POD,
     "the last change of the ClusterPolicy, the plugin's ConfigMap or NFD's rules",
 )
+VGPU_MANAGER_ORPHANED = side_effect(
+    "VgpuManagerOrphaned",
+    "The switch to NVIDIADrivers has left the ClusterPolicy's vGPU manager running beside the new "
+    "one. Stop the node's VMs first, and reboot it afterwards.",
+    "oc -n {namespace} delete pod {pod}",
+)
 SANDBOX_OFF = failure(
     "SandboxOff",
-    "The node is labelled for passthrough, which does nothing unless the ClusterPolicy enables "
-    "sandbox workloads, the vfio manager and the sandbox plugin.",
+    "The node is labelled for VMs, which does nothing unless the ClusterPolicy enables sandbox "
+    "workloads, their plugin, and the vfio manager or the two vGPU managers.",
     "Enable them in the ClusterPolicy in Git",
 )
 GPU_UNHEALTHY = failure(

@@ -14,11 +14,12 @@ from gitops.judge.causes import (
     rdma,
     sriov,
 )
+from gitops.judge.causes.nvidia import vgpu
 
 #: In the order in which they are asked: what a pod says of itself, what a component knows, and
 #: last what may be behind any link.
 _TABLES = (
-    *(operators.first, pods.rule, dra.rule),
+    *(operators.first, pods.rule, dra.rule, vgpu.rule),
     *(nvidia.rule, amd.rule, images.rule, rdma.rule, sriov.rule, kubevirt.rule),
     *(networks.rule, devices.rule, labels.rule, operators.rule),
 )

@@ -59,6 +59,18 @@ def _entry_problem(
     return None
 
 
+def _other_mdev(context: Context, obj: Obj, resource: str) -> LinkResult | None:
+    """virt-handler goes by the type's name, with an underscore for each space."""
+    in_git, live = (
+        {d.mdev_name.replace(" ", "_") for d in devices if d.resource == resource}
+        for devices in (context.stack.host_devices, host_devices(obj))
+    )
+    if missing := sorted(in_git - live - {""}):
+        message = f"{key_of(obj)} does not give {resource} the mediated type {', '.join(missing)}"
+        return found(reasons.NOT_PERMITTED, message)
+    return None
+
+
 def _unavailable(obj: Obj) -> LinkResult | None:
     if holds(obj, "Available"):
         return None
@@ -96,7 +108,8 @@ def check_permission(
         context.cannot_see(reasons.PERMISSION_NOT_SEEN)
         return None
     for obj in live:
-        if problem := _entry_problem(obj, resource, pci_ids, external) or _unavailable(obj):
+        problem = _entry_problem(obj, resource, pci_ids, external)
+        if problem := problem or _other_mdev(context, obj, resource) or _unavailable(obj):
             return problem
     if node.labels.get(_SCHEDULABLE_LABEL) == "false":
         return found(reasons.VIRTUALIZATION_DOWN, "virt-handler marks the node unschedulable")

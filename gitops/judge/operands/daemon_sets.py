@@ -48,6 +48,8 @@ class OperandRef:
     name: str = ""
     #: Where the name varies by kernel or OS: labels that its pods carry.
     component: Labels = field(default_factory=dict)
+    #: Where it has no such labels either: the name of a container that only its pods have.
+    container: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,10 @@ class OperandPod:
 def _daemon_sets(context: Context, operand: OperandRef) -> list[Obj]:
     owner_uid = None if operand.owner is None else uid_of(context.live(operand.owner) or {})
     component = tuple(operand.component.items())
-    return context.once(_matching, owner_uid, operand.namespace, operand.name, component)
+    matching = context.once(_matching, owner_uid, operand.namespace, operand.name, component)
+    if operand.container:
+        return [each for each in matching if operand.container in images_of(template_of(each))]
+    return matching
 
 
 def _matching(

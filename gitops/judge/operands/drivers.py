@@ -100,7 +100,8 @@ def _predecessor(
         return None
     pods = context.snapshot.pods_on(node.name, driver.operand.namespace)
     drivers = (pod for pod in pods if has_labels(driver.operand.component, labels_of(pod)))
-    return next(filter(is_working, drivers), None)
+    alike = (pod for pod in drivers if driver.container in images_of(mapping(pod, "spec")))
+    return next(filter(is_working, alike), None)
 
 
 def _behind(

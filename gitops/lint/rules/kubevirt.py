@@ -27,10 +27,14 @@ _PCI_ID = re.compile("[0-9a-f]{4}:[0-9a-f]{4}")
 
 
 def pci_devices(obj: Obj) -> Iterator[tuple[FieldPath, PermittedDevice]]:
+    return listed_devices(obj, "pciHostDevices")
+
+
+def listed_devices(obj: Obj, key: str) -> Iterator[tuple[FieldPath, PermittedDevice]]:
     for parent in ((), ("virtualization",), ("configuration",)):
-        place = ("spec", *parent, "permittedHostDevices", "pciHostDevices")
+        place = ("spec", *parent, "permittedHostDevices", key)
         for index, entry in enumerate(items(obj, *place)):
-            alone = {"spec": {"permittedHostDevices": {"pciHostDevices": [entry]}}}
+            alone = {"spec": {"permittedHostDevices": {key: [entry]}}}
             yield from (((*place, index), device) for device in host_devices(alone))
 
 

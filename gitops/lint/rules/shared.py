@@ -48,7 +48,7 @@ NO_PLUGIN = warning(
 )
 CARD_MISMATCH = error(
     "card-mismatch",
-    "A MIG layout, a partition or a mode that the nodes' card does not have.",
+    "A MIG layout, a vGPU type, a partition or a mode that the nodes' card does not have.",
     "Use one that the support table lists for the card",
 )
 UNSUPPORTED = warning(

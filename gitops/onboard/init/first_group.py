@@ -40,6 +40,9 @@ def first_group(snapshot: Snapshot, like: LikeNodes) -> tuple[Obj, list[str]]:
     elif mode != Mode.CONTAINER and not hardware.cpu:
         open_points.append(f"The cards are in {mode} now. Set gpu.mode, which needs cpu.")
         use = {}
+    elif mode == Mode.VGPU and "vgpu" not in use:
+        open_points.append("The cards serve vGPUs now. Set gpu.mode, gpu.vgpu and gpu.count.")
+        use = {"count": None}
     if not hardware.cpu:
         open_points.append("The CPU's vendor is not known. Passthrough and SR-IOV need cpu.")
     if others:
@@ -55,7 +58,7 @@ def first_group(snapshot: Snapshot, like: LikeNodes) -> tuple[Obj, list[str]]:
         pool=None if like.pool == openshift.WORKER_POOL else like.pool,
         cpu=hardware.cpu,
         tolerateTaints=list(hardware.taints),
-        gpu=card and card | given(count=main.count or None) | use,
+        gpu=card and given(**card | {"count": main.count or None} | use),
         rdma=rails,
     )
     return fields, open_points

@@ -1,10 +1,10 @@
 """Reads NVIDIA's nodes, ClusterPolicy and NVIDIADrivers back into groups and operator settings."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import get_args
 
-from gitops.catalog import nfd, nvidia, operators, vendors
+from gitops.catalog import cards, nfd, nvidia, operators, vendors, vgpu
 from gitops.catalog.modes import Mode
 from gitops.contracts.expectations import GroupExpectation
 from gitops.kube import kinds
@@ -25,7 +25,7 @@ from gitops.onboard.common_fields import (
     under,
 )
 from gitops.onboard.draft import Draft
-from gitops.onboard.vendors.vendor import DetectedCards, VendorReader
+from gitops.onboard.vendors.vendor import DetectedCards, VendorReader, card_fields
 from gitops.render.parts import given
 from gitops.spec.models.gpu import Gpu
 from gitops.spec.models.operators import GpuOperand
@@ -39,6 +39,7 @@ from gitops.spec.vendors.nvidia import (
 from gitops.stack.desired import Desired
 from gitops.stack.kubevirt import host_devices
 from gitops.stack.nvidia import (
+    ClusterPolicy,
     drivers_for,
     mig_layouts,
     plugin_configs,
@@ -279,10 +280,69 @@ def _layout(entries: object, card: Obj) -> Obj | None:
     return {"profile": profile} if is_full else {"layout": [{"profiles": made[0]}]}
 
 
+def _vgpu_manager(settings: Obj) -> Obj:
+    version = text_or_number(settings, "version")
+    tag = ("@" if version.startswith("sha256:") else ":") + version
+    return given(
+        managerImage=version and (name := image_name(settings)) and name + tag,
+        pullSecret=next(iter(strings(settings, "imagePullSecrets")), None),
+    )
+
+
+def _vgpu_fields(type_name: str, manager: Obj, counts: Mapping[str, int | None], card: Obj) -> Obj:
+    """A group's `gpu`, given what its nodes advertise. Empty for a type that no spec can say."""
+    if not (known := vgpu.BY_NAME.get(type_name)):
+        return {}
+    resource = next((name for name in counts if vgpu.is_resource_of(type_name, name)), "")
+    # Models that share an id differ in their types.
+    model = cards.BY_NAME.get(card.get("model", ""))
+    alike = cards.with_device(nvidia.VENDOR_ID, model.ids[-1]) if model else []
+    return given(
+        model=next((each.name for each in alike if type_name in vgpu.types_of(each)), None),
+        count=(counts.get(resource) or 0) // known.per_card or None,
+        mode=Mode.VGPU,
+        resourceName=resource if resource != known.resource else None,
+        vgpu={"type": type_name} | _vgpu_manager(manager),
+    )
+
+
+def _rendered_vgpus(draft: Draft, name: str, expected: GroupExpectation, card: Obj) -> Obj:
+    manager, fields = mapping(draft.first(kinds.CLUSTER_POLICY), "spec", "vgpuManager"), {}
+    if obj := draft.object_of_group(kinds.NVIDIA_DRIVER, "nodeSelector", name, expected):
+        draft.claim(kinds.NVIDIA_DRIVER, name, obj)
+        manager = mapping(obj, "spec")
+        fields = given(tolerateTaints=_taints(manager))
+        settings = draft.settings(operators.NVIDIA_GPU)
+        settings["driverPerGroup"] = True
+        settings.setdefault("operands", {}).update(given(vgpuManager=_operand(manager)))
+    type_name = expected.labels[nvidia.VGPU_CONFIG_LABEL]
+    return fields | {"gpu": card | _vgpu_fields(type_name, manager, expected.resources, card)}
+
+
+def _running_vgpus(snapshot: Snapshot, node: Obj, policy: ClusterPolicy, card: Obj) -> Obj:
+    labels, managers = labels_of(node), [policy.vgpu_manager]
+    if policy.uses_driver_objects:
+        managers = drivers_for(labels, map(read_driver, snapshot.known(kinds.NVIDIA_DRIVER)))
+    manager = next((mapping(each.manifest, *each.path) for each in managers), {})
+    capacity = mapping(node, "status", "capacity")
+    counts = {
+        n: int(c) for n in capacity if (c := text_or_number(capacity, n)).isdecimal() and int(c)
+    }
+    # With no label, the operator's default picks a type by the card.
+    made = {name.rpartition("_")[2] for name in counts} & vgpu.BY_NAME.keys()
+    labelled = labels.get(nvidia.VGPU_CONFIG_LABEL, "")
+    type_name = labelled if labelled in vgpu.BY_NAME else made.pop() if len(made) == 1 else ""
+    fields = _vgpu_fields(type_name, manager, counts, card)
+    if "managerImage" not in fields.get("vgpu", {}):
+        return {"mode": Mode.VGPU}
+    # NFD counts the virtual functions too, which have their card's id.
+    return {"count": None} | fields
+
+
 class NvidiaReader(VendorReader):
     @property
     def setting_labels(self) -> tuple[str, ...]:
-        return nvidia.MIG_CONFIG_LABEL, nvidia.PLUGIN_CONFIG_LABEL, nvidia.WORKLOAD_LABEL
+        return (*self.names.layout_labels, nvidia.WORKLOAD_LABEL, nvidia.VGPU_CONFIG_LABEL)
 
     def cards_in_labels(self, labels: Labels) -> DetectedCards | None:
         has_pci_label = any(nfd.labelled_device(label, nvidia.VENDOR_ID) for label in labels)
@@ -309,6 +369,9 @@ class NvidiaReader(VendorReader):
             loaded = given(version=separate and separate[0].image.version)
             return given(mode=Mode.CONTAINER, allocation="dra", driver=loaded)
         for policy in map(read_cluster_policy, snapshot.known(kinds.CLUSTER_POLICY)):
+            if policy.workload(labels) == nvidia.VM_VGPU:
+                card = card_fields(found.vendor_id, [found.device_id]) if found.device_id else {}
+                return _running_vgpus(snapshot, node, policy, card)
             driver = separate[0] if separate and policy.uses_driver_objects else policy.driver
             layout = labels.get(nvidia.MIG_CONFIG_LABEL, nvidia.MIG_DISABLED)
             mig = given(profile=layout, strategy=policy.mig_strategy)
@@ -387,6 +450,9 @@ class NvidiaReader(VendorReader):
     def rendered_group(
         self, draft: Draft, name: str, expected: GroupExpectation, card: Obj, pci_id: str
     ) -> Obj:
+        if nvidia.VGPU_CONFIG_LABEL in expected.labels:
+            draft.used_by_groups.add(operators.NVIDIA_GPU)
+            return _rendered_vgpus(draft, name, expected, card)
         permitted = draft.permitted_device(pci_id)
         if (resource := text(permitted, "resourceName")) in expected.resources:
             plugin = {"enabled": bool(permitted.get("externalResourceProvider"))}

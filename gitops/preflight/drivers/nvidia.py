@@ -39,7 +39,8 @@ def _check(upgrade: Upgrade, driver: GpuDriver) -> None:
         tag = "-".join((image.version, upgrade.kernel or "<kernel>", system or "<os>"))
         needs_prebuilt(upgrade, manifest, nvidia.DRIVER_MODULE, f"{image.path or '<image>'}:{tag}")
         return
-    rebuilt(upgrade, manifest, nvidia.DRIVER_MODULE, "each node compiles it as it comes back")
+    module = nvidia.VGPU_MODULE if driver.is_vgpu_manager else nvidia.DRIVER_MODULE
+    rebuilt(upgrade, manifest, module, "each node compiles it as it comes back")
     if image.version.startswith("sha256:"):
         pinned_by_digest(upgrade, manifest, path_of((*driver.path, "version")))
     else:
@@ -55,6 +56,11 @@ def check(upgrade: Upgrade) -> None:
     stack = upgrade.stack
     policies = policies_of(stack)
     own = [policy.driver for policy in policies if policy.loads(stack)]
+    own += [
+        policy.vgpu_manager
+        for policy in policies
+        if {"sandboxWorkloads", "vgpuManager"} <= policy.enabled and not policy.uses_driver_objects
+    ]
     # NVIDIADrivers may stand in other manifests than their ClusterPolicy.
     separate = [driver for driver in stack.of(GpuDriver) if driver.loads(stack) or not policies]
     for driver in (*own, *separate):

@@ -7,7 +7,7 @@ from gitops.kube.fields import Obj
 from gitops.kube.yaml.editing import set_value
 from gitops.kube.yaml.writer import write_yaml
 from gitops.render.nvidia import dra
-from gitops.render.nvidia.drivers import operand_tolerations, render_drivers
+from gitops.render.nvidia.drivers import operand_tolerations, render_drivers, vgpu_manager
 from gitops.render.parts import container_settings, env_list, given, named
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
@@ -21,11 +21,13 @@ from gitops.spec.vendors.nvidia import (
     STOCK_LAYOUTS,
     VENDOR,
     WORKLOAD_VARIABLE,
+    has_driver_per_group,
     mig_config_name,
     own_layouts,
     plugin_config_name,
     unshared_resources,
     uses_dra,
+    vgpus_of,
 )
 
 
@@ -126,7 +128,7 @@ def _operands(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
         switch = enabled if stated.enabled is None else stated.enabled
         return given(**{name: given(enabled=switch, **fields, **container_settings(stated))})
 
-    for_pods = [gpu for gpu in gpus if not gpu.passed_ids]
+    for_pods = [gpu for gpu in gpus if not gpu.mode.for_vms]
     sandbox = len(for_pods) < len(gpus)
     metrics = not for_pods or any(gpu.metrics is not False for gpu in for_pods)
     monitor = {"enabled": settings.service_monitor and metrics}
@@ -134,6 +136,9 @@ def _operands(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
     unsplit = "single" if settings.mig_strategy is None else settings.mig_strategy
     runs_pod = settings.validation_workload
     workload = {} if runs_pod is None else {WORKLOAD_VARIABLE: str(runs_pod).lower()}
+    managers, per_group = list(vgpus_of(out.spec).values()), has_driver_per_group(out.spec)
+    manager = vgpu_manager(out, managers[0]) if managers and not per_group else {}
+    has_vgpus = bool(managers) or None
     return {
         **operand("toolkit"),
         **operand("devicePlugin", config=_plugin_config(out, settings, gpus)),
@@ -148,8 +153,10 @@ def _operands(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
         **given(cdi=given(enabled=settings.cdi)),
         **operand("migManager", config=_mig_config(out, settings, gpus)),
         "sandboxWorkloads": {"enabled": sandbox, "defaultWorkload": nvidia.CONTAINER},
-        **operand("vfioManager", sandbox),
+        **operand("vfioManager", any(gpu.passed_ids for gpu in gpus)),
         **operand("sandboxDevicePlugin", sandbox),
+        **({} if managers and per_group else operand("vgpuManager", has_vgpus, **manager)),
+        **operand("vgpuDeviceManager", has_vgpus),
     }
 
 

@@ -5,14 +5,23 @@ from collections.abc import Sequence
 from gitops.catalog import nvidia, operators, releases
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
-from gitops.render.parts import count_or_percent, env_list, given, in_order, named, tolerations
+from gitops.render.parts import (
+    container_settings,
+    count_or_percent,
+    env_list,
+    given,
+    in_order,
+    named,
+    tolerations,
+)
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec import installation
 from gitops.spec.fingerprints import fingerprint
 from gitops.spec.labels import labelling
 from gitops.spec.models.drivers import Driver
-from gitops.spec.models.operators import NvidiaGpu
+from gitops.spec.models.gpu import Vgpu
+from gitops.spec.models.operators import NvidiaGpu, Operand
 from gitops.spec.vendors.nvidia import (
     BUNDLED,
     ChosenDriver,
@@ -22,6 +31,7 @@ from gitops.spec.vendors.nvidia import (
     has_driver_per_group,
     parameters_identity,
     sandbox_stops_upgrades,
+    vgpus_of,
 )
 
 
@@ -53,8 +63,17 @@ def _image(
 ) -> Obj:
     release = installation.release_of(out.spec, operators.NVIDIA_GPU)
     repository = repository or release.images[component].rpartition(":")[0]
-    suffix = releases.nvidia_tag_suffix(out.spec.platform, release.version)
-    return out.images.in_parts(f"{repository}:{version or release.tag(component)}", f"-{suffix}")
+    return _for_the_os(out, f"{repository}:{version or release.tag(component)}")
+
+
+def _for_the_os(out: Rendering, image: str) -> Obj:
+    release = installation.release_of(out.spec, operators.NVIDIA_GPU).version
+    return out.images.in_parts(image, f"-{releases.nvidia_tag_suffix(out.spec.platform, release)}")
+
+
+def vgpu_manager(out: Rendering, stated: Vgpu) -> Obj:
+    secrets = given(imagePullSecrets=stated.pull_secret and [stated.pull_secret])
+    return _for_the_os(out, stated.manager_image) | secrets
 
 
 def _parameters(out: Rendering, group: str, driver: Driver) -> Obj | None:
@@ -120,18 +139,20 @@ def _sidecars(out: Rendering, choice: ChosenDriver) -> Obj:
     }
 
 
-def _nvidia_driver(out: Rendering, name: str, choice: ChosenDriver) -> None:
+def _nvidia_driver(
+    out: Rendering, name: str, driver_type: str, driver: Driver, settings: Obj
+) -> None:
     spec = given(
-        driverType="gpu",
+        driverType=driver_type,
         nodeSelector=labelling(out.spec, name).driver_selector,
         tolerations=operand_tolerations(
-            out.spec.node_groups[name].tolerate_taints, choice.driver.tolerations
+            out.spec.node_groups[name].tolerate_taints, driver.tolerations
         ),
     )
-    spec |= _driver(out, name, choice) | _sidecars(out, choice)
+    spec |= settings
     release = installation.release_of(out.spec, operators.NVIDIA_GPU)
     if release.version >= releases.NVIDIA_DRIVER_UPGRADE_POLICY:
-        spec["upgradePolicy"] = _upgrade_policy(choice.driver)
+        spec["upgradePolicy"] = _upgrade_policy(driver)
     if release.version >= releases.NVIDIA_DRIVER_OWNERS:
         # The server would default it, but the CRD requires it, which a client checks first.
         spec["default"] = False
@@ -141,16 +162,20 @@ def _nvidia_driver(out: Rendering, name: str, choice: ChosenDriver) -> None:
 
 def render_drivers(out: Rendering) -> Obj:
     """Adds any NVIDIADrivers, and gives the ClusterPolicy's fields about drivers."""
-    choices = chosen_drivers(out.spec)
+    choices, per_group = chosen_drivers(out.spec), has_driver_per_group(out.spec)
+    manager = (out.spec.operators.nvidia_gpu or NvidiaGpu()).operands.get("vgpuManager")
+    for name, stated in sorted(vgpus_of(out.spec).items()) if per_group else ():
+        settings = vgpu_manager(out, stated) | container_settings(manager or Operand())
+        _nvidia_driver(out, name, nvidia.VGPU_DRIVER_TYPE, Driver(rollout="manual"), settings)
     if not choices:
-        return {"driver": {"enabled": False}}
+        return {"driver": {"enabled": per_group} | given(useNvidiaDriverCRD=per_group or None)}
     first = next(iter(choices.values()))
-    per_group = has_driver_per_group(out.spec)
     driver: Obj = {"enabled": True, "useNvidiaDriverCRD": per_group}
     policy = {"upgradePolicy": _upgrade_policy(first.driver)}
     if not per_group:
         return {"driver": driver | _driver(out, "", first) | policy} | _sidecars(out, first)
     for name in sorted(set(driver_holders(out.spec).values())):
-        _nvidia_driver(out, name, choices[name])
+        settings = _driver(out, name, choices[name]) | _sidecars(out, choices[name])
+        _nvidia_driver(out, name, "gpu", choices[name].driver, settings)
     alike = all(choice.policy == first.policy for choice in choices.values())
     return {"driver": driver | (policy if alike else {})}

@@ -111,7 +111,7 @@ def _undone_arguments(
 def _driver_conflicts(spec: Cluster, setter: NodeGroup, group: NodeGroup) -> Iterator[str]:
     """What one group's host settings break on the nodes of another, or on its own."""
     needs, gpu = hosts.host_needs(spec, setter), group.gpu
-    is_driven = gpu and gpu.mode.has_driver
+    is_driven = gpu and (gpu.mode.has_driver or gpu.vgpu_type)
     driven = [f"{gpu.card.vendor_id}:{i}" for i in gpu.visible_ids] if gpu and is_driven else []
     must_load = hosts.host_needs(spec, group).must_load
     return driver_conflicts(needs.blacklist, needs.vfio_ids, must_load, driven)

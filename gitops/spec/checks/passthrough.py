@@ -33,7 +33,7 @@ def check(spec: Cluster) -> Iterator[SpecFinding]:
     by_kubevirt = {permit.resource: name for name, permit in permits if not permit.external}
     first: dict[str, tuple[str, Permit]] = {}
     for name, permit in permits:
-        other_name, other = first.setdefault(permit.pci_id, (name, permit))
+        other_name, other = first.setdefault(permit.pci_id or permit.mdev_name, (name, permit))
         if other != permit:
             message = (
                 f"passes {permit.pci_id} through under another name or provider than {other_name}"

@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from gitops.catalog import cards, mig, vendors
+from gitops.catalog import vgpu as vgpu_types
 from gitops.catalog.cards import Card
 from gitops.catalog.mig_layouts import Part, filled_with
 from gitops.catalog.modes import Mode
@@ -104,6 +105,22 @@ class Mps(Model):
     rename: bool = Field(False, description="Add `.shared` to the resource's name.")
 
 
+def _vgpu_type(text: str) -> str:
+    """Also takes a host's name for it, such as `NVIDIA A10-4Q`, in any case."""
+    word = "".join(text.split()[-1:]).upper()
+    return next((name for name in vgpu_types.BY_NAME if name.upper() == word), text)
+
+
+class Vgpu(Model):
+    type: Annotated[str, Field(max_length=100), AfterValidator(_vgpu_type)] = Field(
+        description="What fills each card, such as `A10-4Q`. The support table lists them."
+    )
+    manager_image: v.Image = Field(
+        description="Your build of the vGPU manager. The operator adds the nodes' OS to a tag."
+    )
+    pull_secret: v.DottedName | None = Field(None, description="For that image.")
+
+
 class DevicePlugin(Model):
     enabled: bool = Field(
         True,
@@ -129,7 +146,8 @@ class Gpu(Model):
         None, ge=1, le=256, description="PCI devices in each node. Absent passes any above zero."
     )
     mode: Annotated[Mode, OneOf(Mode)] = Field(
-        Mode.CONTAINER, description="Who uses it: pods, VMs by virtual function, or VMs whole."
+        Mode.CONTAINER,
+        description="Who uses it: pods, or VMs by VF, whole or as vGPUs.",
     )
     allocation: Annotated[Literal["device-plugin", "dra"], ANY_CASE] = Field(
         "device-plugin", description="`dra` offers the cards to ResourceClaims, with no plugin."
@@ -175,6 +193,8 @@ class Gpu(Model):
         | None
     ) = Field(None, description="NVIDIA: sharing by MPS. A bare number stands for `replicas`.")
 
+    vgpu: Vgpu | None = Field(None, description="NVIDIA: what the mode `vgpu` needs.")
+
     @model_validator(mode="after")
     def _names_one_card(self) -> Self:
         if not self.model:
@@ -218,10 +238,16 @@ class Gpu(Model):
 
     @property
     def passed_ids(self) -> tuple[str, ...]:
-        """The device ids that go to VMs."""
-        if not self.mode.for_vms:
+        """The device ids that go to VMs on vfio-pci."""
+        if not self.mode.binds_vfio:
             return ()
         return (self.card.vf_id,) if self.mode.makes_vfs else self.card.ids
+
+    @property
+    def vgpu_type(self) -> vgpu_types.VgpuType | None:
+        """None in another mode, or for a type that no card has."""
+        stated = self.vgpu if self.mode is Mode.VGPU else None
+        return vgpu_types.BY_NAME.get(stated.type) if stated else None
 
     @property
     def unknown_mig_profiles(self) -> list[str]:

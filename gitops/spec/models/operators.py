@@ -30,6 +30,8 @@ GpuOperand = Literal[
     "validator",
     "vfioManager",
     "sandboxDevicePlugin",
+    "vgpuManager",
+    "vgpuDeviceManager",
     "draDriver",
 ]
 AmdOperand = Literal[

@@ -1,4 +1,4 @@
-"""What a group of NVIDIA cards needs: a driver, a MIG layout and sharing, or passthrough."""
+"""What a group of NVIDIA cards needs: a driver, a MIG layout and sharing, or VMs' devices."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -16,7 +16,7 @@ from gitops.spec import installation
 from gitops.spec.fingerprints import fingerprint
 from gitops.spec.models.cluster import Cluster, object_key
 from gitops.spec.models.drivers import Driver, Upgrade
-from gitops.spec.models.gpu import Gpu, Mps, TimeSlicing
+from gitops.spec.models.gpu import Gpu, Mps, TimeSlicing, Vgpu
 from gitops.spec.models.groups import NodeGroup
 from gitops.spec.models.operators import NvidiaGpu
 from gitops.spec.vendors.vendor import GpuHostNeeds, UnreadField, Vendor
@@ -108,14 +108,21 @@ def uses_dra(spec: Cluster) -> bool:
     return any(gpu.uses_dra for gpu in VENDOR.gpus(spec).values())
 
 
+def vgpus_of(spec: Cluster) -> dict[str, Vgpu]:
+    """The settings of each group that runs the vGPU manager."""
+    gpus = VENDOR.gpus(spec).items()
+    return {name: gpu.vgpu for name, gpu in gpus if gpu.vgpu and gpu.mode is Mode.VGPU}
+
+
 def has_driver_per_group(spec: Cluster) -> bool:
     """Whether each group has an NVIDIADriver. If not, the ClusterPolicy holds the one driver."""
     choices = chosen_drivers(spec)
-    if not choices or "" in choices:
+    managers = {(each.manager_image, each.pull_secret) for each in vgpus_of(spec).values()}
+    if not (choices or managers) or "" in choices:
         return False
-    first = next(iter(choices.values()))
-    wanted = (spec.operators.nvidia_gpu or NvidiaGpu()).driver_per_group
-    return wanted or uses_dra(spec) or any(choice != first for choice in choices.values())
+    first = next(iter(choices.values()), None)
+    differ = len(managers) > 1 or any(choice != first for choice in choices.values())
+    return differ or (spec.operators.nvidia_gpu or NvidiaGpu()).driver_per_group or uses_dra(spec)
 
 
 def driver_holders(spec: Cluster) -> dict[str, str]:
@@ -130,8 +137,8 @@ def driver_holders(spec: Cluster) -> dict[str, str]:
 
 
 def sandbox_stops_upgrades(spec: Cluster) -> bool:
-    """Whether passthrough stops automatic upgrades. It spares only the NVIDIADrivers of 26.7."""
-    if not any(gpu.passed_ids for gpu in VENDOR.gpus(spec).values()):
+    """Whether VMs' groups stop automatic upgrades. They spare only the NVIDIADrivers of 26.7."""
+    if not any(gpu.mode.for_vms for gpu in VENDOR.gpus(spec).values()):
         return False
     release = installation.release_of(spec, operators.NVIDIA_GPU).version
     return not (release >= releases.NVIDIA_DRIVER_UPGRADE_POLICY and has_driver_per_group(spec))
@@ -270,14 +277,14 @@ def is_bound_by_host(gpu: Gpu) -> bool:
 
 class Nvidia(Vendor):
     names = vendors.NVIDIA
-    modes = (Mode.CONTAINER, Mode.PF_PASSTHROUGH)
+    modes = (Mode.CONTAINER, Mode.PF_PASSTHROUGH, Mode.VGPU)
     fields = (
         *("devicePlugin.enabled", "resourceName", "metrics", "gpuDirect", "mig", "timeSlicing"),
         *("driver.version", "driver.source", "driver.image", "driver.pullSecret", "driver.env"),
         *("driver.parameters", "driver.rollout", "driver.kernelModuleType", "driver.upgrade.drain"),
         *("driver.upgrade.maxParallel", "driver.upgrade.maxUnavailable", "driver.upgrade.force"),
         *("driver.upgrade.deleteEmptyDir", "driver.upgrade.timeoutSeconds"),
-        *("driver.peermem", "driver.tolerations", "allocation", "mps"),
+        *("driver.peermem", "driver.tolerations", "allocation", "mps", "vgpu"),
     )
     dra_fields = ("allocation", "driver", "metrics", "gpuDirect")
     has_driver_without_groups = True
@@ -303,7 +310,7 @@ class Nvidia(Vendor):
 
     def mode_refusal(self, gpu: Gpu) -> tuple[str, str]:
         message = f"{gpu.card.name} has no virtual functions without NVIDIA's licensed vGPU"
-        return message, f"use {Mode.PF_PASSTHROUGH}"
+        return message, f"use {Mode.PF_PASSTHROUGH} or {Mode.VGPU}"
 
     def container_resources(self, gpu: Gpu) -> dict[str, int]:
         if gpu.uses_dra:
@@ -317,6 +324,8 @@ class Nvidia(Vendor):
 
     def passthrough_name(self, gpu: Gpu) -> str:
         """NVIDIA's plugin has a name of its own for each card. KubeVirt advertises any."""
+        if gpu.mode is Mode.VGPU:
+            return gpu.vgpu_type.resource if gpu.vgpu_type else ""
         name = gpu.card.sandbox_name or (gpu.model if is_bound_by_host(gpu) else None)
         return nvidia.RESOURCE_PREFIX + name if name else ""
 
@@ -327,7 +336,12 @@ class Nvidia(Vendor):
             return dict.fromkeys(switches, "false") if self.is_used(spec) else {}
         if gpu.uses_dra:
             return {}
-        if gpu.passed_ids:
+        if gpu.vgpu_type:
+            return {
+                nvidia.WORKLOAD_LABEL: nvidia.VM_VGPU,
+                nvidia.VGPU_CONFIG_LABEL: gpu.vgpu_type.name,
+            }
+        if gpu.mode.for_vms:
             return {nvidia.WORKLOAD_LABEL: nvidia.VM_PASSTHROUGH}
         labels = {nvidia.MIG_CONFIG_LABEL: mig_config_name(spec, gpu)} if gpu.card.mig else {}
         default = (spec.operators.nvidia_gpu or NvidiaGpu()).plugin_default
@@ -343,7 +357,7 @@ class Nvidia(Vendor):
         release = installation.release_of(spec, operators.NVIDIA_GPU).version
         if release < releases.NVIDIA_DRIVER_OWNERS or not has_driver_per_group(spec):
             return {}
-        holders = driver_holders(spec)
+        holders = driver_holders(spec) | {name: name for name in vgpus_of(spec)}
         return {
             name: {nvidia.DRIVER_OWNER_LABEL: owner}
             for name, holder in holders.items()
@@ -364,6 +378,13 @@ class Nvidia(Vendor):
             for name, value in mapping(obj, "spec", "driver").items()
             if name not in _ALWAYS_READ and all(each.get(name) != value for each in drivers)
         ]
+
+    def rollout(self, spec: Cluster, gpu: Gpu) -> str:
+        """No upgrade policy covers a vGPU manager, so only a rolling DaemonSet replaces one."""
+        if gpu.mode is not Mode.VGPU:
+            return gpu.driver.rollout
+        strategy = (spec.operators.nvidia_gpu or NvidiaGpu()).update_strategy
+        return "manual" if strategy == "OnDelete" or has_driver_per_group(spec) else "automatic"
 
     def host_needs(self, spec: Cluster, group: NodeGroup, gpu: Gpu) -> GpuHostNeeds:
         if not is_bound_by_host(gpu):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gitops.catalog import nvidia, operators, releases, vendors
 from gitops.catalog.card_limits import branch_of
@@ -21,14 +21,18 @@ from gitops.stack.defaults import nvidia as defaults
 from gitops.stack.desired import Desired, is_rendered
 from gitops.stack.field_effects import IMAGE_FIELDS, PROBE_FIELDS, fields_under
 from gitops.stack.nvidia.sharing import shared
+from gitops.stack.nvidia.vgpu import config_on
 from gitops.stack.pod_settings import ImageSpec, PodSettings, read_image, stated_env
 from gitops.stack.rdma import NicPolicy
 from gitops.stack.resources import Offer
 
 MODULE_TYPE_VARIABLE = "KERNEL_MODULE_TYPE"
 _ON_BY_DEFAULT = ("driver", "toolkit", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "migManager")
-_OFF_BY_DEFAULT = ("nodeStatusExporter", "sandboxWorkloads", "sandboxDevicePlugin", "vfioManager")
-_CONFIGURED = ("devicePlugin", "migManager", "dcgmExporter")
+_OFF_BY_DEFAULT = (
+    *("nodeStatusExporter", "sandboxWorkloads", "sandboxDevicePlugin", "vfioManager"),
+    *("vgpuManager", "vgpuDeviceManager", "kataSandboxDevicePlugin"),
+)
+_CONFIGURED = ("devicePlugin", "migManager", "dcgmExporter", "vgpuDeviceManager")
 # Some releases write these over what the policy says.
 _OPERATORS_ENV = re.compile(
     r"CDI_|CONTAINERD_|CRIO_|DEVICE_LIST_STRATEGY|DOCKER_|MIG_STRATEGY|NVIDIA_|RUNTIME|CONFIG_FILE"
@@ -65,6 +69,7 @@ class GpuDriver(Placement):
     needs_doca: bool
     #: None where it has no upgrade policy of its own.
     upgrades_itself: bool | None
+    is_vgpu_manager: bool
 
     def reaches(self, node: str, labels: Labels) -> bool:
         return runs_operands(labels) and has_labels(self.selector, labels)
@@ -93,6 +98,7 @@ class ClusterPolicy(Placement):
     #: The components that are on, by their key in the spec.
     enabled: frozenset[str]
     driver: GpuDriver
+    vgpu_manager: GpuDriver
     uses_driver_objects: bool
     upgrades_itself: bool
     default_workload: str
@@ -154,11 +160,41 @@ class ClusterPolicy(Placement):
             return self.driver
         return next(iter(drivers_for(labels, stack.of(GpuDriver))), None)
 
+    def wants_vgpu_manager(self, labels: Labels) -> bool:
+        """With NVIDIADrivers, the operator runs none of its own, whatever `vgpuManager` says."""
+        is_on = self.uses_driver_objects or "vgpuManager" in self.enabled
+        return is_on and self.workload(labels) == nvidia.VM_VGPU
+
+    def vgpu_manager_on(self, stack: Stack, labels: Labels) -> GpuDriver | None:
+        if not self.wants_vgpu_manager(labels):
+            return None
+        if not self.uses_driver_objects:
+            return self.vgpu_manager
+        chosen = drivers_for(labels, stack.of(GpuDriver))
+        return next((driver for driver in chosen if driver.is_vgpu_manager), None)
+
+    def makes_vgpus(self, labels: Labels) -> bool:
+        return self.workload(labels) == nvidia.VM_VGPU and "vgpuDeviceManager" in self.enabled
+
+    @property
+    def sandbox_plugin(self) -> str:
+        """The key in the spec of the plugin that serves the nodes that are not for containers."""
+        is_kata = text(self.manifest, "spec", "sandboxWorkloads", "mode") == "kata"
+        return "kataSandboxDevicePlugin" if is_kata else "sandboxDevicePlugin"
+
+    @property
+    def advertises_to_kubevirt(self) -> bool:
+        is_on = {"sandboxWorkloads", self.sandbox_plugin} <= self.enabled
+        return is_on and self.sandbox_plugin == "sandboxDevicePlugin"
+
     def plugin_offer(self, stack: Stack, labels: Labels) -> Offer:
         """What the plugin of a node's workload advertises, once the node has a driver."""
         if self.workload(labels) == nvidia.CONTAINER:
             return _container_offer(stack, self, labels)
-        return _sandbox_offer(stack, self)
+        offer = _sandbox_offer(stack, self)
+        if self.makes_vgpus(labels) and offer.alternative:
+            return config_on(stack.desired, self.manifest, labels).offer() or offer
+        return offer
 
     def reaches(self, node: str, labels: Labels) -> bool:
         return runs_operands(labels)
@@ -171,6 +207,9 @@ class ClusterPolicy(Placement):
             yield from ((_GPU_NODE | {label: name}, choice) for name, choice in choices.items())
         for_vms = _GPU_NODE | {nvidia.WORKLOAD_LABEL: nvidia.VM_PASSTHROUGH}
         yield for_vms, self.workload(for_vms)
+        for_vgpus = _GPU_NODE | {nvidia.WORKLOAD_LABEL: nvidia.VM_VGPU}
+        if "vgpuManager" in self.enabled and self.wants_vgpu_manager(for_vgpus):
+            yield for_vgpus, nvidia.VM_VGPU
 
     def offer(self, stack: Stack, labels: Labels | None, pci_ids: Iterable[str] = ()) -> Offer:
         if labels is None:
@@ -195,10 +234,11 @@ class ClusterPolicy(Placement):
         return [nvidia.DRIVER_MODULE] if has_own else []
 
     def has_driver_on(self, stack: Stack, labels: Labels) -> bool:
-        return self.driver_on(stack, labels) is not None
+        return bool(self.driver_on(stack, labels) or self.vgpu_manager_on(stack, labels))
 
     def config_maps(self) -> Iterable[str]:
-        return [*map(self.config_map_of, _CONFIGURED), *self.driver.config_maps()]
+        drivers = (*self.driver.config_maps(), *self.vgpu_manager.config_maps())
+        return [*map(self.config_map_of, _CONFIGURED), *drivers]
 
     def toleration_fields(self) -> Sequence[str]:
         return ("spec.daemonsets.tolerations",)
@@ -315,7 +355,13 @@ def _read_driver(manifest: Obj, *path: str) -> GpuDriver:
         parameters=text(settings, "kernelModuleConfig", "name"),
         needs_doca=peermem and not flag(settings, "rdma", "useHostMofed"),
         upgrades_itself=dig(settings, "upgradePolicy", "autoUpgrade"),
+        is_vgpu_manager=text(settings, "driverType") == nvidia.VGPU_DRIVER_TYPE,
     )
+
+
+def _read_vgpu_manager(policy: Obj) -> GpuDriver:
+    read = _read_driver(policy, "spec", "vgpuManager")
+    return replace(read, sidecars=(), sidecar_images={}, is_vgpu_manager=True)
 
 
 def read_driver(nvidia_driver: Obj) -> GpuDriver:
@@ -342,11 +388,14 @@ def read_cluster_policy(manifest: Obj) -> ClusterPolicy:
             or (component == "driver" and uses_driver_objects)
         ),
         driver=_read_driver(manifest, "spec", "driver"),
+        vgpu_manager=_read_vgpu_manager(manifest),
         uses_driver_objects=uses_driver_objects,
         upgrades_itself=flag(spec, "driver", "upgradePolicy", "autoUpgrade"),
         default_workload=text(spec, "sandboxWorkloads", "defaultWorkload") or nvidia.CONTAINER,
         mig_strategy=text(spec, "mig", "strategy"),
-        is_for_kata=text(spec, "sandboxWorkloads", "mode") == "kata",
+        # Earlier releases have a manager for it in place of a mode.
+        is_for_kata=text(spec, "sandboxWorkloads", "mode") == "kata"
+        or flag(spec, "kataManager", "enabled"),
         plugin_config=text(spec, "devicePlugin", "config", "name"),
     )
 
@@ -367,6 +416,7 @@ def read_gpu_cluster(manifest: Obj) -> GpuCluster:
         selector={},
         enabled=frozenset(name for name, is_on in switches.items() if is_on),
         driver=_read_driver(manifest, "spec", "driver"),
+        vgpu_manager=_read_vgpu_manager(manifest),
         uses_driver_objects=True,
         upgrades_itself=False,
         default_workload=nvidia.CONTAINER,
@@ -417,7 +467,7 @@ def _container_offer(stack: Stack, policy: ClusterPolicy, labels: Labels | None)
 
 def _sandbox_offer(stack: Stack, policy: ClusterPolicy) -> Offer:
     """The name follows the pci.ids in the plugin's image, so no manifest states it."""
-    if not {"sandboxWorkloads", "sandboxDevicePlugin"} <= policy.enabled:
+    if not {"sandboxWorkloads", policy.sandbox_plugin} <= policy.enabled:
         return Offer()
     return Offer(alternative=lambda name: _is_sandbox_resource(stack, name))
 
@@ -447,7 +497,7 @@ _SIDECAR_EFFECTS = fields_under(
 _POD_FIELDS = "tolerations priorityClassName labels annotations podSecurityContext"
 _OPERANDS = (
     "toolkit devicePlugin gfd dcgm dcgmExporter nodeStatusExporter validator migManager"
-    " vfioManager sandboxDevicePlugin"
+    " vfioManager sandboxDevicePlugin vgpuManager vgpuDeviceManager"
 )
 _EXPORTER_EFFECTS = fields_under(
     "dcgmExporter",
@@ -470,12 +520,13 @@ _POLICY_EFFECTS = (
     | fields_under("driver", read="enabled useNvidiaDriverCRD")
     | _SIDECAR_EFFECTS
     | fields_under(_OPERANDS, pods=f"enabled hostNetwork {_CONTAINER_FIELDS}")
-    | fields_under("devicePlugin dcgmExporter migManager", pods="config")
+    | fields_under(" ".join(_CONFIGURED), pods="config")
     | fields_under("devicePlugin", pods="mps")
     | _EXPORTER_EFFECTS
     | fields_under("migManager", pods="gpuClientsConfig")
-    | fields_under("vfioManager", pods="driverManager")
-    | fields_under("validator", pods="plugin cuda driver toolkit vfioPCI")
+    | fields_under("vfioManager vgpuManager", pods="driverManager")
+    | fields_under("vgpuManager", pods="kernelModuleConfig")
+    | fields_under("validator", pods="plugin cuda driver toolkit vfioPCI vgpuManager vgpuDevices")
     | fields_under("toolkit", pods="installDir")
     | fields_under("mig", pods="strategy")
     | fields_under("cdi", pods="enabled", none="default")

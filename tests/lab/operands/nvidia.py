@@ -5,6 +5,7 @@ from collections import Counter
 from tests.lab.containers import Blocked, Crashed, environment, program
 from tests.lab.hardware import NVIDIA
 from tests.lab.objects import labels, name, parsed
+from tests.lab.operands.nvidia_vgpu import serves_vgpus
 from tests.lab.standins.nvidia_operands import MIG_CONFIG, STOCK_LAYOUTS
 
 PCI_NAMES = {
@@ -151,11 +152,14 @@ def _bind(run):
 
 @program("vfio-pci-validation")
 def _await_vfio(run):
-    if run.machine.off_vfio(NVIDIA):
+    if run.machine.off_vfio(NVIDIA) and not serves_vgpus(run):
         raise Blocked
 
 
 @program("nvidia-sandbox-device-plugin-ctr")
-def _advertise_whole(run):
+def _advertise_to_vms(run):
+    """It looks for mediated devices once, as it starts."""
     for device in run.machine.on_vfio(NVIDIA):
         run.advertise(f"nvidia.com/{PCI_NAMES.get(device.id, device.id)}", 1)
+    for mdev, count in run.memory.setdefault("vgpus", run.machine.boot.vgpus).items():
+        run.advertise(f"nvidia.com/{mdev.replace(' ', '_')}", count)

@@ -8,13 +8,13 @@ from tests.lab.standins import builds
 from tests.lab.standins.nvidia_driver import AUTO_UPGRADE, DIGEST, GPUS
 from tests.lab.standins.nvidia_operands import DEPLOY
 
-PAUSED = "paused-for-driver-upgrade"
+PAUSED, VGPU = "paused-for-driver-upgrade", "nvidia_vgpu_vfio"
 CLIENTS = [
     DEPLOY + operand
     for operand in (
         *("operator-validator", "container-toolkit", "device-plugin", "gpu-feature-discovery"),
         *("dcgm-exporter", "dcgm", "mig-manager", "sandbox-validator", "sandbox-device-plugin"),
-        *("dra-validator", "dcgm-exporter-dra", "dcgm-dra"),
+        *("dra-validator", "dcgm-exporter-dra", "dcgm-dra", "vgpu-device-manager"),
     )
 ]
 # It goes last, since no pod with a claim can end without it.
@@ -37,7 +37,11 @@ def _clear_the_way(run):
             if workloads.holders(cluster, node, claims.NVIDIA):
                 raise Crashed("cannot drain the DRA kubelet-plugin: pod(s) still hold GPU claims")
             _stop(run, KUBELET_PLUGIN)
+            if run.machine.boot.vgpus and "gpu-in-use" in run.machine.faults:
+                raise Crashed("failed to unload nvidia_vgpu_vfio: resource temporarily unavailable")
             del drivers["nvidia"]
+            if run.machine.boot.vgpus:
+                run.machine.boot.vgpus = {}
     _stop(run, KUBELET_PLUGIN)
     run.machine.unbind_vfio(NVIDIA)
     if evicts:
@@ -46,12 +50,17 @@ def _clear_the_way(run):
     cluster.label(node, dict.fromkeys(paused, "true"))
 
 
-def _stop(run, switches):
+def pause(run, switches, word):
+    """Takes operands off the node by their labels. Returns whether one is still there."""
     held = labels(run.node)
-    run.cluster.label(run.node, {key: PAUSED for key in switches if held.get(key) == "true"})
-    for pod in run.cluster.pods(run.machine.name):
-        if dig(pod, "spec.nodeSelector", {}).keys() & set(switches):
-            raise Blocked
+    run.cluster.label(run.node, {key: word for key in switches if held.get(key) == "true"})
+    pods = run.cluster.pods(run.machine.name)
+    return any(dig(pod, "spec.nodeSelector", {}).keys() & set(switches) for pod in pods)
+
+
+def _stop(run, switches):
+    if pause(run, switches, PAUSED):
+        raise Blocked
 
 
 def _evict(run):
@@ -68,13 +77,19 @@ def _evict(run):
 
 
 @program("nvidia-driver-ctr")
-def _load(run):
+def load(run):
     drivers = run.machine.boot.drivers
     if "nvidia" not in drivers:
         _compile(run)
         config = dig(run.mounted("/drivers"), "data", {}).get("nvidia.conf", "")
         drivers["nvidia"] = Driver(run.container["image"], tuple(config.split()), run.env)
-    run.modules |= {"nvidia", "nvidia_uvm", "nvidia_modeset"}
+    if DEPLOY + "vgpu-manager" not in run.pod["spec"].get("nodeSelector", {}):
+        run.modules |= {"nvidia", "nvidia_uvm", "nvidia_modeset"}
+        return
+    run.modules |= {"nvidia", VGPU, "mdev"}
+    if run.machine.has_iommu and "no-sriov" not in run.machine.faults:
+        cards = enumerate(run.machine.devices)
+        run.machine.boot.vfs |= {index: 32 for index, card in cards if card.vendor == NVIDIA}
 
 
 def _compile(run):

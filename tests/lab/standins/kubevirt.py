@@ -40,7 +40,10 @@ def step(cluster):
         for entry in dig(converged, "spec.permittedHostDevices.pciHostDevices", [])
         if not entry.get("disabled")
     ]
-    spec = {"configuration": {"permittedHostDevices": {"pciHostDevices": devices}}}
+    permitted = {"pciHostDevices": devices}
+    mediated = dig(converged, "spec.permittedHostDevices.mediatedDevices", [])
+    permitted["mediatedDevices"] = [entry for entry in mediated if not entry.get("disabled")]
+    spec = {"configuration": {"permittedHostDevices": permitted}}
     kubevirt = cluster.ensure(
         new("KubeVirt", f"kubevirt-{PACKAGE}", space, owner=converged, spec=spec)
     )

@@ -15,6 +15,7 @@ WORKLOADS = {
     "container": "driver container-toolkit device-plugin gpu-feature-discovery dcgm dcgm-exporter "
     "node-status-exporter operator-validator",
     "vm-passthrough": "vfio-manager sandbox-device-plugin sandbox-validator",
+    "vm-vgpu": "vgpu-manager vgpu-device-manager sandbox-device-plugin sandbox-validator",
 }
 
 
@@ -35,6 +36,7 @@ def step(cluster):
     if nvidia_driver.has_owners(cluster) and nvidia_driver.is_per_group(policy):
         _assign_owners(cluster, policy, nodes)
     wanted = nvidia_driver.policy_daemon_sets(cluster, policy, space, nodes)
+    wanted += nvidia_driver.vgpu_manager_daemon_sets(cluster, policy, space, nodes)
     wanted += nvidia_operands.daemon_sets(policy, space) if nodes else []
     live = cluster.own(policy, "DaemonSet", wanted)
     nvidia_driver.step(cluster, policy, space, nodes)

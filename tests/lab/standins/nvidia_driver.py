@@ -19,6 +19,8 @@ OWNER = "nvidia.com/gpu-operator.driver.owner"
 AUTO_UPGRADE, DIGEST = "nvidia.com/gpu-driver-upgrade-enabled", "DRIVER_CONFIG_DIGEST"
 GPUS = ("nvidia.com/gpu", "nvidia.com/mig-", claims.NVIDIA)
 COMPONENT = {"app.kubernetes.io/component": "nvidia-driver"}
+VGPU_MANAGER = "nvidia-vgpu-manager-daemonset"
+VGPU_COMPONENT = {"app.kubernetes.io/component": "nvidia-vgpu-host-manager"}
 UPGRADE = driver_upgrades.Kind(
     "nvidia.com/gpu-driver-upgrade-state", "nvidia-driver-ctr", GPUS, "nvidia-operator-validator"
 )
@@ -53,10 +55,35 @@ def policy_daemon_sets(cluster, policy, space, nodes):
     return wanted
 
 
+def vgpu_manager_daemon_sets(cluster, policy, space, nodes):
+    """Unlike a driver's, they roll by themselves, and their pods have no probe."""
+    is_on = is_enabled(policy, "sandboxWorkloads") and is_enabled(policy, "vgpuManager")
+    spec, wanted = dig(policy, "spec.vgpuManager", {}), []
+    for release in _releases(nodes) if is_on and not is_per_group(policy) else ():
+        called, tag = f"{VGPU_MANAGER}-{release.ostree}", _os_tag(cluster, release)
+        manager = container("nvidia-vgpu-manager-ctr", image(spec, f"-{tag}"), **environment(spec))
+        manager["resources"] = spec.get("resources", {})
+        toolkit = container("openshift-driver-toolkit-ctr", RHCOS_VERSION=release.ostree)
+        daemons = daemon_set(
+            policy,
+            called,
+            space,
+            [manager, toolkit],
+            pod_labels={"app": called},
+            strategy=dig(policy, "spec.daemonsets.updateStrategy"),
+            initContainers=[container("k8s-driver-manager", ENABLE_GPU_POD_EVICTION="false")],
+            nodeSelector={f"{DEPLOY}vgpu-manager": "true", OSTREE: release.ostree},
+            tolerations=tolerations(policy),
+            imagePullSecrets=[{"name": secret} for secret in spec.get("imagePullSecrets", [])],
+        )
+        wanted.append(daemons)
+    return wanted
+
+
 def _orphan_drivers(cluster, policy):
     """The pods go on serving, until their NVIDIADriver's upgrade policy replaces them."""
     for daemons in cluster.owned("DaemonSet", policy):
-        if has_labels(daemons, COMPONENT):
+        if has_labels(daemons, COMPONENT) or name(daemons).startswith(VGPU_MANAGER):
             pods = cluster.owned("Pod", daemons)
             cluster.delete(daemons)
             for pod in pods:
@@ -160,15 +187,17 @@ def _daemon_set(owner, called, space, spec, release, os_tag):
     alone = {"labelSelector": {"matchLabels": COMPONENT}, "topologyKey": "kubernetes.io/hostname"}
     system = {KERNEL: release.kernel} if is_prebuilt else {OSTREE: release.ostree}
     system = {key: value for key, value in system.items() if value}
+    is_for_vgpus = spec.get("driverType") == "vgpu-host-manager"
+    switch = DEPLOY + ("vgpu-manager" if is_for_vgpus else "driver")
     return daemon_set(
         owner,
         called,
         space,
         containers,
-        pod_labels={"app": called} | COMPONENT,
+        pod_labels={"app": called} | (VGPU_COMPONENT if is_for_vgpus else COMPONENT),
         strategy="OnDelete",
         initContainers=[container("k8s-driver-manager", **manager)],
-        nodeSelector=spec.get("nodeSelector", {}) | {f"{DEPLOY}driver": "true"} | system,
+        nodeSelector=spec.get("nodeSelector", {}) | {switch: "true"} | system,
         affinity={"podAntiAffinity": {REQUIRED: [alone]}},
         tolerations=spec["tolerations"],
         imagePullSecrets=[{"name": secret} for secret in spec.get("imagePullSecrets", [])],

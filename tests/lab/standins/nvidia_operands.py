@@ -8,6 +8,7 @@ GPU_TOLERATION = {"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSc
 ON_BY_DEFAULT = ("driver", "toolkit", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "migManager")
 STOCK_LAYOUTS = "default-mig-parted-config"
 VALIDATIONS = "driver-validation toolkit-validation cuda-validation plugin-validation"
+FOR_VMS = "vfio-pci-validation vgpu-manager-validation vgpu-devices-validation"
 MPS = "mps-control-daemon"
 # Section of the policy, operand, name, container, init containers.
 OPERANDS = (
@@ -21,13 +22,20 @@ OPERANDS = (
     ("nodeStatusExporter", "node-status-exporter", "nvidia-{}", "nvidia-{}", ""),
     ("validator", "operator-validator", "nvidia-{}", "nvidia-{}", VALIDATIONS),
     ("vfioManager", "vfio-manager", "nvidia-{}", "nvidia-{}", "k8s-driver-manager"),
-    ("sandboxWorkloads", "sandbox-validator", "nvidia-{}", "nvidia-{}", "vfio-pci-validation"),
+    ("sandboxWorkloads", "sandbox-validator", "nvidia-{}", "nvidia-{}", FOR_VMS),
+    (
+        "vgpuDeviceManager",
+        "vgpu-device-manager",
+        "nvidia-{}",
+        "nvidia-{}",
+        "vgpu-manager-validation",
+    ),
     (
         "sandboxDevicePlugin",
         "sandbox-device-plugin",
         "nvidia-{}-daemonset",
         "nvidia-{}-ctr",
-        "vfio-pci-validation",
+        "vfio-pci-validation vgpu-devices-validation",
     ),
 )
 
@@ -58,6 +66,8 @@ def _daemon_set(policy, space, section, operand, called, main, inits):
             default = dig(policy, "spec.devicePlugin.config.default", "")
             sidecars = [container("config-manager", DEFAULT_CONFIG=default)]
             volumes = mounting(sidecars[0], config, "/available-configs")
+    if section == "vgpuDeviceManager":
+        env["DEFAULT_VGPU_CONFIG"] = dig(policy, f"spec.{section}.config.default", "default")
     first = container(main.format(operand), **env)
     first["resources"] = dig(policy, f"spec.{section}.resources", {})
     if section == "dcgmExporter" and (counters := dig(policy, "spec.dcgmExporter.config.name")):

@@ -1,4 +1,4 @@
-"""The chains of the NVIDIA GPU operator: containers, and whole cards for VMs.
+"""The chains of the NVIDIA GPU operator: containers, and whole cards or vGPUs for VMs.
 
 The ClusterPolicy's state is cluster-wide: it says ready with no GPU node, and notReady for all
 when one node fails. So each node is judged by its own pods.
@@ -19,7 +19,7 @@ from gitops.judge.chain import Link, Role, Track
 from gitops.judge.components import kubevirt
 from gitops.judge.components.checks import ComponentChecks
 from gitops.judge.components.host.settings import check_host_settings
-from gitops.judge.components.nvidia import dra
+from gitops.judge.components.nvidia import dra, vgpu
 from gitops.judge.components.nvidia import driver as nvidia_driver
 from gitops.judge.components.nvidia.counts import explain_count
 from gitops.judge.components.nvidia.mig import check_mig
@@ -52,6 +52,8 @@ _OPERANDS = _SIDE_OPERANDS | {
     "validator": nvidia.VALIDATOR,
     "vfioManager": nvidia.VFIO_MANAGER,
     "sandboxDevicePlugin": nvidia.SANDBOX_PLUGIN,
+    "vgpuDeviceManager": nvidia.VGPU_DEVICE_MANAGER,
+    "kataSandboxDevicePlugin": nvidia.KATA_PLUGIN,
 }
 _DRIVER_MANAGER, _PAUSED_FOR_DRIVER = "k8s-driver-manager", "paused-for-driver-upgrade"
 
@@ -147,31 +149,45 @@ def _due(context: Context, node: JudgedNode, policy: ClusterPolicy) -> list[str]
     return policy.plugin_offer(context.stack, node.meant_labels).due(node.offered)
 
 
-def _passthrough_track(context: Context, node: JudgedNode, policy: ClusterPolicy) -> Track:
-    operand, link = (
-        partial(_operand, context, policy),
-        partial(_operand_link, context, node, policy),
-    )
-    has_plugin = "sandboxDevicePlugin" in policy.enabled
+def _vm_links(context: Context, node: JudgedNode, policy: ClusterPolicy) -> list[Link]:
+    """What readies the cards for VMs, whole or as vGPUs."""
     links: list[Link] = [("HostSettings", partial(check_host_settings, context, node, iommu=True))]
-    if "vfioManager" in policy.enabled:
-        links.append(link("Vfio", "vfioManager", nvidia.VFIO_MANAGER))
-    links.append(
-        ("Validator", partial(check_operand, context, node, operand(nvidia.SANDBOX_VALIDATOR)))
-    )
-    if has_plugin:
-        links.append(link("Plugin", "sandboxDevicePlugin", nvidia.SANDBOX_PLUGIN))
+    if policy.workload(node.meant_labels) == nvidia.VM_VGPU:
+        links.append(("Driver", partial(vgpu.check_manager, context, node, policy)))
+        if policy.makes_vgpus(node.meant_labels):
+            manager = _operand(context, policy, nvidia.VGPU_DEVICE_MANAGER)
+            links.append(("Vgpu", partial(vgpu.check_devices, context, node, policy, manager)))
+    elif "vfioManager" in policy.enabled:
+        links.append(
+            _operand_link(context, node, policy, "Vfio", "vfioManager", nvidia.VFIO_MANAGER)
+        )
+    validator = _operand(context, policy, nvidia.SANDBOX_VALIDATOR)
+    return [*links, ("Validator", partial(check_operand, context, node, validator))]
+
+
+def _vm_track(context: Context, node: JudgedNode, policy: ClusterPolicy) -> Track:
+    links, plugin = _vm_links(context, node, policy), policy.sandbox_plugin
+    if has_plugin := plugin in policy.enabled:
+        links.append(_operand_link(context, node, policy, "Plugin", plugin, _OPERANDS[plugin]))
     offer = policy.plugin_offer(context.stack, node.meant_labels)
     stated = [name for name in node.group.resources if node.expects([name])]
     names = offer.due(stated or filter(is_gpu_resource, node.offered))
     permit = partial(kubevirt.check_permission, context, node, external=True)
+    closing: list[Link] = [("KubeVirt", partial(permit, name, ())) for name in names]
+    if policy.workload(node.meant_labels) == nvidia.VM_VGPU:
+        closing += (
+            [] if has_plugin else [("Resource", partial(vgpu.check_made_elsewhere, context, node))]
+        )
+    elif policy.is_for_kata:
+        message = "the node serves Kata containers, whose runtime and guests are not judged"
+        closing = [("Kata", lambda: found(common.UNSUPPORTED, message))]
     return Track(
         Role.GPU,
         links,
         provides=offer.allows,
         implied=names or ([f"{nvidia.RESOURCE_PREFIX}*"] if has_plugin else []),
-        plugin_pod=partial(pod_of, context, node, operand(nvidia.SANDBOX_PLUGIN)),
-        closing=[("KubeVirt", partial(permit, name, ())) for name in names],
+        plugin_pod=partial(pod_of, context, node, _operand(context, policy, _OPERANDS[plugin])),
+        closing=closing,
     )
 
 
@@ -185,7 +201,10 @@ def _expects_sandbox(context: Context, node: JudgedNode) -> bool:
 
 
 def _not_sandboxed(context: Context, node: JudgedNode, policy: ClusterPolicy) -> LinkResult:
-    wanted = {nvidia.WORKLOAD_LABEL: nvidia.VM_PASSTHROUGH}
+    is_mediated = any(
+        d.mdev_name and node.expects([d.resource]) for d in context.stack.host_devices
+    )
+    wanted = {nvidia.WORKLOAD_LABEL: nvidia.VM_VGPU if is_mediated else nvidia.VM_PASSTHROUGH}
     is_on = "sandboxWorkloads" in policy.enabled
     off = found(devices.SANDBOX_OFF, f"{key_of(policy.manifest)} runs it for containers")
     return (labels.missing_labels(context, node, wanted) if is_on else None) or off
@@ -197,11 +216,10 @@ def _workload_track(context: Context, node: JudgedNode, policy: ClusterPolicy) -
     if workload == nvidia.CONTAINER and (is_for_vms or _expects_sandbox(context, node)):
         link: Link = ("Vfio", partial(_not_sandboxed, context, node, policy))
         return Track(Role.GPU, [link], is_counted=False)
-    if workload == nvidia.VM_VGPU or (workload != nvidia.CONTAINER and policy.is_for_kata):
-        served = "vGPUs" if workload == nvidia.VM_VGPU else "Kata containers"
-        unsupported = found(common.UNSUPPORTED, f"the node serves {served}")
-        return Track(Role.GPU, [("Plugin", lambda: unsupported)], is_counted=False)
-    build = _passthrough_track if workload == nvidia.VM_PASSTHROUGH else _container_track
+    if workload == nvidia.VM_VGPU and policy.sandbox_plugin != "sandboxDevicePlugin":
+        unsupported = found(common.UNSUPPORTED, "the node is to serve vGPUs to Kata containers")
+        return Track(Role.GPU, [("Kata", lambda: unsupported)], is_counted=False)
+    build = _container_track if workload == nvidia.CONTAINER else _vm_track
     return build(context, node, policy)
 
 
@@ -256,13 +274,13 @@ class NvidiaChecks(ComponentChecks):
         track.name = vendors.NVIDIA.name
         track.operators = (operators.NFD, operators.NVIDIA_GPU)
         drivers = nvidia_driver.drivers_of(context, node, policy)
-        track.placements = [policy, *drivers[:1]]
+        track.placements = [policy, *(drivers or vgpu.managers_of(context, node, policy))[:1]]
         if any(driver.needs_doca for driver in drivers):
             track.after = (Role.NIC_DRIVER,)
         return [track]
 
     def drivers(self, context: Context, node: JudgedNode, git: Stack) -> Iterable[Installed]:
-        return nvidia_driver.installed(context, node, git)
+        return (*nvidia_driver.installed(context, node, git), *vgpu.installed(context, node, git))
 
     def stuck_removal(
         self, context: Context, node: JudgedNode, retired: list[Obj]

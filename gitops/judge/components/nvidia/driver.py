@@ -115,7 +115,7 @@ def drivers_of(context: Context, node: JudgedNode, policy: ClusterPolicy) -> lis
     return meaning.drivers_for(node.meant_labels, context.stack.of(GpuDriver) or live)
 
 
-def _driver_object_problem(
+def driver_object_problem(
     context: Context, node: JudgedNode, chosen: list[GpuDriver]
 ) -> LinkResult | None:
     if not chosen:
@@ -139,7 +139,7 @@ def _driver_object_problem(
     return unapplied(context, manifest) or refusal(context.live(manifest) or {})
 
 
-def _unowned(
+def unowned(
     context: Context, node: JudgedNode, driver: GpuDriver, operand: OperandRef
 ) -> LinkResult | None:
     name = name_of(driver.manifest)
@@ -225,7 +225,7 @@ def check(context: Context, node: JudgedNode, policy: ClusterPolicy) -> LinkResu
         context.cannot_see(drivers.HOST_DRIVER)
         return nfd.missing_modules(context, node, [nvidia.DRIVER_MODULE], node.since)
     chosen = drivers_of(context, node, policy)
-    if policy.uses_driver_objects and (problem := _driver_object_problem(context, node, chosen)):
+    if policy.uses_driver_objects and (problem := driver_object_problem(context, node, chosen)):
         return problem
     driver, pod_driver = chosen[0], _pod_driver(context, policy, chosen[0])
     has_rdma = any(map(context.stack.of, (NicPolicy, SriovPolicy)))
@@ -239,7 +239,7 @@ def check(context: Context, node: JudgedNode, policy: ClusterPolicy) -> LinkResu
         return stale or _stale_parameters(context, node, driver, located) or finding
     is_absent = finding.reason in (pods.POD_MISSING, pods.OPERAND_MISSING)
     if is_absent and policy.uses_driver_objects:
-        return _unowned(context, node, driver, pod_driver.operand) or finding
+        return unowned(context, node, driver, pod_driver.operand) or finding
     return finding
 
 
@@ -254,6 +254,7 @@ def installed(context: Context, node: JudgedNode, git: Stack) -> Iterator[Instal
         labels.get(nvidia.DRIVER_LABEL) != nvidia.PREINSTALLED
     )
     chosen = meaning.drivers_for(labels, wanted) if is_operated else []
+    chosen = [driver for driver in chosen if not driver.is_vgpu_manager]
     image = running_image(context, node, meaning.COMPONENT, nvidia.DRIVER_CONTAINER)
     reported = str(node.labels.get(nvidia.DRIVER_VERSION_LABEL) or "")
     if image or chosen:

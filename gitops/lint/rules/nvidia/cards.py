@@ -16,7 +16,8 @@ _NVIDIA_DRIVERS = (kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER)
 
 def _driven(obj: Obj, manifests: ManifestSet) -> Iterator[tuple[GpuDriver, CardNodes]]:
     if obj["kind"] == kinds.NVIDIA_DRIVER.name:
-        driver = read_driver(obj)
+        if (driver := read_driver(obj)).is_vgpu_manager:
+            return
     else:
         policy = read_cluster_policy(obj)
         if "driver" not in policy.enabled or policy.uses_driver_objects:

@@ -103,7 +103,14 @@ def part_of_an_image(obj: Obj, _: ManifestSet) -> Faults:
     policy = read_cluster_policy(obj) if is_policy else None
     runs_driver = not policy or ("driver" in policy.enabled and not policy.uses_driver_objects)
     places = [_read_own_driver(obj).path] if runs_driver else []
-    places += [("spec", name) for name in sorted(policy.enabled - {"driver"})] if policy else []
+    if policy:
+        # The operator reads these only where it runs them.
+        idle = {"kataSandboxDevicePlugin", "sandboxDevicePlugin"} - {policy.sandbox_plugin}
+        if "sandboxWorkloads" not in policy.enabled:
+            idle |= {"vgpuManager", "vgpuDeviceManager", "kataSandboxDevicePlugin"}
+        elif policy.uses_driver_objects:
+            idle.add("vgpuManager")
+        places += [("spec", name) for name in sorted(policy.enabled - {"driver", *idle})]
     places += [
         ("spec", name)
         for name in ("gds", "gdrcopy")
@@ -140,7 +147,12 @@ def policy_in_the_wrong_place(obj: Obj, manifests: ManifestSet) -> Faults:
     if release and release < since and has_own:
         message = f"an NVIDIADriver has no upgradePolicy before release {releases.dotted(since)}"
         yield Fault(message, ("spec", "upgradePolicy"), "Set it in the ClusterPolicy")
-    elif release and release >= since and is_held and not has_own:
+    elif (
+        release
+        and release >= since
+        and is_held
+        and not (has_own or read_driver(obj).is_vgpu_manager)
+    ):
         message = "with no upgradePolicy it upgrades by itself, whatever the ClusterPolicy says"
         yield Fault(message, ("spec",), "Set upgradePolicy.autoUpgrade here")
 

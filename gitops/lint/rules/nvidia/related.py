@@ -4,7 +4,7 @@ from gitops.catalog import cards, nvidia
 from gitops.contracts.expectations import GroupExpectation
 from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, text
+from gitops.kube.fields import Obj
 from gitops.lint.manifest_set import Faults, ManifestSet, checks
 from gitops.lint.rules import hosts, kubevirt
 from gitops.lint.rules.expectations import unadvertised
@@ -14,12 +14,7 @@ from gitops.stack.nvidia import ClusterPolicy, operand_off_defect
 
 
 def _runs_sandbox_plugin(manifests: ManifestSet) -> bool:
-    needed = {"sandboxWorkloads", "sandboxDevicePlugin"}
-    return any(
-        needed <= policy.enabled
-        and text(policy.manifest, "spec", "sandboxWorkloads", "mode") != "kata"
-        for policy in manifests.stack.of(ClusterPolicy)
-    )
+    return any(policy.advertises_to_kubevirt for policy in manifests.stack.of(ClusterPolicy))
 
 
 def _sandbox_names(device: PermittedDevice) -> list[str]:
@@ -59,6 +54,7 @@ def kept_from_the_driver(obj: Obj, manifests: ManifestSet) -> Faults:
     def needs(group: GroupExpectation) -> tuple[list[str], str]:
         for_vms = {device.resource for device in manifests.stack.host_devices}
         is_driven = any(map(nvidia.is_for_pods, group.resources.keys() - for_vms))
+        is_driven |= group.labels.get(nvidia.WORKLOAD_LABEL) == nvidia.VM_VGPU
         return [], nvidia.VENDOR_ID if is_driven else ""
 
     return hosts.conflicts(obj, manifests, needs)

@@ -11,7 +11,7 @@ from gitops.kube.objects import Key, key_of, name_of, namespace_of, owner_of
 from gitops.kube.quoting import some
 from gitops.plan import olm, tolerations, workloads
 from gitops.plan.comparison import Comparison
-from gitops.plan.components.nvidia import claim_holders, dra, operands
+from gitops.plan.components.nvidia import claim_holders, dra, operands, vgpu
 from gitops.plan.components.nvidia.driver import Rollout, release_steps, worst_rollout
 from gitops.plan.components.nvidia.setup import NodeSetup, setup_for
 from gitops.plan.forecast import Impact
@@ -52,6 +52,8 @@ class _GpuNodes:
                 claim_holders.note_upgrade(self._change, node)
             for impact in operands.impacts(self._change, old, new):
                 yield replace(impact, limits=()) if rollout.replaces_all else impact
+            if old.workload == new.workload == nvidia.VM_VGPU:
+                yield from vgpu.impacts(self._change, node, old, new)
             if new.shares_by_mps and not old.shares_by_mps and old.workload == new.workload:
                 message = "MPS needs each card to itself. Stop the pods that hold one now"
                 self._forecast.note(NoteReason.MANUAL_STEP, message, node)
@@ -61,7 +63,7 @@ class _GpuNodes:
                 if rollout.replaces_all:
                     claim_holders.note_replacement(self._change, node)
             if old.holds_gpus and new.holds_gpus:
-                owner = key_of((new.driver or new.policy).manifest)
+                owner = key_of((new.driver or new.vgpu_manager or new.policy).manifest)
                 yield from tolerations.no_longer_tolerated(
                     node, owner, old.tolerations, new.tolerations, by_daemon_set=True
                 )

@@ -21,6 +21,7 @@ _FOR_CONTAINERS = (
     *("migManager", "mig", "cdi", "operator"),
 )
 _FOR_VMS = ("vfioManager", "sandboxDevicePlugin")
+_FOR_VGPUS = ("vgpuDeviceManager", "sandboxDevicePlugin")
 #: Blocks that no switch of their own turns off.
 _SETTINGS = ("mig", "cdi", "operator", "validator")
 #: The pods of other operands say whether these run.
@@ -82,9 +83,11 @@ def impacts(change: Comparison, old: NodeSetup, new: NodeSetup) -> Iterator[Impa
         yield from restarts(change, old, new, *_FOR_CONTAINERS, "validator")
         yield from _plugin(change, old, new)
         yield from _mps_daemon(change, old, new)
+    elif new.workload == nvidia.VM_VGPU:
+        yield from restarts(change, old, new, *_FOR_VGPUS, "validator")
     else:
         yield from restarts(change, old, new, *_FOR_VMS, "validator")
-        yield from _vfio_manager(change, old, new) if new.workload == nvidia.VM_PASSTHROUGH else ()
+        yield from _vfio_manager(change, old, new)
 
 
 def _plugin(change: Comparison, old: NodeSetup, new: NodeSetup) -> Iterator[Impact]:

@@ -18,6 +18,7 @@ from gitops.stack.nvidia import (
     upgrades_itself,
 )
 from gitops.stack.nvidia.sharing import mps_replicas
+from gitops.stack.nvidia.vgpu import VgpuConfig, config_on
 
 _OWN_TOLERATION = {"key": nvidia.GPU_RESOURCE, "operator": "Exists", "effect": "NoSchedule"}
 
@@ -35,6 +36,9 @@ class NodeSetup:
     mig: str
     #: None where the operator's own ConfigMap defines it.
     mig_layout: Any
+    vgpu_manager: GpuDriver | None
+    #: None where the operator makes no vGPUs.
+    vgpus: VgpuConfig | None
 
     @property
     def uses_dra(self) -> bool:
@@ -55,8 +59,8 @@ class NodeSetup:
 
         An NVIDIADriver's add to the operator's.
         """
-        if self.driver and self.policy.uses_driver_objects:
-            return [_OWN_TOLERATION, *items(self.driver.manifest, "spec", "tolerations")]
+        if (driver := self.driver or self.vgpu_manager) and self.policy.uses_driver_objects:
+            return [_OWN_TOLERATION, *items(driver.manifest, "spec", "tolerations")]
         return items(self.policy.manifest, "spec", "daemonsets", "tolerations") or [_OWN_TOLERATION]
 
     def has_own_policy(self, release: Version) -> bool:
@@ -86,4 +90,8 @@ def setup_for(revision: Revision, labels: Labels) -> NodeSetup | None:
         plugin_config=plugin_configs(revision.desired, policy).get(plugin_key, {}),
         mig=layout,
         mig_layout=mig_layouts(revision.desired, policy).get(layout),
+        vgpu_manager=policy.vgpu_manager_on(revision, labels),
+        vgpus=config_on(revision.desired, policy.manifest, labels)
+        if policy.makes_vgpus(labels)
+        else None,
     )

@@ -10,7 +10,7 @@ from gitops.kube.yaml.reader import FieldPath
 from gitops.spec import installation
 from gitops.spec.checks.edition import MOVE
 from gitops.spec.checks.fields import without_effect
-from gitops.spec.checks.nvidia import dra, mig, mps
+from gitops.spec.checks.nvidia import dra, mig, mps, vgpu
 from gitops.spec.checks.operators import only_without_groups
 from gitops.spec.findings import SpecFinding, in_group, warning
 from gitops.spec.labels import can_label, labelling
@@ -46,6 +46,7 @@ def _gpu(gpu: Gpu, path: FieldPath) -> Iterator[SpecFinding]:
     elif gpu.mode in VENDOR.modes:
         unused = ["driver", "gpu_direct", "mig", "time_slicing", "mps", "metrics"]
         yield from without_effect(gpu, path, unused, "on a card that goes to VMs")
+    if gpu.mode in VENDOR.modes and gpu.mode.binds_vfio:
         name = passthrough_name(gpu)
         card = name.removeprefix(nvidia.RESOURCE_PREFIX)
         if not name:
@@ -98,7 +99,7 @@ def _upgrades(spec: Cluster, choices: dict[str, ChosenDriver]) -> Iterator[SpecF
     automatic = [name for name, choice in choices.items() if choice.driver.rollout == "automatic"]
     since = releases.NVIDIA_DRIVER_UPGRADE_POLICY
     if automatic and sandbox_stops_upgrades(spec):
-        message = "beside a passthrough group, the operator rolls no new driver out by itself"
+        message = "beside a group for VMs, the operator rolls no new driver out by itself"
         hint = (
             f"say driver.rollout: manual, or driverPerGroup: true on release "
             f"{releases.dotted(since)}, which reloads the drivers once"
@@ -118,7 +119,8 @@ def _upgrades(spec: Cluster, choices: dict[str, ChosenDriver]) -> Iterator[SpecF
 def _plugin(spec: Cluster) -> Iterator[SpecFinding]:
     operands = (spec.operators.nvidia_gpu or NvidiaGpu()).operands
     for name, gpu in VENDOR.gpus(spec).items():
-        needed: list[GpuOperand] = ["sandboxDevicePlugin" if gpu.passed_ids else "devicePlugin"]
+        needed: list[GpuOperand] = ["sandboxDevicePlugin" if gpu.mode.for_vms else "devicePlugin"]
+        needed += ["vgpuDeviceManager"] if gpu.vgpu_type else []
         for operand in [*needed, "migManager"] if gpu.mig else needed:
             if operand in operands and operands[operand].enabled is False and not spec.adopted:
                 message = f"group {name} is still expected to advertise what this would bring"
@@ -223,6 +225,7 @@ def check(spec: Cluster) -> Iterator[SpecFinding]:
     yield from _parameters(spec)
     yield from mig.check(spec)
     yield from mps.check(spec)
+    yield from vgpu.check(spec)
     yield from dra.check(spec)
     if can_label(spec):
         yield from _labels_by_card(spec)

@@ -111,7 +111,7 @@ def precompiled_missing(case: Case) -> Diagnosis | None:
     late=True,
 )
 def unfit_for_card(case: Case) -> Diagnosis | None:
-    if not (driver := case.of(GpuDriver)):
+    if not (driver := case.of(GpuDriver)) or driver.is_vgpu_manager:
         return None
     running = images_of(mapping(case.pod, "spec")).get(nvidia.DRIVER_CONTAINER, "")
     version = short_version(parse_image(running).version) or driver.image.version
@@ -158,6 +158,8 @@ def nouveau_loaded(case: Case) -> Diagnosis | None:
 def not_installed(case: Case) -> Diagnosis | None:
     policy, modules = case.of(ClusterPolicy), case.seen.modules
     if not (policy and modules) or "driver" in policy.enabled or nvidia.DRIVER_MODULE in modules:
+        return None
+    if policy.workload(case.node.labels) != nvidia.CONTAINER:
         return None
     if isinstance(policy, meaning.GpuCluster):
         return Diagnosis("there is no NVIDIADriver, and the host has loaded no driver", "Add one")
