@@ -63,6 +63,7 @@ NOT_PROOF = (
     "nfd-worker",
     "labeller",
     "exporter",
+    "gpu-feature-discovery",
     "mig-manager",
     "config-manager",
 )
