@@ -242,6 +242,9 @@ def _publish(world, driver, devices):
         add_slice(world, node, driver, devices)
 
 
+DOMAIN_CONTROLLER = "nvidia-dra-driver-controller-5d8f-x1"
+
+
 def nvidia_dra():
     spec = {"draDriver": {"computeDomains": {"enabled": True}}, "dcgmExporter": {"enabled": True}}
     world, policy = _nvidia({})
@@ -257,6 +260,10 @@ def nvidia_dra():
     add_operand(world, "nvidia-dra-driver-kubelet-plugin", NVIDIA, cluster, images)
     for name in ("nvidia-dra-validator", "nvidia-dcgm-exporter-dra"):
         add_operand(world, name, NVIDIA, cluster)
+    running = {"phase": "Running", "conditions": conditions(Ready=True)}
+    running["containerStatuses"] = [{"name": "compute-domain", "ready": True}]
+    placed = {"nodeName": "cpu-0", "containers": [{"name": "compute-domain"}]}
+    world.store(manifest("Pod", DOMAIN_CONTROLLER, NVIDIA, spec=placed, status=running))
     _publish(world, "gpu.nvidia.com", gpus(4))
     _publish(world, "compute-domain.nvidia.com", gpus(1, "channel") + gpus(1, "daemon"))
     world.group["resources"] = {"gpu.nvidia.com": 4}

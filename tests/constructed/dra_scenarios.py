@@ -1,7 +1,7 @@
 """Devices that DRA hands out: each link broken alone, and what only looks broken."""
 
 from tests.constructed import changes as c
-from tests.constructed.clusters import NVIDIA, add_slice, device_class, gpus
+from tests.constructed.clusters import DOMAIN_CONTROLLER, NVIDIA, add_slice, device_class, gpus
 from tests.constructed.table import BOTH, On
 from tests.constructed.world import JUST_NOW, LONG_AGO, manifest, minutes_ago
 
@@ -258,9 +258,16 @@ SCENARIOS = [
     on.fault(
         "The compute domains' controller crashes",
         "PodCrashing",
+        c.delete("Pod", DOMAIN_CONTROLLER),
         c.deployment_pod("nvidia-dra-driver-controller", NVIDIA, c.crashing("compute-domain")),
         nodes=BOTH,
         says="nvidia-dra-driver-controller",
+    ),
+    on.fault(
+        "The compute domains' controller has no pod",
+        "ControllerMissing",
+        c.delete("Pod", DOMAIN_CONTROLLER),
+        nodes=BOTH,
     ),
     on.fault("The validator cannot use its claim", "PodNotReady", c.unready(VALIDATOR)),
     on.fine(

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.constructed import consistency
-from tests.constructed.clusters import BUILDERS, healthy
+from tests.constructed.clusters import BUILDERS, DOMAIN_CONTROLLER, healthy
 from tests.constructed.scenarios import SCENARIOS
 from tests.constructed.world import manifest
 
@@ -117,6 +117,12 @@ def damaged_proof(draw):
     cluster = draw(st.sampled_from(sorted(BUILDERS)))
     world = healthy(cluster)
     pieces = [(o, path) for _, o in proof_objects(world, cluster) for path in PROOF[o["kind"]]]
+    # It serves every node from any one, so only its status is proof.
+    pieces = [
+        (o, path)
+        for o, path in pieces
+        if o["metadata"]["name"] != DOMAIN_CONTROLLER or path[0] == "status"
+    ]
     node = world.get("Node", "gpu-1")
     # Under DRA the devices are in slices, and not on the node.
     counted = [r for r in world.group.get("resources", ()) if r in node["status"]["allocatable"]]

@@ -37,6 +37,13 @@ DEVICE_TAINTED = failure(
 DEVICE_CLASS_MISSING = symptom(
     "DeviceClassMissing", "No DeviceClass selects a device, so no claim can ask for it.", _CLASSES
 )
+CONTROLLER_MISSING = wait(
+    "ControllerMissing",
+    "The controller of NVIDIA's compute domains has no pod, so no domain forms.",
+    "oc -n {namespace} describe deployment nvidia-dra-driver-controller",
+    Step.SETTLE,
+    "the GPUCluster's last change",
+)
 SELECTOR_NOT_EVALUATED = unknown(
     "SelectorNotEvaluated",
     "The answer depends on a device selector with more of CEL than comparisons of the driver's "

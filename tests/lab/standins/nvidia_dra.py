@@ -60,6 +60,8 @@ def step(cluster, gpu_cluster, space):
     wanted = {"spec": claims.request(claims.NVIDIA, adminAccess=True)}
     cluster.ensure(new("ResourceClaimTemplate", CLAIM, space, owner=gpu_cluster, spec=wanted))
     live = cluster.own(gpu_cluster, "DaemonSet", _daemon_sets(gpu_cluster, space, has_domains))
+    controllers = [_controller(gpu_cluster, space)] if has_domains else []
+    cluster.own(gpu_cluster, "Deployment", controllers)
     waiting = ("OperandNotReady", "Waiting for operand pods to be ready")
     report(cluster, gpu_cluster, space, None if all(map(is_available, live)) else waiting)
 
@@ -71,6 +73,14 @@ def _tear_down(cluster, gpu_cluster, space):
             cluster.delete(daemons)
     if not any(dig(pod, "spec.resourceClaims") for pod in cluster.all("Pod", space)):
         cluster.finalizer(gpu_cluster, FINALIZER, False)
+
+
+def _controller(gpu_cluster, space):
+    called = "nvidia-dra-driver-controller"
+    pod = {"metadata": {"labels": {"app": called}}}
+    pod["spec"] = {"containers": [container("compute-domain")]}
+    spec = {"selector": {"matchLabels": {"app": called}}, "template": pod}
+    return new("Deployment", called, space, owner=gpu_cluster, spec=spec)
 
 
 def _container(called, settings, **env):

@@ -85,12 +85,17 @@ def _plugin(context: Context, node: JudgedNode, cluster: GpuCluster) -> LinkResu
 
 
 def _controller(context: Context) -> LinkResult | None:
-    """No compute domain forms without it, on any node. Only a pod that is there can tell."""
+    """No compute domain forms without it, on any node."""
     namespace = context.once(operand_namespace, operators.NVIDIA_GPU)
-    known = context.snapshot.known(kinds.POD, namespace)
-    pods = [pod for pod in known if name_of(pod).startswith(f"{nvidia.DRA_CONTROLLER}-")]
+    beside = context.snapshot.all(kinds.POD, namespace)
+    pods = [pod for pod in beside if name_of(pod).startswith(f"{nvidia.DRA_CONTROLLER}-")]
+    if not pods:
+        clusters = context.snapshot.known(kinds.GPU_CLUSTER)
+        since = timestamps.latest(*map(timestamps.changed, clusters))
+        message = f"{nvidia.DRA_CONTROLLER} has no pod"
+        return found(reasons.CONTROLLER_MISSING, message, since, namespace=namespace)
     problems = [pod_problem(context, pod, nvidia.DRA_CONTROLLER) for pod in pods]
-    return problems[0] if problems and all(problems) else None
+    return problems[0] if all(problems) else None
 
 
 def _side_links(context: Context, node: JudgedNode, cluster: GpuCluster) -> list[Link]:
