@@ -35,6 +35,13 @@ class RewrittenList(Change):
 def _rewritten(key: Key, old: Obj, new: Obj) -> Iterator[Change]:
     """What means the same, and is acted on all the same: the operator compares it as written."""
     lists = fields_with(key, FieldEffect.DRIVER) + fields_with(key, FieldEffect.DRIVER_POD)
+    if key.is_a(kinds.CLUSTER_POLICY):
+        # Of the operands, these take the cards from VMs as they restart.
+        lists += [
+            ("spec", block, *path)
+            for block in ("vgpuManager", "vfioManager")
+            for path in (("env",), ("imagePullSecrets",), ("driverManager", "env"))
+        ]
     if key.is_a(kinds.MACHINE_CONFIG):
         lists = [("spec", "kernelArguments"), ("spec", "extensions")]
         earlier = {text(file, "path"): file for file in items(old, *_FILES)}

@@ -63,7 +63,13 @@ def vgpu_manager_daemon_sets(cluster, policy, space, nodes):
         called, tag = f"{VGPU_MANAGER}-{release.ostree}", _os_tag(cluster, release)
         manager = container("nvidia-vgpu-manager-ctr", image(spec, f"-{tag}"), **environment(spec))
         manager["resources"] = spec.get("resources", {})
-        toolkit = container("openshift-driver-toolkit-ctr", RHCOS_VERSION=release.ostree)
+        told = {
+            f"{key.upper()}_ENABLED": "true"
+            for key in ("gds", "gdrcopy")
+            if dig(policy, f"spec.{key}.enabled")
+        }
+        toolkit = container("openshift-driver-toolkit-ctr", RHCOS_VERSION=release.ostree, **told)
+        toolkit["resources"] = dig(policy, "spec.driver.resources", {})
         daemons = daemon_set(
             policy,
             called,

@@ -44,7 +44,12 @@ class _GpuNodes:
     ) -> Iterator[Impact]:
         if old and new:
             rollout = self._driver(node, old, new)
-            yield from rollout.impacts
+            # A new driver pod takes all operands off its node, even where it keeps the module.
+            yield from (
+                map(operands.with_mps_daemon, rollout.impacts)
+                if old.shares_by_mps
+                else rollout.impacts
+            )
             for note in rollout.notes:
                 self._forecast.note(note.reason, note.message)
             if rollout.evicts_under is not None:
@@ -63,7 +68,7 @@ class _GpuNodes:
                 if rollout.replaces_all:
                     claim_holders.note_replacement(self._change, node)
             if old.holds_gpus and new.holds_gpus:
-                owner = key_of((new.driver or new.vgpu_manager or new.policy).manifest)
+                owner = key_of((new.any_driver or new.policy).manifest)
                 yield from tolerations.no_longer_tolerated(
                     node, owner, old.tolerations, new.tolerations, by_daemon_set=True
                 )
@@ -81,7 +86,7 @@ class _GpuNodes:
         if old.workload != new.workload:
             cause = f"the workload goes from {old.workload} to {new.workload}"
             self._forecast.note(NoteReason.ABSENT_FIRST, f"{cause}. {olm.VIA_ABSENT}", node)
-        elif old.driver and new.driver and self._loses_its_owner(node, new):
+        elif old.any_driver and new.any_driver and self._loses_its_owner(node, new):
             cause = f"the nodes lose label {nvidia.DRIVER_OWNER_LABEL} until the operator sets it"
             cause += " again, and with it their driver pods"
         elif old.driver and new.driver:
@@ -97,6 +102,8 @@ class _GpuNodes:
             self._overlooked(node, new)
             claim_holders.note_return(self._change, node)
         else:
+            if new.vgpu_manager and not old.vgpu_manager:
+                self._overlooked(node, new)
             return Rollout()
         return Rollout([Impact(Action.DRIVER_RELOAD, cause)])
 

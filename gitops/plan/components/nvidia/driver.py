@@ -188,7 +188,9 @@ class _ReleaseRollout:
         # What decides on a new install is sorted first, and the pod's template is not.
         installs = [edit for edit in edited if not isinstance(edit, RewrittenList)]
         restarts = edited + edits.with_effect(self.driver.manifest, FieldEffect.DRIVER_POD)
-        cause = in_words(key, installs) if installs else next(self._remounts(), "")
+        cause = (
+            in_words(key, installs) if installs else next(remounts(self.change, self.driver), "")
+        )
         if cause:
             self._roll(cause)
             return
@@ -203,8 +205,7 @@ class _ReleaseRollout:
         was, now = (flag(d.manifest, *d.path, "usePrecompiled") for d in drivers)
         if was != now:
             return f"the driver is {'now' if now else 'no longer'} precompiled"
-        path = ("spec", "operator", "use_ocp_driver_toolkit")
-        if not now and len({flag(d.manifest, *path, default=True) for d in drivers}) > 1:
+        if not now and len(set(map(uses_toolkit, drivers))) > 1:
             return "the use of the Driver Toolkit changes"
         if len({text(d.manifest, "spec", "driverType") or "gpu" for d in drivers}) > 1:
             return "the driver's type changes"
@@ -226,16 +227,6 @@ class _ReleaseRollout:
         drivers = self.old_driver, self.driver
         return block is None or any(flag(d.manifest, *block, "enabled") for d in drivers)
 
-    def _remounts(self) -> Iterator[str]:
-        """Each key of a ConfigMap is a mount of its own, and the mounts are part of the install."""
-        for name in self.driver.config_maps():
-            old, new = (
-                revision.desired.get(kinds.CONFIG_MAP, name)
-                for revision in (self.change.before, self.change.after)
-            )
-            if old and new and mapping(old, "data").keys() != mapping(new, "data").keys():
-                yield f"{key_of(new)} gains or loses a file"
-
     def _config_maps(self) -> None:
         for name in self.driver.config_maps():
             for cause in self.change.edited_data(name):
@@ -249,6 +240,21 @@ class _ReleaseRollout:
                         " Give the ConfigMap another name to roll it out, as `defaults: 2` does"
                     )
                     self._note(NoteReason.NOT_AUTOMATIC, message)
+
+
+def uses_toolkit(driver: GpuDriver) -> bool:
+    return flag(driver.manifest, "spec", "operator", "use_ocp_driver_toolkit", default=True)
+
+
+def remounts(change: Comparison, driver: GpuDriver) -> Iterator[str]:
+    """Each key of a ConfigMap is a mount of its own, and the mounts are part of the install."""
+    for name in driver.config_maps():
+        old, new = (
+            revision.desired.get(kinds.CONFIG_MAP, name)
+            for revision in (change.before, change.after)
+        )
+        if old and new and mapping(old, "data").keys() != mapping(new, "data").keys():
+            yield f"{key_of(new)} gains or loses a file"
 
 
 def _is_sidecar(steps: tuple[str, ...], depth: int) -> bool:

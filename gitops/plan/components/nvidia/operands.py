@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gitops.catalog import nvidia, operators
 from gitops.drift.changes import Change
-from gitops.kube.fields import flag, mapping
+from gitops.kube.fields import flag, mapping, text
 from gitops.kube.objects import key_of
 from gitops.plan import olm, rollouts
 from gitops.plan.comparison import Comparison
@@ -27,6 +27,7 @@ _SETTINGS = ("mig", "cdi", "operator", "validator")
 #: The pods of other operands say whether these run.
 _SEEN_BY_OTHERS = ("toolkit", "devicePlugin", "dcgm")
 _BY_HAND = "the pods to be restarted by hand: they read the ConfigMap as they start"
+_ENDS_SHARES = "which ends the work of every pod that shares a card"
 
 
 def _runs(setup: NodeSetup, operand: str) -> bool:
@@ -49,10 +50,14 @@ def _edits(change: Comparison, old: NodeSetup, new: NodeSetup, *operands: str) -
     return found
 
 
-def _restart(setup: NodeSetup, cause: str) -> Impact:
+def restart_of(setup: NodeSetup, cause: str) -> Impact:
     daemon_sets = mapping(setup.policy.manifest, "spec", "daemonsets")
     strategy, rolling = daemon_sets.get("updateStrategy"), mapping(daemon_sets, "rollingUpdate")
     return rollouts.operand_pods(cause, strategy, rolling)
+
+
+def _is_held(setup: NodeSetup) -> bool:
+    return text(setup.policy.manifest, "spec", "daemonsets", "updateStrategy") == "OnDelete"
 
 
 def restarts(
@@ -65,9 +70,12 @@ def restarts(
     manifest = new.policy.manifest
     edits = list(filter(only, _edits(change, old, new, *operands)))
     if edits := edits + change.edits.with_effect(manifest, FieldEffect.DRIVER_POD, "daemonsets"):
-        yield _restart(new, in_words(key_of(manifest), edits))
+        yield restart_of(new, in_words(key_of(manifest), edits))
+    elif _is_held(old) and not _is_held(new):
+        cause = f"{key_of(manifest)}: rolling updates begin, and replace any older pod"
+        yield replace(restart_of(new, cause), may=True)
     if upgrade := olm.upgrade_of(change, operators.NVIDIA_GPU):
-        yield _restart(new, upgrade.cause).after(upgrade.waits_for)
+        yield restart_of(new, upgrade.cause).after(upgrade.waits_for)
 
 
 def impacts(change: Comparison, old: NodeSetup, new: NodeSetup) -> Iterator[Impact]:
@@ -97,13 +105,13 @@ def _plugin(change: Comparison, old: NodeSetup, new: NodeSetup) -> Iterator[Impa
         yield Impact(Action.POD_RESTART, cause)
     elif old.plugin_config != new.plugin_config:
         cause = f"the device plugin's config {new.plugin_key} changes"
-        yield replace(_restart(new, cause), waits_for=_BY_HAND)
+        yield replace(restart_of(new, cause), waits_for=_BY_HAND)
     for cause in change.edited_data(new.policy.config_map_of("dcgmExporter")):
-        yield replace(_restart(new, cause), waits_for=_BY_HAND)
+        yield replace(restart_of(new, cause), waits_for=_BY_HAND)
     for sidecar in ("gds", "gdrcopy"):
         was, now = (flag(s.policy.manifest, "spec", sidecar, "enabled") for s in (old, new))
         if was != now and _runs(new, "devicePlugin"):
-            yield _restart(new, f"the device plugin is told that {sidecar} is {_switch(now)}")
+            yield restart_of(new, f"the device plugin is told that {sidecar} is {_switch(now)}")
 
 
 def _restarts_mps_daemon(edit: Change) -> bool:
@@ -118,18 +126,29 @@ def _mps_daemon(change: Comparison, old: NodeSetup, new: NodeSetup) -> Iterator[
     """Every pod's CUDA work goes through the control daemon's server, and ends with it."""
     if not old.shares_by_mps:
         return
-    ends = "which ends the work of every pod that shares a card"
     if old.plugin_key != new.plugin_key or not (_runs(new, "devicePlugin") and _runs(new, "gfd")):
         fate = "starts anew" if new.shares_by_mps else "stops"
-        yield Impact(Action.DRIVER_RELOAD, f"the MPS control daemon {fate}, {ends}")
+        yield Impact(Action.DRIVER_RELOAD, f"the MPS control daemon {fate}, {_ENDS_SHARES}")
         return
     blocks = ("devicePlugin", "mig", "cdi", "operator", "validator")
     found = list(restarts(change, old, new, *blocks, only=_restarts_mps_daemon))
     if old.plugin_config != new.plugin_config:
-        found.append(replace(_restart(new, f"config {new.plugin_key} changes"), waits_for=_BY_HAND))
-    for restart in found:
-        cause = f"{restart.cause}. The MPS control daemon restarts, {ends}"
-        yield replace(restart, action=Action.DRIVER_RELOAD, cause=cause)
+        found.append(
+            replace(restart_of(new, f"config {new.plugin_key} changes"), waits_for=_BY_HAND)
+        )
+    if edits := _edits(change, old, new, "gfd"):
+        # It withdraws its labels as it stops, and NFD may look before the next pod is up.
+        cause = f"{in_words(key_of(new.policy.manifest), edits)}, so {nvidia.MPS_LABEL} can lapse"
+        found.append(replace(restart_of(new, cause), may=True))
+    yield from map(with_mps_daemon, found)
+
+
+def with_mps_daemon(restart: Impact) -> Impact:
+    """What a restart of pods comes to, if the control daemon is among them."""
+    if restart.action is not Action.POD_RESTART:
+        return restart
+    cause = f"{restart.cause}. The MPS control daemon restarts, {_ENDS_SHARES}"
+    return replace(restart, action=Action.DRIVER_RELOAD, cause=cause)
 
 
 def _switch(is_on: bool) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from gitops.catalog import nvidia, releases
 from gitops.catalog.releases import Version
+from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, mapping
 from gitops.kube.selectors import Labels
 from gitops.plan.revision import Revision
@@ -32,6 +33,8 @@ class NodeSetup:
     driver: GpuDriver | None
     plugin_key: str
     plugin_config: Obj
+    #: By that config, or by the node's label where another repository holds the config.
+    asks_for_mps: bool
     #: The layout that the MIG manager is told to make. Empty where it leaves the GPUs alone.
     mig: str
     #: None where the operator's own ConfigMap defines it.
@@ -45,9 +48,13 @@ class NodeSetup:
         return isinstance(self.policy, GpuCluster)
 
     @property
+    def any_driver(self) -> GpuDriver | None:
+        return self.driver or self.vgpu_manager
+
+    @property
     def shares_by_mps(self) -> bool:
         runs = self.workload == nvidia.CONTAINER and {"devicePlugin", "gfd"} <= self.policy.enabled
-        return runs and bool(mps_replicas(self.plugin_config))
+        return runs and self.asks_for_mps
 
     @property
     def holds_gpus(self) -> bool:
@@ -59,7 +66,7 @@ class NodeSetup:
 
         An NVIDIADriver's add to the operator's.
         """
-        if (driver := self.driver or self.vgpu_manager) and self.policy.uses_driver_objects:
+        if (driver := self.any_driver) and self.policy.uses_driver_objects:
             return [_OWN_TOLERATION, *items(driver.manifest, "spec", "tolerations")]
         return items(self.policy.manifest, "spec", "daemonsets", "tolerations") or [_OWN_TOLERATION]
 
@@ -81,13 +88,20 @@ def setup_for(revision: Revision, labels: Labels) -> NodeSetup | None:
     if not (policy and policy.reaches("", labels)):
         return None
     plugin_key, layout = policy.plugin_config_key(labels), policy.mig_layout(labels)
+    config = plugin_configs(revision.desired, policy).get(plugin_key, {})
+    is_unseen = policy.plugin_config and not revision.desired.get(
+        kinds.CONFIG_MAP, policy.plugin_config
+    )
     return NodeSetup(
         policy=policy,
         selector={label: "true" for label in nvidia.NFD_LABELS if label in labels},
         workload=policy.workload(labels),
         driver=policy.driver_on(revision, labels),
         plugin_key=plugin_key,
-        plugin_config=plugin_configs(revision.desired, policy).get(plugin_key, {}),
+        plugin_config=config,
+        asks_for_mps=labels.get(nvidia.MPS_LABEL) == "true"
+        if is_unseen
+        else bool(mps_replicas(config)),
         mig=layout,
         mig_layout=mig_layouts(revision.desired, policy).get(layout),
         vgpu_manager=policy.vgpu_manager_on(revision, labels),
