@@ -1,12 +1,17 @@
 """Patches and settings that reach the MPS control daemon or the vGPUs, and those that do not."""
 
+import json
+
 import pytest
 
 from gitops.kube import kinds
-from tests.plan.cases import GONE, cluster_of, live, manifest, notes, paces, worker
+from gitops.plan import plan
+from tests.plan.cases import GONE, cluster_of, find, live, manifest, notes, paces, put, worker
 
 OPERATOR = "operators.nvidiaGpu"
 STATED = {"type": "A10-4Q", "managerImage": "r.example.com/vgpu-manager:580.95.02"}
+TYPES = "vgpu-configs: {A10-4Q: [{vgpu-devices: {A10-4Q: %d}}]}"
+SHARES = "sharing: {mps: {resources: [{name: nvidia.com/gpu, replicas: %d}]}}"
 
 
 def one_group(**gpu):
@@ -103,9 +108,8 @@ def test_each_file_of_the_managers_parameters_is_a_mount(data, worst):
 
 
 def test_an_edited_vgpu_config_acts_when_its_reader_restarts():
-    text = "vgpu-configs: {A10-4Q: [{vgpu-devices: {A10-4Q: %d}}]}"
     old, new = (
-        with_config_map(VGPU, "vgpuDeviceManager.config", **{"config.yaml": text % n})
+        with_config_map(VGPU, "vgpuDeviceManager.config", **{"config.yaml": TYPES % n})
         for n in (6, 3)
     )
     assert paces(old.to(new))[0] == "DriverReload… a,b x2"
@@ -138,6 +142,40 @@ def test_the_nodes_label_tells_of_mps_where_git_lacks_the_config():
     cluster = live(worker("a", labels | {"nvidia.com/mps.capable": "true"}), worker("b", labels))
     new = old.patch("ClusterPolicy", "spec.devicePlugin.version", "v1")
     assert paces(old.to(new, cluster))[0] == "DriverReload a x1"
+
+
+def hand_written(workload):
+    """Nothing in Git labels a node, so an admin may have labelled some for any workload."""
+    on = {"enabled": True}
+    spec = dict.fromkeys(("driver", "vfioManager", "vgpuManager", "sandboxDevicePlugin"), on)
+    spec["sandboxWorkloads"] = on | {"defaultWorkload": workload}
+    spec["devicePlugin"], spec["vgpuDeviceManager"] = (
+        {"config": {"name": "c"}},
+        on | {"config": {"name": "v"}},
+    )
+    data = {"c": {"mine": SHARES % 4}, "v": {"config.yaml": TYPES % 6}}
+    objects = [
+        manifest(kinds.CONFIG_MAP, n, "nvidia-gpu-operator", data=d) for n, d in data.items()
+    ]
+    return json.loads(json.dumps([manifest(kinds.CLUSTER_POLICY, "policy", spec=spec), *objects]))
+
+
+@pytest.mark.parametrize(
+    ("default", "target", "path", "value", "labelled"),
+    [
+        ("container", "ClusterPolicy", "spec.vgpuManager.version", "2", "vm-vgpu"),
+        ("container", "ClusterPolicy", "spec.vfioManager.version", "2", "vm-passthrough"),
+        ("container", "ConfigMap/v", ("data", "config.yaml"), TYPES % 3, "vgpu.config=A10-4Q"),
+        ("vm-passthrough", "ClusterPolicy", "spec.driver.version", "2", "container"),
+        ("vm-vgpu", "ConfigMap/c", "data.mine", SHARES % 2, "device-plugin.config=mine"),
+    ],
+)
+def test_nodes_that_an_admin_has_labelled(default, target, path, value, labelled):
+    old, new = hand_written(default), hand_written(default)
+    put(find(new, target), path, value)
+    worst = plan(old, new).disruptions[0]
+    assert worst.action == "DriverReload"
+    assert labelled in str(worst.other_nodes)
 
 
 @pytest.mark.parametrize(

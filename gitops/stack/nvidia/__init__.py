@@ -200,16 +200,28 @@ class ClusterPolicy(Placement):
         return runs_operands(labels)
 
     def profiles(self, stack: Stack) -> Iterator[tuple[dict[str, str], object]]:
-        for label, choices in (
-            (nvidia.MIG_CONFIG_LABEL, mig_layouts(stack.desired, self)),
-            (nvidia.PLUGIN_CONFIG_LABEL, plugin_configs(stack.desired, self)),
+        desired = stack.desired
+        for_pods, for_vms, for_vgpus = (_GPU_NODE | {nvidia.WORKLOAD_LABEL: w} for w in _WORKLOADS)
+        pods = _GPU_NODE if self.workload({}) == nvidia.CONTAINER else for_pods
+        vgpus = config_on(desired, self.manifest, {})
+        for node, label, choices in (
+            (pods, nvidia.MIG_CONFIG_LABEL, mig_layouts(desired, self)),
+            (pods, nvidia.PLUGIN_CONFIG_LABEL, plugin_configs(desired, self)),
+            (for_vgpus, nvidia.VGPU_CONFIG_LABEL, vgpus.own if self.makes_vgpus(for_vgpus) else {}),
         ):
-            yield from ((_GPU_NODE | {label: name}, choice) for name, choice in choices.items())
-        for_vms = _GPU_NODE | {nvidia.WORKLOAD_LABEL: nvidia.VM_PASSTHROUGH}
-        yield for_vms, self.workload(for_vms)
-        for_vgpus = _GPU_NODE | {nvidia.WORKLOAD_LABEL: nvidia.VM_VGPU}
-        if "vgpuManager" in self.enabled and self.wants_vgpu_manager(for_vgpus):
-            yield for_vgpus, nvidia.VM_VGPU
+            yield from ((node | {label: name}, choice) for name, choice in choices.items())
+        # An edit of any of these may reach the nodes of a workload that is not the default.
+        settings = [self.manifest, desired.subscription(operators.NVIDIA_GPU)]
+        settings += [desired.get(kinds.CONFIG_MAP, name) for name in self.config_maps()]
+        is_sandboxed = "sandboxWorkloads" in self.enabled
+        binds = is_sandboxed and "vfioManager" in self.enabled
+        yield for_vms, (self.workload(for_vms), settings if binds else None)
+        # Sample policies turn the device manager on, so alone it tells of no node.
+        has_types = self.makes_vgpus(for_vgpus) and bool(vgpus.config_map or vgpus.stock_type)
+        if has_types or (is_sandboxed and "vgpuManager" in self.enabled):
+            yield for_vgpus, settings
+        if pods is for_pods and self.enabled & {"driver", "devicePlugin"}:
+            yield for_pods, settings
 
     def offer(self, stack: Stack, labels: Labels | None, pci_ids: Iterable[str] = ()) -> Offer:
         if labels is None:
