@@ -59,6 +59,10 @@ def _vgpus(**settings):
     return replace(step, edit=step.edit | {"operators": {"nvidiaGpu": settings}})
 
 
+def _with_gdrcopy(policy):
+    return policy["spec"] | {"gdrcopy": {"enabled": True}}
+
+
 MANAGER, VGPU = "registry.example.com/nvidia/vgpu-manager", "cards.gpu.vgpu"
 NEW_MANAGER = {f"{VGPU}.managerImage": f"{MANAGER}:580.105.06"}
 MPS = {"model": "L4", "count": 2, "mps": 4, "driver": {"version": "580.126.20"}}
@@ -82,6 +86,7 @@ SHARING = {
                 IN_TURN,
                 {f"{OPERATOR}.operands.devicePlugin.limits": {"memory": "1Gi"}},
             ),
+            Step("driver's pod", IN_TURN, {"cards.gpu.driver.pullSecret": "nvidia"}),
             Step("time slicing", AT_ONCE, {"cards.gpu.mps": None, "cards.gpu.timeSlicing": 4}),
             Step("and back", "nothing", {"cards.gpu.mps": 4, "cards.gpu.timeSlicing": None}),
             Step("whole cards", AT_ONCE, {"cards.gpu.mps": None}),
@@ -102,6 +107,8 @@ SHARING = {
             Step(
                 "maker's env", "nothing", {f"{OPERATOR}.operands.vgpuDeviceManager.env": {"A": "b"}}
             ),
+            Step("GDRCopy", AT_ONCE, patches={"ClusterPolicy": _with_gdrcopy}),
+            Step("as rendered", AT_ONCE, patches={}),
             Step("a VM holds one", "nothing", act=fault("gpu-in-use")),
             Step("type under a VM", "1 reloaded, 1 at once, 1 broken", {f"{VGPU}.type": "A10-8C"}),
             Step("the VM stops", "1 broken", act=fault("gpu-in-use", on=False)),
