@@ -4,7 +4,7 @@ from tests.constructed import changes as c
 from tests.constructed import parts
 from tests.constructed.clusters import NVIDIA, T4, VGPU, sharing
 from tests.constructed.table import BOTH, On
-from tests.constructed.world import JUST_NOW, manifest
+from tests.constructed.world import JUST_NOW, manifest, minutes_ago
 
 mps, vgpu, sandbox = On("nvidia_mps"), On("nvidia_vgpu"), On("nvidia_sandbox")
 POLICY, DAEMON = ("ClusterPolicy", "policy"), "mps-control-daemon"
@@ -76,6 +76,15 @@ def _own_configs(world):
     world.commit(*POLICY, "spec.vgpuDeviceManager.config.name", "vgpus")
 
 
+def _parameters_edited(world):
+    world.commit(*POLICY, "spec.vgpuManager.kernelModuleConfig.name", "parameters")
+    live = world.sync(manifest("ConfigMap", "parameters", NVIDIA, data={"nvidia.conf": "a=1"}))
+    owned = {"f:data": {"f:nvidia.conf": {}}}
+    live["metadata"]["managedFields"] = [{"time": minutes_ago(60), "fieldsV1": owned}]
+    template = world.get("DaemonSet", MANAGER)["spec"]["template"]["spec"]
+    template["volumes"] = [{"configMap": {"name": "parameters"}}]
+
+
 def _made_by_kubevirt(world):
     """The way that Red Hat documents: the operator only loads the driver."""
     for block, name in (
@@ -113,6 +122,12 @@ VGPUS = [
         c.commit(*POLICY, "spec.vgpuManager.version", "580.2"),
         nodes=BOTH,
         says="580.2",
+    ),
+    vgpu.fault(
+        "The vGPU manager was loaded before its parameters were edited",
+        "ParametersNotLoaded",
+        _parameters_edited,
+        c.status("Pod", f"{MANAGER}-gpu-0", minutes_ago(50), Ready=True),
     ),
     vgpu.wait(
         "The node waits its turn for a new vGPU manager",

@@ -187,7 +187,7 @@ def _dropped_settings(
     return not_reconciled(live, f"the driver has an earlier {', '.join(left)}") if left else None
 
 
-def _stale_parameters(
+def stale_parameters(
     context: Context, node: JudgedNode, driver: GpuDriver, located: OperandPod
 ) -> LinkResult | None:
     namespace = namespace_of(located.daemon_set)
@@ -236,7 +236,7 @@ def check(context: Context, node: JudgedNode, policy: ClusterPolicy) -> LinkResu
     if isinstance(located, OperandPod):
         _warn_of_pod_settings(context, node, driver, pod_driver.operand)
         stale = _dropped_settings(context, driver, located)
-        return stale or _stale_parameters(context, node, driver, located) or finding
+        return stale or stale_parameters(context, node, driver, located) or finding
     is_absent = finding.reason in (pods.POD_MISSING, pods.OPERAND_MISSING)
     if is_absent and policy.uses_driver_objects:
         return unowned(context, node, driver, pod_driver.operand) or finding

@@ -6,11 +6,11 @@ from gitops.catalog import nvidia, operators
 from gitops.contracts.reasons import devices, drivers, pods
 from gitops.contracts.verdict import Installed
 from gitops.judge import labels, nfd, timestamps
-from gitops.judge.components.nvidia.driver import driver_object_problem, unowned
+from gitops.judge.components.nvidia.driver import driver_object_problem, stale_parameters, unowned
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.olm import operand_namespace
-from gitops.judge.operands.daemon_sets import OperandRef, pod_of
+from gitops.judge.operands.daemon_sets import OperandPod, OperandRef, locate, pod_of
 from gitops.judge.operands.driver_versions import installed_by_pod
 from gitops.judge.operands.drivers import PodDriver, check_driver
 from gitops.judge.operands.pods import images_of, is_working, pod_names
@@ -115,8 +115,10 @@ def check_manager(context: Context, node: JudgedNode, policy: ClusterPolicy) -> 
     driver = _pod_driver(context, policy, chosen[0])
     finding = check_driver(context, node, driver)
     _warn_of_orphans(context, node)
-    if finding.is_proof and (pod := pod_of(context, node, driver.operand)):
-        return _compiling(context, node, pod) or finding
+    located = locate(context, node, driver.operand) if finding.is_proof else None
+    if isinstance(located, OperandPod):
+        loading = _compiling(context, node, located.pod)
+        return loading or stale_parameters(context, node, chosen[0], located) or finding
     if policy.uses_driver_objects and finding.reason in (pods.POD_MISSING, pods.OPERAND_MISSING):
         return unowned(context, node, chosen[0], driver.operand) or finding
     return finding
