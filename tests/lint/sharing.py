@@ -53,6 +53,12 @@ FAULTS = [
     ("card-mismatch", vgpus(), split("1eb8", "A10-4Q")),
     ("card-mismatch", vgpus(), split("2335", "H200X-70C"), o.gpu_operator("v24.9")),
     ("card-mismatch", *OWN_TYPES, split("2236", "A10-4Q")),
+    (
+        "card-mismatch",
+        vgpus(vgpuDeviceManager={"enabled": True, "config": {"name": "c", "default": "mien"}}),
+        OWN_TYPES[1],
+    ),
+    ("malformed", OWN_TYPES[0], o.config_map("c", {"config.yaml": "vgpu-configs: {mine: 4}"})),
     ("resource-name-mismatch", vgpus(), mediated("nvidia.com/A10-4Q")),
     ("two-providers", vgpus(), mediated(external=False)),
     ("mps-cannot-start", *mps(mig={"strategy": "mixed"})),

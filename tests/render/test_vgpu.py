@@ -97,6 +97,7 @@ def operator(settings):
         (groups(a=group(more=", resourceName: nvidia.com/VDI")), "nvidia.com/NVIDIA_A10-4Q"),
         (groups(a=group(image=f"{IMAGE}-rhcos4.18")), "adds the nodes' OS once more"),
         (groups(a=group(image=IMAGE + "-${KERNEL_FULL_VERSION}")), "has a variable"),
+        (groups(a=group(image="r.example.com/${MOD_NAME}/manager:1")), "has a variable"),
         (operator("channel: v25.3") + groups(a=group("A30", "A30-1-6C")), "from release 25.10"),
         (
             operator("operands: {vgpuManager: {enabled: true}}") + groups(a="gpu: {model: L4}"),

@@ -11,7 +11,7 @@ from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.rules import kubevirt
 from gitops.lint.rules.shared import CARD_MISMATCH, IGNORED_FIELD, REFUSED, RESOURCE_MISMATCH
 from gitops.stack.nvidia import ClusterPolicy, GpuDriver, read_cluster_policy, read_driver
-from gitops.stack.nvidia.vgpu import config_on, doubled_os_tag
+from gitops.stack.nvidia.vgpu import VgpuConfig, config_on, doubled_os_tag
 
 _MANAGER = ("spec", "vgpuManager")
 _TYPES = ("spec", "vgpuDeviceManager")
@@ -51,15 +51,28 @@ def manager_beside_driver_objects(obj: Obj, manifests: ManifestSet) -> Faults:
         yield Fault("vgpuManager is ignored under driver.useNvidiaDriverCRD", _MANAGER, fix)
 
 
+def _lacks(config: VgpuConfig) -> str:
+    hint = did_you_mean(config.name, config.own)
+    return f"its ConfigMap has no {config.name}" + (hint and f" ({hint})")
+
+
 def _misfits(policy: ClusterPolicy, manifests: ManifestSet) -> Iterator[tuple[str, str]]:
     release = manifests.release_of(operators.NVIDIA_GPU)
+    for_vgpus = {nvidia.WORKLOAD_LABEL: nvidia.VM_VGPU}
+    if policy.makes_vgpus(for_vgpus):
+        default = config_on(manifests.desired, policy.manifest, {})
+        for name in default.own:
+            # Reading a config finds what is malformed in it.
+            default._replace(name=name).offer()
+        # The CRD fills in `default`, which a site that labels every node has no need of.
+        if default.own and default.name not in (*default.own, "default"):
+            yield default.name, _lacks(default)
     for nodes in manifests.nodes_under({}, nvidia.VENDOR_ID):
         if nvidia.VGPU_CONFIG_LABEL not in nodes.labels or not policy.makes_vgpus(nodes.labels):
             continue
         config = config_on(manifests.desired, policy.manifest, nodes.labels)
         if config.own and config.name not in config.own:
-            hint = did_you_mean(config.name, config.own)
-            yield config.name, f"its ConfigMap has no {config.name}" + (hint and f" ({hint})")
+            yield config.name, _lacks(config)
         elif stock := config.stock_type:
             reason = nodes.lack(vgpu.misfit, stock.name) or stock.too_new_for(release)
             yield from [(config.name, reason)] if reason else ()
@@ -67,7 +80,7 @@ def _misfits(policy: ClusterPolicy, manifests: ManifestSet) -> Iterator[tuple[st
 
 @checks(CARD_MISMATCH, kinds.CLUSTER_POLICY, shows_as=symptoms.LAYOUT_FAILS.at("Vgpu"))
 def types_for_the_cards(obj: Obj, manifests: ManifestSet) -> Faults:
-    for name, message in _misfits(read_cluster_policy(obj), manifests):
+    for name, message in dict(_misfits(read_cluster_policy(obj), manifests)).items():
         yield Fault(message, _TYPES, about=name)
 
 

@@ -46,7 +46,7 @@ def _group(gpu: Gpu, path: FieldPath) -> Iterator[SpecFinding]:
     place, tag = (*path, "vgpu", "managerImage"), parse_image(gpu.vgpu.manager_image).version
     if mistake := doubled_os_tag(tag):
         yield SpecFinding(place, mistake, "end the tag with the version")
-    elif "$" in tag:
+    elif "$" in gpu.vgpu.manager_image:
         yield SpecFinding(place, "has a variable, which NVIDIA's operator does not fill in")
 
 
