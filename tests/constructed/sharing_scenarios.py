@@ -10,6 +10,12 @@ mps, vgpu, sandbox = On("nvidia_mps"), On("nvidia_vgpu"), On("nvidia_sandbox")
 POLICY, DAEMON = ("ClusterPolicy", "policy"), "mps-control-daemon"
 SLICED = c.commit("ConfigMap", "sharing", "data.any", sharing("timeSlicing"))
 UNLABELLED = c.label("nvidia.com/mps.capable", None), c.delete("Pod", f"{DAEMON}-gpu-1")
+EDITED = c.put("ConfigMap", "sharing", "metadata.managedFields", [{"time": minutes_ago(60)}])
+
+
+def _replaced(operand):
+    return c.put("Pod", f"{operand}-gpu-1", "metadata.creationTimestamp", minutes_ago(50))
+
 
 MPS = [
     mps.fault(
@@ -38,6 +44,23 @@ MPS = [
     ),
     mps.fault(
         "The config was edited to time slicing, and MPS stays", "MpsLeftOn", SLICED, nodes=BOTH
+    ),
+    mps.fault(
+        "The config was edited to MPS, and only feature discovery was restarted",
+        "MpsNotRead",
+        EDITED,
+        _replaced("gpu-feature-discovery"),
+        _replaced(DAEMON),
+    ),
+    mps.fine(
+        "The node's label has picked an MPS config that was just added", EDITED, _replaced(DAEMON)
+    ),
+    mps.fine(
+        "The config was edited to MPS, and the plugin was restarted too",
+        EDITED,
+        _replaced("gpu-feature-discovery"),
+        _replaced(DAEMON),
+        c.status("Pod", "device-plugin-daemonset-gpu-1", minutes_ago(50), Ready=True),
     ),
     mps.wait(
         "The config has just been edited to time slicing",

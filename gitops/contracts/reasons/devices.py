@@ -67,6 +67,12 @@ MPS_LEFT_ON = wait(
     Step.POD,
     "the last change of the ClusterPolicy, the plugin's ConfigMap or NFD's rules",
 )
+MPS_NOT_READ = failure(
+    "MpsNotRead",
+    "Since the config was edited, feature discovery and the MPS control daemon have new pods. The "
+    "device plugin has not restarted, and may still slice time.",
+    "oc -n {namespace} delete pod {pod}",
+)
 VGPU_MANAGER_ORPHANED = side_effect(
     "VgpuManagerOrphaned",
     "The switch to NVIDIADrivers has left the ClusterPolicy's vGPU manager running beside the new "

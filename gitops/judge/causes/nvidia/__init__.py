@@ -555,7 +555,7 @@ def mps_unlabelled(case: Case) -> Diagnosis | None:
     return Diagnosis(
         f"{nvidia.FEATURE_DISCOVERY} has not set {nvidia.MPS_LABEL}=true. It reads an edited "
         "config only when it starts, and refuses a card that is in MIG mode",
-        f"Read its log, then restart it: {restart(discovery)}"
+        f"Read its log, then restart the device plugin and it: {restart(discovery)}"
         if discovery
         else f"Find why {nvidia.FEATURE_DISCOVERY} has no pod on the node",
     )

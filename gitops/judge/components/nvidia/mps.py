@@ -1,11 +1,14 @@
 """The Mps link: the control daemon, without which no pod can use its share of a card."""
 
+from dataclasses import replace
+
 from gitops.catalog import nvidia
 from gitops.contracts.reasons import devices as reasons
 from gitops.judge import labels, timestamps
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
-from gitops.judge.operands.daemon_sets import OperandRef
+from gitops.judge.operands.daemon_sets import OperandRef, pod_of
+from gitops.judge.operands.pods import pod_names
 from gitops.judge.operands.running import check_operand
 from gitops.judge.results import LinkResult, found
 from gitops.kube import kinds
@@ -21,6 +24,25 @@ def _is_asked_for(context: Context, node: JudgedNode, policy: ClusterPolicy) -> 
         return False
     config = context.desired.document(policy.plugin_config, key)
     return bool(mps_replicas(config)) if config else None
+
+
+def _plugin_left_behind(
+    context: Context, node: JudgedNode, policy: ClusterPolicy, daemon: OperandRef
+) -> LinkResult | None:
+    """An edit alone proves nothing, since it may be of another node's key."""
+    config_map = context.desired.get(kinds.CONFIG_MAP, policy.plugin_config)
+    written = timestamps.data_written(context.peek(config_map)) if config_map else None
+    plugin, *others = (
+        pod_of(context, node, replace(daemon, title=name, name=name))
+        for name in (nvidia.DEVICE_PLUGIN, nvidia.FEATURE_DISCOVERY, nvidia.MPS_DAEMON)
+    )
+    started = timestamps.transition(plugin, "Ready")
+    if not (plugin and written and started and started < written):
+        return None
+    if not all((timestamps.created(pod) or written) > written for pod in others):
+        return None
+    message = f"{nvidia.DEVICE_PLUGIN} started before ConfigMap {policy.plugin_config} was edited"
+    return found(reasons.MPS_NOT_READ, message, **pod_names(plugin))
 
 
 def check_mps(
@@ -40,4 +62,6 @@ def check_mps(
     # It runs the plugin's image on the plugin's config, and takes none of its variables.
     plugin = policy.pod_settings("devicePlugin")
     settings = PodSettings(plugin.paths, plugin.image, config_maps=plugin.config_maps)
-    return check_operand(context, node, daemon, settings)
+    running = check_operand(context, node, daemon, settings)
+    stale = _plugin_left_behind(context, node, policy, daemon) if running.is_proof else None
+    return stale or running
