@@ -37,6 +37,21 @@ NESTED_DEFAULTS: dict[str, tuple[Any, ...]] = {
     "optional": (False,),
     "protocol": ("TCP",),
 }
+#: What the server puts into a workload or a Service where it is sent a null, as a Helm chart does
+#: for a value that is not set. Whoever sent the null then owns the default.
+_DEFAULTS_FOR_NULL: dict[str, tuple[Any, ...]] = {
+    "dnsPolicy": ("ClusterFirst",),
+    "imagePullPolicy": ("Always", "IfNotPresent"),
+    "progressDeadlineSeconds": (600,),
+    "protocol": ("TCP",),
+    "replicas": (1,),
+    "restartPolicy": ("Always",),
+    "revisionHistoryLimit": (10,),
+    "schedulerName": ("default-scheduler",),
+    "sessionAffinity": ("None",),
+    "terminationGracePeriodSeconds": (30,),
+    "type": ("ClusterIP", "RollingUpdate"),
+}
 
 
 @dataclass(frozen=True)
@@ -63,6 +78,9 @@ class _Additions:
 
         Every entry on the way to it is one that Git holds.
         """
+        is_default = value in _DEFAULTS_FOR_NULL.get(field_names(path)[-1], ())
+        if is_default and _is_null(self._manifest, path):
+            return False
         claims = self._managers.claims(path)
         if self._partial and not any(isinstance(step, Entry) for step in path[:-1]):
             claims = [claim for claim in claims if claim.manager in self._our_syncers]
@@ -222,6 +240,18 @@ def _wrote_entry(claim: Claim, path: Path) -> bool:
     Whoever holds Git's list as one value has rewritten its entries, even if a program did.
     """
     return claim.depth < len(path) - 1 and isinstance(path[claim.depth], Entry)
+
+
+def _is_null(value: Any, path: Path) -> bool:
+    """Whether a manifest states a null at this very place."""
+    for step in path:
+        if isinstance(step, Entry) and isinstance(value, list) and step.position >= 0:
+            value = value[step.position]
+        elif isinstance(value, dict) and step in value:
+            value = value[step]
+        else:
+            return False
+    return value is None
 
 
 def _holds(value: Any, names: tuple[str, ...]) -> bool:

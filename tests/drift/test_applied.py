@@ -84,6 +84,20 @@ def test_the_defaults_of_an_object_that_a_person_created_are_not_blamed_on_them(
 
 
 @pytest.mark.parametrize("mode", ["argo-server", "argo-client"])
+def test_the_default_for_a_null_is_no_drift_and_another_value_is(control_plane, mode):
+    git = copy.deepcopy(o.DEPLOYMENT)
+    git["spec"] |= dict.fromkeys(("revisionHistoryLimit", "replicas", "strategy"))
+    pod = git["spec"]["template"]["spec"]
+    pod |= dict.fromkeys(("dnsPolicy", "terminationGracePeriodSeconds", "securityContext"))
+    pod["containers"][0]["imagePullPolicy"] = None
+    control_plane.api.create(new("Namespace", "gpu"))
+    kubectl(control_plane, [git], "apply", "--validate=false", *MODES[mode])
+    assert o.paths(o.report([git], [control_plane.api.live(git)])) == []
+    kubectl(control_plane, [git], "patch", '--patch={"spec": {"replicas": 2}}')
+    assert o.paths(o.report([git], [control_plane.api.live(git)])) == ["spec.replicas"]
+
+
+@pytest.mark.parametrize("mode", ["argo-server", "argo-client"])
 def test_our_own_output_has_no_drift_once_applied(control_plane, mode):
     # The registry's Config is valid only on top of the cluster's own.
     git = [obj for obj in build_objects([CHECKOUT / "overlays/mixed"]) if obj["kind"] != "Config"]
