@@ -60,6 +60,17 @@ def test_groups_share_the_file_of_the_node_pool_that_they_name():
     assert "renames them" in out.warnings
 
 
+@pytest.mark.parametrize("more", ["", ", host: {kernelArguments: [quiet]}"])
+def test_groups_that_select_one_node_pool_must_share_its_file(more):
+    a, b = (f"selector: {{hypershift.openshift.io/nodePool: gpus, rack: {r}}}" for r in "ab")
+    assert "shares NodePool gpus" in "".join(
+        refusals(groups(a=f"{a}, {TUNED}", b=b + more), HOSTED)
+    )
+    Rendered(groups(a=f"{a}, {TUNED}, pool: p", b=f"{b}{more}, pool: p"), HOSTED)
+    Rendered(groups(a=f"{a}, {TUNED}", b=b.replace("gpus", "others") + more), HOSTED)
+    Rendered(groups(a=f"{a}, gpu: {{model: T4}}", b=f"{b}, gpu: {{model: T4}}"), HOSTED)
+
+
 def test_host_settings_alone_bring_nfd_to_read_their_mark():
     assert Rendered(groups(a=TUNED), HOSTED).of_kind("Subscription") == ["nfd"]
 

@@ -1,6 +1,6 @@
 """What a hosted control plane cannot take, and what would leave its host settings unproved."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from gitops.catalog import hosted
 from gitops.spec import hosts
@@ -27,10 +27,26 @@ def _group(name: str, group: NodeGroup) -> Iterator[SpecFinding]:
         yield SpecFinding(path, "is rendered, to show which settings a node has", "rename it")
 
 
+def _one_file_each(spec: Cluster, with_settings: Container[str]) -> Iterator[SpecFinding]:
+    """Settings reach a whole NodePool, and groups are held against each other only by `pool`."""
+    first_of: dict[str, str] = {}
+    for name, group in spec.present_groups.items():
+        if node_pool := (group.selector or {}).get(hosted.NODE_POOL_LABEL):
+            first = first_of.setdefault(node_pool, name)
+            pools = {hosts.pool_of(spec, each) for each in (first, name)}
+            if len(pools) > 1 and any(pool in with_settings for pool in pools):
+                message = (
+                    f"shares NodePool {node_pool} with group {first}, and all its nodes get the"
+                    " same host settings"
+                )
+                yield SpecFinding(in_group(name), message, "give both groups the same pool")
+
+
 def check(spec: Cluster) -> Iterator[SpecFinding]:
     if not spec.openshift.is_hosted:
         return
     with_settings = node_pools(spec)
+    yield from _one_file_each(spec, with_settings)
     for name, group in spec.groups.items():
         yield from _group(name, group)
         if group.present and group.nodes and hosts.pool_of(spec, name) in with_settings:
