@@ -34,10 +34,30 @@ def test_a_change_is_a_reboot_that_waits_for_the_management_cluster(old, new, ca
     assert cause in found.cause and "replaces its nodes" in found.cause and step in found.waits_for
 
 
-def test_a_new_name_for_the_same_text_rolls_nothing():
-    found = planned({"a": QUIET}, {"b": QUIET})
+def manual_steps(found):
+    return " ".join(note.message for note in found.notes if note.reason == "ManualStep")
+
+
+@pytest.mark.parametrize("snapshot", [None, Snapshot([], [Coverage("", "Node")], NOW)])
+def test_a_new_name_for_the_same_text_rolls_nothing_if_it_is_swapped_in_one_edit(snapshot):
+    found = planned({"a": QUIET}, {"b": QUIET}, snapshot)
     assert found.disruptions == []
-    assert any("nodepools/a.yaml is gone" in note.message for note in found.notes)
+    assert "nodepools/b.yaml takes the place of nodepools/a.yaml" in manual_steps(found)
+    assert "nodepools/a.yaml is gone" in manual_steps(found)
+    assert "Take its ConfigMap out" not in manual_steps(found)
+
+
+def test_a_group_that_leaves_a_shared_file_has_to_swap_it_too():
+    """Or a later edit of the shared file rolls its nodes, and no plan names them."""
+    stays = f"{QUIET}, pool: p".replace("a: b", "a: c")
+    found = planned({"a": f"{QUIET}, pool: p", "b": stays}, {"a": QUIET, "b": stays})
+    assert found.disruptions == []
+    assert "nodepools/a.yaml takes the place of nodepools/p.yaml" in manual_steps(found)
+
+
+def test_a_file_with_no_successor_is_taken_out_first():
+    found = planned({"a": QUIET}, {"a": "selector: {a: b}"})
+    assert "Take its ConfigMap out" in manual_steps(found)
 
 
 @pytest.mark.parametrize(("members", "nodes"), [({"a": "b"}, ["n0", "n1"]), ({}, [])])

@@ -3,6 +3,9 @@
 HyperShift hashes the whole text, so no file is spared as the machine config operator spares some.
 """
 
+from collections.abc import Iterator
+from itertools import product
+
 from gitops.catalog import hosted
 from gitops.plan.comparison import Comparison
 from gitops.plan.components.host.content import KUBELET, Merged, merged, reboot_cause
@@ -49,6 +52,32 @@ def ends(change: Comparison, node: PlannedNode) -> tuple[NodePool | None, NodePo
     return old, after.node_pools.get(old.name) if old and old.name in in_use else None
 
 
+def _swaps(change: Comparison) -> set[tuple[str, str]]:
+    """The old and the new name of each file that takes the place of another in some NodePool."""
+    before, after = change.before.node_pools, change.after.node_pools
+    moves = (ends(change, node) for node in change.nodes)
+    swaps = {(old.name, new.name) for old, new in moves if old and new and old.name != new.name}
+    # A NodePool that is scaled to zero has no node to tell by.
+    untold = before.keys() - after.keys() - {old for old, _ in swaps}
+    pairs = product(untold, after.keys() - before.keys())
+    return swaps | {(old, new) for old, new in pairs if before[old].settings == after[new].settings}
+
+
+def _manual_steps(change: Comparison) -> Iterator[str]:
+    swaps = _swaps(change)
+    for old, new in sorted(swaps):
+        yield (
+            f"{hosted.file_of(new)} takes the place of {hosted.file_of(old)}. Apply it, and swap"
+            " the two ConfigMaps in one edit of the NodePool's spec.config: with both or neither,"
+            " its nodes roll"
+        )
+    for name in sorted(change.before.node_pools.keys() - change.after.node_pools.keys()):
+        step = "Delete its ConfigMap only after that swap"
+        if name not in dict(swaps):
+            step = "Take its ConfigMap out of the NodePool's spec.config before you delete it"
+        yield f"{hosted.file_of(name)} is gone. {step}, or the NodePool stalls"
+
+
 def forecast(change: Comparison) -> None:
     before, after = change.before.node_pools, change.after.node_pools
     if not (before or after):
@@ -66,9 +95,5 @@ def forecast(change: Comparison) -> None:
     for name in sorted(before.keys() & after.keys() - told):
         if impact := _impact(before[name], after[name]):
             change.forecast.add(impact)
-    for name in sorted(before.keys() - after.keys()):
-        message = (
-            f"{hosted.file_of(name)} is gone. Take its ConfigMap out of the NodePool's spec.config"
-            " before you delete it, or the NodePool stalls"
-        )
-        change.forecast.note(NoteReason.MANUAL_STEP, message)
+    for step in _manual_steps(change):
+        change.forecast.note(NoteReason.MANUAL_STEP, step)
