@@ -74,6 +74,9 @@ def test_amds_chart(lab, tmp_path):
             "operators"
         ]
 
+    started = run("init --kubeconfig", kubeconfig, cwd=tmp_path)
+    assert "this cluster is no OpenShift" in started.stderr
+
     with lab.acting():
         lab.machines["gpu-1"].boot.modules = {"ext4"}
     for verdict in judged():

@@ -77,4 +77,8 @@ def init_cluster(
     files = repository.cluster_files(name, overlay, compiled.files)
     written = repository.add_cluster(root, name, files, ci)
     is_running = snapshot is not None and any(map(snapshot.known, GPU_CONFIGURATIONS))
-    return Initialised(name, written, "".join(ci), spec.count(TODO), is_running, compiled.warnings)
+    warnings = list(compiled.warnings)
+    if snapshot is not None and not snapshot.serves(kinds.CLUSTER_VERSION):
+        message = "this cluster is no OpenShift, so what was written cannot be synced to it"
+        warnings.append(Problem(message, hint="check, lint and reconcile take a chart's output"))
+    return Initialised(name, written, "".join(ci), spec.count(TODO), is_running, warnings)
