@@ -13,7 +13,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import check_rows, fault_soak, fleet_rows, history_rows, reconciler_rows
+from benchmarks import (
+    check_rows,
+    fault_soak,
+    fleet_rows,
+    growth_rows,
+    history_rows,
+    reconciler_rows,
+)
 from tests.lab import tools
 
 
@@ -25,10 +32,18 @@ class Row(NamedTuple):
     has_tenth: bool = True
 
 
+#: Of CPU time and of memory, for ten times the work.
+MOST_GROWTH = 12
 ROWS = {
     "render-fleet": Row(fleet_rows.render_fleet, 200, "clusters"),
     "render-one": Row(fleet_rows.render_one, 200, "clusters"),
     "plan": Row(fleet_rows.plan, 200, "clusters"),
+    "render-groups": Row(growth_rows.render, 200, "groups"),
+    "plan-groups": Row(growth_rows.plan, 200, "groups"),
+    "images": Row(growth_rows.images, 200, "groups"),
+    "lint": Row(growth_rows.lint, 5000, "objects"),
+    "import": Row(growth_rows.import_, 390, "objects"),
+    "tidy": Row(growth_rows.tidy, 390, "objects"),
     "check-two": Row(check_rows.two_in_groups, 2000, "nodes"),
     "check-two-nfd": Row(check_rows.two_in_groups_nfd, 2000, "nodes"),
     "check-all": Row(check_rows.all_in_groups, 2000, "nodes"),
@@ -60,6 +75,10 @@ def _report(name, row, sizes):
         if last.goal is not None and sizes[-1] == row.size:
             holds &= (is_met := last.value <= last.goal)
             outcome = f"at most {last.goal}: {'met' if is_met else 'MISSED'}"
+        elif last.name in ("cpu", "memory") and len(figures) == 2:
+            growth = last.value / figures[0].value
+            holds &= (is_met := growth <= MOST_GROWTH)
+            outcome = f"{growth:.1f} times, at most {MOST_GROWTH}: {'met' if is_met else 'MISSED'}"
         print(f"  {last.name:<42}{''.join(map(_cell, figures))}{outcome}".rstrip(), flush=True)
     return holds
 

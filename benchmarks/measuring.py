@@ -27,6 +27,9 @@ class Cost(NamedTuple):
     memory: float
 
 
+UNITS = ("s", "s", "MiB")
+
+
 class Run(NamedTuple):
     cost: Cost
     output: bytes
@@ -60,13 +63,17 @@ def run(command, folder, exit_code=0):
         return Run(Cost(*cost), printed)
 
 
+def figures_of(cost):
+    return map(Figure, Cost._fields, cost, UNITS)
+
+
 def compare(ours, peer, rounds, **goals):
     """Both are called in turn, so that a busy moment hits both. A goal is a ratio of medians."""
     costs, end = [], time.monotonic() + ROUNDS_SECONDS
     while len(costs) < rounds and time.monotonic() < end:
         costs.append((ours().cost, peer().cost))
     yield Figure("rounds", len(costs))
-    for field, unit in zip(Cost._fields, ("s", "s", "MiB"), strict=True):
+    for field, unit in zip(Cost._fields, UNITS, strict=True):
         mine, theirs = (median(getattr(pair[side], field) for pair in costs) for side in (0, 1))
         yield Figure(field, mine, unit)
         yield Figure(f"{field}, peer", theirs, unit)

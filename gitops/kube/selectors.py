@@ -47,6 +47,14 @@ def selects(selector: Obj, labels: Labels) -> bool:
     )
 
 
+def required_values(selector: Obj) -> dict[str, list[str]]:
+    """The labels that whatever it selects must have, each with the values that may do."""
+    listed = (r for r in items(selector, "matchExpressions") if text(r, "operator") == "In")
+    return {text(r, "key"): strings(r, "values") for r in listed} | {
+        key: [str(value)] for key, value in mapping(selector, "matchLabels").items()
+    }
+
+
 def affinity_admits(node_affinity: Obj, node_name: str, labels: Labels) -> bool:
     required = mapping(node_affinity, "requiredDuringSchedulingIgnoredDuringExecution")
     terms = items(required, "nodeSelectorTerms")

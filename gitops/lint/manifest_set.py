@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 from gitops.catalog import channels, marks, openshift, operators
 from gitops.catalog.operators import Operator
@@ -14,19 +14,22 @@ from gitops.errors import BadInputError
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, mapping, text
 from gitops.kube.kinds import Kind
+from gitops.kube.label_index import Required
 from gitops.kube.objects import Key, key_of, labels_of
 from gitops.kube.selectors import Labels
 from gitops.kube.yaml.reader import FieldPath
 from gitops.lint import hardware
 from gitops.lint.findings import Rule
+from gitops.lint.overlap import Rivals
 from gitops.stack.components import Placement
 from gitops.stack.desired import Desired
 from gitops.stack.embedded import embedded, require_json
 from gitops.stack.known_components import BY_OPERATOR, COMPONENTS, read_stack
 from gitops.stack.machine_configs import in_merge_order
 from gitops.stack.nfd import LabelRule, configures_worker, read_label_rules
-from gitops.stack.pools import read_pools
+from gitops.stack.pools import read_pools, taken_by_each
 
+_R = TypeVar("_R")
 NFD_KINDS = BY_OPERATOR[operators.NFD].kinds
 # What names it, the block of that object's spec, and the one key that is read, if not all are.
 _DOCUMENTS = [
@@ -39,6 +42,9 @@ class ManifestSet:
 
     def __init__(self, objects: Iterable[Obj], releases: Mapping[str, Version]) -> None:
         self._releases = releases
+        self._ordered: dict[Kind, dict[int, int]] = {}
+        self._rivals: dict[Kind, Rivals] = {}
+        self._worked_out: dict[object, object] = {}
         self.by_key = {key_of(obj): obj for obj in objects}
         self.unreadable: dict[Key, str] = {}
         self.label_rules: list[LabelRule] = []
@@ -77,13 +83,23 @@ class ManifestSet:
         self.unreadable[key] = "; ".join(problem.message for problem in error.problems)
 
     @cached_property
+    def taken_by_pool(self) -> dict[str, list[Obj]]:
+        return taken_by_each(self.pools.values(), self.stack.machine_configs)
+
+    def once(self, work_out: "Callable[[ManifestSet], _R]") -> _R:
+        """For what a rule needs at each object, and is the same at all of them."""
+        if work_out not in self._worked_out:
+            self._worked_out[work_out] = work_out(self)
+        return cast(_R, self._worked_out[work_out])
+
+    @cached_property
     def merged_together(self) -> list[list[Obj]]:
         """The MachineConfigs of each pool, and of each role whose pool may be kept elsewhere."""
         configs, by_role = self.stack.machine_configs, defaultdict(list)
         for config in configs:
             if role := self.role_of(config):
                 by_role[role].append(config)
-        lists = [*(pool.takes(configs) for pool in self.pools.values()), *by_role.values()]
+        lists = [*self.taken_by_pool.values(), *by_role.values()]
         return [in_merge_order(merged) for merged in lists if len(merged) > 1]
 
     @cached_property
@@ -109,8 +125,18 @@ class ManifestSet:
 
     def before(self, obj: Obj, kind: Kind) -> list[Obj]:
         """The objects of a kind that sort ahead of this one. A pair is reported at its second."""
-        others = self.desired.of(kind)
-        return others[: next((i for i, other in enumerate(others) if other is obj), 0)]
+        return self.desired.of(kind)[: self._places(kind).get(id(obj), 0)]
+
+    def rivals(self, obj: Obj, kind: Kind, required: Callable[[Obj], Required]) -> list[Obj]:
+        """Those of `before` whose selector does not plainly keep them off this one's nodes."""
+        if kind not in self._rivals:
+            self._rivals[kind] = Rivals(self.desired.of(kind), required)
+        return self._rivals[kind].before(self._places(kind).get(id(obj), 0))
+
+    def _places(self, kind: Kind) -> dict[int, int]:
+        if kind not in self._ordered:
+            self._ordered[kind] = {id(obj): i for i, obj in enumerate(self.desired.of(kind))}
+        return self._ordered[kind]
 
     @cached_property
     def _placements(self) -> dict[Key, Placement]:

@@ -1,7 +1,12 @@
 """Whether two selectors are sure to share a node. Manifests alone cannot show a chance overlap."""
 
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+
 from gitops.catalog import openshift
-from gitops.kube.fields import Obj, items, mapping, strings, text
+from gitops.kube.fields import MalformedError, Obj, items, mapping, strings, text
+from gitops.kube.label_index import Required
 from gitops.kube.selectors import Labels
 
 # Every node that runs a workload has these.
@@ -10,21 +15,21 @@ _Allowed = dict[str, set[str]]
 
 
 def overlaps(one: Labels, other: Labels) -> bool:
-    return _share_a_node(_from_labels(one), _from_labels(other))
+    return _share_a_node(allowed_by_labels(one), allowed_by_labels(other))
 
 
 def label_selectors_overlap(one: Obj, other: Obj) -> bool:
     """Whether two label selectors surely share a node. An exclusion may keep them apart."""
-    left, right = _from_selector(one), _from_selector(other)
+    left, right = allowed_by_selector(one), allowed_by_selector(other)
     return bool(left and right) and _share_a_node(left, right)
 
 
-def _from_labels(labels: Labels) -> _Allowed:
+def allowed_by_labels(labels: Labels) -> _Allowed:
     return {key: {str(value)} for key, value in labels.items()}
 
 
-def _from_selector(selector: Obj) -> _Allowed:
-    allowed = _from_labels(mapping(selector, "matchLabels"))
+def allowed_by_selector(selector: Obj) -> _Allowed:
+    allowed = allowed_by_labels(mapping(selector, "matchLabels"))
     for requirement in items(selector, "matchExpressions"):
         match text(requirement, "operator"):
             case "In":
@@ -40,3 +45,32 @@ def _share_a_node(one: _Allowed, other: _Allowed) -> bool:
     left, right = (side.keys() - set(_EVERYWHERE) for side in (one, other))
     is_nested = left <= right or right <= left
     return is_nested and all(one[key] & other[key] for key in one.keys() & other.keys())
+
+
+class Rivals:
+    """Spares a rule the pairs of objects that want different values of one label."""
+
+    def __init__(self, objects: list[Obj], required: Callable[[Obj], Required]) -> None:
+        self._objects = objects
+        self._wants: list[Required] = [{} for _ in objects]
+        self._allowing: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self._silent: dict[str, list[int]] = {}
+        for index, obj in enumerate(objects):
+            # The rule itself reports what it cannot read.
+            with suppress(MalformedError):
+                self._wants[index] = required(obj)
+            for key, values in self._wants[index].items():
+                for value in values:
+                    self._allowing[key, value].append(index)
+
+    def before(self, index: int) -> list[Obj]:
+        if not (index and (wants := self._wants[index])):
+            return self._objects[:index]
+        for key in wants.keys() - self._silent.keys():
+            self._silent[key] = [i for i, other in enumerate(self._wants) if key not in other]
+        by_label = (
+            [self._silent[key], *(self._allowing[key, value] for value in values)]
+            for key, values in wants.items()
+        )
+        fewest = min(by_label, key=lambda lists: sum(map(len, lists)))
+        return [self._objects[i] for i in sorted(set().union(*fewest)) if i < index]

@@ -1,14 +1,13 @@
 """Makes a guessed spec acceptable, by dropping what is refused, and short."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import reduce
 from typing import Any
 
 from pydantic import ValidationError
 
 from gitops.errors import BadInputError
-from gitops.kube.fields import Obj, dig
+from gitops.kube.fields import Obj, dig, mapping
 from gitops.kube.paths import without
 from gitops.render import render
 from gitops.render.rendering import Rendering
@@ -29,6 +28,9 @@ _WHOLE = (
     "empty",
     "omit",
 )
+_SECTIONS = ("nodeGroups", "networks", "objects")
+#: Up to this many entries in a section, each field is tried in the whole spec.
+_FEW = 12
 Steps = tuple[str, ...]
 
 
@@ -75,18 +77,67 @@ def _is_leaf(data: Obj, steps: Steps) -> bool:
     return value is not None and not (isinstance(value, dict) and value)
 
 
+def _rendered(data: Obj, overlay: list[Obj]) -> Rendering | None:
+    try:
+        return render(Cluster.model_validate(data), overlay)
+    except (ValidationError, SpecError):
+        return None
+
+
+def _gives(data: Obj, overlay: list[Obj], objects: list[Obj]) -> bool:
+    rendering = _rendered(data, overlay)
+    return rendering is not None and rendering.objects == objects
+
+
+def _needed_alone(data: Obj, section: str) -> Iterator[Steps]:
+    """The fields that an entry needs even in a spec of its own, which is quick to render."""
+    # A network needs the groups, and no group needs a network.
+    rest: Obj = data | {"networks": {}, "objects": {}}
+    for name, entry in data[section].items():
+        alone = rest | {section: {name: entry}}
+        if rendering := _rendered(alone, []):
+            for steps in ((section, name, *steps) for steps in _fields(entry)):
+                is_leaf = _is_leaf(alone, steps)
+                if is_leaf and not _gives(without(alone, steps), [], rendering.objects):
+                    yield steps
+
+
+def _needed_names(data: Obj, overlay: list[Obj]) -> Iterator[Steps]:
+    """What `objects:` says of an object's identity, where it would otherwise have another."""
+    plain = _rendered(data | {"objects": {}}, overlay)
+    for key, entry in data["objects"].items():
+        if plain and key in plain.manifests:
+            obj = plain.manifests[key].obj
+            usual = {field: dig(obj, "metadata", field) for field in ("name", "namespace")}
+            yield from (("objects", key, f) for f in usual if entry.get(f, usual[f]) != usual[f])
+
+
+def _plainly_needed(data: Obj, overlay: list[Obj]) -> set[Steps]:
+    """In a large spec, one whole rendering for each of these would cost the square of its size."""
+    large = [section for section in _SECTIONS if len(mapping(data, section)) > _FEW]
+    return {
+        steps
+        for section in large
+        for steps in (
+            _needed_names(data, overlay) if section == "objects" else _needed_alone(data, section)
+        )
+    }
+
+
 def shortened(data: Obj, overlay: list[Obj]) -> Obj:
     """The spec without the fields that change nothing in what is rendered."""
     objects = render(Cluster.model_validate(data), overlay).objects
+    needed = _plainly_needed(data, overlay)
     # Groups that share a driver must say the same of it, so a field first goes from all at once.
     alike: dict[Steps, list[Steps]] = {}
     for steps in _fields(data):
-        alike.setdefault(steps[2:] if steps[0] == "nodeGroups" else ("", *steps), []).append(steps)
+        is_shared = steps[0] in ("nodeGroups", "networks")
+        alike.setdefault((steps[0], *steps[2:]) if is_shared else ("", *steps), []).append(steps)
     for together in sorted(alike.values(), key=lambda paths: -len(paths[0])):
-        for paths in (together, *([steps] for steps in together if len(together) > 1)):
+        spare = [steps for steps in together if steps not in needed]
+        for paths in (spare, *([steps] for steps in spare if len(spare) > 1)):
             if leaves := [steps for steps in paths if _is_leaf(data, steps)]:
                 shorter = reduce(without, leaves, data)
-                with suppress(ValidationError, SpecError):
-                    if render(Cluster.model_validate(shorter), overlay).objects == objects:
-                        data = shorter
+                if _gives(shorter, overlay, objects):
+                    data = shorter
     return data

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from gitops.catalog import marks, openshift
+from gitops.contracts.expectations import GroupExpectation
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, mapping
+from gitops.kube.label_index import LabelIndex
 from gitops.kube.objects import annotation, key_of, labels_of
 from gitops.kube.snapshot import Snapshot
 from gitops.stack.components import Stack
@@ -15,6 +17,7 @@ from gitops.stack.nfd import LabelRule, Worker, read_label_rules
 from gitops.stack.pools import Pool, read_pools
 
 RULE_KINDS = (kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE)
+_NAME = "name"
 
 
 def is_protected(obj: Obj) -> bool:
@@ -40,6 +43,27 @@ class Revision(Stack):
             for rule in read_label_rules(manifest)
         ]
         self.workers = list(map(Worker, self.desired.of(kinds.NODE_FEATURE_DISCOVERY)))
+
+    def rules_for(self, node_name: str) -> list[LabelRule]:
+        """Leaves out those that list other nodes alone."""
+        return self._rules_by_node.candidates({_NAME: node_name})
+
+    def groups_for(self, node_name: str) -> dict[str, GroupExpectation]:
+        """Those that list the node, and all that have a selector."""
+        return dict(self._groups_by_node.candidates({_NAME: node_name}))
+
+    @cached_property
+    def _rules_by_node(self) -> LabelIndex[LabelRule]:
+        return LabelIndex(
+            self.label_rules, lambda rule: {_NAME: names} if (names := rule.only_on) else {}
+        )
+
+    @cached_property
+    def _groups_by_node(self) -> LabelIndex[tuple[str, GroupExpectation]]:
+        return LabelIndex(
+            self.groups.items(),
+            lambda named: {_NAME: named[1].nodes or ()} if named[1].selector is None else {},
+        )
 
     @cached_property
     def pool_manifests(self) -> dict[str, Obj]:

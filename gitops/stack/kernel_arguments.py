@@ -55,6 +55,12 @@ def winner_over(argument: str, command_line: Sequence[str]) -> str:
     return ""
 
 
+def contest_of(argument: str) -> str:
+    """The same for any two of which one may win over the other. Empty if it can never lose."""
+    name = _split(argument)[0]
+    return "" if name in _ADDITIVE else "iommu" if name in _FINAL["iommu"] else name or "="
+
+
 def is_in_force(argument: str, command_line: Sequence[str]) -> bool:
     is_there = _split(argument) in map(_split, command_line)
     return is_there and not winner_over(argument, command_line)

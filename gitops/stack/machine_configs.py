@@ -7,7 +7,7 @@ from gitops.catalog import openshift
 from gitops.kube import ignition
 from gitops.kube.fields import Obj, items, mapping, strings, text
 from gitops.kube.objects import labels_of, name_of
-from gitops.stack.kernel_arguments import is_in_force, listed_values, winner_over
+from gitops.stack.kernel_arguments import contest_of, is_in_force, listed_values, winner_over
 
 _BLACKLIST_ARGUMENTS = ("modprobe.blacklist", "module_blacklist", "rd.driver.blacklist")
 _DEFAULT_KERNEL_TYPES = ("", "default")
@@ -40,6 +40,12 @@ class HostConfig:
         )
         others = (key for key, value in self.settings.items() if actual.settings.get(key) != value)
         return [*files, *arguments, *others]
+
+    @property
+    def subjects(self) -> set[str]:
+        """A config can override another only if the two have one of these in common."""
+        contested = filter(None, map(contest_of, self.kernel_arguments))
+        return {*self.files, *self.settings, *contested}
 
     def boots_with(self, argument: str) -> bool:
         return is_in_force(argument, self.kernel_arguments)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from gitops.catalog import channels, charts, nfd, operators
 from gitops.catalog.releases import Version, dotted
@@ -32,6 +32,27 @@ class LabelRule:
     pci_values: dict[str, list[str]]
     #: The rule as it is written.
     source: Obj
+
+    @cached_property
+    def alternatives(self) -> list[list[Obj]]:
+        """It matches a node that meets every term of any one of these."""
+        common = items(self.source, "matchFeatures")
+        options = [items(option, "matchFeatures") for option in items(self.source, "matchAny")]
+        return [common + option for option in options or [[]]]
+
+    @property
+    def only_on(self) -> list[str] | None:
+        """The only nodes that it can match, if each alternative lists some by name."""
+        listed = [
+            [
+                name
+                for term in terms
+                if term.get("feature") == nfd.NAME_FEATURE
+                for name in wanted_values(mapping(term, "matchExpressions").get("nodename"))
+            ]
+            for terms in self.alternatives
+        ]
+        return [name for names in listed for name in names] if all(listed) else None
 
 
 def config_path(obj: Obj) -> tuple[str, ...]:

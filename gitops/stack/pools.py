@@ -1,12 +1,13 @@
 """Which MachineConfigPool a node is in, and which MachineConfigs a pool takes."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from gitops.catalog import openshift
 from gitops.kube.fields import Obj, mapping
+from gitops.kube.label_index import LabelIndex
 from gitops.kube.objects import labels_of, name_of
-from gitops.kube.selectors import Labels, selects
+from gitops.kube.selectors import Labels, required_values, selects
 
 
 def _selects_any(selector: Obj, labels: Labels) -> bool:
@@ -50,6 +51,20 @@ def read_pools(manifests: Iterable[Obj]) -> dict[str, Pool]:
             mapping(manifest, "spec", "machineConfigSelector") or earlier.config_selector,
         )
     return pools
+
+
+def by_node_selector(pools: Iterable[Pool]) -> LabelIndex[Pool]:
+    return LabelIndex(pools, lambda pool: required_values(pool.node_selector))
+
+
+def taken_by_each(pools: Collection[Pool], machine_configs: Iterable[Obj]) -> dict[str, list[Obj]]:
+    """What `takes` gives for each pool, by its name."""
+    takers = LabelIndex(pools, lambda pool: required_values(pool.config_selector))
+    taken: dict[str, list[Obj]] = {pool.name: [] for pool in pools}
+    for config in machine_configs:
+        for pool in takers.candidates(labels_of(config)):
+            taken[pool.name] += pool.takes([config])
+    return taken
 
 
 def pools_of(node_labels: Labels, pools: Iterable[Pool]) -> list[Pool]:

@@ -1,5 +1,6 @@
 """Host settings that undo each other, or that keep a card from its driver."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 from gitops.catalog import cards, marks, openshift, operators, sriov, vendors
@@ -51,20 +52,46 @@ def _configs_of(group: GroupExpectation, manifests: ManifestSet) -> list[Obj]:
     """The MachineConfigs that surely reach a group. One that names no pool has none of its own."""
     if node_pool := manifests.stack.node_pool_of(group):
         return node_pool.machine_configs
-    is_compact = {g.pool for g in manifests.groups.values()} - {None} == {openshift.MASTER_POOL}
-    default = openshift.MASTER_POOL if is_compact else openshift.WORKER_POOL
-    pool = manifests.pools.get(group.pool or default)
-    configs = manifests.stack.machine_configs
+    if (pool := group.pool or manifests.once(_default_pool)) in manifests.pools:
+        return manifests.taken_by_pool[pool]
     roles = (openshift.WORKER_POOL, group.pool)
-    return pool.takes(configs) if pool else [c for c in configs if manifests.role_of(c) in roles]
+    return [c for c in manifests.stack.machine_configs if manifests.role_of(c) in roles]
+
+
+def _default_pool(manifests: ManifestSet) -> str:
+    is_compact = {g.pool for g in manifests.groups.values()} - {None} == {openshift.MASTER_POOL}
+    return openshift.MASTER_POOL if is_compact else openshift.WORKER_POOL
+
+
+def _groups_reached(manifests: ManifestSet) -> dict[int, dict[str, GroupExpectation]]:
+    """The present groups of each MachineConfig, by its `id`."""
+    reached: dict[int, dict[str, GroupExpectation]] = defaultdict(dict)
+    for name, group in manifests.groups.items():
+        for config in _configs_of(group, manifests) if group.state == "present" else ():
+            reached[id(config)][name] = group
+    return reached
+
+
+def _loaded_beside(manifests: ManifestSet) -> dict[int, list[set[str]]]:
+    """For each MachineConfig by its `id`, what each of its pools loads at boot."""
+    loaded: dict[int, list[set[str]]] = defaultdict(list)
+    for together in manifests.merged_together:
+        modules = _loaded_at_boot(merge(together))
+        for config in together:
+            loaded[id(config)].append(modules)
+    return loaded
+
+
+def _sriov_strips_arguments(manifests: ManifestSet) -> bool:
+    return operators.SRIOV in manifests.stack.operators and not any(
+        key.kind == sriov.POOL_CONFIG_KIND for key in manifests.by_key
+    )
 
 
 @checks(ARGUMENT_UNDONE, kinds.MACHINE_CONFIG)
 def undone_arguments(obj: Obj, manifests: ManifestSet) -> Faults:
     arguments = host_config(obj).kernel_arguments
-    is_stripped = operators.SRIOV in manifests.stack.operators and not any(
-        key.kind == sriov.POOL_CONFIG_KIND for key in manifests.by_key
-    )
+    is_stripped = manifests.once(_sriov_strips_arguments)
     for argument in arguments:
         if winner := winner_over(argument, arguments):
             yield Fault(f"{winner} wins over {argument}", _ARGUMENTS, defect=undone(argument))
@@ -81,22 +108,17 @@ def conflicts(
 ) -> Faults:
     """`needs` gives the modules that must load on a group, and whose cards a driver runs there."""
     host = host_config(machine_config)
-    for name, group in (
-        manifests.groups.items() if host.blacklisted_modules or host.vfio_ids else ()
-    ):
-        if group.state == "present" and any(
-            c is machine_config for c in _configs_of(group, manifests)
-        ):
-            must_load, vendor_id = needs(group)
-            driven = [
-                f"{vendor_id}:{id_}"
-                for id_ in group_cards(group, vendor_id)
-                if cards.with_device(vendor_id, id_)
-            ]
-            for harm in driver_conflicts(
-                host.blacklisted_modules, host.vfio_ids, must_load, driven
-            ):
-                yield Fault(f"it {harm} on group {name}", ("spec",))
+    if not (host.blacklisted_modules or host.vfio_ids):
+        return
+    for name, group in manifests.once(_groups_reached)[id(machine_config)].items():
+        must_load, vendor_id = needs(group)
+        driven = [
+            f"{vendor_id}:{id_}"
+            for id_ in group_cards(group, vendor_id)
+            if cards.with_device(vendor_id, id_)
+        ]
+        for harm in driver_conflicts(host.blacklisted_modules, host.vfio_ids, must_load, driven):
+            yield Fault(f"it {harm} on group {name}", ("spec",))
 
 
 def group_cards(group: GroupExpectation, vendor_id: str) -> list[str]:
@@ -107,10 +129,10 @@ def group_cards(group: GroupExpectation, vendor_id: str) -> list[str]:
 
 @checks(HOST_CONFLICT, kinds.MACHINE_CONFIG)
 def blacklists_what_must_load(obj: Obj, manifests: ManifestSet) -> Faults:
-    blacklisted = host_config(obj).blacklisted_modules
-    for together in ([obj], *manifests.merged_together) if blacklisted else ():
-        if any(config is obj for config in together):
-            for module in sorted(blacklisted & _loaded_at_boot(merge(together))):
+    host = host_config(obj)
+    if blacklisted := host.blacklisted_modules:
+        for loaded in (_loaded_at_boot(host), *manifests.once(_loaded_beside)[id(obj)]):
+            for module in sorted(blacklisted & loaded):
                 yield Fault(f"it blacklists {module}, which modules-load.d must load", ("spec",))
 
 

@@ -1,6 +1,6 @@
 """Pools, and which MachineConfigs reach them."""
 
-from itertools import dropwhile
+from collections import defaultdict
 
 from gitops.catalog import openshift, vendors
 from gitops.errors import did_you_mean
@@ -9,7 +9,7 @@ from gitops.kube.fields import Obj, dig, items, mapping, strings, text
 from gitops.kube.objects import labels_of, name_of
 from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
-from gitops.lint.overlap import label_selectors_overlap
+from gitops.lint.overlap import allowed_by_selector, label_selectors_overlap
 from gitops.lint.rules.shared import OVERLAP, REFUSED
 from gitops.stack.machine_configs import host_config, merge
 from gitops.stack.pools import read_pools
@@ -84,7 +84,9 @@ def unusable_selectors(obj: Obj, _: ManifestSet) -> Faults:
 
 @checks(OVERLAP, kinds.MACHINE_CONFIG_POOL)
 def two_custom_pools(pool: Obj, manifests: ManifestSet) -> Faults:
-    for other in manifests.before(pool, kinds.MACHINE_CONFIG_POOL):
+    for other in manifests.rivals(
+        pool, kinds.MACHINE_CONFIG_POOL, lambda o: allowed_by_selector(mapping(o, *_NODE_SELECTOR))
+    ):
         are_custom = {name_of(pool), name_of(other)}.isdisjoint(openshift.BUILT_IN_POOLS)
         selectors = (mapping(obj, *_NODE_SELECTOR) for obj in (pool, other))
         if are_custom and label_selectors_overlap(*selectors):
@@ -107,9 +109,22 @@ def no_pool_takes_it(config: Obj, manifests: ManifestSet) -> Faults:
         yield Fault(f"{message} ({hint})" if hint else message, ("metadata", "labels"))
 
 
+def _later_rivals(manifests: ManifestSet) -> dict[str, list[Obj]]:
+    """For each MachineConfig by name, those merged after it that set any of the same things."""
+    rivals: dict[str, list[Obj]] = defaultdict(list)
+    subjects = {name_of(c): host_config(c).subjects for c in manifests.stack.machine_configs}
+    for merged in manifests.merged_together:
+        setters: dict[str, list[int]] = defaultdict(list)
+        for index, config in reversed(list(enumerate(merged))):
+            later = {other for subject in subjects[name_of(config)] for other in setters[subject]}
+            rivals[name_of(config)] += (merged[other] for other in sorted(later))
+            for subject in subjects[name_of(config)]:
+                setters[subject].append(index)
+    return rivals
+
+
 @checks(OVERRIDDEN, kinds.MACHINE_CONFIG)
 def overridden(config: Obj, manifests: ManifestSet) -> Faults:
-    for merged in manifests.merged_together:
-        for later in list(dropwhile(lambda other: other is not config, merged))[1:]:
-            if lost := host_config(config).shortfalls(merge([config, later])):
-                yield Fault(f"{name_of(later)} overrides {', '.join(lost)}", ("spec",))
+    for later in manifests.once(_later_rivals)[name_of(config)]:
+        if lost := host_config(config).shortfalls(merge([config, later])):
+            yield Fault(f"{name_of(later)} overrides {', '.join(lost)}", ("spec",))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from gitops.catalog import nfd, rdma
 from gitops.catalog.vendors import GPU_VENDORS
-from gitops.kube.fields import Obj, items, mapping
+from gitops.kube.fields import Obj, mapping
 from gitops.plan.revision import Revision
 from gitops.stack.nfd import LabelRule, Worker, wanted_values
 
@@ -54,16 +54,10 @@ def _term(term: Obj, hardware: KnownHardware) -> bool | None:
     return _any(_all(_holds(e, i.get(key)) for key, e in expressions.items()) for i in instances)
 
 
-def _alternatives(rule: LabelRule) -> list[list[Obj]]:
-    common = items(rule.source, "matchFeatures")
-    options = [items(option, "matchFeatures") for option in items(rule.source, "matchAny")]
-    return [common + option for option in options or [[]]]
-
-
 def matches(rule: LabelRule, hardware: KnownHardware) -> bool | None:
     if hardware.matches and _is_as_wide(rule, hardware.matches):
         return True
-    return _any(_all(_term(term, hardware) for term in terms) for terms in _alternatives(rule))
+    return _any(_all(_term(term, hardware) for term in terms) for terms in rule.alternatives)
 
 
 def _is_as_wide(rule: LabelRule, other: LabelRule) -> bool:
@@ -82,13 +76,17 @@ def _is_as_wide(rule: LabelRule, other: LabelRule) -> bool:
         )
 
     return all(
-        any(all(any(follows(t, k) for k in known) for t in terms) for terms in _alternatives(rule))
-        for known in _alternatives(other)
+        any(all(any(follows(t, k) for k in known) for t in terms) for terms in rule.alternatives)
+        for known in other.alternatives
     )
 
 
+def _candidates(revision: Revision, hardware: KnownHardware) -> list[LabelRule]:
+    return revision.label_rules if hardware.matches else revision.rules_for(hardware.name)
+
+
 def certain_labels(revision: Revision, hardware: KnownHardware) -> dict[str, str]:
-    matching = (rule for rule in revision.label_rules if matches(rule, hardware))
+    matching = (rule for rule in _candidates(revision, hardware) if matches(rule, hardware))
     return {key: value for rule in matching for key, value in rule.labels.items()}
 
 
@@ -116,7 +114,7 @@ def labels_after(
 ) -> dict[str, str]:
     """A label that NFD may have given goes, unless NFD is sure to give it still."""
     old, new = (
-        [rule for rule in revision.label_rules if matches(rule, hardware) is not False]
+        [rule for rule in _candidates(revision, hardware) if matches(rule, hardware) is not False]
         for revision in (before, after)
     )
     nfd_stops = bool(before.workers) and not after.workers

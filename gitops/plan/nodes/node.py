@@ -61,12 +61,8 @@ def _group_of(node: PlannedNode, revision: Revision) -> str:
     """Groups that share a selector differ by card, so a node keeps the one that it stands for."""
     holding = [
         (group.selector is not None, name != node.group, not _is_labelled(node, group), name)
-        for name, group in revision.groups.items()
-        if (
-            group.holds({"metadata": {"name": node.name}})
-            if group.selector is None
-            else has_labels(group.selector, node.before)
-        )
+        for name, group in revision.groups_for(node.name).items()
+        if group.selector is None or has_labels(group.selector, node.before)
     ]
     return min(holding)[-1] if holding else ""
 

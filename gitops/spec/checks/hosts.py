@@ -13,12 +13,14 @@ from gitops.stack.kernel_arguments import undone, winner_over
 from gitops.stack.machine_configs import driver_conflicts
 
 
-def _pool(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFinding]:
+def _pool(
+    spec: Cluster, name: str, group: NodeGroup, own_pools: dict[str, str]
+) -> Iterator[SpecFinding]:
     if spec.openshift.is_all_masters and group.pool not in (None, openshift.MASTER_POOL):
         message = f"the nodes of a {spec.openshift.topology} cluster are always in pool master"
         yield SpecFinding(in_group(name, "pool"), message, "leave it out")
-    for other_name, other in spec.groups.items():
-        if hosts.has_own_pool(spec, other) and group.pool == hosts.pool_of(spec, other_name):
+    for other_name, pool in own_pools.items() if group.pool else ():
+        if group.pool == pool:
             message = f"is the own pool of group {other_name}, and selects only that group's nodes"
             yield SpecFinding(
                 in_group(name, "pool"), message, "leave it out, or name an existing one"
@@ -169,8 +171,10 @@ def _contradictions(spec: Cluster) -> Iterator[SpecFinding]:
 
 
 def check(spec: Cluster) -> Iterator[SpecFinding]:
+    owners = (name for name, group in spec.groups.items() if hosts.has_own_pool(spec, group))
+    own_pools = {name: hosts.pool_of(spec, name) for name in owners}
     for name, group in spec.groups.items():
-        yield from _pool(spec, name, group)
+        yield from _pool(spec, name, group, own_pools)
         yield from _settings(spec, name, group)
     # Adopted groups do not say which nodes, and so which pools, they share.
     if not spec.adopted:

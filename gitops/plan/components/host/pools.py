@@ -10,7 +10,7 @@ from gitops.plan.nodes.node import PlannedNode
 from gitops.plan.revision import Revision
 from gitops.stack.kubelet import pool_labels
 from gitops.stack.machine_configs import HostConfig, merge
-from gitops.stack.pools import Pool, pools_of, read_pools
+from gitops.stack.pools import Pool, by_node_selector, pools_of, read_pools
 
 
 def wave_of(obj: Obj) -> int:
@@ -34,6 +34,7 @@ class Pools:
     def __init__(self, change: Comparison, revision: Revision) -> None:
         self._manifests = [*change.foreign_pools, *revision.pool_manifests.values()]
         self.by_name = read_pools(self._manifests)
+        self._by_selector = by_node_selector(self.by_name.values())
         self._change, self._revision = change, revision
 
     def labels(self, pool: str) -> dict[str, str]:
@@ -47,7 +48,7 @@ class Pools:
         return {k: v for k, v in others.items() if k not in given} | labels_of(ours or {})
 
     def of(self, labels: dict[str, str]) -> list[Pool]:
-        return pools_of(labels, self.by_name.values())
+        return pools_of(labels, self._by_selector.candidates(labels))
 
     def setting(self, pool: str, name: str) -> object:
         values = (dig(m, "spec", name) for m in reversed(self._manifests) if name_of(m) == pool)

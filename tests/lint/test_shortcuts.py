@@ -1,0 +1,66 @@
+"""An index spares the rules pairs that cannot matter, and must hide none that can."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gitops.kube.label_index import LabelIndex
+from gitops.kube.selectors import required_values, selects
+from gitops.lint.overlap import Rivals, allowed_by_selector, label_selectors_overlap
+from gitops.stack.machine_configs import HostConfig
+
+KEYS, VALUES = st.sampled_from(["a", "b", "kubernetes.io/os"]), st.sampled_from(["", "1", "2"])
+LABELS = st.dictionaries(KEYS, VALUES)
+REQUIREMENTS = st.fixed_dictionaries(
+    {
+        "key": KEYS,
+        "operator": st.sampled_from(["In", "In", "NotIn", "Exists", "DoesNotExist"]),
+        "values": st.lists(VALUES, max_size=2),
+    }
+)
+SELECTORS = st.lists(
+    st.fixed_dictionaries(
+        {"matchLabels": LABELS, "matchExpressions": st.lists(REQUIREMENTS, max_size=2)}
+    ),
+    max_size=8,
+)
+ARGUMENTS = st.lists(
+    st.builds(
+        "{}={}".format,
+        st.sampled_from(["iommu", "intel_iommu", "amd-iommu", "pci", "console", "a-b", "a_b", ""]),
+        st.sampled_from(["on", "off", "pt", "nopt"]),
+    ),
+    min_size=1,
+    max_size=2,
+).map(tuple)
+
+
+@given(SELECTORS, LABELS)
+def test_the_index_keeps_every_selector_that_takes_the_labels(selectors, labels):
+    candidates = LabelIndex(selectors, required_values).candidates(labels)
+    assert [s for s in candidates if selects(s, labels)] == [
+        s for s in selectors if selects(s, labels)
+    ]
+
+
+@given(SELECTORS)
+def test_the_rivals_hold_every_earlier_selector_that_overlaps(selectors):
+    rivals = Rivals(selectors, allowed_by_selector)
+    for index, one in enumerate(selectors):
+        assert [s for s in rivals.before(index) if label_selectors_overlap(one, s)] == [
+            s for s in selectors[:index] if label_selectors_overlap(one, s)
+        ]
+
+
+def test_selectors_for_one_host_each_narrow_to_that_host():
+    hosts = [{"matchLabels": {"role": "gpu", "host": str(n % 50)}} for n in range(51)]
+    assert Rivals(hosts, allowed_by_selector).before(50) == [hosts[0]]
+    index = LabelIndex(hosts, required_values)
+    assert index.candidates({"role": "gpu", "host": "7"}) == [hosts[7]]
+
+
+@settings(max_examples=200)
+@given(ARGUMENTS, ARGUMENTS)
+def test_arguments_that_override_others_share_a_subject_with_them(ours, theirs):
+    one, other = HostConfig(kernel_arguments=ours), HostConfig(kernel_arguments=theirs)
+    is_overridden = bool(one.shortfalls(HostConfig(kernel_arguments=ours + theirs)))
+    assert not is_overridden or one.subjects & other.subjects
