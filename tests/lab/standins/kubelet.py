@@ -16,6 +16,9 @@ RESTARTS = 12
 
 
 def step(cluster):
+    # A pod that a real controller makes meanwhile waits for the next step. Otherwise two turns of a
+    # rollout can fall into one step, and count as two nodes at once.
+    known = {pod["metadata"]["uid"] for pod in cluster.all("Pod")}
     for node in cluster.nodes():
         machine = cluster.machines[name(node)]
         if not machine.is_up:
@@ -30,7 +33,8 @@ def step(cluster):
                 cluster.delete(pod, force=True)
         runs = []
         for pod in cluster.pods(machine.name):
-            if dig(pod, "status.phase") not in ("Succeeded", "Failed"):
+            has_ended = dig(pod, "status.phase") in ("Succeeded", "Failed")
+            if pod["metadata"]["uid"] in known and not has_ended:
                 runs += _run_pod(cluster, machine, node, pod)
         machine.boot.pod_modules = {module for run in runs for module in run.modules}
         machine.boot.resources = {key: n for run in runs for key, n in run.resources.items()}
