@@ -19,8 +19,9 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, mapping, text
 from gitops.kube.objects import namespace_of, owner_of
 from gitops.kube.quoting import some
+from gitops.kube.selectors import describe
 from gitops.kube.snapshot import UnreadError
-from gitops.stack.charts import is_labelled, nfd_workers, selector
+from gitops.stack.charts import is_labelled, nfd_workers
 from gitops.stack.needs import nfd_namespace
 
 _UPSTREAM_GROUP_FROM = (4, 19)
@@ -95,7 +96,7 @@ def missing_worker(context: Context, node: JudgedNode) -> LinkResult | None:
         return None
     # Where pods were not read, no worker is known to be missing.
     with suppress(UnreadError):
-        by_label = selector(charts.NFD) if context.once(chart_workers) else ""
+        by_label = describe(charts.NFD) if context.once(chart_workers) else ""
         context.snapshot.require(kinds.POD, namespace, by_label)
         message = f"the NFD worker is {'down' if worker else 'missing'}"
         return found(reasons.DISCOVERY_DOWN, message, namespace=namespace)

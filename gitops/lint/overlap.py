@@ -10,7 +10,7 @@ from gitops.kube.label_index import Required
 from gitops.kube.selectors import Labels
 
 # Every node that runs a workload has these.
-_EVERYWHERE = (openshift.NODE_ROLE_PREFIX + openshift.WORKER_POOL, "kubernetes.io/os")
+_EVERYWHERE = (openshift.WORKER_LABEL, "kubernetes.io/os")
 _Allowed = dict[str, set[str]]
 
 

@@ -16,7 +16,7 @@ from gitops.spec.origins import entry_identity
 
 def _operator_config(spec: Cluster) -> Obj:
     waits = sriov_waits_for_doca(spec)
-    worker = openshift.NODE_ROLE_PREFIX + openshift.WORKER_POOL
+    worker = openshift.WORKER_LABEL
     return given(
         enableInjector=True,
         enableOperatorWebhook=True,

@@ -11,10 +11,6 @@ from gitops.kube.selectors import Labels, has_labels
 from gitops.stack.desired import Desired
 
 
-def selector(labels: Labels) -> str:
-    return ",".join(f"{key}={value}" for key, value in labels.items())
-
-
 def is_labelled(obj: Obj, wanted: Labels) -> bool:
     """An object whose labels cannot be read is no chart's."""
     labels = dig(obj, "metadata", "labels")

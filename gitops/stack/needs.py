@@ -11,8 +11,9 @@ from gitops.kube import kinds
 from gitops.kube.kinds import Kind
 from gitops.kube.needs import Need
 from gitops.kube.objects import kind_of, namespace_of
+from gitops.kube.selectors import describe
 from gitops.stack import dra
-from gitops.stack.charts import nfd_workers, selector
+from gitops.stack.charts import nfd_workers
 from gitops.stack.cluster_id import ID_NAMESPACE
 from gitops.stack.components import Stack
 from gitops.stack.desired import Desired
@@ -71,19 +72,19 @@ def _of_charts(stack: Stack) -> Iterator[Listing]:
     """A chart goes into any namespace. Where Git does not say which, its labels must find it."""
     for operator in stack.operators:
         if operator in charts.DEPLOYMENTS and not stack.deployments[operator]:
-            yield Listing(kinds.DEPLOYMENT, "", selector(charts.DEPLOYMENTS[operator]))
+            yield Listing(kinds.DEPLOYMENT, "", describe(charts.DEPLOYMENTS[operator]))
     if stack.operators or stack.desired.expectations.node_groups:
         workers = nfd_workers(stack.desired.of(kinds.DAEMON_SET))
         for home in set(map(namespace_of, workers)) or {stack.namespace_of(operators.NFD)}:
-            yield Listing(kinds.DAEMON_SET, home, selector(charts.NFD))
-            yield Listing(kinds.POD, home, selector(charts.NFD))
+            yield Listing(kinds.DAEMON_SET, home, describe(charts.NFD))
+            yield Listing(kinds.POD, home, describe(charts.NFD))
             yield Listing(kinds.UPSTREAM_NODE_FEATURE, home)
 
 
 def _chart_explanations(stack: Stack) -> Iterator[Listing]:
     yield Listing(kinds.NAMESPACE, field_selector=named(ID_NAMESPACE))
     for operator in (operator for operator in stack.operators if operator in charts.DEPLOYMENTS):
-        labels = selector(charts.DEPLOYMENTS[operator])
+        labels = describe(charts.DEPLOYMENTS[operator])
         yield Listing(kinds.POD, stack.namespace_of(operator), labels)
 
 

@@ -24,7 +24,7 @@ from gitops.kube.objects import key_of
 from gitops.kube.paths import dotted_path
 from gitops.kube.quoting import some
 from gitops.kube.selectors import describe, describe_taint, untolerated
-from gitops.stack.charts import is_worker_config, selector
+from gitops.stack.charts import is_worker_config
 from gitops.stack.nfd import (
     OPERAND_IMAGE,
     LabelRule,
@@ -189,7 +189,7 @@ def not_started(case: Case) -> Diagnosis | None:
     if is_labelled or not _waits_for_nfd(case) or case.snapshot.all(kinds.NODE_FEATURE_DISCOVERY):
         return None
     if case.context.is_plain:
-        case.snapshot.require(kinds.DAEMON_SET, "", selector(charts.NFD))
+        case.snapshot.require(kinds.DAEMON_SET, "", describe(charts.NFD))
         missing = Diagnosis(
             "no NFD worker runs in the cluster",
             "Install NFD, or turn it on in the operator's chart",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gitops.catalog import marks, nfd, openshift, rdma
 from gitops.catalog.vendors import GPU_VENDORS
-from gitops.kube.fields import items, mapping
+from gitops.kube.fields import mapping
 from gitops.kube.objects import Key, key_of
 from gitops.kube.selectors import lacking
 from gitops.plan.nodes.node import PlannedNode
@@ -13,7 +13,7 @@ from gitops.stack.nfd import wanted_values
 
 # Any worker may hold a ConnectX card, so the worse case is that each does.
 ANY_WORKER = {
-    openshift.NODE_ROLE_PREFIX + openshift.WORKER_POOL: "",
+    openshift.WORKER_LABEL: "",
     rdma.NFD_LABEL: "true",
     rdma.DRIVER_WAIT_LABEL: "false",
 }
@@ -39,8 +39,8 @@ def edited_profiles(before: Revision, after: Revision) -> list[Labels]:
 
 def rule_names(revision: Revision) -> Iterator[str]:
     for rule in revision.label_rules:
-        for matcher in (rule.source, *items(rule.source, "matchAny")):
-            for term in items(matcher, "matchFeatures"):
+        for terms in rule.alternatives:
+            for term in terms:
                 yield from wanted_values(mapping(term, "matchExpressions").get("nodename"))
 
 

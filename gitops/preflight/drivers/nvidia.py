@@ -59,7 +59,7 @@ def check(upgrade: Upgrade) -> None:
     own += [
         policy.vgpu_manager
         for policy in policies
-        if {"sandboxWorkloads", "vgpuManager"} <= policy.enabled and not policy.uses_driver_objects
+        if policy.enables_vgpu_manager and not policy.uses_driver_objects
     ]
     # NVIDIADrivers may stand in other manifests than their ClusterPolicy.
     separate = [driver for driver in stack.of(GpuDriver) if driver.loads(stack) or not policies]

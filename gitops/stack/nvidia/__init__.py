@@ -160,6 +160,15 @@ class ClusterPolicy(Placement):
             return self.driver
         return next(iter(drivers_for(labels, stack.of(GpuDriver))), None)
 
+    @property
+    def enables_vgpu_manager(self) -> bool:
+        return {"sandboxWorkloads", "vgpuManager"} <= self.enabled
+
+    @property
+    def keeps_old_pods(self) -> bool:
+        """Whether an operand's pod stays until somebody deletes it."""
+        return text(self.manifest, "spec", "daemonsets", "updateStrategy") == "OnDelete"
+
     def wants_vgpu_manager(self, labels: Labels) -> bool:
         """With NVIDIADrivers, the operator runs none of its own, whatever `vgpuManager` says."""
         is_on = self.uses_driver_objects or "vgpuManager" in self.enabled
@@ -213,12 +222,11 @@ class ClusterPolicy(Placement):
         # An edit of any of these may reach the nodes of a workload that is not the default.
         settings = [self.manifest, desired.subscription(operators.NVIDIA_GPU)]
         settings += [desired.get(kinds.CONFIG_MAP, name) for name in self.config_maps()]
-        is_sandboxed = "sandboxWorkloads" in self.enabled
-        binds = is_sandboxed and "vfioManager" in self.enabled
+        binds = {"sandboxWorkloads", "vfioManager"} <= self.enabled
         yield for_vms, (self.workload(for_vms), settings if binds else None)
         # Sample policies turn the device manager on, so alone it tells of no node.
         has_types = self.makes_vgpus(for_vgpus) and bool(vgpus.config_map or vgpus.stock_type)
-        if has_types or (is_sandboxed and "vgpuManager" in self.enabled):
+        if has_types or self.enables_vgpu_manager:
             yield for_vgpus, settings
         if pods is for_pods and self.enabled & {"driver", "devicePlugin"}:
             yield for_pods, settings

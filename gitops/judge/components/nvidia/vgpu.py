@@ -49,8 +49,7 @@ def _pod_driver(context: Context, policy: ClusterPolicy, manager: GpuDriver) -> 
     if policy.uses_driver_objects:
         container, rolls = nvidia.DRIVER_CONTAINER, False
     else:
-        container = nvidia.VGPU_MANAGER_CONTAINER
-        rolls = text(policy.manifest, "spec", "daemonsets", "updateStrategy") != "OnDelete"
+        container, rolls = nvidia.VGPU_MANAGER_CONTAINER, not policy.keeps_old_pods
     hidden = (f"{path}.kernelModuleConfig", f"{path}.env")
     visible = (f"{path}.{key}" for key in ("repository", "image", "version"))
     mounted = (manager.parameters,) if manager.parameters else ()

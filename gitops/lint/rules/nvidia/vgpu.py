@@ -17,10 +17,6 @@ _MANAGER = ("spec", "vgpuManager")
 _TYPES = ("spec", "vgpuDeviceManager")
 
 
-def _runs_manager(policy: ClusterPolicy) -> bool:
-    return {"sandboxWorkloads", "vgpuManager"} <= policy.enabled
-
-
 @checks(REFUSED, kinds.CLUSTER_POLICY, shows_as=symptoms.REFUSED | symptoms.IGNORED)
 def manager_without_image(obj: Obj, manifests: ManifestSet) -> Faults:
     policy = read_cluster_policy(obj)
@@ -28,7 +24,7 @@ def manager_without_image(obj: Obj, manifests: ManifestSet) -> Faults:
     subscription = manifests.desired.subscription(operators.NVIDIA_GPU)
     variables = {text(each, "name") for each in items(subscription, "spec", "config", "env")}
     is_known = is_named or "VGPU_MANAGER_IMAGE" in variables
-    if _runs_manager(policy) and not (policy.uses_driver_objects or is_known):
+    if policy.enables_vgpu_manager and not (policy.uses_driver_objects or is_known):
         message = "vgpuManager names no image, and NVIDIA publishes none"
         yield Fault(message, _MANAGER, "Build one, and set repository, image and version")
 
@@ -37,7 +33,7 @@ def manager_without_image(obj: Obj, manifests: ManifestSet) -> Faults:
 def os_in_the_tag(obj: Obj, _: ManifestSet) -> Faults:
     policy = read_cluster_policy(obj) if obj["kind"] == kinds.CLUSTER_POLICY.name else None
     manager = policy.vgpu_manager if policy else read_driver(obj)
-    runs = _runs_manager(policy) if policy else manager.is_vgpu_manager
+    runs = policy.enables_vgpu_manager if policy else manager.is_vgpu_manager
     if runs and (mistake := doubled_os_tag(manager.image.version)):
         yield Fault(f"the vGPU manager: {mistake}", (*manager.path, "version"), "Leave the OS out")
 
@@ -46,7 +42,7 @@ def os_in_the_tag(obj: Obj, _: ManifestSet) -> Faults:
 def manager_beside_driver_objects(obj: Obj, manifests: ManifestSet) -> Faults:
     policy, drivers = read_cluster_policy(obj), manifests.stack.of(GpuDriver)
     is_replaced = any(driver.is_vgpu_manager for driver in drivers)
-    if _runs_manager(policy) and policy.uses_driver_objects and drivers and not is_replaced:
+    if policy.enables_vgpu_manager and policy.uses_driver_objects and drivers and not is_replaced:
         fix = f"Add an NVIDIADriver with driverType: {nvidia.VGPU_DRIVER_TYPE}"
         yield Fault("vgpuManager is ignored under driver.useNvidiaDriverCRD", _MANAGER, fix)
 

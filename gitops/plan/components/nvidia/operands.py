@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gitops.catalog import nvidia, operators
 from gitops.drift.changes import Change
-from gitops.kube.fields import flag, mapping, text
+from gitops.kube.fields import flag, mapping
 from gitops.kube.objects import key_of
 from gitops.plan import olm, rollouts
 from gitops.plan.comparison import Comparison
@@ -56,10 +56,6 @@ def restart_of(setup: NodeSetup, cause: str) -> Impact:
     return rollouts.operand_pods(cause, strategy, rolling)
 
 
-def _is_held(setup: NodeSetup) -> bool:
-    return text(setup.policy.manifest, "spec", "daemonsets", "updateStrategy") == "OnDelete"
-
-
 def restarts(
     change: Comparison,
     old: NodeSetup,
@@ -71,7 +67,7 @@ def restarts(
     edits = list(filter(only, _edits(change, old, new, *operands)))
     if edits := edits + change.edits.with_effect(manifest, FieldEffect.DRIVER_POD, "daemonsets"):
         yield restart_of(new, in_words(key_of(manifest), edits))
-    elif _is_held(old) and not _is_held(new):
+    elif old.policy.keeps_old_pods and not new.policy.keeps_old_pods:
         cause = f"{key_of(manifest)}: rolling updates begin, and replace any older pod"
         yield replace(restart_of(new, cause), may=True)
     if upgrade := olm.upgrade_of(change, operators.NVIDIA_GPU):

@@ -16,7 +16,7 @@ from gitops.stack.sriov import SriovPolicy, read_sriov_policy
 from gitops.stack.sriov_pools import pool_configs_of, rdma_mode
 
 _SELECTOR = "configDaemonNodeSelector"
-_WORKERS = {openshift.NODE_ROLE_PREFIX + openshift.WORKER_POOL: ""}
+_WORKERS = {openshift.WORKER_LABEL: ""}
 
 
 @dataclass(frozen=True)
