@@ -1,7 +1,7 @@
 """The objects of one cluster, or of a part of one, as the rules see them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar, cast
@@ -20,7 +20,7 @@ from gitops.kube.selectors import Labels
 from gitops.kube.yaml.reader import FieldPath
 from gitops.lint import hardware
 from gitops.lint.findings import Rule
-from gitops.lint.overlap import Rivals
+from gitops.lint.overlap import Rivals, allowed_by_labels, allowed_by_selector
 from gitops.stack.components import Placement
 from gitops.stack.desired import Desired
 from gitops.stack.embedded import embedded, require_json
@@ -42,9 +42,7 @@ class ManifestSet:
 
     def __init__(self, objects: Iterable[Obj], releases: Mapping[str, Version]) -> None:
         self._releases = releases
-        self._ordered: dict[Kind, dict[int, int]] = {}
-        self._rivals: dict[Kind, Rivals] = {}
-        self._worked_out: dict[object, object] = {}
+        self._answers: dict[Hashable, object] = {}
         self.by_key = {key_of(obj): obj for obj in objects}
         self.unreadable: dict[Key, str] = {}
         self.label_rules: list[LabelRule] = []
@@ -86,11 +84,12 @@ class ManifestSet:
     def taken_by_pool(self) -> dict[str, list[Obj]]:
         return taken_by_each(self.pools.values(), self.stack.machine_configs)
 
-    def once(self, work_out: "Callable[[ManifestSet], _R]") -> _R:
-        """For what a rule needs at each object, and is the same at all of them."""
-        if work_out not in self._worked_out:
-            self._worked_out[work_out] = work_out(self)
-        return cast(_R, self._worked_out[work_out])
+    def once(self, question: Callable[..., _R], *arguments: Hashable) -> _R:
+        """`question(self, *arguments)`, worked out for the first object that asks."""
+        key = (question, *arguments)
+        if key not in self._answers:
+            self._answers[key] = question(self, *arguments)
+        return cast(_R, self._answers[key])
 
     @cached_property
     def merged_together(self) -> list[list[Obj]]:
@@ -125,18 +124,11 @@ class ManifestSet:
 
     def before(self, obj: Obj, kind: Kind) -> list[Obj]:
         """The objects of a kind that sort ahead of this one. A pair is reported at its second."""
-        return self.desired.of(kind)[: self._places(kind).get(id(obj), 0)]
+        return self.desired.of(kind)[: self.once(_places, kind).get(id(obj), 0)]
 
-    def rivals(self, obj: Obj, kind: Kind, required: Callable[[Obj], Required]) -> list[Obj]:
+    def rivals(self, obj: Obj, kind: Kind) -> list[Obj]:
         """Those of `before` whose selector does not plainly keep them off this one's nodes."""
-        if kind not in self._rivals:
-            self._rivals[kind] = Rivals(self.desired.of(kind), required)
-        return self._rivals[kind].before(self._places(kind).get(id(obj), 0))
-
-    def _places(self, kind: Kind) -> dict[int, int]:
-        if kind not in self._ordered:
-            self._ordered[kind] = {id(obj): i for i, obj in enumerate(self.desired.of(kind))}
-        return self._ordered[kind]
+        return self.once(_rivals, kind).before(self.once(_places, kind).get(id(obj), 0))
 
     @cached_property
     def _placements(self) -> dict[Key, Placement]:
@@ -145,6 +137,20 @@ class ManifestSet:
     def placement(self, obj: Obj) -> Placement | None:
         """What an object puts on nodes. None if it puts nothing there, or was set aside."""
         return self._placements.get(key_of(obj))
+
+
+def _places(manifests: ManifestSet, kind: Kind) -> dict[int, int]:
+    return {id(obj): index for index, obj in enumerate(manifests.desired.of(kind))}
+
+
+def _rivals(manifests: ManifestSet, kind: Kind) -> Rivals:
+    def allowed(obj: Obj) -> Required:
+        if placement := manifests.placement(obj):
+            return allowed_by_labels(placement.selector)
+        is_pool = kind == kinds.MACHINE_CONFIG_POOL
+        return allowed_by_selector(mapping(obj, "spec", "nodeSelector")) if is_pool else {}
+
+    return Rivals(manifests.desired.of(kind), allowed)
 
 
 class Fault(NamedTuple):

@@ -4,11 +4,10 @@ from gitops.catalog import channels, kubevirt, operators, rdma, sriov
 from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, mapping, number, strings, text
-from gitops.kube.label_index import Required
 from gitops.kube.objects import Key, key_of, kind_of, name_of, namespace_of
 from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
-from gitops.lint.overlap import allowed_by_labels, overlaps
+from gitops.lint.overlap import overlaps
 from gitops.lint.rules.shared import OVERLAP, REFUSED, UNSUPPORTED
 from gitops.stack.components import Scope
 from gitops.stack.desired import operator_of
@@ -169,11 +168,7 @@ def two_for_one_node(obj: Obj, manifests: ManifestSet) -> Faults:
     placement = manifests.placement(obj)
     if not (placement and placement.scope is Scope.ONE_A_NODE):
         return
-
-    def allowed(other: Obj) -> Required:
-        return allowed_by_labels(found.selector) if (found := manifests.placement(other)) else {}
-
-    for other in map(manifests.placement, manifests.rivals(obj, kind_of(obj), allowed)):
+    for other in map(manifests.placement, manifests.rivals(obj, kind_of(obj))):
         if other and overlaps(placement.selector, other.selector):
             message = (
                 f"{obj['kind']} {name_of(other.manifest)} takes the same nodes, and only one may"

@@ -9,7 +9,7 @@ from gitops.kube.fields import Obj, dig, items, mapping, strings, text
 from gitops.kube.objects import labels_of, name_of
 from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
-from gitops.lint.overlap import allowed_by_selector, label_selectors_overlap
+from gitops.lint.overlap import label_selectors_overlap
 from gitops.lint.rules.shared import OVERLAP, REFUSED
 from gitops.stack.machine_configs import host_config, merge
 from gitops.stack.pools import read_pools
@@ -84,9 +84,7 @@ def unusable_selectors(obj: Obj, _: ManifestSet) -> Faults:
 
 @checks(OVERLAP, kinds.MACHINE_CONFIG_POOL)
 def two_custom_pools(pool: Obj, manifests: ManifestSet) -> Faults:
-    for other in manifests.rivals(
-        pool, kinds.MACHINE_CONFIG_POOL, lambda o: allowed_by_selector(mapping(o, *_NODE_SELECTOR))
-    ):
+    for other in manifests.rivals(pool, kinds.MACHINE_CONFIG_POOL):
         are_custom = {name_of(pool), name_of(other)}.isdisjoint(openshift.BUILT_IN_POOLS)
         selectors = (mapping(obj, *_NODE_SELECTOR) for obj in (pool, other))
         if are_custom and label_selectors_overlap(*selectors):

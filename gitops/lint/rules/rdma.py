@@ -9,7 +9,7 @@ from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, flag, items, mapping, strings, text
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
-from gitops.lint.overlap import allowed_by_labels, overlaps
+from gitops.lint.overlap import overlaps
 from gitops.lint.rules.shared import (
     BAD_VERSION,
     IGNORED_FIELD,
@@ -151,10 +151,7 @@ def many_vfs_of_any_vendor(obj: Obj, _: ManifestSet) -> Faults:
 )
 def shared_vfs(obj: Obj, manifests: ManifestSet) -> Faults:
     policy, place = read_sriov_policy(obj), ("spec", "nicSelector")
-    rivals = manifests.rivals(
-        obj, kinds.SRIOV_NODE_POLICY, lambda o: allowed_by_labels(read_sriov_policy(o).selector)
-    )
-    for other in map(read_sriov_policy, rivals):
+    for other in map(read_sriov_policy, manifests.rivals(obj, kinds.SRIOV_NODE_POLICY)):
         if not overlaps(policy.selector, other.selector):
             continue
         shared = sorted(dict(policy.ranges()).keys() & dict(other.ranges()).keys())

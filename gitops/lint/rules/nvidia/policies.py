@@ -8,7 +8,7 @@ from gitops.kube.objects import name_of
 from gitops.kube.quoting import some
 from gitops.lint.findings import error
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
-from gitops.lint.overlap import allowed_by_labels, overlaps
+from gitops.lint.overlap import overlaps
 from gitops.lint.rules.references import MISSING
 from gitops.lint.rules.shared import (
     HELD_UPGRADE,
@@ -179,10 +179,7 @@ def driver_objects_are_off(_: Obj, manifests: ManifestSet) -> Faults:
 @checks(OVERLAP, kinds.NVIDIA_DRIVER, shows_as=symptoms.CONFLICT)
 def two_drivers(obj: Obj, manifests: ManifestSet) -> Faults:
     driver = read_driver(obj)
-    rivals = manifests.rivals(
-        obj, kinds.NVIDIA_DRIVER, lambda other: allowed_by_labels(read_driver(other).selector)
-    )
-    for other in map(read_driver, rivals):
+    for other in map(read_driver, manifests.rivals(obj, kinds.NVIDIA_DRIVER)):
         if driver.is_fallback == other.is_fallback and overlaps(driver.selector, other.selector):
             message = f"NVIDIADriver {name_of(other.manifest)} takes the same nodes, so both fail"
             yield Fault(message, ("spec", "nodeSelector"))
