@@ -11,13 +11,14 @@ from gitops.judge.context import Context
 from gitops.judge.inventory import inventory
 from gitops.judge.kubectl import for_kubectl
 from gitops.judge.members import judge_nodes
+from gitops.judge.memory import Memory
 from gitops.judge.versions import warn_of_versions
 from gitops.kube.snapshot import Snapshot
 from gitops.stack.cluster_id import cluster_id
 from gitops.stack.desired import Desired
 from gitops.stack.mistakes import Linter
 
-__all__ = ["Judgement", "judge"]
+__all__ = ["Judgement", "Memory", "judge"]
 
 
 class Judgement(NamedTuple):
@@ -27,11 +28,18 @@ class Judgement(NamedTuple):
 
 
 def judge(
-    desired: Desired, snapshot: Snapshot, now: datetime, linter: Linter = lambda _: ()
+    desired: Desired,
+    snapshot: Snapshot,
+    now: datetime,
+    linter: Linter = lambda _: (),
+    memory: Memory | None = None,
 ) -> Judgement:
-    """A broken link cites what `linter` finds, if that can be its cause."""
+    """A broken link cites what `linter` finds, if that can be its cause.
+
+    With the `memory` of earlier passes, only nodes whose evidence has changed are judged again.
+    """
     drift = find_drift(desired, snapshot)
-    context = Context(desired, snapshot, now, drift, linter)
+    context = Context(desired, snapshot, now, drift, linter, memory)
     nodes = judge_nodes(context)
     checks = cluster_checks(context, nodes)
     note_unjudged(context)

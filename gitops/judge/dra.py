@@ -44,7 +44,7 @@ def _slices_by_node(context: Context) -> dict[tuple[str, str], list[Obj]]:
 
 
 def pools_on(context: Context, node: str, driver: str) -> list[Pool]:
-    return dra.pools_of(context.once(_slices_by_node).get((node, driver), ()))
+    return dra.pools_of(context.entry((node, driver), _slices_by_node) or ())
 
 
 def devices_on(context: Context, node: str, driver: str) -> list[Device]:

@@ -6,7 +6,7 @@ nothing wrong with them has proved less than it says. The chain then asks what i
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from gitops.kube.fields import Obj
 from gitops.kube.kinds import POD, Kind
@@ -14,6 +14,34 @@ from gitops.kube.needs import Need
 from gitops.kube.snapshot import Coverage, Snapshot, UnreadError
 
 _T = TypeVar("_T")
+Gaps = list[UnreadError]
+
+
+class Observed(Snapshot):
+    """A snapshot that hands each lookup of objects to `look`.
+
+    It holds no objects of its own, so a lookup that it does not know of fails.
+    """
+
+    def __init__(self, snapshot: Snapshot, look: Callable[..., Any]) -> None:
+        self._coverage, self._look = snapshot._coverage, look
+
+    def peek(self, kind: Kind, name: str, namespace: str = "") -> Obj | None:
+        found: Obj | None = self._look(Snapshot.peek, kind, name, namespace)
+        return found
+
+    def known(self, kind: Kind, namespace: str = "") -> list[Obj]:
+        return self._listed(Snapshot.known, kind, namespace)
+
+    def owned(self, kind: Kind, owner_uid: str) -> list[Obj]:
+        return self._listed(Snapshot.owned, kind, owner_uid)
+
+    def pods_on(self, node: str) -> list[Obj]:
+        return self._listed(Snapshot.pods_on, node)
+
+    def _listed(self, *lookup: object) -> list[Obj]:
+        found: list[Obj] = self._look(*lookup)
+        return found
 
 
 class Evidence:
@@ -22,24 +50,25 @@ class Evidence:
         self.serves, self.require = snapshot.serves, snapshot.require
         self.get, self.all, self.owned = snapshot.get, snapshot.all, snapshot.owned
         #: The unread lists that were looked into, in order.
-        self.missed: list[UnreadError] = []
+        self.missed: Gaps = []
         self._unread: dict[tuple[str, str], list[UnreadError]] = defaultdict(list)
         for need in (need for need in needs if not need.only_explains):
             try:
                 snapshot.require(need.kind, need.namespace, Coverage.of(need).selector)
             except UnreadError as error:
-                self._unread[need.kind.group, need.kind.name].append(error)
+                # With its traceback, an answer that is kept would keep this snapshot too.
+                self._unread[need.kind.group, need.kind.name].append(error.with_traceback(None))
 
     def _look(self, kind: Kind, namespace: str) -> None:
         for error in self._unread.get((kind.group, kind.name), ()):
             if not namespace or error.namespace in ("", namespace):
                 self.missed.append(error)
 
-    def apart(self, work: Callable[[], _T]) -> tuple[_T, list[UnreadError]]:
+    def apart(self, work: Callable[..., _T], *arguments: object) -> tuple[_T, Gaps]:
         """The result of some work, and the unread lists that it looked into."""
         outer, self.missed = self.missed, []
         try:
-            return work(), self.missed
+            return work(*arguments), self.missed
         finally:
             self.missed = outer
 

@@ -15,7 +15,7 @@ from gitops.judge.node_chains import check_node
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.results import LinkResult, conclude, found, inconclusive
 from gitops.kube import kinds
-from gitops.kube.fields import MalformedError, Obj
+from gitops.kube.fields import MalformedError
 from gitops.kube.objects import name_of
 
 
@@ -23,8 +23,8 @@ def _verdict(name: str, group: str, checks: list[Check]) -> NodeVerdict:
     return NodeVerdict(name=name, group=group, state=worst(c.state for c in checks), checks=checks)
 
 
-def _judge_live(context: Context, obj: Obj) -> NodeVerdict | None:
-    name, groups = name_of(obj), context.expectations.node_groups
+def _judge_live(context: Context, name: str) -> NodeVerdict | None:
+    obj, groups = context.snapshot.get(kinds.NODE, name) or {}, context.expectations.node_groups
     try:
         holding = [key for key in sorted(groups) if groups[key].holds(obj)]
     except MalformedError as error:
@@ -84,7 +84,7 @@ def _excuse(context: Context, verdict: NodeVerdict, ready: Counter[str]) -> Excu
         context.expectations.maintenance.get(verdict.name),
         context.expectations.node_groups.get(verdict.group),
     )
-    if entry and context.now < entry.until:
+    if entry and not context.has_come(entry.until):
         return Excuse(reason=common.MAINTENANCE.code, message=entry.reason, until=entry.until)
     if (
         verdict.state is State.READY
@@ -95,14 +95,14 @@ def _excuse(context: Context, verdict: NodeVerdict, ready: Counter[str]) -> Excu
         return None
     with suppress(MalformedError, OverflowError):
         excuse = _scaling(context, verdict) if ready[verdict.group] >= group.min_nodes else None
-        if excuse and excuse.until and context.now < excuse.until:
+        if excuse and excuse.until and not context.has_come(excuse.until):
             return excuse
     return None
 
 
 def judge_nodes(context: Context) -> list[NodeVerdict]:
     verdicts = _judge_missing(context)
-    live = (_judge_live(context, obj) for obj in context.snapshot.known(kinds.NODE))
+    live = (context.once(_judge_live, name_of(obj)) for obj in context.snapshot.known(kinds.NODE))
     verdicts |= {verdict.name: verdict for verdict in live if verdict}
     ready = Counter(v.group for v in verdicts.values() if v.state is State.READY)
     return [

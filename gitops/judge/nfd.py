@@ -129,15 +129,21 @@ def _read_features(context: Context, node: JudgedNode) -> Features:
         is_from_another_boot = stopped and node.since and stopped <= node.since
         last = _features_in(reported) if reported and not is_from_another_boot else Features()
         return replace(last, is_current=False)
-    # Like machines share one report in memory, and the snapshot keeps it alive.
-    known = context.once(_features_by_identity)
-    if id(reported) not in known:
-        known[id(reported)] = _features_in(reported)
-    return known[id(reported)]
+    return context.once(_features_of_all_like, _SameObject(reported))
 
 
-def _features_by_identity(_: Context) -> dict[int, Features]:
-    return {}
+@dataclass(frozen=True)
+class _SameObject:
+    """Like machines share one report in memory, which its identity finds at no cost."""
+
+    obj: Obj
+
+    def __hash__(self) -> int:
+        return id(self.obj)
+
+
+def _features_of_all_like(_: Context, report: _SameObject) -> Features:
+    return _features_in(report.obj)
 
 
 def _features_in(reported: Obj) -> Features:

@@ -94,5 +94,5 @@ def onset(context: Context, finding: LinkResult, node: str) -> datetime | None:
         began = finding.began or _of_node(context, finding, node) or _of_pod(context, finding)
         began = began or _of_wait(context, finding, node)
         # A time still to come is a deadline, or a wrong clock.
-        return began if began and began <= context.now else None
+        return began if began and context.has_come(began) else None
     return None

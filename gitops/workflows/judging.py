@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 
-from gitops.judge import Judgement, judge
+from gitops.judge import Judgement, Memory, judge
 from gitops.kube.snapshot import Snapshot
 from gitops.stack.desired import Desired
 from gitops.stack.mistakes import Mistake
@@ -19,5 +19,7 @@ def _lint(desired: Desired) -> Sequence[Mistake]:
     return mistakes(desired.objects)
 
 
-def judge_with_lint(desired: Desired, snapshot: Snapshot, now: datetime) -> Judgement:
-    return judge(desired, snapshot, now, _lint)
+def judge_with_lint(
+    desired: Desired, snapshot: Snapshot, now: datetime, memory: Memory | None = None
+) -> Judgement:
+    return judge(desired, snapshot, now, _lint, memory)

@@ -169,7 +169,7 @@ class Case:
         place = kinds.POD.name, name_of(self.pod)
         return [
             event
-            for event in self.context.once(warnings_by_object).get(place, ())
+            for event in self.context.entry(place, warnings_by_object) or ()
             if namespace_of(event) == namespace_of(self.pod)
             and text(event, "involvedObject", "uid") in ("", uid_of(self.pod))
             and not _is_past(text(event, "reason"), self.pod)

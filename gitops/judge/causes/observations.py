@@ -97,7 +97,7 @@ def _failing_neighbours(case: Case) -> Iterator[str]:
     if not (case.pod and POD_FAILS.fits(case.link, case.finding.reason)):
         return
     pods = case.snapshot.pods_on(case.node.name)
-    others = (p for p in pods if namespace_of(p) == namespace_of(case.pod) and p is not case.pod)
+    others = (p for p in pods if namespace_of(p) == namespace_of(case.pod) and p != case.pod)
     # Behind a pod that fails by itself, other operands only follow. A test pod may say why.
     telling = (p for p in others if not case.failing or owner_of(p).get("kind") != "DaemonSet")
     if said := next(filter(None, map(trouble, telling)), ""):
@@ -119,7 +119,7 @@ def _operators_words(case: Case) -> Iterator[str]:
         yield f'{key_of(case.owner)} says "{quotable(text(first, "message"))}"'
     for obj in filter(None, (live, case.subject.daemon_set)):
         key = key_of(obj)
-        for event in case.context.once(warnings_by_object).get((key.kind, key.name), ())[:1]:
+        for event in (case.context.entry((key.kind, key.name), warnings_by_object) or ())[:1]:
             if _is_news(case, event) and key.namespace in ("", namespace_of(event)):
                 yield f"{key} last had the event {_event(event)}"
 

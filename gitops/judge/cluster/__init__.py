@@ -179,7 +179,7 @@ def _attributed_to_nodes(
     causes = [node.first_broken for node in broken if not node.excused]
     if cause := max(filter(None, causes), key=lambda c: SEVERITY[c.state], default=None):
         return fold(check, cause)
-    if broken or any(node.name in context.held_back for node in suspects):
+    if broken or any(context.is_held_back(node.name) for node in suspects):
         context.warn(common.EXPLAINED_BY_EXCUSED_NODE, check.message)
         return None
     with suppress(MalformedError):

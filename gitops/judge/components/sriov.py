@@ -207,7 +207,7 @@ def _rdma_mode(
 
 
 def _ordered_vfs(context: Context, node: JudgedNode, resource: str) -> int:
-    state = context.once(_states_by_node).get(node.name)
+    state = context.entry(node.name, _states_by_node)
     return sum(
         len(vf_range(f"#{text(group, 'vfRange')}", 0)[1])
         for order in items(state, "spec", "interfaces")
@@ -266,4 +266,4 @@ class SriovChecks(ComponentChecks):
         return [track]
 
     def is_at_work(self, context: Context, node: JudgedNode) -> bool:
-        return not _is_idle(context.once(_states_by_node).get(node.name, {}))
+        return not _is_idle(context.entry(node.name, _states_by_node) or {})

@@ -19,6 +19,9 @@ from gitops.stack.components import Stack
 from gitops.stack.desired import Desired, operator_of
 from gitops.stack.known_components import read_stack
 
+#: A node's card, drivers and kernel.
+_Facts = tuple[str, tuple[Installed, ...], str]
+
 
 def _is_other_release(wanted: str, running: str) -> bool:
     """Whether both name a major and a minor version, and these differ."""
@@ -80,15 +83,25 @@ def _drivers(context: Context, node: JudgedNode, git: Stack) -> Iterator[Install
             yield from checks.drivers(context, node, git)
 
 
-def _node_sets(context: Context, git: Stack, nodes: list[NodeVerdict]) -> list[NodeSet]:
-    alike: dict[tuple[str, tuple[Installed, ...], str], list[str]] = defaultdict(list)
+def _committed_stack(context: Context, git: Desired) -> Stack:
+    return context.stack if context.desired is git else read_stack(git)
+
+
+def _facts(context: Context, git: Desired, name: str, group_name: str) -> _Facts | None:
+    if live := context.snapshot.unnoted.peek(kinds.NODE, name):
+        group = context.expectations.node_groups.get(group_name, NO_GROUP)
+        node = JudgedNode(name, live, group_name, group)
+        with suppress(MalformedError):
+            drivers = tuple(_drivers(context, node, context.once(_committed_stack, git)))
+            return card_of(context, node), drivers, node.info("kernelVersion")
+    return None
+
+
+def _node_sets(context: Context, git: Desired, nodes: list[NodeVerdict]) -> list[NodeSet]:
+    alike: dict[_Facts, list[str]] = defaultdict(list)
     for verdict in nodes:
-        if live := context.snapshot.unnoted.peek(kinds.NODE, verdict.name):
-            group = context.expectations.node_groups.get(verdict.group, NO_GROUP)
-            node = JudgedNode(verdict.name, live, verdict.group, group)
-            with suppress(MalformedError):
-                drivers = tuple(_drivers(context, node, git))
-                alike[card_of(context, node), drivers, node.info("kernelVersion")].append(node.name)
+        if facts := context.once(_facts, git, verdict.name, verdict.group):
+            alike[facts].append(verdict.name)
     # In an order that no node's move changes, so that the move is all that a diff shows.
     return [
         NodeSet(card=card or None, drivers=list(drivers), kernel=kernel or None, nodes=names)
@@ -98,9 +111,8 @@ def _node_sets(context: Context, git: Stack, nodes: list[NodeVerdict]) -> list[N
 
 def inventory(context: Context, git: Desired, nodes: list[NodeVerdict]) -> Inventory:
     """`git` is as committed. The context's own manifests have excused hot-fixes in them."""
-    stack = context.stack if context.desired is git else read_stack(git)
     return Inventory(
         openshift=_openshift(context),
         operators=sorted(set(_operators(context, git)), key=repr),
-        node_sets=_node_sets(context, stack, nodes),
+        node_sets=_node_sets(context, git, nodes),
     )

@@ -104,7 +104,7 @@ def _awaited_node(pod: Obj) -> str:
 
 
 def _pods_of(context: Context, daemon_set: Obj, node: JudgedNode) -> list[Obj]:
-    return context.once(_pods_by_node, uid_of(daemon_set)).get(node.name, [])
+    return context.entry(node.name, _pods_by_node, uid_of(daemon_set)) or []
 
 
 def _is_current(context: Context, daemon_set: Obj, pod: Obj) -> bool:

@@ -72,7 +72,7 @@ def failed_upgrade(node: JudgedNode, rollout: RolloutSigns) -> LinkResult | None
 
 def hold_back(context: Context, node: JudgedNode, message: str) -> LinkResult:
     """Passes a node that a manual rollout leaves on the previous driver, with a warning."""
-    context.held_back.add(node.name)
+    context.hold_back(node.name)
     context.warn(reasons.PREVIOUS_DRIVER, message, node.name)
     return proved("the previous driver works, and the rollout is manual")
 

@@ -1,0 +1,121 @@
+"""A pass that remembers earlier ones gives the verdict of one that starts from nothing."""
+
+import random
+from collections import defaultdict
+from datetime import timedelta
+from unittest.mock import patch
+
+import pytest
+
+from gitops.judge import Memory, members
+from gitops.kube.objects import key_of
+from gitops.kube.snapshot import Snapshot
+from gitops.workflows.judging import judge_with_lint
+from tests.constructed.clusters import BUILDERS, healthy
+from tests.constructed.scenarios import SCENARIOS
+from tests.constructed.world import NOW, clone
+from tests.judge.test_invariants import DAMAGE, damage, paths_in
+
+#: Some are before the cluster's timestamps, and some are past each deadline.
+CLOCKS = [NOW + timedelta(minutes=minutes) for minutes in (-2, 0, 0, 0, 0, 3, 20, 90, 3000)]
+BY_CLUSTER = defaultdict(list)
+for each in SCENARIOS:
+    BY_CLUSTER[each.cluster].append(each)
+
+
+class Passes:
+    """Judges as the reconciler does: an unchanged build or object stays the same object."""
+
+    def __init__(self):
+        self._memory, self._desired, self._objects = Memory(), None, {}
+
+    def agree(self, desired, objects, coverage, now, why=""):
+        if self._desired is None or self._desired.objects != desired.objects:
+            self._desired = desired
+        latest = {key_of(obj): obj for obj in objects}
+        self._objects = latest | {k: o for k, o in self._objects.items() if latest.get(k) == o}
+        snapshot = Snapshot(self._objects.values(), coverage, now)
+        partial = judge_with_lint(self._desired, snapshot, now, self._memory)
+        assert partial == judge_with_lint(self._desired, snapshot, now), why
+
+    def agree_on(self, world, now, why=""):
+        snapshot = world.snapshot()
+        self.agree(world.desired(), snapshot.objects, snapshot.coverage, now, why)
+
+
+def changed_by(scenario):
+    world = healthy(scenario.cluster)
+    scenario.change(world)
+    return world
+
+
+def walk(cluster, seed, length):
+    """Goes from fault to fault. Between two, objects arrive one by one, as watches bring them."""
+    chance, passes = random.Random(f"{cluster} {seed}"), Passes()
+    scenarios = chance.sample(BY_CLUSTER[cluster], min(length, len(BY_CLUSTER[cluster])))
+    world = healthy(cluster)
+    live = {key_of(obj): obj for obj in world.snapshot().objects}
+    passes.agree_on(world, NOW)
+    for scenario in scenarios:
+        world = changed_by(scenario)
+        desired, snapshot = world.desired(), world.snapshot()
+        target = {key_of(obj): obj for obj in snapshot.objects}
+        differing = sorted(key for key in live | target if live.get(key) != target.get(key))
+        chance.shuffle(differing)
+        for batch in (differing[:1], differing[1:2], differing[2:]):
+            live |= {key: target.get(key) for key in batch}
+            objects = filter(None, live.values())
+            passes.agree(desired, objects, snapshot.coverage, chance.choice(CLOCKS), scenario.title)
+
+
+@pytest.mark.parametrize("cluster", sorted(BY_CLUSTER))
+def test_a_partial_pass_equals_a_whole_one_from_fault_to_fault(cluster):
+    walk(cluster, seed=0, length=4)
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("cluster", sorted(BY_CLUSTER))
+def test_a_partial_pass_equals_a_whole_one_through_every_fault(cluster):
+    walk(cluster, seed=1, length=len(SCENARIOS))
+    passes = Passes()
+    for scenario in BY_CLUSTER[cluster]:
+        passes.agree_on(healthy(cluster), NOW)
+        for now in (NOW, CLOCKS[-1], CLOCKS[0]):
+            passes.agree_on(changed_by(scenario), now, scenario.title)
+
+
+@pytest.mark.parametrize("cluster", sorted(BUILDERS))
+def test_a_partial_pass_equals_a_whole_one_as_any_field_breaks_and_mends(cluster):
+    chance, passes, world = random.Random(cluster), Passes(), healthy(cluster)
+    desired, snapshot = world.desired(), world.snapshot()
+    for _ in range(8):
+        objects = list(snapshot.objects)
+        place = chance.randrange(len(objects))
+        broken = objects[place] = clone(objects[place])
+        identity = [("apiVersion",), ("kind",), ("metadata",)]
+        identity += [("metadata", "name"), ("metadata", "namespace")]
+        path = chance.choice([path for path in paths_in(broken) if path not in identity])
+        damage(broken, path, chance.choice(DAMAGE))
+        passes.agree(desired, objects, snapshot.coverage, NOW, f"{key_of(broken)} {path}")
+
+
+def judged_again(cluster, change, now=NOW):
+    world, memory = healthy(cluster), Memory()
+    desired = world.desired()
+    judge_with_lint(desired, world.snapshot(), NOW, memory)
+    change(world := world.copy())
+    with patch.object(members, "check_node", wraps=members.check_node) as check_node:
+        judge_with_lint(desired, world.snapshot(), now, memory)
+    return [call.args[1].name for call in check_node.call_args_list]
+
+
+@pytest.mark.parametrize("cluster", sorted(BUILDERS))
+def test_only_the_node_whose_evidence_changed_is_judged_again(cluster):
+    def stop_its_pods(world):
+        for obj in world.live:
+            if obj["kind"] == "Pod" and obj["spec"].get("nodeName") == "gpu-1":
+                obj["status"]["phase"] = "Failed"
+        world.label("example.com/rack", "7")
+
+    assert judged_again(cluster, lambda world: None, CLOCKS[-1]) == []
+    assert judged_again(cluster, stop_its_pods) == ["gpu-1"]
