@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from gitops.kube.fields import MalformedError, Obj
+from gitops.kube.fields import MalformedError, Obj, items, mapping
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import label_writes
 from gitops.kube.paths import steps_of
@@ -30,6 +30,8 @@ class Need:
     dated_labels: tuple[str, ...] = ()
     #: Whether it serves only to name the cause of a failure, and so decides no state.
     only_explains: bool = False
+    #: If given, the object is shared by many nodes, and these keys of its status count them.
+    tallies: tuple[str, ...] | None = None
 
     @cached_property
     def _tree(self) -> _Tree:
@@ -56,6 +58,18 @@ class Need:
                     entry = {"time": write.get("time"), "fieldsV1": owned}
                     kept["metadata"].setdefault("managedFields", []).append(entry)
         return typed | kept
+
+    def steadied(self, kept: Obj) -> Obj:
+        """A trimmed object without what changes by itself, so that copies compare equal."""
+        metadata = {k: v for k, v in kept["metadata"].items() if k != "resourceVersion"}
+        steady = kept | {"metadata": metadata}
+        if self.tallies is not None:
+            with suppress(MalformedError):
+                if writes := items(metadata, "managedFields"):
+                    metadata["managedFields"] = [w for w in writes if not w.get("subresource")]
+                if status := mapping(kept, "status"):
+                    steady["status"] = {k: v for k, v in status.items() if k not in self.tallies}
+        return steady
 
 
 def _prune(value: Any, tree: _Tree) -> Any:

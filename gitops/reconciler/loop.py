@@ -102,7 +102,10 @@ class Loop:
             return self.schedule.due(-inf)
         if (changed_at := self._cache.changed_at) is not None:
             self.schedule.changed(changed_at)
-        return self.schedule.due(self._cache.settles_at) if self._cache.is_synced else inf
+        if (settles_at := self._cache.settles_at) > now:
+            # A watch may list anew, and the answers would keep a second copy of its objects.
+            self._verdicts.memory.forget()
+        return self.schedule.due(settles_at) if self._cache.is_synced else inf
 
     def start_over(self) -> None:
         """Drops the last verdict, and gives the watches their whole grace period from now."""

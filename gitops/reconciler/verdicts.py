@@ -12,6 +12,7 @@ from gitops.contracts.reasons.publishing import (
 )
 from gitops.contracts.verdict import Drift, State, Verdict
 from gitops.errors import BadInputError, GitopsError
+from gitops.judge import Memory
 from gitops.kube.kinds import split_api_version
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.objects import Key, key_of
@@ -45,13 +46,14 @@ class Verdicts:
         self._last_name: str | None = None
         self._last_id: str | None = None
         self._last_drift: list[Drift] | None = None
+        self.memory = Memory()
 
     def judged(self, build: Built, snapshot: Snapshot) -> tuple[Verdict, datetime | None]:
         """Returns the judge's verdict, and when it changes even if nothing else does."""
         name = self._name(build)
         self._last_id = cluster_id(snapshot) or self._last_id
         try:
-            judgement = judge_with_lint(build.desired, snapshot, snapshot.time)
+            judgement = judge_with_lint(build.desired, snapshot, snapshot.time, self.memory)
         except BadInputError as error:
             return self._unknown(name, build, MANIFESTS_DO_NOT_BUILD, str(error)), None
         drift = (*self._unseen_drift(name, snapshot), *judgement.verdict.drift)

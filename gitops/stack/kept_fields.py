@@ -145,6 +145,22 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
     kinds.NETWORK_ATTACHMENT: ("spec.config", *_annotations(sriov.RESOURCE_ANNOTATION)),
 }
 
+# One node's trouble rewrites these statuses. The judge reads neither their counts nor the time of
+# that write, and a watch that kept them would have every other node judged again.
+_TALLIES: dict[tuple[str, str], tuple[str, ...]] = {
+    (kind.group, kind.name): tuple(keys.split())
+    for kind, keys in (
+        (kinds.DAEMON_SET, "numberReady numberAvailable numberUnavailable updatedNumberScheduled"),
+        (kinds.DEVICE_CONFIG, "driver devicePlugin metricsExporter configManager"),
+        (kinds.MODULE, "moduleLoader devicePlugin dra"),
+        (kinds.MACHINE_CONFIG_POOL, "readyMachineCount unavailableMachineCount"),
+    )
+}
+
+
+def tallies(kind: Kind) -> tuple[str, ...] | None:
+    return _TALLIES.get((kind.group, kind.name))
+
 
 def kept_fields(kind: Kind) -> tuple[str, ...]:
     known = kinds.KNOWN.get((kind.group, kind.name), kind)

@@ -17,7 +17,7 @@ from gitops.stack.charts import nfd_workers
 from gitops.stack.cluster_id import ID_NAMESPACE
 from gitops.stack.components import Stack
 from gitops.stack.desired import Desired
-from gitops.stack.kept_fields import NAME_AND_LABELS, kept_fields
+from gitops.stack.kept_fields import NAME_AND_LABELS, kept_fields, tallies
 from gitops.stack.known_components import (
     COMPONENTS,
     DRA_KINDS,
@@ -138,6 +138,7 @@ def needs(desired: Desired, *, is_openshift: bool = False) -> tuple[Need, ...]:
             frozenset(held[entry.kind.group, entry.kind.name]),
             dated_labels if entry.kind == kinds.NODE else (),
             only_explains=entry not in proofs,
+            tallies=tallies(entry.kind),
         )
         for entry in sorted(lists, key=lambda entry: (entry.kind.resource, entry[1:]))
         if not _is_covered(entry, proofs if entry in proofs else lists)

@@ -193,7 +193,7 @@ class World:
             elif need.kind.name not in self.uncollected:
                 coverage.append(Coverage.of(need))
                 same_kind = (obj for obj in live if obj["kind"] == need.kind.name)
-                objects += [need.trim(obj) for obj in same_kind if _selected(need, obj)]
+                objects += [need.steadied(need.trim(o)) for o in same_kind if _selected(need, o)]
         return Snapshot(objects, coverage, NOW)
 
     def judge(self, now=NOW):

@@ -178,7 +178,7 @@ class Watch:
             kind = FailureKind.FORBIDDEN if listing.is_forbidden else FailureKind.FAILING
             self._note(kind, coverage.cause)
             return
-        self._objects = {_identity(obj): _without_version(obj) for obj in listing.objects}
+        self._objects = {_identity(obj): self._need.steadied(obj) for obj in listing.objects}
         if coverage.outcome is Outcome.LISTED:
             self._listing, self._version = replace(listing, objects=[]), listing.resource_version
         if not self._recover(coverage):
@@ -188,7 +188,7 @@ class Watch:
         # Jitter keeps the requests of many watches apart.
         usual = ceil(self._config.seconds * random.uniform(0.8, 1))
         seconds = _CATCH_UP_SECONDS if self.fault else usual
-        trim = replace(self._need, kind=listing.kind).trim
+        need = replace(self._need, kind=listing.kind)
         started = time.monotonic()
         with WatchStream(self._config.client, listing, self._version, seconds) as self._stream:
             for type_, obj in self._stream:
@@ -196,9 +196,8 @@ class Watch:
                     return False
                 version = text(obj, "metadata", "resourceVersion")
                 if type_ != "BOOKMARK":
-                    self._apply(
-                        _identity(obj), None if type_ == "DELETED" else _without_version(trim(obj))
-                    )
+                    kept = None if type_ == "DELETED" else need.steadied(need.trim(obj))
+                    self._apply(_identity(obj), kept)
                 self._version = version or self._version
         if time.monotonic() - started < _CATCH_UP_SECONDS / 2:
             # Something that ends each watch at once would otherwise keep old objects current.
@@ -266,9 +265,3 @@ class Watch:
 
 def _identity(obj: Obj) -> tuple[str, str]:
     return namespace_of(obj), name_of(obj)
-
-
-def _without_version(obj: Obj) -> Obj:
-    """Removes the resourceVersion, which every write changes, so that copies compare equal."""
-    obj["metadata"].pop("resourceVersion", None)
-    return obj
