@@ -47,6 +47,7 @@ ROWS = {
     "check-two": Row(check_rows.two_in_groups, 2000, "nodes"),
     "check-two-nfd": Row(check_rows.two_in_groups_nfd, 2000, "nodes"),
     "check-all": Row(check_rows.all_in_groups, 2000, "nodes"),
+    "check-dra": Row(check_rows.all_by_dra, 2000, "nodes"),
     "reconciler": Row(reconciler_rows.reconciler, 2000, "nodes"),
     "dump": Row(check_rows.dump, 1024, "MiB"),
     "history": Row(history_rows.history, 10_000, "commits"),

@@ -4,7 +4,7 @@ import json
 import sys
 from functools import partial
 
-from benchmarks.cluster import GPUS, OVERLAY, large_cluster, set_gpus
+from benchmarks.cluster import OVERLAY, large_cluster, lost_gpu
 from benchmarks.measuring import PROGRAM, Figure, compare, run
 from benchmarks.must_gather import write_must_gather
 from gitops.kube.limits import MIB
@@ -28,9 +28,8 @@ def _live(folder, nodes, peer_gets, goals, **shape):
     with large_cluster(folder, nodes, **shape) as cluster:
         api, login = cluster.plane.api, f"--kubeconfig={cluster.plane.kubeconfig}"
         # This run also warms the API server, which sets each custom kind up on first use.
-        set_gpus(api, last := cluster.members[-1], GPUS - 1)
-        _check(cluster, login, broken=[last])
-        set_gpus(api, last, GPUS)
+        with lost_gpu(api, last := cluster.members[-1]):
+            _check(cluster, login, broken=[last])
         yield Figure("pods", len(api.list("Pod")))
         kubectl = ["kubectl", login, f"--cache-dir={folder}", "get", peer_gets, "-A", "-o", "json"]
         yield from compare(
@@ -38,12 +37,12 @@ def _live(folder, nodes, peer_gets, goals, **shape):
         )
 
 
-_HALF = {"wall": 0.5, "memory": 0.5}
-two_in_groups = partial(
-    _live, peer_gets="nodes", goals=_HALF, all_in_groups=False, nfd_everywhere=False
-)
-two_in_groups_nfd = partial(_live, peer_gets="nodes", goals=_HALF, all_in_groups=False)
-all_in_groups = partial(_live, peer_gets="nodes,pods", goals=_HALF)
+_two = partial(_live, peer_gets="nodes", all_in_groups=False)
+_all = partial(_live, goals={"wall": 0.3, "memory": 0.5})
+two_in_groups = partial(_two, goals={"wall": 0.15, "memory": 0.15}, nfd_everywhere=False)
+two_in_groups_nfd = partial(_two, goals={"wall": 0.35, "memory": 0.5})
+all_in_groups = partial(_all, peer_gets="nodes,pods")
+all_by_dra = partial(_all, peer_gets="nodes,pods,resourceslices", by_dra=True)
 
 
 def dump(folder, mebibytes):

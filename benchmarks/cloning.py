@@ -13,7 +13,7 @@ import orjson
 
 from benchmarks.real_size import digest
 
-OWNED_KINDS = ("Node", "Pod", "NodeFeature.nfd.k8s-sigs.io", "NodeModulesConfig")
+OWNED_KINDS = ("Node", "Pod", "NodeFeature.nfd.k8s-sigs.io", "NodeModulesConfig", "ResourceSlice")
 _VALUES_AT_ONCE = 100
 
 
@@ -40,7 +40,7 @@ class Template:
         self._ids |= set(re.findall(r'(?:"bootID":"|"containerID":"cri-o://)([\w-]+)', text))
         self._pods = [obj["metadata"]["name"] for obj in objects if obj["kind"] == "Pod"]
         self._seconds = range(int(since), int(time.time()) + 1)
-        names = tuple(f"/{name}".encode() for name in (node, *self._pods))
+        names = tuple(f"/{obj['metadata']['name']}".encode() for obj in objects)
         stored = {
             base64.b64decode(key): base64.b64decode(entry.value)
             for key, entry in plane.etcd.save().items()

@@ -13,7 +13,7 @@ from benchmarks.running import BRANCH, Running, Usage
 from gitops.kube.units import format_time
 from tests.lab.api import new
 
-DEBOUNCE, CHANGES, IDLE_SECONDS = 5, 5, 60
+CHANGES, IDLE_SECONDS = 6, 60
 #: A kubelet with nothing new to say posts its node's status this often.
 HEARTBEAT_SECONDS = 300
 SOAK_NODES, SOAK_ROUNDS = 20, 10
@@ -50,22 +50,23 @@ def _heartbeats(cluster):
 def reconciler(folder, nodes):
     with (
         large_cluster(folder, nodes) as cluster,
-        Running(folder, cluster, DEBOUNCE) as running,
+        Running(folder, cluster, debounce=0) as running,
         _heartbeats(cluster) as sent,
     ):
         running.await_first_verdict()
-        delays = [running.time_to_git() - DEBOUNCE for _ in range(CHANGES)]
-        yield Figure("to Git beyond the debounce, median", median(delays), "s")
-        yield Figure("to Git beyond the debounce, worst", max(delays), "s", goal=1)
+        for by_pod, change in ((False, "a node's count"), (True, "a pod")):
+            delays = [running.time_to_git(by_pod) for _ in range(CHANGES)]
+            yield Figure(f"{change} to Git, median", median(delays), "s")
+            yield Figure(f"{change} to Git, worst", max(delays), "s", goal=1)
         # The last pass still tidies up after its push.
-        time.sleep(DEBOUNCE)
+        time.sleep(2)
         cpu, beats = running.cpu_seconds(), len(sent)
         time.sleep(IDLE_SECONDS)
         idle = 100 * (running.cpu_seconds() - cpu) / IDLE_SECONDS
         yield Figure("idle, of a core", idle, "%", goal=2)
         yield Figure("heartbeats meanwhile", len(sent) - beats)
         yield Figure("memory", running.peak_mebibytes(), "MiB", goal=200)
-        assert len(running.origin.subjects(BRANCH)) == 1 + CHANGES
+        assert len(running.origin.subjects(BRANCH)) == 1 + 2 * CHANGES
         for file in ("verdict.json", "README.md"):
             yield Figure(file, len(running.published(file).encode()) / 1024, "KiB")
         diff = running.origin.git("diff", "--numstat", f"{BRANCH}~", BRANCH).splitlines()

@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.cluster import GPUS, NAME, OVERLAY, set_gpus
+from benchmarks.cluster import GPUS, NAME, OVERLAY, plugin_pod, set_gpus, set_ready
 from gitops.catalog import reconciler
 from tests.lab.process import wait_for
 from tests.reconciler.process import Process
@@ -51,12 +51,17 @@ class Running(ExitStack):
     def published(self, file):
         return self.origin.read(BRANCH, f"{BRANCH}/{file}")
 
-    def time_to_git(self):
+    def time_to_git(self, by_pod=False):
         """Breaks or mends a node after a quiet spell. Gives the seconds until the branch moves."""
+        api, node = self._cluster.plane.api, self._cluster.members[-1]
+        pod = plugin_pod(api, node) if by_pod else None
         time.sleep(self._debounce + 1)
         before, started = self._tip(), time.monotonic()
         self._is_broken = not self._is_broken
-        set_gpus(self._cluster.plane.api, self._cluster.members[-1], GPUS - self._is_broken)
+        if by_pod:
+            set_ready(api, pod, not self._is_broken)
+        else:
+            set_gpus(api, node, GPUS - self._is_broken)
         wait_for(lambda: self._tip() != before, "the commit")
         seconds = time.monotonic() - started
         self._assert_published()

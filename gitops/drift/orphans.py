@@ -7,12 +7,13 @@ from typing import NamedTuple
 from gitops.catalog import marks
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, items, text
-from gitops.kube.objects import Key, annotation, is_hook, key_of
+from gitops.kube.objects import Key, annotation, is_hook, key_of, labels_of
 from gitops.stack.desired import is_partial
 from gitops.stack.kubevirt import host_devices
 
 # Endpoints take a Service's labels, and OLM copies a CSV, with no owner reference to tell.
 _NEVER_FROM_GIT = (kinds.ENDPOINTS, kinds.EVENT, kinds.NODE, kinds.CSV, kinds.SECRET)
+_MARKING_LABELS = (marks.STAGE_LABEL, marks.FLUX_NAME_LABEL, marks.ARGO_INSTANCE_LABEL)
 
 
 class Application(NamedTuple):
@@ -49,8 +50,10 @@ def is_orphan(live: Obj, ours: set[Application]) -> bool:
 
 
 def _is_orphan(live: Obj, ours: set[Application]) -> bool:
-    tracking, stage = annotation(live, marks.ARGO_TRACKING), _label(live, marks.STAGE_LABEL)
-    application = _application(live)
+    tracking = annotation(live, marks.ARGO_TRACKING)
+    if not tracking and labels_of(live).keys().isdisjoint(_MARKING_LABELS):
+        return False
+    stage, application = _label(live, marks.STAGE_LABEL), _application(live)
     if not (stage or application in ours) or key_of(live).is_a(*_NEVER_FROM_GIT):
         return False
     if marks.ARGO_IGNORE_EXTRANEOUS in annotation(live, marks.ARGO_COMPARE_OPTIONS):

@@ -87,7 +87,8 @@ def _retired_objects(context: Context, node: JudgedNode) -> list[Obj]:
         if (kind := component.driver_kind)
         if component.loads_through_kmm or component.operator in present
         for obj in context.snapshot.known(kind)
-        if key_of(obj) in context.orphans
+        if context.orphans
+        and key_of(obj) in context.orphans
         and (placement := component.readers[kind](obj))
         and placement.reaches(node.name, node.labels)
     ]

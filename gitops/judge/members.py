@@ -1,6 +1,7 @@
 """Which nodes are judged, in which group, and which of them Git excuses."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -15,8 +16,9 @@ from gitops.judge.node_chains import check_node
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.results import LinkResult, conclude, found, inconclusive
 from gitops.kube import kinds
-from gitops.kube.fields import MalformedError
+from gitops.kube.fields import MalformedError, Obj
 from gitops.kube.objects import name_of
+from gitops.stack.desired import Desired
 
 
 def _verdict(name: str, group: str, checks: list[Check]) -> NodeVerdict:
@@ -46,6 +48,16 @@ def _judge_live(context: Context, name: str) -> NodeVerdict | None:
         ):
             context.warn(common.OUTSIDE_GROUPS, "has GPUs, and is in no group", name)
     return _verdict(name, node.group_name, checks) if checks else None
+
+
+def likely_judged(desired: Desired, nodes: Iterable[Obj]) -> Iterator[str]:
+    """The nodes that are in a group or have GPUs. Others may turn out to need a verdict too."""
+    groups = desired.expectations.node_groups.values()
+    for obj in nodes:
+        with suppress(MalformedError):
+            node = JudgedNode(name_of(obj), obj)
+            if any(group.holds(obj) for group in groups) or node.gpu_vendors:
+                yield node.name
 
 
 def _absence(context: Context, name: str) -> LinkResult | None:

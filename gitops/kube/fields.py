@@ -30,17 +30,24 @@ def _malformed(path: tuple[str, ...], found: object, wanted: type) -> MalformedE
     return MalformedError(f"{place} is {found_name}, and should be {TYPE_NAMES[wanted]}")
 
 
+def _no_mapping(value: Any, path: tuple[str, ...]) -> MalformedError:
+    """The error of a path that leads through something other than a mapping."""
+    depth = 0
+    while isinstance(value, dict):
+        value, depth = value[path[depth]], depth + 1
+    return _malformed(path[:depth], value, dict)
+
+
 def _typed(obj: Obj | None, path: tuple[str, ...], wanted: type[_T]) -> _T | None:
     """One judging of a large cluster comes here a million times, so it calls nothing of ours."""
     value: Any = obj
-    depth = 0
-    for step in path:
-        if not isinstance(value, dict):
+    try:
+        for step in path:
             if value is None:
                 return None
-            raise _malformed(path[:depth], value, dict)
-        value = value.get(step)
-        depth += 1  # noqa: SIM113
+            value = value.get(step)
+    except AttributeError:
+        raise _no_mapping(obj, path) from None
     if value is None or type(value) is wanted or wanted is object:
         found: _T | None = value
         return found

@@ -30,6 +30,8 @@ class Need:
     dated_labels: tuple[str, ...] = ()
     #: Whether it serves only to name the cause of a failure, and so decides no state.
     only_explains: bool = False
+    #: Whether each node has one, which is large, and is looked up by the node's name.
+    is_one_a_node: bool = False
     #: If given, the object is shared by many nodes, and these keys of its status count them.
     tallies: tuple[str, ...] | None = None
 

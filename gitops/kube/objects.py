@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import orjson
@@ -54,14 +55,20 @@ def annotation(obj: Obj, key: str) -> str:
     return text(obj, "metadata", "annotations", key)
 
 
+@lru_cache(maxsize=256)
+def _known_kind(api_version: str, name: str) -> Kind | None:
+    group, version = kinds.split_api_version(api_version)
+    known = kinds.KNOWN.get((group, name))
+    return known if known is None or known.version == version else replace(known, version=version)
+
+
 def kind_of(obj: Obj) -> Kind:
     """The object's kind in its own version. A stranger's plural and scope are a guess."""
-    group, version = kinds.split_api_version(text(obj, "apiVersion"))
-    name = text(obj, "kind")
-    known = kinds.KNOWN.get((group, name))
-    if known is None:
-        return Kind(group, version, name, kinds.conventional_plural(name), bool(namespace_of(obj)))
-    return known if known.version == version else replace(known, version=version)
+    api_version, name = text(obj, "apiVersion"), text(obj, "kind")
+    if known := _known_kind(api_version, name):
+        return known
+    group, version = kinds.split_api_version(api_version)
+    return Kind(group, version, name, kinds.conventional_plural(name), bool(namespace_of(obj)))
 
 
 def key_of(obj: Obj) -> Key:
@@ -73,7 +80,10 @@ def key_of(obj: Obj) -> Key:
 def owner_of(obj: Obj) -> Obj:
     """The reference to the object's controller, else to its first owner, else empty."""
     owners = items(obj, "metadata", "ownerReferences")
-    return next((owner for owner in owners if owner.get("controller")), owners[0] if owners else {})
+    for owner in owners:
+        if owner.get("controller"):
+            return owner
+    return owners[0] if owners else {}
 
 
 def is_terminating(obj: Obj) -> bool:
@@ -87,7 +97,10 @@ def is_observed(obj: Obj) -> bool:
 
 
 def condition(obj: Obj | None, type_: str) -> Obj:
-    return next((c for c in items(obj, "status", "conditions") if c.get("type") == type_), {})
+    for each in items(obj, "status", "conditions"):
+        if each.get("type") == type_:
+            return each
+    return {}
 
 
 def holds(obj: Obj | None, type_: str) -> bool:

@@ -28,6 +28,7 @@ from gitops.stack.known_components import (
 from gitops.stack.listings import Listing, explaining_listings, named
 from gitops.stack.node_pools import MACHINE_CONFIG_KINDS
 
+NODE_FEATURE_KINDS = (kinds.NODE_FEATURE, kinds.UPSTREAM_NODE_FEATURE)
 # Few enough to list whole, so that whatever left Git shows.
 _ALWAYS = (
     *(kind for kind in STACK_KINDS if kind not in DRA_KINDS),
@@ -138,6 +139,7 @@ def needs(desired: Desired, *, is_openshift: bool = False) -> tuple[Need, ...]:
             frozenset(held[entry.kind.group, entry.kind.name]),
             dated_labels if entry.kind == kinds.NODE else (),
             only_explains=entry not in proofs,
+            is_one_a_node=entry.kind in NODE_FEATURE_KINDS,
             tallies=tallies(entry.kind),
         )
         for entry in sorted(lists, key=lambda entry: (entry.kind.resource, entry[1:]))
@@ -187,7 +189,6 @@ PLAN_NEEDS = (
     _only(kinds.SRIOV_POOL_CONFIG, "spec"),
 )
 
-NODE_FEATURE_KINDS = (kinds.NODE_FEATURE, kinds.UPSTREAM_NODE_FEATURE)
 #: The kinds whose objects show that a site runs a GPU stack already.
 GPU_CONFIGURATIONS = tuple(kind for component in GPU_COMPONENTS for kind in component.readers)
 _CPU_VENDOR = f"spec.features.attributes[{nfd.CPU_FEATURE}].elements.vendor_id"

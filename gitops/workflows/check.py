@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 from gitops.contracts.expectations import Step
@@ -9,7 +10,7 @@ from gitops.contracts.reasons import common
 from gitops.contracts.verdict import State, Verdict
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.quoting import some
-from gitops.kube.snapshot import Snapshot
+from gitops.kube.snapshot import Coverage, Snapshot
 from gitops.report.verdict.causes import Cause, causes
 from gitops.report.verdict.words import headline
 from gitops.sources import manifests
@@ -57,12 +58,12 @@ def _awaits_sync(verdict: Verdict) -> bool:
     return any(cause.check.reason in unsynced for cause in causes(verdict) if not cause.excused)
 
 
-def _waiting_for(verdict: Verdict, snapshot: Snapshot, desired: Desired) -> Wait | None:
+def _waiting_for(verdict: Verdict, coverage: Sequence[Coverage], desired: Desired) -> Wait | None:
     """What may yet change a verdict that is not Ready."""
     opening = f"{headline(verdict)}. Waiting for"
     if cause := _in_progress(verdict):
         return Wait(f"{opening} {cause.title} on {some(cause.nodes, 2) or 'the cluster'}")
-    if verdict.state is State.UNKNOWN and any(entry.is_transient for entry in snapshot.coverage):
+    if verdict.state is State.UNKNOWN and any(entry.is_transient for entry in coverage):
         return Wait(f"{opening} the API server to recover")
     if _awaits_sync(verdict):
         time_to_sync = desired.expectations.deadline(Step.SYNC)
@@ -79,14 +80,17 @@ def check(
 ) -> Verdict:
     """The verdict once it is settled, or when `patience` ends. `tell` hears of each wait."""
     # Commands that only load manifests need not pay for this import.
+    from gitops.judge.members import likely_judged
     from gitops.workflows.judging import judge_with_lint
 
+    def judged(snapshot: Snapshot) -> tuple[Verdict, Sequence[Coverage]]:
+        return judge_with_lint(desired, snapshot, snapshot.time).verdict, snapshot.coverage
+
     def judge_once(previous: Wait | None) -> tuple[Verdict, Wait | None]:
-        snapshot = cluster.read(needs(desired))
-        verdict = judge_with_lint(desired, snapshot, snapshot.time).verdict
+        verdict, coverage = cluster.examine(needs(desired), partial(likely_judged, desired), judged)
         if cluster.dump or verdict.state is State.READY:
             return verdict, None
-        wait = _waiting_for(verdict, snapshot, desired)
+        wait = _waiting_for(verdict, coverage, desired)
         if wait is None and previous is not None and previous is not _CONFIRMING:
             return verdict, _CONFIRMING
         return verdict, wait

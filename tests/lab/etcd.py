@@ -1,6 +1,7 @@
 """A real etcd. Reading and writing its keys directly resets a cluster in milliseconds."""
 
 import base64
+import os
 from dataclasses import dataclass
 
 import orjson
@@ -70,6 +71,8 @@ class Etcd:
             ],
             folder,
             env={"ETCD_UNSUPPORTED_ARCH": "arm64"},
+            # conda-forge's is too old for the API server to answer a consistent list from memory.
+            executable=os.environ.get("GPU_GITOPS_ETCD"),
         )
 
     def answers(self):

@@ -1,10 +1,10 @@
 """One way to read a cluster, whether it is live or dumped."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from gitops.errors import BadInputError
 from gitops.kube.needs import Need
@@ -12,6 +12,9 @@ from gitops.kube.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from gitops.sources.cluster.api import ApiClient
+    from gitops.sources.cluster.sparse import Guess
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -47,3 +50,18 @@ class ClusterSource:
         from gitops.sources.cluster.live import read_cluster
 
         return read_cluster(self._client, needs)
+
+    def examine(self, needs: Sequence[Need], guess: "Guess", work: Callable[[Snapshot], _T]) -> _T:
+        """`work(self.read(needs))`, sooner where `guess` names all the nodes that it looks into.
+
+        The snapshot must not outlive the work, which may be started twice.
+        """
+        if self.dump:
+            return work(self.read(needs))
+        from gitops.sources.cluster.sparse import WithheldError, read_sparsely
+
+        snapshot = read_sparsely(self._client, needs, guess)
+        try:
+            return work(snapshot)
+        except WithheldError:
+            return work(snapshot.completed(self._client))

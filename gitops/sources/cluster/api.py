@@ -31,6 +31,9 @@ _ATTEMPTS = 5
 _LONGEST_PAUSE = 5.0
 
 Query = Mapping[str, str]
+JSON = "application/json"
+#: A list of its objects' metadata, or of whole objects from a server that cannot do that.
+METADATA = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 
 
 class ApiError(GitopsError):
@@ -151,12 +154,13 @@ class ApiClient:
         body: Obj | None,
         timeout: float,
         compress: bool,
+        accept: str,
     ) -> urllib3.BaseHTTPResponse:
-        headers = urllib3.HTTPHeaderDict({"Accept": "application/json", "User-Agent": "gpu-gitops"})
+        headers = urllib3.HTTPHeaderDict({"Accept": accept, "User-Agent": "gpu-gitops"})
         if compress:
             headers["Accept-Encoding"] = "gzip"
         if body is not None:
-            headers["Content-Type"] = "application/json"
+            headers["Content-Type"] = JSON
         for name, value in login.headers:
             headers.add(name, value)
         try:
@@ -182,23 +186,24 @@ class ApiClient:
         body: Obj | None = None,
         timeout: float = READ_TIMEOUT,
         compress: bool = False,
+        accept: str = JSON,
     ) -> urllib3.BaseHTTPResponse:
         """Returns the response unread, of any status. Reading it may raise urllib3's errors."""
         target = f"{path}?{urlencode(query)}" if query else path
         used = self._login
         if used.credentials.expiry <= time():
             used = self._renewed(used)
-        response = self._send(used, method, target, body, timeout, compress)
+        response = self._send(used, method, target, body, timeout, compress, accept)
         if (
             response.status == HTTPStatus.UNAUTHORIZED
             and (fresh := self._renewed(used)) is not used
         ):
             response.drain_conn()
-            response = self._send(fresh, method, target, body, timeout, compress)
+            response = self._send(fresh, method, target, body, timeout, compress, accept)
         return response
 
-    def _get_once(self, path: str, query: Query | None, timeout: float) -> Obj:
-        response = self.request("GET", path, query, timeout=timeout, compress=True)
+    def _fetch_once(self, path: str, query: Query | None, timeout: float, accept: str) -> bytes:
+        response = self.request("GET", path, query, timeout=timeout, compress=True, accept=accept)
         try:
             data = response.data
         except (HTTPError, OSError) as error:
@@ -207,20 +212,32 @@ class ApiClient:
             raise self.unreachable("it refused the credentials (log in again)")
         if response.status != HTTPStatus.OK:
             raise ApiError.of(response)
-        with suppress(orjson.JSONDecodeError):
-            if isinstance(answer := orjson.loads(data), dict):
-                return answer
-        raise self.unreachable("its answer is not that of a Kubernetes API server")
+        return data
 
-    def get(self, path: str, query: Query | None = None, timeout: float = READ_TIMEOUT) -> Obj:
-        """Returns the object at a path, and tries again where the server asks for that."""
+    def fetch(
+        self,
+        path: str,
+        query: Query | None = None,
+        timeout: float = READ_TIMEOUT,
+        accept: str = JSON,
+    ) -> bytes:
+        """Returns the answer at a path, and tries again where the server asks for that."""
         retrying = Retrying(
             retry=retry_if_exception(_asks_to_retry),
             wait=_pause,
             stop=stop_after_attempt(_ATTEMPTS),
             reraise=True,
         )
-        return retrying(self._get_once, path, query, timeout)
+        return retrying(self._fetch_once, path, query, timeout, accept)
+
+    def parse(self, answer: bytes) -> Obj:
+        with suppress(orjson.JSONDecodeError):
+            if isinstance(obj := orjson.loads(answer), dict):
+                return obj
+        raise self.unreachable("its answer is not that of a Kubernetes API server")
+
+    def get(self, path: str, query: Query | None = None, timeout: float = READ_TIMEOUT) -> Obj:
+        return self.parse(self.fetch(path, query, timeout))
 
 
 def _page(client: ApiClient, path: str) -> Obj:

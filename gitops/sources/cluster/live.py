@@ -1,12 +1,13 @@
 """Lists what the judge needs from a live cluster. It sends GET requests and nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from http import HTTPStatus
 from multiprocessing.pool import ThreadPool
 
-import orjson
 import tenacity
 
 from gitops.kube import kinds, limits
@@ -25,6 +26,9 @@ PAGE_SIZE = 500
 _FIRST_PAGE, _PAGE_BYTES = 20, limits.MIB
 LISTS_AT_ONCE = 6
 _RESTARTS = 3
+# A server that goes to etcd decodes whole objects, even to send their metadata. Unlike version 0,
+# this leaves the list in pages.
+_CACHED = {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"}
 #: The cause of a list that RBAC refused.
 FORBIDDEN = "forbidden"
 
@@ -52,46 +56,60 @@ class ListResult:
         return {name: selector for name, selector in selectors.items() if selector}
 
 
-def _next_limit(page: Obj) -> int:
-    fitting = len(items(page, "items")) * _PAGE_BYTES // len(orjson.dumps(page))
-    return min(max(fitting, _FIRST_PAGE), PAGE_SIZE)
+def _pages(client: ApiClient, listing: ListResult, only_metadata: bool) -> Iterator[Obj]:
+    """Yields a list's pages. The server works on the next one while the caller takes one apart."""
+    fetch = partial(client.fetch, listing.path, accept=api.METADATA if only_metadata else api.JSON)
+    first = {"limit": str(min(_FIRST_PAGE, PAGE_SIZE))} | (_CACHED if only_metadata else {})
+    answer = fetch(listing.query | first)
+    with ExitStack() as stack:
+        ahead = None
+        while True:
+            page = client.parse(answer)
+            if "items" not in page:
+                raise MalformedError("the answer is not a list")
+            if not (token := text(page, "metadata", "continue")):
+                yield page
+                return
+            fitting = len(items(page, "items")) * _PAGE_BYTES // len(answer)
+            rest = {"limit": str(min(max(fitting, _FIRST_PAGE), PAGE_SIZE)), "continue": token}
+            ahead = ahead or stack.enter_context(ThreadPool(1))
+            coming = ahead.apply_async(fetch, (listing.query | rest,))
+            yield page
+            page.clear()
+            answer = coming.get()
 
 
-def _read_pages(client: ApiClient, need: Need, kind: Kind) -> ListResult:
+def _read_pages(client: ApiClient, need: Need, kind: Kind, only_metadata: bool) -> ListResult:
     listing = ListResult(need, kind, Coverage.of(need))
-    query = listing.query | {"limit": str(min(_FIRST_PAGE, PAGE_SIZE))}
-    trim = replace(need, kind=kind).trim
-    last = None
-    while True:
-        page = client.get(listing.path, query)
-        if "items" not in page:
-            raise MalformedError("the answer is not a list")
-        for obj in map(trim, items(page, "items")):
-            listing.objects.append(last := shared(obj, last))
-        if not (token := text(page, "metadata", "continue")):
-            return replace(listing, resource_version=text(page, "metadata", "resourceVersion"))
-        query |= {"continue": token, "limit": str(_next_limit(page))}
-        del page
+    trim, typed = replace(need, kind=kind).trim, {"apiVersion": kind.api_version, "kind": kind.name}
+    last, version = None, ""
+    for page in _pages(client, listing, only_metadata):
+        for obj in items(page, "items"):
+            listing.objects.append(
+                last := shared(trim(obj | typed if only_metadata else obj), last)
+            )
+        version = text(page, "metadata", "resourceVersion")
+    return replace(listing, resource_version=version)
 
 
 def _has_expired(error: BaseException) -> bool:
     return isinstance(error, ApiError) and error.status == HTTPStatus.GONE
 
 
-def _read_list(client: ApiClient, need: Need, kind: Kind) -> ListResult:
+def _read_list(client: ApiClient, need: Need, kind: Kind, only_metadata: bool) -> ListResult:
     """Reads all pages, and starts over if a page token expires: the rest would be inconsistent."""
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_exception(_has_expired),
         stop=tenacity.stop_after_attempt(1 + _RESTARTS),
         reraise=True,
     )
-    return retrying(_read_pages, client, need, kind)
+    return retrying(_read_pages, client, need, kind, only_metadata)
 
 
-def _list_as_served(client: ApiClient, need: Need) -> ListResult:
+def _list_as_served(client: ApiClient, need: Need, only_metadata: bool) -> ListResult:
     if (need.kind.group, need.kind.name) in kinds.KNOWN:
         try:
-            return _read_list(client, need, need.kind)
+            return _read_list(client, need, need.kind, only_metadata)
         except ApiError as error:
             # RBAC refuses before the server finds that it has no such API, and no role on plain
             # Kubernetes names OpenShift's.
@@ -101,18 +119,19 @@ def _list_as_served(client: ApiClient, need: Need) -> ListResult:
             if error.status != HTTPStatus.NOT_FOUND:
                 raise
     if served := discover(client, need.kind):
-        return _read_list(client, need, served)
+        return _read_list(client, need, served, only_metadata)
     return ListResult(need, need.kind, Coverage.of(need, Outcome.NOT_SERVED))
 
 
-def list_need(client: ApiClient, need: Need) -> ListResult:
+def list_need(client: ApiClient, need: Need, *, only_metadata: bool = False) -> ListResult:
     """Lists the objects of one need.
 
     A list that fails is unread, with its cause. Only a cluster out of reach raises.
+    Metadata alone may come from the server's cache, and so is no proof of any state.
     """
     is_transient = is_forbidden = False
     try:
-        return _list_as_served(client, need)
+        return _list_as_served(client, need, only_metadata)
     except ApiError as error:
         is_transient = error.status == HTTPStatus.TOO_MANY_REQUESTS or error.status // 100 == 5
         is_forbidden = error.status == HTTPStatus.FORBIDDEN
@@ -132,17 +151,22 @@ def _require_api_server(client: ApiClient) -> None:
             raise client.unreachable(str(error)) from error
 
 
-def list_all(client: ApiClient, needs: Sequence[Need]) -> list[ListResult]:
+def listing_pool(client: ApiClient) -> ThreadPool:
     _require_api_server(client)
     # Unlike an executor's, these threads do not hold up the exit after an error or Ctrl-C.
-    with ThreadPool(LISTS_AT_ONCE) as pool:
+    return ThreadPool(LISTS_AT_ONCE)
+
+
+def list_all(client: ApiClient, needs: Sequence[Need]) -> list[ListResult]:
+    with listing_pool(client) as pool:
         return list(pool.imap(lambda need: list_need(client, need), needs))
 
 
+def contents(listings: list[ListResult]) -> tuple[Iterator[Obj], list[Coverage], datetime]:
+    """What makes a snapshot of lists that were just read."""
+    objects = (obj for listing in listings for obj in listing.objects)
+    return objects, [each.coverage for each in listings], datetime.now(UTC).replace(microsecond=0)
+
+
 def read_cluster(client: ApiClient, needs: Sequence[Need]) -> Snapshot:
-    listings = list_all(client, needs)
-    return Snapshot(
-        (obj for listing in listings for obj in listing.objects),
-        (listing.coverage for listing in listings),
-        datetime.now(UTC).replace(microsecond=0),
-    )
+    return Snapshot(*contents(list_all(client, needs)))
