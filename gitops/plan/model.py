@@ -14,18 +14,31 @@ from gitops.contracts.disruptions import Workload as Workload
 class NoteReason(StrEnum):
     """Why a reviewer should read a note, the most pressing first."""
 
+    #: `generated/` does not follow the spec. The plan is of the files as they are.
     STALE_GENERATED = "StaleGenerated"
+    #: Merge `state: absent` first, or something is left behind or stuck.
     ABSENT_FIRST = "AbsentFirst"
+    #: A node would be in two custom pools, or in two SriovNetworkPoolConfigs.
     NODE_UNMANAGED = "NodeUnmanaged"
+    #: DOCA loads or unloads, which can cut a management link.
     PORTS_RESET = "PortsReset"
+    #: A node goes from one group to another.
     NODE_MOVED = "NodeMoved"
+    #: How the driver pods change owners.
     DRIVER_OBJECTS = "SwitchToNVIDIADriver"
+    #: A new version, with the operators that do not support it.
     OPENSHIFT_VERSION = "OpenShiftVersion"
+    #: An admin must taint, label, approve or restart something.
     MANUAL_STEP = "ManualStep"
+    #: An edit does not reach what is already running.
     NOT_AUTOMATIC = "NotAutomatic"
+    #: These objects stay until they are deleted by hand.
     NOT_PRUNED = "NotPruned"
+    #: Pods are not evicted first.
     NO_DRAIN = "NoDrain"
+    #: The forecast rests on a guess, such as the operator's release, or on a policy.
     ASSUMED = "Assumed"
+    #: Pods, pools or SR-IOV policies could not be read from the cluster or the dump.
     NOT_READ = "NotRead"
 
 

@@ -1,5 +1,9 @@
 """The dump that `collect` writes: objects, with a record of what was read and when.
 
+`items` holds the objects. `coverage` has an entry for each list, with its `group`, `kind`,
+`namespace`, `selector`, `outcome` (`listed`, `notServed` or `unread`) and `cause`, less the empty
+ones. `trimmed` names the kinds that were cut to the judge's fields, `except` for the names given.
+
 Later releases may add keys, and readers ignore those that they do not know.
 """
 
