@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadgroup --every-reason
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: setup test test-all test-real lint demo bench docs upstream
+.PHONY: setup test test-all test-real lint demo lab bench docs upstream
 
 setup: .venv/installed .tools/installed
 
@@ -38,6 +38,9 @@ lint: .venv/installed
 
 demo: setup
 	$(BIN)/python -m tests.lab.demo
+
+lab: setup
+	$(BIN)/python -m tests.lab.serve $(OVERLAY)
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ROWS)
