@@ -25,13 +25,13 @@ _INTRODUCTION = """\
 
 <!-- `make docs` generates this page. -->
 
-Every code that a [verdict](verdict.md) can carry. `gpu-gitops explain CODE` prints the same entry.
+Every code that a [verdict](check.md) can carry. `gpu-gitops explain CODE` prints the same entry.
 Codes are stable and their number may grow, so a program should pass over one that it does not know.
 """
 _CAUSES = """\
 ## Causes
 
-A broken link has one of these as its [`cause`](verdict.md#causes) where the API shows it.
+A broken link has one of these as its [`cause`](check.md#causes) where the API shows it.
 """
 
 

@@ -142,11 +142,6 @@ def test_every_workflow_passes_actionlint_and_no_script_holds_an_expression(tmp_
         assert not any("${{" in step.get("run", "") for step in job["steps"])
 
 
-@pytest.mark.parametrize("forge", ["github", "gitlab"])
-def test_the_docs_show_the_file_that_is_tested(forge):
-    assert f"```yaml\n{ci_file(forge)[1]}```" in (CHECKOUT / "docs/ci.md").read_text()
-
-
 def test_the_wheel_holds_the_checks_and_the_ci_files():
     shipped = {Path(file.path) for file in WheelBuilder(str(CHECKOUT)).recurse_included_files()}
     sources = set((CHECKOUT / "gitops/render/delivery").glob("[cp]*/*"))

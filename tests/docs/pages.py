@@ -1,4 +1,4 @@
-"""The hand-written parts of the manual, as code blocks."""
+"""The written parts of the manual: their code blocks, and the outputs that they show."""
 
 import re
 import textwrap
@@ -19,3 +19,18 @@ def blocks(page, *languages, section=""):
 
 def prose(page):
     return _BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def shown_outputs():
+    """By its command line, what each `console` block says that gpu-gitops prints."""
+    found = [body.partition("\n") for page in PAGES for _, body in blocks(page, "console")]
+    outputs = {line.removeprefix("$ gpu-gitops "): output for line, _, output in found}
+    assert len(outputs) == len(found), "two blocks show the same command"
+    return outputs
+
+
+def assert_shown(command, printed, varying="(?!)"):
+    """A line of `...` stands for any lines, and `varying` matches what differs between runs."""
+    shown, printed = (re.sub(varying, "", text) for text in (shown_outputs()[command], printed))
+    pattern = r"(?:.*\n)*".join(map(re.escape, re.split(r"(?m)^\.\.\.\n", shown)))
+    assert re.fullmatch(pattern, printed), f"the manual shows:\n{shown}\nit prints:\n{printed}"

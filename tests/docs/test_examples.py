@@ -6,6 +6,7 @@ from contextlib import chdir
 
 import click
 import pytest
+import yaml
 
 import gitops
 from gitops.cli.main import group
@@ -18,6 +19,14 @@ SPECS = [
     for index, (_, body) in enumerate(blocks(page, "yaml"))
     if "apiVersion: gpu-gitops/v1\nkind: Cluster" in body
 ]
+# A page may show only some top-level fields of a spec, which are then tried on this one.
+BASE = yaml.safe_load(blocks(PAGES[0], "yaml")[0][1])
+PARTS = [
+    pytest.param(body, id=f"{page.stem}-{index}")
+    for page in PAGES
+    for index, (_, body) in enumerate(blocks(page, "yaml"))
+    if not re.match(r"apiVersion:|metadata:|repos:|# shared/", body)
+]
 COMMANDS = [
     line
     for page in PAGES
@@ -29,6 +38,11 @@ COMMANDS = [
 @pytest.mark.parametrize("spec", SPECS)
 def test_a_spec_in_the_docs_renders(spec):
     assert gitops.render_spec(spec)
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_a_part_of_a_spec_in_the_docs_renders(part):
+    assert gitops.render_spec(yaml.safe_dump(BASE) + part)
 
 
 @pytest.mark.parametrize("line", COMMANDS)
@@ -59,16 +73,6 @@ def test_the_readme_lists_every_page():
 
 def test_the_python_example_passes():
     names = {}
-    exec(blocks(CHECKOUT / "docs/python.md", "python")[0][1], names)
+    exec(blocks(CHECKOUT / "docs/check.md", "python")[0][1], names)
     with chdir(CHECKOUT):
         names["test_the_driver_is_pinned"]()
-
-
-def test_the_contributors_page_quotes_real_code():
-    folders = ("gitops/catalog", "gitops/contracts", "tests/constructed")
-    code = "".join(p.read_text() for folder in folders for p in (CHECKOUT / folder).rglob("*.py"))
-    page = CHECKOUT / "docs/contributing.md"
-    # test_new_vendor.py runs these.
-    made_up = blocks(page, "python", section="Add a vendor")
-    for _, quoted in set(blocks(page, "python")) - set(made_up):
-        assert "".join(quoted.split()) in "".join(code.split())

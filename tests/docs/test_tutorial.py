@@ -51,8 +51,9 @@ class Reader(ExitStack):
         for language, body in blocks(tools.CHECKOUT / "docs" / page, "sh", "yaml", section=section):
             if language == "yaml":
                 url = f"{self.host.url}/team/fleet.git"
+                earlier = "" if body.startswith("apiVersion") else self.spec.read_text()
                 self.spec.write_text(
-                    body.replace("https://git.example.com/platform/fleet.git", url)
+                    earlier + body.replace("https://git.example.com/platform/fleet.git", url)
                 )
                 continue
             if "plan" in body:

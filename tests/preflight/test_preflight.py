@@ -247,13 +247,6 @@ def test_bad_input(options, cause):
     assert (outcome.code, cause in outcome.stderr) == (2, True)
 
 
-def test_the_manual_shows_what_it_prints():
-    page = (CHECKOUT / "docs/upgrades.md").read_text()
-    shown = page.split("```text\n")[1].partition("```")[0].replace("...\n", "").splitlines()
-    printed = run("preflight --to 4.21", EXAMPLE).stdout.splitlines()
-    assert [line for line in shown if line not in printed] == []
-
-
 @pytest.mark.lab
 @pytest.mark.extended
 def test_the_lab_reboots_and_rebuilds_as_it_was_foretold(converged):

@@ -14,7 +14,6 @@ from gitops.report.verdict.causes import causes
 from gitops.report.verdict.junit import junit
 from gitops.report.verdict.markdown import markdown
 from gitops.report.verdict.text import text
-from tests.lab.tools import CHECKOUT
 from tests.report import judged_clusters
 from tests.support import verdict_samples as samples
 from tests.support.verdict_samples import HEALTHY, SHORT, TROUBLED, fleet, node, verdict
@@ -137,9 +136,3 @@ def test_text_from_a_cluster_stays_text(attack):
     assert not re.search(r"@|://|www\.|[#!]\d|:smile:", prose)
     tags = [[e.tag for e in ElementTree.fromstring(junit(v)).iter()] for v in (judged, harmless)]
     assert tags[0] == tags[1]
-
-
-def test_the_manual_shows_a_report_as_it_is_printed():
-    edit = samples.modified(TROUBLED.drift[0].fields[0])
-    shown = plain(verdict(node("gpu-0"), node("gpu-1", SHORT), drift=[edit]))
-    assert f"```text\n{shown}```" in (CHECKOUT / "docs/check.md").read_text(encoding="utf-8")
