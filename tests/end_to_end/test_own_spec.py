@@ -36,6 +36,12 @@ def test_an_example_gets_as_many_devices_as_its_written_site(example):
     assert site.has_virtualization == SITES[example].has_virtualization
 
 
+def test_the_cards_of_a_vgpu_group_follow_from_its_vgpus():
+    gpu = "model: A10, mode: vgpu, vgpu: {type: A10-4Q, managerImage: 'example.com/m:580.95.02'}"
+    objects = gitops.render_spec(SPEC.replace("model: MI250X", gpu) + "    cpu: intel\n")
+    assert [len(machine.devices) for machine in site_for(objects).machines] == [0, 2, 2]
+
+
 @pytest.mark.parametrize(
     ("change", "said"),
     [

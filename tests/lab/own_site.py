@@ -4,6 +4,7 @@ It follows from the manifests, so unlike that of `sites.py` it cannot show a wro
 """
 
 import json
+import re
 from dataclasses import replace
 
 import yaml
@@ -69,11 +70,10 @@ def _release(minor):
 
 
 def _machines(called, group, ports):
-    devices = [
-        _device(pci_ids.split("|"))
-        for pci_ids, count in group.get("devices", {}).items()
-        for _ in range(count or 1)
-    ]
+    devices = []
+    for pci_ids, count in group.get("devices", {}).items():
+        device = _device(pci_ids.split("|"))
+        devices += [device] * (count or _cards_for_vgpus(device, group) or 1)
     if any(resource.startswith(NIC_RESOURCES) for resource in group.get("resources", {})):
         devices += ports
     selector = group.get("selector", {})
@@ -84,6 +84,15 @@ def _machines(called, group, ports):
     for node in group.get("nodes") or numbered:
         # AMD's IOMMU needs no kernel argument, so these hosts suit a spec with any `cpu`.
         yield Machine(node, [*devices], tuple(dict.fromkeys(roles)), cpu="amd", labels={**selector})
+
+
+def _cards_for_vgpus(card, group):
+    """Their virtual functions share the card's id, so the expectations count only the vGPUs."""
+    _, memory = card.vgpu
+    for resource, count in group.get("resources", {}).items():
+        if memory and count and (gigabytes := re.search(r"-(\d+)[A-Z]$", resource)):
+            return count // (memory // int(gigabytes[1]))
+    return 0
 
 
 def _device(pci_ids):
