@@ -78,7 +78,7 @@ def lost_gpu(command, folder):
 def month_of_a_node(*_):
     month = fleet(1)[1]["training"]
     nodes = [node for node in month.nodes if node.name == "gpu-3"]
-    return unstyle(history.text(replace(month, nodes=nodes), True))
+    return unstyle(history.text(replace(month, nodes=nodes), True)) + "\n"
 
 
 PRINTERS = {
