@@ -60,7 +60,7 @@ def _write_repository(root, all_in_groups, openshift, by_dra):
     (root / OVERLAY).mkdir(parents=True)
     groups = {"nvidia": members(NVIDIA_NODE), "amd": members(AMD_NODE)}
     allocation = ", allocation: dra" * by_dra
-    spec = SPEC.format(name=NAME, openshift=openshift, allocation=allocation, **groups)
+    spec = SPEC.format(name=NAME, openshift=openshift[:4], allocation=allocation, **groups)
     (root / OVERLAY / "cluster.yaml").write_text(spec)
     run([PROGRAM, "render"], root)
 
@@ -72,7 +72,7 @@ def large_cluster(folder, workers, all_in_groups=True, nfd_everywhere=True, by_d
     An NVIDIA node has ten operand pods and an AMD node four, so one in six makes five a node.
     Outside the groups a node has no GPU, and NFD at most runs on it.
     """
-    root, since, openshift = folder / "repository", time.time(), "4.21" if by_dra else "4.20"
+    root, since, openshift = folder / "repository", time.time(), "4.21.5" if by_dra else "4.20.4"
     _write_repository(root, all_in_groups, openshift, by_dra)
     machines = [
         Machine(NVIDIA_NODE, [H100_SXM] * GPUS, roles=("worker", "h100")),
@@ -80,7 +80,7 @@ def large_cluster(folder, workers, all_in_groups=True, nfd_everywhere=True, by_d
         *([] if all_in_groups else [Machine(PLAIN_NODE)]),
     ]
     with ControlPlane(watch_cache=True) as plane:
-        site = Site(f"{openshift}.4", [MASTER, *machines])
+        site = Site(openshift, [MASTER, *machines])
         Lab(plane).start(site).converge(build(root / OVERLAY))
         plane.stop_controllers()
         for machine in machines:

@@ -118,7 +118,8 @@ def report_of(context: Context, node: JudgedNode) -> Obj | None:
     return _report(context, node, context.once(home))
 
 
-def _read_features(context: Context, node: JudgedNode) -> Features:
+def _read_features(context: Context, name: str) -> Features:
+    node = JudgedNode(name, context.snapshot.unnoted.peek(kinds.NODE, name) or {})
     worker = worker_of(context, node)
     namespace = namespace_of(worker) if worker else context.once(home)
     reported = mapping(_report(context, node, namespace), "spec", "features")
@@ -162,7 +163,7 @@ def _features_in(reported: Obj) -> Features:
 
 
 def features(context: Context, node: JudgedNode) -> Features:
-    return context.once(_read_features, node)
+    return context.once(_read_features, node.name)
 
 
 def as_reported(context: Context, node: JudgedNode, finding: LinkResult) -> LinkResult:

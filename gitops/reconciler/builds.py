@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gitops.catalog.marks import EXPECTATIONS_NAME
@@ -26,6 +26,19 @@ class Built:
     revision: str
     desired: Desired
     needs: tuple[Need, ...]
+
+    def after(self, earlier: "Build | None") -> "Built":
+        """This build, with the earlier one's manifests if they are the same.
+
+        Most of a fleet's commits are for other clusters, and the judge then keeps its answers.
+        """
+        if isinstance(earlier, Built) and _identity(earlier.desired) == _identity(self.desired):
+            return replace(earlier, revision=self.revision)
+        return self
+
+
+def _identity(desired: Desired) -> object:
+    return desired.name, desired.digest, desired.left_out
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,7 @@ class Tracker:
             return
         build = build_tip(self._tracked, self._target)
         if isinstance(build, Built):
+            build = build.after(self.build)
             _log.info("built", revision=build.revision, objects=len(build.desired.by_key))
         elif build != self.build:
             self._metrics.error(Source.BUILD)

@@ -13,7 +13,7 @@ from gitops.kube.snapshot import Snapshot
 from gitops.workflows.judging import judge_with_lint
 from tests.constructed.clusters import BUILDERS, healthy
 from tests.constructed.scenarios import SCENARIOS
-from tests.constructed.world import NOW, clone
+from tests.constructed.world import JUST_NOW, LONG_AGO, NOW, clone
 from tests.judge.test_invariants import DAMAGE, damage, paths_in
 
 #: Some are before the cluster's timestamps, and some are past each deadline.
@@ -99,8 +99,9 @@ def test_a_partial_pass_equals_a_whole_one_as_any_field_breaks_and_mends(cluster
         passes.agree(desired, objects, snapshot.coverage, NOW, f"{key_of(broken)} {path}")
 
 
-def judged_again(cluster, change, now=NOW):
-    world, memory = healthy(cluster), Memory()
+def judged_again(cluster, change, now=NOW, before=lambda world: None):
+    before(world := healthy(cluster))
+    memory = Memory()
     desired = world.desired()
     judge_with_lint(desired, world.snapshot(), NOW, memory)
     change(world := world.copy())
@@ -119,3 +120,18 @@ def test_only_the_node_whose_evidence_changed_is_judged_again(cluster):
 
     assert judged_again(cluster, lambda world: None, CLOCKS[-1]) == []
     assert judged_again(cluster, stop_its_pods) == ["gpu-1"]
+
+
+def test_counts_in_the_statuses_that_nodes_share_have_none_judged_again():
+    def counted(ready):
+        def change(world):
+            for obj in world.live:
+                if obj["kind"] in ("DaemonSet", "DeviceConfig", "Module"):
+                    write = {"manager": "operator", "subresource": "status", "time": JUST_NOW}
+                    obj["metadata"]["managedFields"] = [{"time": LONG_AGO}, *[write] * ready]
+                    key = "numberReady" if obj["kind"] == "DaemonSet" else "devicePlugin"
+                    obj.setdefault("status", {})[key] = ready
+
+        return change
+
+    assert judged_again("amd_containers", counted(1), before=counted(0)) == []

@@ -4,6 +4,7 @@ import time
 from datetime import timedelta
 from math import inf
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -15,6 +16,7 @@ from gitops.reconciler.settings import Timings
 from gitops.stack.desired import Desired
 from tests.lab.process import wait_for
 from tests.reconciler.verdicts import node, verdict
+from tests.support.objects import config_map
 
 HOUR = 3600
 
@@ -67,6 +69,25 @@ def test_a_new_commit_is_judged_at_once(world):
     assert not world.is_due()
     world.tracker.build = Built("second", Desired([]), ())
     assert world.is_due()
+
+
+def test_a_commit_for_another_cluster_keeps_the_manifests_that_the_judge_remembers():
+    def built(revision, value="1", name="a", **more):
+        return Built(revision, Desired([config_map("c", data={"k": value})], name, **more), ())
+
+    first = built("first")
+    assert built("second").after(first) == Built("second", first.desired, ())
+    for other in (built("2", "2"), built("2", name="b"), built("2", left_out=[config_map("d")])):
+        assert other.after(first) is other
+
+
+def test_the_judge_lets_go_of_its_objects_while_a_watch_may_list_anew(world):
+    world.memory = Mock()
+    world.loop.due()
+    world.memory.forget.assert_not_called()
+    world.settles_at = time.monotonic() + HOUR
+    world.loop.due()
+    world.memory.forget.assert_called_once()
 
 
 def test_a_verdict_is_not_renewed_once_something_has_changed(world):

@@ -41,7 +41,9 @@ def examine(cluster, guessed, work):
         counts.append(sum(o["kind"] == FEATURE.name and "spec" in o for o in snapshot.objects))
         return work(snapshot)
 
-    wanted = [n for n in needs(healthy("amd_containers").desired()) if n.kind in (kinds.NODE, FEATURE)]
+    wanted = [
+        n for n in needs(healthy("amd_containers").desired()) if n.kind in (kinds.NODE, FEATURE)
+    ]
     return cluster.examine(wanted, lambda _: iter(guessed), counted), counts
 
 
