@@ -68,6 +68,14 @@ def walk(cluster, seed, length):
             passes.agree(desired, objects, snapshot.coverage, chance.choice(CLOCKS), scenario.title)
 
 
+def arrive_and_age(scenario):
+    """Git is the scenario's throughout, so that no pass starts from nothing for its sake."""
+    passes, world, before = Passes(), changed_by(scenario), healthy(scenario.cluster).snapshot()
+    desired, after = world.desired(), world.snapshot()
+    for snapshot, now in ((before, NOW), (after, NOW), (after, CLOCKS[-1])):
+        passes.agree(desired, snapshot.objects, snapshot.coverage, now, scenario.title)
+
+
 @pytest.mark.parametrize("cluster", sorted(BY_CLUSTER))
 def test_a_partial_pass_equals_a_whole_one_from_fault_to_fault(cluster):
     walk(cluster, seed=0, length=4)
@@ -77,11 +85,23 @@ def test_a_partial_pass_equals_a_whole_one_from_fault_to_fault(cluster):
 @pytest.mark.parametrize("cluster", sorted(BY_CLUSTER))
 def test_a_partial_pass_equals_a_whole_one_through_every_fault(cluster):
     walk(cluster, seed=1, length=len(SCENARIOS))
-    passes = Passes()
     for scenario in BY_CLUSTER[cluster]:
-        passes.agree_on(healthy(cluster), NOW)
-        for now in (NOW, CLOCKS[-1], CLOCKS[0]):
-            passes.agree_on(changed_by(scenario), now, scenario.title)
+        arrive_and_age(scenario)
+
+
+def test_a_partial_pass_equals_a_whole_one_through_waits_warnings_and_unread_lists():
+    one_of_each = {(s.state, s.reason): s for s in SCENARIOS if s.state != "NotReady"}
+    for scenario in one_of_each.values():
+        arrive_and_age(scenario)
+
+
+def test_a_partial_pass_follows_an_excused_hot_fix():
+    passes, world = Passes(), healthy("nvidia_rdma")
+    rule = {"kind": "ClusterPolicy", "path": "spec.driver.version", "reason": "A hot-fix"}
+    world.expect["ignoreDrift"] = [rule]
+    passes.agree_on(world, NOW)
+    (world := world.copy()).set("ClusterPolicy", "", "spec.driver.version", "570.1")
+    passes.agree_on(world, NOW)
 
 
 @pytest.mark.parametrize("cluster", sorted(BUILDERS))
