@@ -146,6 +146,19 @@ def test_a_pool_and_a_driver_of_the_same_nodes_become_one_group(tmp_path):
     assert "moved to resources/, as their nodes are of several groups: MachineConfig 50-w" in said
 
 
+def test_a_pool_that_lists_its_nodes_goes_on_listing_them(tmp_path):
+    names = "matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [a, b]}]"
+    pool = POOL.replace(f'matchLabels: {{{ROLE}gpus: ""}}', names)
+    repository, _ = tidied(
+        tmp_path,
+        AMD + pool + machine_config("gpus"),
+        *(node(name, "1002:740f", 4, AMD_NODE) for name in "ab"),
+        others=yaml.safe_load_all(pool),
+    )
+    (group,) = repository.spec("c")["nodeGroups"].values()
+    assert (group["nodes"], group["gpu"]["selector"]) == (["a", "b"], AMD_NODE)
+
+
 @pytest.mark.extended
 def test_the_workers_settings_go_to_a_group_in_that_pool(tmp_path):
     repository, _ = tidied(

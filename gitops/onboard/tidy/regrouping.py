@@ -111,7 +111,9 @@ class _Regrouping:
         selector = self._merge_others(group, set(nodes), like.pool)
         # A layout is chosen by a label, which NFD can give only to nodes that are listed.
         can_split = Gpu.model_validate({k: gpu[k] for k in _CARD if k in gpu}).card.mig
-        if not (selector or can_split) and self._members.get(owner) == set(nodes):
+        # A pool keeps its members: one that went by the driver's labels would lose nodes with them.
+        has_own_pool = like.pool in self._used - {owner} and "pool" not in self._old[like.pool]
+        if not (selector or can_split or has_own_pool) and self._members.get(owner) == set(nodes):
             selector = old.get("selector", {})
         if old.get("selector", selector) != selector:
             gpu["selector"] = old["selector"]
