@@ -77,6 +77,13 @@ def test_a_link_is_not_folded_away_when_its_cause_is_not_shown():
     assert (finding.check.check, finding.folded) == ("Driver", ["Resource"])
 
 
+@pytest.mark.parametrize("view", [plain, markdown, junit], ids=["text", "markdown", "junit"])
+def test_a_link_that_is_held_up_on_every_rail_is_listed_once(view):
+    driver, resource = samples.HELD_UP
+    report = view(verdict(node("a", driver, *[resource] * 8)))
+    assert re.findall(r"Held up by it: ([\w, ]+)", report) == ["Resource"]
+
+
 def test_a_long_value_is_shown_where_it_differs():
     change = FieldDrift(path="data.a", desired="x" * 900 + "old", live="x" * 900 + "new")
     report = plain(verdict(node("a"), drift=[samples.modified(change)]))

@@ -44,14 +44,14 @@ def link_and_reason(check: Check) -> str:
 
 
 def root_checks(checks: Sequence[Check]) -> list[tuple[Check, list[str]]]:
-    """Each broken link that no other explains, with the links folded under it."""
+    """Each broken link that no other explains, with the links folded under it, each once."""
     broken = [check for check in checks if check.state is not State.READY]
     found: list[tuple[Check, list[str]]] = []
     folded_under: dict[str | None, list[str]] = {}
     for check in broken:
         if (folded := folded_under.get(check.caused_by)) is None:
             found.append((check, folded := []))
-        else:
+        elif check.check not in folded:
             folded.append(check.check)
         folded_under.setdefault(check.check, folded)
     return found
