@@ -62,7 +62,12 @@ FAULTS = {
     **_on(
         "amd-vf",
         "sno-0",
-        no_virtual_functions=(b.flagged, "sriov-off-in-firmware", True),
+        # A single node's reboot leaves the ready label, which would be the first fault.
+        no_virtual_functions=(
+            b.together,
+            (b.flagged, "sriov-off-in-firmware", True),
+            (b.edited, "Node", BIND_AGAIN),
+        ),
         vfio_worker_failed=(
             b.together,
             (b.failing, "pci-device-detector"),
