@@ -75,6 +75,9 @@ def _values(slot: Slot, pair: Pair) -> Iterator[Any]:
     """What a slot would hold if it were the source of this pair."""
     if slot.stated is not ABSENT and pair.new is ABSENT:
         yield ABSENT
+    if slot.can_open and pair.old is ABSENT and isinstance(pair.new, dict):
+        # As `rdma.driver: {}` adds a group's nodes to those of the DOCA driver.
+        yield {}
     if slot.choices:
         if is_scalar(pair.old) or is_scalar(pair.new):
             # A switch may stand for any word, as `rollout: manual` does for `autoUpgrade: false`.

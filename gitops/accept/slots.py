@@ -26,6 +26,8 @@ class Slot:
     choices: tuple[Any, ...]
     stated: Any
     default: Any
+    #: Whether it is a block that the spec lacks, and may state with nothing in it.
+    can_open: bool = False
 
     @property
     def value(self) -> Any:
@@ -65,12 +67,13 @@ class SlotFinder:
             node, is_mapping = {"type": ["string", "number"]}, False
         choices = (True, False) if node.get("type") == "boolean" else tuple(node.get("enum", ()))
         default = ABSENT if node.get("default") is None else node["default"]
-        # A block's own slot sets several fields at once, which only a new one needs.
-        if stated is ABSENT or "properties" not in node:
-            yield Slot(path, node.get("type", ""), choices, stated, default)
         # Stating an optional block may switch something on, even with nothing in it.
         is_optional = stated is ABSENT and "properties" in node and "default" in node
-        if is_mapping and (not is_optional or self.can_open(path)):
+        can_open = is_optional and self.can_open(path)
+        # A block's own slot sets several fields at once, which only a new one needs.
+        if stated is ABSENT or "properties" not in node:
+            yield Slot(path, node.get("type", ""), choices, stated, default, can_open)
+        if is_mapping and (can_open or not is_optional):
             yield from self._below(path, node, {} if stated is ABSENT else stated)
 
     def _below(self, path: Steps, node: Obj, stated: Obj) -> Iterator[Slot]:

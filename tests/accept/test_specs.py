@@ -140,6 +140,19 @@ def test_what_the_spec_can_say_goes_there(tmp_path, case):
 
 
 @pytest.mark.extended
+def test_a_block_that_switches_something_on_is_stated_empty(tmp_path):
+    body = """
+nodeGroups:
+  a: {selector: {role: a}, rdma: {driver: {}}}
+  b: {selector: {role: b}, host: {kernelArguments: [quiet]}}
+"""
+    terms = "spec.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"
+    term = {"matchExpressions": [{"key": "role", "operator": "In", "values": ["b"]}]}
+    repository = rendered(tmp_path, body)
+    repository.hot_fix("NicClusterPolicy", {terms: lambda old: [*old, term]})
+    assert repository.accept()[SPEC][-1].endswith("rdma: {driver: {}}}")
+
+
 def test_a_deleted_field_is_unset_and_comes_back(tmp_path):
     repository = rendered(tmp_path, AMD)
     repository.hot_fix("DeviceConfig", {"spec.driver.useSourceImage": GONE})
