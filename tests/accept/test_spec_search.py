@@ -7,9 +7,10 @@ import pytest
 from pydantic import ValidationError
 
 from gitops.accept.carrying import with_field
-from gitops.accept.goal import Goal
+from gitops.accept.goal import Goal, value_at
 from gitops.accept.slots import SlotFinder
 from gitops.accept.spec_search import SpecSearch, objects_of
+from gitops.drift.taking import ABSENT
 from gitops.kube.paths import path_of
 from gitops.render import render
 from gitops.spec.findings import SpecError
@@ -47,6 +48,11 @@ def rendered(spec):
     return rendering
 
 
+def overrules_its_channel(spec, path):
+    """A release beside a stated channel leaves the Subscription alone, so no object names it."""
+    return path[-1] == "release" and value_at(spec, (*path[:-1], "channel")) is not ABSENT
+
+
 def misses(example, most):
     """Tries that many fields whose edit changes objects, and adds or removes none."""
     (layer,) = read_layers(CHECKOUT / "overlays" / example / "cluster.yaml", CHECKOUT)
@@ -60,7 +66,7 @@ def misses(example, most):
     slots = list(SlotFinder(lambda _, keys: keys, can_open).slots(spec))
     random.Random(example).shuffle(slots)
     tried, missed = 0, []
-    for slot in slots:
+    for slot in (each for each in slots if not overrules_its_channel(spec, each.path)):
         for value in slot.choices or SAMPLES.get(str(slot.type), TEXTS):
             after = rendered(with_field(spec, slot.path, value))
             if after and (wanted := objects_of(after)).keys() == before.keys():
