@@ -16,7 +16,7 @@ from gitops.kube.objects import condition, holds, name_of, namespace_of
 from gitops.kube.snapshot import UnreadError
 from gitops.kube.units import parse_time
 from gitops.stack.desired import operator_of
-from gitops.stack.install_plans import unapproved_plan
+from gitops.stack.olm import unapproved_plan
 
 _FAILURES = ("ResolutionFailed", "InstallPlanFailed", "BundleUnpackFailed")
 # Harmless once the operator runs. The unhealthy catalog may not even be its own.

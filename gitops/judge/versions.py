@@ -10,7 +10,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, text
 from gitops.kube.objects import name_of, namespace_of
 from gitops.stack.desired import operator_of
-from gitops.stack.operator_limits import newest_openshift
+from gitops.stack.olm import installed_release, newest_openshift
 
 
 def running_openshift(context: Context) -> Version | None:
@@ -22,7 +22,7 @@ def _warn_of_operator(context: Context, subscription: Obj, running: Version) -> 
     operator, name = operator_of(subscription), text(subscription, "status", "installedCSV")
     if operator is None or operator not in context.stack.operators or not name:
         return
-    installed = channels.release_named(name.partition(".")[2])
+    installed = installed_release(subscription)
     known = next(
         (r for r in releases.RELEASES.get(operator.key, ()) if r.version == installed), None
     )

@@ -10,9 +10,10 @@ from gitops.kube.objects import key_of
 from gitops.plan.comparison import Comparison
 from gitops.plan.forecast import Impact
 from gitops.plan.model import Action, NoteReason
-from gitops.plan.versions import channel_release, installed_release, is_manual, openshift_version
+from gitops.plan.versions import channel_release, installed_release, openshift_version
 from gitops.stack.desired import operator_of
 from gitops.stack.field_effects import FieldEffect
+from gitops.stack.olm import is_manual
 
 VIA_ABSENT = "Merge `state: absent` for the group first, and wait until its verdict is Ready"
 _APPROVAL = "its InstallPlan to be approved"

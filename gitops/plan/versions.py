@@ -5,9 +5,10 @@ from gitops.catalog.channels import release_given, release_named
 from gitops.catalog.operators import Operator
 from gitops.catalog.releases import Version
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, items, text
+from gitops.kube.fields import items, text
 from gitops.plan.comparison import Comparison
 from gitops.plan.revision import Revision
+from gitops.stack import olm
 from gitops.stack.desired import operator_of
 
 
@@ -23,10 +24,6 @@ def openshift_version(change: Comparison) -> Version | None:
     return next(filter(None, map(release_named, stated)), None)
 
 
-def is_manual(subscription: Obj | None) -> bool:
-    return text(subscription, "spec", "installPlanApproval") == "Manual"
-
-
 def channel_release(change: Comparison, revision: Revision, operator: Operator) -> Version | None:
     """The release that Git's channel gives. None if neither its name nor its catalog tells."""
     channel = text(revision.desired.subscription(operator), "spec", "channel")
@@ -37,10 +34,9 @@ def installed_release(change: Comparison, operator: Operator) -> Version | None:
     """The release that runs, if known. Under manual approval it may lag behind its channel."""
     subscription = change.before.desired.subscription(operator)
     live = (s for s in change.live(kinds.SUBSCRIPTION) if operator_of(s) is operator)
-    csv = text(next(live, None), "status", "installedCSV")
     known = release_named(text(subscription, "spec", "channel"))
-    known = known or release_named(csv.partition(".v")[2])
-    if known or is_manual(subscription):
+    known = known or olm.installed_release(next(live, None))
+    if known or olm.is_manual(subscription):
         return known
     return channel_release(change, change.before, operator)
 

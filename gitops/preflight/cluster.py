@@ -13,7 +13,7 @@ from gitops.kube.snapshot import Snapshot, UnreadError
 from gitops.preflight.model import Outcome, Topic
 from gitops.preflight.upgrade import Task, Upgrade
 from gitops.stack.desired import operator_of
-from gitops.stack.install_plans import unapproved_plan
+from gitops.stack.olm import unapproved_plan
 
 _NAMED = 5
 _READ = (kinds.CLUSTER_VERSION, kinds.MACHINE_CONFIG_POOL, kinds.NODE, kinds.SUBSCRIPTION)

@@ -9,7 +9,7 @@ from gitops.kube.objects import name_of, namespace_of
 from gitops.preflight.model import Outcome, Topic
 from gitops.preflight.upgrade import Edit, Task, Upgrade
 from gitops.stack.desired import operator_of
-from gitops.stack.operator_limits import newest_openshift
+from gitops.stack.olm import installed_release, is_manual, newest_openshift
 
 _CHANNEL = ("spec", "channel")
 
@@ -30,15 +30,12 @@ class _Course:
         self.upgrade, self.operator, self.subscription = upgrade, operator, subscription
         self.channel = text(subscription, *_CHANNEL) or text(live, *_CHANNEL)
         self.source = text(subscription, "spec", "source")
-        self.is_manual = text(subscription, "spec", "installPlanApproval") == "Manual"
-        self.installed = channels.release_named(
-            text(live, "status", "installedCSV").partition(".")[2]
-        )
+        self.is_manual = is_manual(subscription)
         start = upgrade.start if self.is_public else None
         given = channels.release_given(operator.key, self.channel, start)
         # Under manual approval, a channel that moves does not say what runs.
         is_certain = not self.is_manual or channels.release_named(self.channel)
-        self.release = self.installed or (given if is_certain else None)
+        self.release = installed_release(live) or (given if is_certain else None)
         #: The topics on which something has been said.
         self.said: set[Topic] = set()
 

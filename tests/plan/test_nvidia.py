@@ -200,7 +200,8 @@ def test_a_node_that_is_labelled_later_is_overlooked_unless_a_rule_names_its_own
         ) is is_overlooked
 
 
-def test_where_the_release_is_not_known_the_worst_stands_until_a_cluster_tells():
+@pytest.mark.parametrize("version", ["v26.3.3", "26.3.3"])
+def test_where_the_release_is_not_known_the_worst_stands_until_a_cluster_tells(version):
     before = manual(NO_POLICY).drop(SUBSCRIPTION)
     assert lines(before.to(upgraded(before))) == ["DriverReload? a,b,c"]
     installed = manifest(
@@ -208,7 +209,7 @@ def test_where_the_release_is_not_known_the_worst_stands_until_a_cluster_tells()
         "gpu",
         "nvidia",
         spec={"name": "gpu-operator-certified"},
-        status={"installedCSV": "gpu-operator-certified.v26.3.3"},
+        status={"installedCSV": f"gpu-operator-certified.{version}"},
     )
     cluster = live(installed, worker("a", GPU))
     assert lines(before.to(upgraded(before), cluster)) == ["DriverReload… a"]

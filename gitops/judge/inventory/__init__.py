@@ -18,6 +18,7 @@ from gitops.stack.charts import operator_in
 from gitops.stack.components import Stack
 from gitops.stack.desired import Desired, operator_of
 from gitops.stack.known_components import read_stack
+from gitops.stack.olm import installed_version
 
 #: A node's card, drivers and kernel.
 _Facts = tuple[str, tuple[Installed, ...], str]
@@ -41,7 +42,7 @@ def _openshift(context: Context) -> Installed | None:
 
 def _operator(live: Obj, wanted: dict[str, str]) -> Installed:
     package = text(live, "spec", "name")
-    version = text(live, "status", "installedCSV").partition(".")[2].removeprefix("v")
+    version = installed_version(live)
     channel = wanted.get(package, "")
     differs = channel != text(live, "spec", "channel") or _is_other_release(channel, version)
     in_git = f"channel {channel}" if channel and differs else None

@@ -1,10 +1,9 @@
 """The text of a first spec: a commented outline, or what a cluster shows."""
 
-import re
-
 from gitops.catalog import hosted, operators
+from gitops.catalog.releases import dotted
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, text
+from gitops.kube.fields import Obj
 from gitops.kube.objects import labels_of
 from gitops.kube.selectors import has_labels
 from gitops.kube.snapshot import Snapshot
@@ -18,6 +17,7 @@ from gitops.render.parts import given
 from gitops.spec import usage
 from gitops.spec.loading.loader import dump_spec
 from gitops.stack.desired import Desired
+from gitops.stack.olm import installed_release
 
 #: Opens each comment that asks for something.
 TODO = "TODO: "
@@ -49,11 +49,11 @@ def installed_operators(head: Obj, snapshot: Snapshot) -> dict[str, Obj]:
     found = {}
     for key, settings in draft.operators.items():
         subscription = draft.given.subscription(operators.BY_KEY[key])
-        running = re.search(r"\.v?(\d+\.\d+)", text(subscription, "status", "installedCSV"))
+        running = installed_release(subscription)
         found[key] = {"install": False} | given(
             channel=settings.get("channel"),
             namespace=settings.get("namespace"),
-            release=running and nearest_release(operators.BY_KEY[key], running[1]),
+            release=running and nearest_release(operators.BY_KEY[key], dotted(running)),
         )
     return found
 

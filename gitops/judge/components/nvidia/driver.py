@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
-from gitops.catalog import channels, nvidia, operators, releases
+from gitops.catalog import nvidia, operators, releases
 from gitops.contracts.reasons import common, drivers, networking, pods
 from gitops.contracts.verdict import Installed
 from gitops.drift.values import same_scalar
@@ -28,6 +28,7 @@ from gitops.stack import nvidia as meaning
 from gitops.stack.components import Stack
 from gitops.stack.desired import operator_of
 from gitops.stack.nvidia import ClusterPolicy, GpuDriver
+from gitops.stack.olm import installed_release
 from gitops.stack.pod_settings import PodSettings, stated_env
 from gitops.stack.rdma import NicPolicy
 from gitops.stack.sriov import SriovPolicy
@@ -71,7 +72,7 @@ def _release(context: Context) -> releases.Version:
     """The release of the operator that runs. One that OLM did not install counts as the newest."""
     subscriptions = context.snapshot.known(kinds.SUBSCRIPTION)
     installed = (
-        channels.release_named(text(each, "status", "installedCSV").partition(".")[2])
+        installed_release(each)
         for each in subscriptions
         if operator_of(each) is operators.NVIDIA_GPU
     )
