@@ -1,6 +1,5 @@
 """What NFD sees in a node: its PCI devices and its loaded modules."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from gitops.catalog import charts, nfd
+from gitops.catalog.channels import release_named
 from gitops.contracts.reasons import devices, drivers
 from gitops.contracts.reasons import host as reasons
 from gitops.judge import timestamps
@@ -22,6 +22,7 @@ from gitops.kube.quoting import some
 from gitops.kube.selectors import describe
 from gitops.kube.snapshot import UnreadError
 from gitops.stack.charts import is_labelled, nfd_workers
+from gitops.stack.cluster_version import running_version
 from gitops.stack.needs import nfd_namespace
 
 _UPSTREAM_GROUP_FROM = (4, 19)
@@ -78,8 +79,7 @@ def _is_worker(pod: Obj) -> bool:
 
 def _uses_upstream_group(context: Context) -> bool:
     """Whether NFD writes to its upstream API group. After an upgrade the other goes stale."""
-    version = context.snapshot.peek(kinds.CLUSTER_VERSION, "version")
-    release = tuple(map(int, re.findall(r"\d{1,4}", text(version, "status", "desired", "version"))))
+    release = release_named(running_version(context.snapshot))
     return not release or release >= _UPSTREAM_GROUP_FROM
 
 

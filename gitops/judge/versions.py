@@ -9,13 +9,13 @@ from gitops.judge.context import Context
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, text
 from gitops.kube.objects import name_of, namespace_of
+from gitops.stack.cluster_version import running_version
 from gitops.stack.desired import operator_of
 from gitops.stack.olm import installed_release, newest_openshift
 
 
 def running_openshift(context: Context) -> Version | None:
-    version = context.snapshot.unnoted.peek(kinds.CLUSTER_VERSION, "version")
-    return channels.release_named(text(version, "status", "desired", "version"))
+    return channels.release_named(running_version(context.snapshot.unnoted))
 
 
 def _warn_of_operator(context: Context, subscription: Obj, running: Version) -> None:

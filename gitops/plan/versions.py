@@ -9,6 +9,7 @@ from gitops.kube.fields import items, text
 from gitops.plan.comparison import Comparison
 from gitops.plan.revision import Revision
 from gitops.stack import olm
+from gitops.stack.cluster_version import running_version
 from gitops.stack.desired import operator_of
 
 
@@ -18,6 +19,8 @@ def openshift_version(change: Comparison) -> Version | None:
         return change.openshift
     clusters = change.live(kinds.CLUSTER_VERSION)
     stated = [text(entry, "version") for c in clusters for entry in items(c, "status", "history")]
+    # A dump that `collect` wrote holds no history.
+    stated.append(running_version(change.snapshot))
     stated += [
         revision.desired.expectations.openshift or "" for revision in (change.before, change.after)
     ]

@@ -6,22 +6,17 @@ from gitops.catalog.releases import OLDEST_OPENSHIFT, rhel_of
 from gitops.errors import BadInputError, Problem
 from gitops.judge import judge
 from gitops.kube import kinds
-from gitops.kube.fields import text
 from gitops.kube.snapshot import Snapshot
 from gitops.preflight import cluster, drivers, operators, pins, platform
 from gitops.preflight.model import Outcome, Preflight, Topic
 from gitops.preflight.steps import steps
 from gitops.preflight.upgrade import Upgrade
+from gitops.stack.cluster_version import running_version
 from gitops.stack.desired import Desired
 from gitops.stack.known_components import read_stack
 from gitops.stack.scope import gpu_only
 
 __all__ = ["preflight"]
-
-
-def _running_version(snapshot: Snapshot | None) -> str:
-    versions = snapshot.known(kinds.CLUSTER_VERSION) if snapshot else []
-    return text(next(iter(versions), None), "status", "desired", "version")
 
 
 def _numbers(version: str) -> list[int]:
@@ -50,7 +45,7 @@ def preflight(
     snapshot: Snapshot | None = None,
 ) -> Preflight:
     """The versions are as `4.20` or `4.20.6`. A snapshot must hold what the judge needs."""
-    start = from_version or _running_version(snapshot) or desired.expectations.openshift or ""
+    start = from_version or running_version(snapshot) or desired.expectations.openshift or ""
     upgrade = Upgrade(read_stack(desired), snapshot, start, to_version, kernel)
     _refuse_the_impossible(upgrade)
     if not (upgrade.stack.operators or upgrade.stack.placements):

@@ -2,7 +2,21 @@
 
 import pytest
 
-from tests.plan.cases import AMD, GONE, KMOD, MIXED, RDMA, T4, VF, lines, notes
+from gitops.kube import kinds
+from tests.plan.cases import (
+    AMD,
+    GONE,
+    KMOD,
+    MIXED,
+    RDMA,
+    T4,
+    VF,
+    lines,
+    live,
+    manifest,
+    notes,
+    worker,
+)
 
 GPUS = "gpu-0,gpu-1"
 WORKERS = "nodes with node-role.kubernetes.io/worker="
@@ -230,3 +244,14 @@ def test_a_new_channel_replaces_the_drivers_once_it_is_approved():
 
 def test_a_new_openshift_version_rebuilds_drivers_once_the_cluster_upgrades():
     assert lines(KMOD.to(KMOD.set("openshift.version", "4.20"))) == [f"DriverReload… {WORKERS}"]
+
+
+@pytest.mark.parametrize(
+    "status",
+    [{"history": [{"version": "4.17.9"}]}, {"desired": {"version": "4.17.9"}}],
+    ids=["live", "from collect"],
+)
+def test_the_openshift_that_runs_counts_before_the_one_that_git_states(status):
+    cluster = live(manifest(kinds.CLUSTER_VERSION, "version", status=status), worker("gpu-0"))
+    found = AMD.to(AMD.set("operators.nfd.image", "registry.example.com/nfd:2"), cluster)
+    assert any("drops their labels on 4.17" in each.cause for each in found.disruptions)

@@ -15,6 +15,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, text
 from gitops.kube.objects import name_of, namespace_of
 from gitops.stack.charts import operator_in
+from gitops.stack.cluster_version import running_version
 from gitops.stack.components import Stack
 from gitops.stack.desired import Desired, operator_of
 from gitops.stack.known_components import read_stack
@@ -31,9 +32,8 @@ def _is_other_release(wanted: str, running: str) -> bool:
 
 
 def _openshift(context: Context) -> Installed | None:
-    live = context.snapshot.unnoted.peek(kinds.CLUSTER_VERSION, "version")
     with suppress(MalformedError):
-        if version := text(live, "status", "desired", "version"):
+        if version := running_version(context.snapshot.unnoted):
             wanted = context.expectations.openshift or ""
             in_git = wanted if _is_other_release(wanted, version) else None
             return Installed(name="OpenShift", version=version, in_git=in_git)

@@ -9,7 +9,6 @@ from gitops.errors import BadInputError, GitopsError, Problem, UnreachableError
 from gitops.kube import kinds
 from gitops.kube.snapshot import Snapshot, UnreadError
 from gitops.onboard import repository
-from gitops.onboard.init import survey
 from gitops.onboard.init.first_spec import TODO, first_spec
 from gitops.render.delivery.ci import ci_file
 from gitops.render.files import KUSTOMIZATION, first_overlay
@@ -17,6 +16,7 @@ from gitops.sources.cluster import ClusterSource
 from gitops.sources.git.process import run_git
 from gitops.sources.git.store import LOCAL_SECONDS
 from gitops.spec.loading.loader import parse_spec
+from gitops.stack.cluster_version import running_version
 from gitops.stack.needs import GPU_CONFIGURATIONS, INIT_NEEDS
 from gitops.workflows.render.compiling import OVERLAYS, SPEC_FILE, compile_spec
 
@@ -67,7 +67,7 @@ def init_cluster(
     repository.spec_head(name, openshift or newest)
     repository.require_room(root, name)
     snapshot = _read(source) if source.given else None
-    version = openshift or (survey.version_in(snapshot) if snapshot else "")
+    version = openshift or running_version(snapshot)
     head = repository.spec_head(name, version or newest)
     spec = first_spec(head, snapshot, knows_version=bool(version))
     compiled = compile_spec(parse_spec(spec, f"{OVERLAYS}/{name}/{SPEC_FILE}"))

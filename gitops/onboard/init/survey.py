@@ -1,11 +1,11 @@
-"""What `init` learns of a cluster: its release, its topology, and which nodes are alike."""
+"""What `init` learns of a cluster: its topology, and which nodes are alike."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 
 from gitops.catalog import hosted, openshift
 from gitops.kube import kinds
-from gitops.kube.fields import Obj, text
+from gitops.kube.fields import Obj
 from gitops.kube.objects import annotation, labels_of, name_of
 from gitops.kube.snapshot import Snapshot
 from gitops.onboard.init.hardware import NodeHardware, read_hardware
@@ -20,11 +20,6 @@ class LikeNodes:
     hardware: NodeHardware
     pool: str
     nodes: list[Obj]
-
-
-def version_in(snapshot: Snapshot) -> str:
-    versions = snapshot.known(kinds.CLUSTER_VERSION)
-    return text(versions[0], "status", "desired", "version") if versions else ""
 
 
 def _has_role(node: Obj, *roles: str) -> bool:
