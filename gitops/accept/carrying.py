@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from gitops.accept.goal import Steps, value_at
+from gitops.accept.goal import Steps
 from gitops.drift.changes import are_mappings, list_key, pair_entries
-from gitops.drift.taking import ABSENT
 from gitops.kube.fields import Obj
+from gitops.kube.paths import ABSENT, value_at
 
 
 def is_scalar(value: Any) -> bool:

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from gitops.drift import Change, diff
 from gitops.drift.paths import Path
-from gitops.drift.taking import ABSENT
 from gitops.drift.values import ORDERED_LISTS
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.objects import Key
+from gitops.kube.paths import ABSENT, value_at
 
 Steps = tuple[str, ...]
 _FILES = ("spec", "config", "storage", "files")
@@ -30,12 +30,6 @@ class Gap(NamedTuple):
 
     field: Field
     detail: str
-
-
-def value_at(value: Any, steps: Steps) -> Any:
-    for step in steps:
-        value = value.get(step, ABSENT) if isinstance(value, dict) else ABSENT
-    return value
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,8 @@ from gitops.accept.carrying import as_text, carried, differs, is_scalar, substit
 from gitops.accept.goal import Steps
 from gitops.accept.slots import Slot
 from gitops.accept.spellings import Pair
-from gitops.drift.taking import ABSENT
 from gitops.kube.fields import Obj
-from gitops.kube.paths import path_of
+from gitops.kube.paths import ABSENT, path_of
 from gitops.kube.quoting import some
 
 GROUPS = "nodeGroups"

@@ -5,11 +5,10 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from gitops.accept.carrying import carried, changed_children, differs, paired, with_field
-from gitops.accept.goal import Steps, value_at
+from gitops.accept.goal import Steps
 from gitops.drift.changes import are_mappings, list_key
-from gitops.drift.taking import ABSENT
 from gitops.kube.fields import Obj
-from gitops.kube.paths import json_pointer, pointer_steps
+from gitops.kube.paths import ABSENT, json_pointer, pointer_steps, value_at
 
 _Place = tuple[str | int, ...]
 

@@ -6,8 +6,8 @@ from functools import cache
 from typing import Any
 
 from gitops.accept.goal import Steps
-from gitops.drift.taking import ABSENT
 from gitops.kube.fields import Obj
+from gitops.kube.paths import ABSENT
 from gitops.spec.models.cluster import Cluster
 
 # What these say of a cluster is a fact or a person's decision, and never follows from a hot-fix.

@@ -11,14 +11,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from gitops.accept.carrying import with_field, with_field_of
-from gitops.accept.goal import Field, Gap, Goal, Steps, fields_of, value_at
+from gitops.accept.goal import Field, Gap, Goal, Steps, fields_of
 from gitops.accept.guesses import GROUPS, Guess, guesses
 from gitops.accept.slots import SlotFinder
 from gitops.accept.spellings import Pair, pairs_around
-from gitops.drift.taking import ABSENT
 from gitops.kube.fields import Obj
 from gitops.kube.objects import Key, key_of
-from gitops.kube.paths import path_of, steps_of
+from gitops.kube.paths import ABSENT, path_of, steps_of, value_at
 from gitops.render import render
 from gitops.render.rendering import Rendering
 from gitops.spec.findings import SpecError

@@ -8,10 +8,10 @@ from gitops.accept.carrying import as_text, changed_children, differs, is_scalar
 from gitops.accept.goal import Steps
 from gitops.drift.changes import are_mappings
 from gitops.drift.embedded import parse_embedded
-from gitops.drift.taking import ABSENT
 from gitops.errors import BadInputError
 from gitops.kube import ignition
 from gitops.kube.fields import Obj
+from gitops.kube.paths import ABSENT
 
 _MOST_WORDS = 3
 

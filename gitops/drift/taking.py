@@ -13,10 +13,8 @@ from gitops.drift.paths import Entry, Path
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.objects import key_of, kind_of
+from gitops.kube.paths import ABSENT
 from gitops.kube.yaml.editing import rewrite
-
-#: Stands for a field that is not there, since null is a value in an embedded document.
-ABSENT: Any = object()
 
 
 def with_live_values(

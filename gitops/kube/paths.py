@@ -6,6 +6,8 @@ from typing import Any
 
 _STEP = re.compile(r"\[([^\]]+)\]|([^.\[]+)")
 _PLAIN = re.compile(r"[\w-]+")
+#: Stands for a field that is not there, since null is a value.
+ABSENT: Any = object()
 
 
 def steps_of(path: str) -> list[str]:
@@ -16,6 +18,13 @@ def path_of(steps: Iterable[object]) -> str:
     """What `steps_of` reads back. A step that is no plain key, such as an entry, is in brackets."""
     parts = (f".{s}" if isinstance(s, str) and _PLAIN.fullmatch(s) else f"[{s}]" for s in steps)
     return "".join(parts).removeprefix(".")
+
+
+def value_at(value: Any, steps: Iterable[str]) -> Any:
+    """The field, or ABSENT. This one goes through mappings alone."""
+    for step in steps:
+        value = value.get(step, ABSENT) if isinstance(value, dict) else ABSENT
+    return value
 
 
 def without(value: Any, steps: Sequence[str]) -> Any:

@@ -7,11 +7,10 @@ import pytest
 from pydantic import ValidationError
 
 from gitops.accept.carrying import with_field
-from gitops.accept.goal import Goal, value_at
+from gitops.accept.goal import Goal
 from gitops.accept.slots import SlotFinder
 from gitops.accept.spec_search import SpecSearch, objects_of
-from gitops.drift.taking import ABSENT
-from gitops.kube.paths import path_of
+from gitops.kube.paths import ABSENT, path_of, value_at
 from gitops.render import render
 from gitops.spec.findings import SpecError
 from gitops.spec.loading.layers import read_layers

@@ -9,11 +9,8 @@ import orjson
 from deepdiff import DeepDiff
 
 from gitops.kube.fields import Obj, dig
-from gitops.kube.paths import is_empty, json_pointer, without
+from gitops.kube.paths import ABSENT, is_empty, json_pointer, without
 from gitops.onboard.trimming import Steps
-
-#: Stands for a field that the wanted object lacks, since null is a value.
-_ABSENT: Any = object()
 
 
 def _as_json(value: Any) -> Any:
@@ -65,13 +62,13 @@ def changes(rendered: Obj, wanted: Obj) -> Iterator[tuple[Steps, Any, Any]]:
         return [siblings.index(step) for siblings, step in zip(keys, steps, strict=True)]
 
     for steps in sorted(_differing_fields(rendered, wanted), key=written_order):
-        old, new = (dig(side, *steps[:-1]).get(steps[-1], _ABSENT) for side in (rendered, wanted))
+        old, new = (dig(side, *steps[:-1]).get(steps[-1], ABSENT) for side in (rendered, wanted))
         yield steps, old, new
 
 
 def overridden(rendered: Obj, wanted: Obj) -> list[Steps]:
     """The fields that the spec gives and a patch then replaces."""
-    return [steps for steps, old, _ in changes(rendered, wanted) if old is not _ABSENT]
+    return [steps for steps, old, _ in changes(rendered, wanted) if old is not ABSENT]
 
 
 def _leaves(steps: Steps, value: Any) -> Iterator[tuple[Steps, Any]]:
@@ -86,7 +83,7 @@ def only_empty_additions(rendered: Obj, wanted: Obj) -> dict[Steps, Any]:
     """The empty fields that the wanted object adds. Nothing if it differs in more than those."""
     found = list(changes(rendered, wanted))
     added = dict(leaf for steps, _, new in found for leaf in _leaves(steps, new))
-    is_all = all(old is _ABSENT for _, old, _ in found) and all(map(is_empty, added.values()))
+    is_all = all(old is ABSENT for _, old, _ in found) and all(map(is_empty, added.values()))
     return added if is_all else {}
 
 
@@ -105,7 +102,7 @@ def merge_patch(rendered: Obj, wanted: Obj) -> Obj | None:
         if _holds_directive(new):
             return None
         holder = reduce(lambda inner, step: inner.setdefault(step, {}), parents, patch)
-        holder[leaf] = None if new is _ABSENT else new
+        holder[leaf] = None if new is ABSENT else new
     return patch
 
 
@@ -113,9 +110,9 @@ def json_patch(rendered: Obj, wanted: Obj) -> list[Obj]:
     operations: list[Obj] = []
     for steps, old, new in changes(rendered, wanted):
         path = json_pointer(steps)
-        if new is _ABSENT:
+        if new is ABSENT:
             operations.append({"op": "remove", "path": path})
         else:
-            verb = "add" if old is _ABSENT else "replace"
+            verb = "add" if old is ABSENT else "replace"
             operations.append({"op": verb, "path": path, "value": new})
     return operations

@@ -12,11 +12,11 @@ from functools import reduce
 
 from gitops.errors import BadInputError
 from gitops.kube.fields import MalformedError, Obj, mapping, strings
-from gitops.kube.paths import without
+from gitops.kube.paths import ABSENT, value_at, without
 from gitops.kube.quoting import counted, some
 from gitops.kube.yaml.editing import with_value
 from gitops.onboard.tidy.equivalence import Crds, Equivalence, distance, empties_a_block
-from gitops.onboard.tidy.fields import ABSENT, at, exactly, leaves, paths, pruned
+from gitops.onboard.tidy.fields import exactly, leaves, paths, pruned
 from gitops.onboard.tidy.overlay import Overlay
 from gitops.onboard.tidy.patches import Patch
 from gitops.onboard.tidy.step import Said
@@ -61,7 +61,7 @@ class _Search:
 
     def say_words(self) -> None:
         for word in words_for(self.overlay.rendering, self.same.objects):
-            stated = {path: at(self.overlay.data, path) for path in word}
+            stated = {path: value_at(self.overlay.data, path) for path in word}
             if not any(stated[path] is ABSENT for path in word if word[path] is not None):
                 continue
             own = self.overlay.own
@@ -82,7 +82,7 @@ class _Search:
         for key, change in mapping(self.overlay.own, "objects").items():
             path = ("objects", key, "unset")
             for field in strings(change, "unset"):
-                others = [each for each in at(self.overlay.own, path) if each != field]
+                others = [each for each in value_at(self.overlay.own, path) if each != field]
                 own = self.overlay.own
                 if self._keeps_own(with_value(own, path, others) if others else pruned(own, path)):
                     self.dropped["unset"] += 1
@@ -115,7 +115,7 @@ class _Search:
     def drop_settings(self) -> None:
         for path in reversed(list(paths(self.overlay.own))):
             block = _in_block(path)
-            value = at(self.overlay.own, path)
+            value = value_at(self.overlay.own, path)
             is_leaf = value is not ABSENT and not (isinstance(value, dict) and value)
             if is_leaf and block and block[0] in _SPARE and path[-1] != "version":
                 shorter = replace(self.overlay, own=without(self.overlay.own, path))
@@ -131,10 +131,10 @@ class _Search:
                 operator = vendor_of(group.gpu).names.operator.key
                 holders.setdefault(operator, []).append(("nodeGroups", name, "gpu", "driver"))
         for operator, places in holders.items():
-            first, *others = (at(self.overlay.own, place) for place in places)
+            first, *others = (value_at(self.overlay.own, place) for place in places)
             for path, value in leaves(first) if isinstance(first, dict) else ():
                 if all(
-                    at(o, path) is not ABSENT and exactly(at(o, path)) == exactly(value)
+                    value_at(o, path) is not ABSENT and exactly(value_at(o, path)) == exactly(value)
                     for o in others
                 ):
                     yield operator, places, path
@@ -143,13 +143,15 @@ class _Search:
         """What all groups say of their driver goes under its operator, for the next group too."""
         for operator, places, path in self._shared_driver_fields():
             own, fields = self.overlay.own, [(*place, *path) for place in places]
-            own = with_value(own, ("operators", operator, "driver", *path), at(own, fields[0]))
+            own = with_value(
+                own, ("operators", operator, "driver", *path), value_at(own, fields[0])
+            )
             if self._asks_the_same(reduce(pruned, fields, own)):
                 self.words[".".join(("driver", *path))] = None
 
     def drop_sample(self) -> None:
         path = ("operators", "nfd", "workerConfig")
-        if isinstance(config := at(self.overlay.own, path), str):
+        if isinstance(config := value_at(self.overlay.own, path), str):
             shorter = replace(
                 self.overlay, own=with_value(self.overlay.own, path, without_sample(config))
             )

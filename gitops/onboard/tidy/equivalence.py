@@ -6,9 +6,10 @@ from typing import Any
 from gitops.catalog.releases import RELEASES, Version
 from gitops.kube.fields import Obj, items, mapping, text
 from gitops.kube.objects import Key, key_of, kind_of
+from gitops.kube.paths import ABSENT, value_at
 from gitops.kube.yaml.editing import with_value
 from gitops.lint.schemas import Schemas
-from gitops.onboard.tidy.fields import ABSENT, at, exactly, leaves, paths
+from gitops.onboard.tidy.fields import exactly, leaves, paths
 from gitops.onboard.tidy.worker_config import without_sample
 from gitops.plan import plan
 from gitops.plan.defaults import as_read, defaults_of
@@ -50,7 +51,7 @@ class Crds:
 
     def meaning_of(self, obj: Obj) -> bytes:
         """What is the same for all objects that their operator reads alike."""
-        if isinstance(config := at(obj, _WORKER_CONFIG), str):
+        if isinstance(config := value_at(obj, _WORKER_CONFIG), str):
             obj = with_value(obj, _WORKER_CONFIG, without_sample(config))
         return exactly(as_read(self.as_stored(obj)))
 
@@ -67,7 +68,9 @@ def _oldest_release(spec: Cluster, key: Key) -> Version:
 
 def empties_a_block(old: Obj, new: Obj) -> bool:
     """Under server-side apply a block whose last field goes becomes a null, which is refused."""
-    return any(at(new, path) == {} and at(old, path) not in ({}, ABSENT) for path in paths(new))
+    return any(
+        value_at(new, path) == {} and value_at(old, path) not in ({}, ABSENT) for path in paths(new)
+    )
 
 
 def distance(first: Obj, second: Obj) -> int:
@@ -114,4 +117,6 @@ class Equivalence:
         too_new = (
             ("spec", *p) for p, since in (table.since if table else {}).items() if since > oldest
         )
-        return all(at(new, path) is ABSENT or at(old, path) is not ABSENT for path in too_new)
+        return all(
+            value_at(new, path) is ABSENT or value_at(old, path) is not ABSENT for path in too_new
+        )

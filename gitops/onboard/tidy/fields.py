@@ -6,16 +6,8 @@ from typing import Any
 import orjson
 
 from gitops.kube.fields import Obj
+from gitops.kube.paths import ABSENT, value_at
 from gitops.stack.field_effects import Steps
-
-#: What stands where there is no field, since null is a value.
-ABSENT: Any = object()
-
-
-def at(value: Any, path: Steps) -> Any:
-    for step in path:
-        value = value.get(step, ABSENT) if isinstance(value, dict) else ABSENT
-    return value
 
 
 def exactly(value: Any) -> bytes:
@@ -43,7 +35,7 @@ def leaves(
 def pruned(value: Obj, path: Steps) -> Obj:
     """A copy without the field, and without the blocks that held nothing else."""
     name, rest = path[0], path[1:]
-    if name not in value or (rest and at(value[name], rest) is ABSENT):
+    if name not in value or (rest and value_at(value[name], rest) is ABSENT):
         return value
     inner = pruned(value[name], rest) if rest else {}
     return {k: inner if k == name else v for k, v in value.items() if k != name or inner}

@@ -12,11 +12,11 @@ from typing import Any
 from gitops.errors import BadInputError
 from gitops.kube.fields import Obj, items, mapping, strings, text
 from gitops.kube.objects import Key, key_of
-from gitops.kube.paths import pointer_steps, without
+from gitops.kube.paths import ABSENT, pointer_steps, value_at, without
 from gitops.kube.yaml.editing import with_value
 from gitops.kube.yaml.reader import read_documents, read_value
 from gitops.kube.yaml.scalars import as_kustomize
-from gitops.onboard.tidy.fields import ABSENT, at, paths, pruned
+from gitops.onboard.tidy.fields import paths, pruned
 from gitops.onboard.tidy.workspace import Workspace
 from gitops.sources.manifests.kustomize.kustomization import FILE_NAMES
 from gitops.sources.manifests.kustomize.targets import is_named_for, may_select
@@ -58,7 +58,7 @@ class Patch:
             return merged
         for operation in self.document:
             path = _steps(operation)
-            if at(obj, path[:-1] if operation["op"] == "add" else path) is ABSENT:
+            if value_at(obj, path[:-1] if operation["op"] == "add" else path) is ABSENT:
                 raise BadInputError(f"{key_of(obj)} has no {operation['path']} to patch")
             is_removal = operation["op"] == "remove"
             obj = without(obj, path) if is_removal else with_value(obj, path, operation["value"])

@@ -8,9 +8,10 @@ from itertools import count
 from typing import Any
 
 from gitops.kube.fields import Obj
+from gitops.kube.paths import ABSENT
 from gitops.kube.yaml.editing import with_value
 from gitops.kube.yaml.writer import write_yaml
-from gitops.onboard.tidy.fields import ABSENT, exactly
+from gitops.onboard.tidy.fields import exactly
 from gitops.onboard.tidy.workspace import Workspace
 from gitops.stack.field_effects import Steps
 

@@ -15,10 +15,11 @@ from typing import Any
 
 from gitops.accept import patches
 from gitops.accept.carrying import carried, differs, is_scalar, substituted, with_field_of
-from gitops.accept.goal import Field, Steps, value_at
+from gitops.accept.goal import Field, Steps
 from gitops.accept.spellings import Pair, pairs_around
 from gitops.errors import BadInputError
 from gitops.kube.fields import Obj
+from gitops.kube.paths import value_at
 from gitops.kube.yaml.editing import remove_value, value_in, with_value
 from gitops.kube.yaml.reader import FieldPath
 from gitops.workflows.accept.draft import Draft, Edit, Files

@@ -10,11 +10,11 @@ from typing import Any
 
 from gitops.accept import patches
 from gitops.accept.carrying import with_field_of
-from gitops.accept.goal import Field, value_at
-from gitops.drift.taking import ABSENT
+from gitops.accept.goal import Field
 from gitops.errors import BadInputError
 from gitops.kube.fields import Obj
 from gitops.kube.objects import Key
+from gitops.kube.paths import ABSENT, value_at
 from gitops.kube.yaml.editing import set_value
 from gitops.kube.yaml.writer import write_yaml
 from gitops.render.parts import given
