@@ -4,6 +4,15 @@ import re
 
 _PREFIX = "kmm.node.kubernetes.io/"
 _READY_LABEL = re.compile(rf"{re.escape(_PREFIX)}([^.]+)\.(.+?)(?:\.version)?\.ready")
+#: On a build and its pod.
+MODULE_LABEL = _PREFIX + "module.name"
+KERNEL_LABEL = _PREFIX + "target-kernel"
+POD_TYPE_LABEL = _PREFIX + "pod-type"
+#: On a pod that pulls an image.
+IMAGE_OWNER_LABEL = _PREFIX + "image-owner"
+PULL_TYPE_LABEL = _PREFIX + "pull-pod-type"
+#: On a worker's pod: whether it loads or unloads.
+ACTION_LABEL = _PREFIX + "worker-action"
 #: For a Module's name and namespace together: both go into one label key.
 MAX_NAME_LENGTH = 40
 #: What built modules are copied into.

@@ -27,6 +27,7 @@ UPGRADE_STATE_LABEL = "nvidia.com/gpu-driver-upgrade-state"
 #: The name of the NVIDIADriver that may run on the node.
 DRIVER_OWNER_LABEL = "nvidia.com/gpu-operator.driver.owner"
 PLUGIN_CONFIG_LABEL = "nvidia.com/device-plugin.config"
+MIG_CAPABLE_LABEL = "nvidia.com/mig.capable"
 MIG_CONFIG_LABEL = "nvidia.com/mig.config"
 MIG_STATE_LABEL = MIG_CONFIG_LABEL + ".state"
 #: The ConfigMap that the operator makes itself.

@@ -10,6 +10,8 @@ NFD_LABEL = nfd.pci_label(VENDOR_ID)
 PCI_CLASSES = ("0200", "0207")
 #: Intel's RDMA driver holds ib_core, so that DOCA cannot replace it.
 CONFLICTING_MODULE = "irdma"
+#: Only the out-of-tree drivers bring this module.
+DOCA_MODULE = "mlx_compat"
 #: The operator ignores a NicClusterPolicy of any other name.
 POLICY_NAME = "nic-cluster-policy"
 

@@ -15,11 +15,13 @@ RESOURCE_ANNOTATION = "k8s.v1.cni.cncf.io/resourceName"
 POOL_CONFIG_KIND = "SriovNetworkPoolConfig"
 #: Moves a VF's RDMA device into its pod. Exclusive mode needs it, and in shared mode it fails.
 RDMA_CNI = "rdma"
+#: By a pool config's `rdmaMode`.
+RDMA_ARGUMENTS = {"shared": "ib_core.netns_mode=1", "exclusive": "ib_core.netns_mode=0"}
 
 
 def strips(kernel_argument: str) -> bool:
     """Whether the daemon removes it from a node, which it then reboots."""
-    return kernel_argument in ("ib_core.netns_mode=0", "ib_core.netns_mode=1")
+    return kernel_argument in RDMA_ARGUMENTS.values()
 
 
 #: What a node state says of a port with no carrier. Its daemon looks twice a minute.

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from gitops.catalog.amd_nics import MODULES, NIC, NIC_LABEL, VIRTUAL_LABEL, VIRTUAL_NIC
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, flag, items, mapping, text, text_map, text_or_number
 from gitops.kube.objects import name_of, namespace_of
@@ -10,13 +11,6 @@ from gitops.kube.selectors import Labels
 from gitops.stack.components import Component, Placement, Scope, Stack
 from gitops.stack.listings import Listing, module_listings, operand_listings
 from gitops.stack.resources import Offer
-
-#: The plugin's names for whole NICs, and for the VFs that a VM is given.
-NIC, VIRTUAL_NIC = "amd.com/nic", "amd.com/vnic"
-MODULES = ("ionic_rdma", "ionic")
-_NIC_LABEL = "feature.node.kubernetes.io/amd-nic"
-_VIRTUAL_LABEL = "feature.node.kubernetes.io/amd-vnic"
-NFD_LABELS = {_NIC_LABEL, _VIRTUAL_LABEL}
 
 
 @dataclass(frozen=True)
@@ -37,7 +31,7 @@ class NetworkConfig(Placement):
     has_cni_plugins: bool
 
     def offer(self, stack: Stack, labels: Labels | None, pci_ids: Iterable[str] = ()) -> Offer:
-        usual = VIRTUAL_NIC if _VIRTUAL_LABEL in self.selector else NIC
+        usual = VIRTUAL_NIC if VIRTUAL_LABEL in self.selector else NIC
         return Offer(frozenset({usual}), (NIC, VIRTUAL_NIC).__contains__)
 
     def loads(self, stack: Stack) -> Sequence[str]:
@@ -54,7 +48,7 @@ def read_network_config(manifest: Obj) -> NetworkConfig:
         manifest=manifest,
         name=name_of(manifest),
         namespace=namespace_of(manifest),
-        selector=text_map(spec, "selector") or {_NIC_LABEL: "true"},
+        selector=text_map(spec, "selector") or {NIC_LABEL: "true"},
         has_driver=flag(spec, "driver", "enable", default=bool(mapping(spec, "driver"))),
         driver_version=text_or_number(spec, "driver", "version"),
         driver_tolerations=items(spec, "driver", "tolerations"),

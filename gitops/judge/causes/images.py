@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gitops.catalog import openshift
+from gitops.catalog import kmm, openshift
 from gitops.catalog.nfd import OSTREE_LABEL
 from gitops.contracts.reasons import symptoms
 from gitops.contracts.reasons.symptoms import IGNORED, NO_IMAGE, PULL_FAILS
@@ -19,9 +19,6 @@ from gitops.stack.kmm import Module, tag_kernel
 rule = Table()
 NOT_FOUND = r"manifest unknown|name unknown|code = NotFound|: not found"
 _TOOLKIT_TAG_MISSING = "openshift.driver-toolkit.rhcos-image-missing"
-_MODULE_LABEL, _KERNEL_LABEL = (
-    f"kmm.node.kubernetes.io/{n}" for n in ("module.name", "target-kernel")
-)
 
 
 def pulled_image(case: Case) -> str:
@@ -184,8 +181,8 @@ def _build(case: Case) -> Obj:
     ours = (
         build
         for build in builds
-        if labels_of(build).get(_MODULE_LABEL) == name_of(case.owner)
-        and labels_of(build).get(_KERNEL_LABEL) == kernel
+        if labels_of(build).get(kmm.MODULE_LABEL) == name_of(case.owner)
+        and labels_of(build).get(kmm.KERNEL_LABEL) == kernel
         and text(build, "status", "phase") != "Complete"
     )
     return next(ours, {}) if case.owner else {}

@@ -2,6 +2,7 @@
 
 from gitops.catalog import operators
 from gitops.catalog.operators import Operator
+from gitops.catalog.upgrade_states import FAILED, QUEUED, WAITS
 from gitops.catalog.vendors import GPU_VENDORS
 from gitops.contracts.reasons import common, drivers, host, networking, symptoms
 from gitops.contracts.reasons.symptoms import IGNORED, NO_LABEL, NO_POD, NOT_INSTALLED
@@ -186,17 +187,9 @@ def operator_pod_down(case: Case) -> Diagnosis | None:
     return Diagnosis(f"the {operator.title} is down: {trouble(pod)}", look_at(pod))
 
 
-_UPGRADE_STEPS = {
-    "wait-for-jobs-required": "waits for workloads to end",
-    "pod-deletion-required": "cannot evict the pods that use its devices",
-    "drain-required": "cannot drain it",
-    "validation-required": "waits for its validator",
-}
-
-
 def _failed_upgrades(context: Context, label: str) -> list[str]:
     nodes = context.snapshot.unnoted.known(kinds.NODE)
-    return [name_of(node) for node in nodes if labels_of(node).get(label) == "upgrade-failed"]
+    return [name_of(node) for node in nodes if labels_of(node).get(label) == FAILED]
 
 
 @rule(
@@ -209,15 +202,15 @@ def _failed_upgrades(context: Context, label: str) -> list[str]:
 def upgrade_stalled(case: Case) -> Diagnosis | None:
     for label in filter(None, (component.rollout.state_label for component in COMPONENTS)):
         state = text(case.node.labels, label)
-        if state in _UPGRADE_STEPS:
+        if state in WAITS:
             return Diagnosis(
-                f"the upgrade is at {state}: the operator {_UPGRADE_STEPS[state]}",
+                f"the upgrade is at {state}: the operator {WAITS[state]}",
                 case.fill(
                     "Find the pod that it waits for: oc get pods --all-namespaces --field-selector "
                     "spec.nodeName={node}"
                 ),
             )
-        if state == "upgrade-required" and (failed := case.context.once(_failed_upgrades, label)):
+        if state == QUEUED and (failed := case.context.once(_failed_upgrades, label)):
             evidence = f"it waits its turn behind {some(failed, 3)}, where the upgrade has failed"
             return Diagnosis(evidence, f"Mend the upgrade of {failed[0]}")
     return None

@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterator
 
-from gitops.catalog import rdma
+from gitops.catalog import rdma, sriov
 from gitops.contracts.reasons.symptoms import NIC_DRIVER_FAILS, POD_FAILS, WRONG_COUNT
 from gitops.judge.causes import sources
 from gitops.judge.causes.case import Case, setting
 from gitops.judge.causes.rules import Diagnosis, Table
 from gitops.judge.operands.pods import images_of
 from gitops.kube.fields import Obj, mapping, strings
+from gitops.kube.objects import name_of
 from gitops.kube.quoting import some
 from gitops.stack.pod_settings import parse_image
 from gitops.stack.rdma import NicPlugin, NicPolicy, shared_plugin_defect
@@ -28,7 +29,7 @@ def _is_set(policy: NicPolicy, variable: str) -> bool:
 
 def _failing_driver(case: Case) -> NicPolicy | None:
     """The policy, if the driver's own container fails and has loaded nothing."""
-    is_stuck = case.failing == rdma.DRIVER_CONTAINER and "mlx_compat" not in case.seen.modules
+    is_stuck = case.failing == rdma.DRIVER_CONTAINER and rdma.DOCA_MODULE not in case.seen.modules
     return case.of(NicPolicy) if is_stuck else None
 
 
@@ -83,8 +84,8 @@ def nfs_beside_nvme(case: Case) -> Diagnosis | None:
     _PLUGIN + ":pkg/resources/resources_manager.go",
 )
 def mode_exclusive(case: Case) -> Diagnosis | None:
-    argument = "ib_core.netns_mode=0"
-    is_shared = case.daemon_set and case.daemon_set["metadata"]["name"] == rdma.SHARED_PLUGIN
+    argument = sriov.RDMA_ARGUMENTS["exclusive"]
+    is_shared = case.daemon_set and name_of(case.daemon_set) == rdma.SHARED_PLUGIN
     if not (is_shared and case.failing and case.booted.boots_with(argument)):
         return None
     return Diagnosis(

@@ -317,4 +317,4 @@ def ports_asked(case: Case) -> Iterator[str]:
 
 def _is_exclusive(case: Case) -> bool:
     mode = text(_state(case), "status", "system", "rdmaMode")
-    return mode == "exclusive" or case.booted.boots_with("ib_core.netns_mode=0")
+    return mode == "exclusive" or case.booted.boots_with(sriov.RDMA_ARGUMENTS["exclusive"])

@@ -3,6 +3,7 @@
 from functools import partial
 
 from gitops.catalog import kmm, operators
+from gitops.catalog.amd_nics import MODULES, NFD_LABELS, NIC, VIRTUAL_NIC
 from gitops.contracts.reasons import common, drivers, networking
 from gitops.judge import labels, nfd, timestamps
 from gitops.judge.applied import rejected, unapplied
@@ -20,7 +21,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj, text
 from gitops.kube.objects import condition, holds, key_of
 from gitops.kube.selectors import lacking
-from gitops.stack.amd_nics import COMPONENT, MODULES, NFD_LABELS, NIC, VIRTUAL_NIC, NetworkConfig
+from gitops.stack.amd_nics import COMPONENT, NetworkConfig
 from gitops.stack.kmm import read_module
 from gitops.stack.pod_settings import PodSettings, parse_image
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from gitops.catalog.upgrade_states import DONE, FAILED, QUEUED
 from gitops.contracts.reasons import drivers as reasons
 from gitops.contracts.reasons.pods import DRIVER_STARTING
 from gitops.judge import nfd, timestamps
@@ -19,10 +20,7 @@ from gitops.kube.selectors import has_labels
 from gitops.stack.components import RolloutSigns
 from gitops.stack.pod_settings import ImageSpec, PodSettings
 
-_DONE = "upgrade-done"
-_SETTLED = ("", _DONE)
-_QUEUED = "upgrade-required"
-_FAILED = "upgrade-failed"
+_SETTLED = ("", DONE)
 
 
 @dataclass(frozen=True)
@@ -60,14 +58,14 @@ class PodDriver:
 
 
 def is_upgrading(node: JudgedNode, rollout: RolloutSigns) -> bool:
-    return node.labels.get(rollout.state_label, "") not in (*_SETTLED, _QUEUED, _FAILED)
+    return node.labels.get(rollout.state_label, "") not in (*_SETTLED, QUEUED, FAILED)
 
 
 def failed_upgrade(node: JudgedNode, rollout: RolloutSigns) -> LinkResult | None:
-    if node.labels.get(rollout.state_label) != _FAILED:
+    if node.labels.get(rollout.state_label) != FAILED:
         return None
-    retry = f"{rollout.state_label}={_QUEUED}"
-    return found(reasons.UPGRADE_FAILED, f"{rollout.title}: {_FAILED}", retry=retry)
+    retry = f"{rollout.state_label}={QUEUED}"
+    return found(reasons.UPGRADE_FAILED, f"{rollout.title}: {FAILED}", retry=retry)
 
 
 def hold_back(context: Context, node: JudgedNode, message: str) -> LinkResult:
@@ -141,10 +139,10 @@ def check_driver(context: Context, node: JudgedNode, driver: PodDriver) -> LinkR
     difference = difference or driver.template_difference(located.daemon_set)
     if difference or not located.is_current:
         return _behind(context, node, driver, located, difference or "is from an earlier revision")
-    if upgrade == _QUEUED:
+    if upgrade == QUEUED:
         message, done = (
             f"{title} is current, and {upgrade}",
-            f"{driver.rollout.state_label}={_DONE}",
+            f"{driver.rollout.state_label}={DONE}",
         )
         context.warn(reasons.UPGRADE_QUEUED, message, node.name, done=done)
     elif upgrade not in _SETTLED:

@@ -2,7 +2,7 @@
 
 import re
 
-from gitops.catalog import card_limits, nvidia
+from gitops.catalog import card_limits, nvidia, rdma
 from gitops.catalog.nfd import LABEL_PREFIX, OSTREE_LABEL
 from gitops.contracts.reasons import devices, drivers, pods, symptoms
 from gitops.contracts.reasons.symptoms import (
@@ -202,11 +202,10 @@ def peermem_without_doca(case: Case) -> Diagnosis | None:
     driver, modules = case.of(GpuDriver), case.seen.modules
     if not (driver and modules and case.failing == nvidia.PEERMEM_CONTAINER) or driver.needs_doca:
         return None
-    # Only the out-of-tree drivers bring this module.
-    if "mlx_compat" in modules:
+    if rdma.DOCA_MODULE in modules:
         return None
     return Diagnosis(
-        "useHostMofed is set, and NFD does not see DOCA's (MOFED's) mlx_compat loaded",
+        f"useHostMofed is set, and NFD does not see DOCA's (MOFED's) {rdma.DOCA_MODULE} loaded",
         f"Install DOCA by a NicClusterPolicy and unset "
         f"{_driver_field(driver, 'rdma.useHostMofed')}",
     )
@@ -337,12 +336,12 @@ def _profiles(case: Case, policy: ClusterPolicy, layout: str) -> list[str]:
 )
 def has_no_mig(case: Case) -> Diagnosis | None:
     if not (
-        (chosen := _layout(case)) and case.node.labels.get("nvidia.com/mig.capable") == "false"
+        (chosen := _layout(case)) and case.node.labels.get(nvidia.MIG_CAPABLE_LABEL) == "false"
     ):
         return None
     card = case.node.labels.get(nvidia.PRODUCT_LABEL, "card")
     return Diagnosis(
-        f"the node asks for {chosen[1]}, and its {card} is labelled nvidia.com/mig.capable=false",
+        f"the node asks for {chosen[1]}, and its {card} is labelled {nvidia.MIG_CAPABLE_LABEL}=false",
         "Remove gpu.mig from the spec, and share the card by gpu.timeSlicing"
         if case.context.has_spec
         else case.fill(f"oc label node {{node}} {nvidia.MIG_CONFIG_LABEL}-"),

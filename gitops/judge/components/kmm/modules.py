@@ -29,12 +29,6 @@ from gitops.stack.kmm import kernel_name, tag_kernel
 from gitops.stack.known_components import MODULE_OWNERS
 
 NOT_RESTORED = "KMM does not load an earlier version again once it has dropped it"
-_OWNER_LABEL, _PULL_LABEL, _ACTION_LABEL = (
-    f"kmm.node.kubernetes.io/{name}" for name in ("image-owner", "pull-pod-type", "worker-action")
-)
-_MODULE_LABEL, _KERNEL_LABEL, _TYPE_LABEL = (
-    f"kmm.node.kubernetes.io/{name}" for name in ("module.name", "target-kernel", "pod-type")
-)
 
 
 @dataclass(frozen=True)
@@ -140,7 +134,7 @@ def _failed_build(
 
 def _failed_pull(context: Context, namespace: str, name: str, image: str) -> LinkResult | None:
     """The failure of KMM's pull pod. With nothing to build, KMM never calls an image missing."""
-    wanted = {_OWNER_LABEL: name, _PULL_LABEL: "until-success"}
+    wanted = {kmm.IMAGE_OWNER_LABEL: name, kmm.PULL_TYPE_LABEL: "until-success"}
     pulling = (
         pod_failure(pod, f"KMM's pull of {image}")
         for pod in context.snapshot.known(kinds.POD, namespace)
@@ -178,10 +172,10 @@ def _build_pod(
     has = text(
         loaded_entry(context, node, loader.namespace, loader.name), "config", "containerImage"
     )
-    wanted = {_MODULE_LABEL: loader.name, _KERNEL_LABEL: kernel_name(kernel)}
+    wanted = {kmm.MODULE_LABEL: loader.name, kmm.KERNEL_LABEL: kernel_name(kernel)}
     for pod in context.snapshot.known(kinds.POD, loader.namespace) if has != image else ():
         phase, labels = text(pod, "status", "phase"), labels_of(pod)
-        if has_labels(wanted, labels) and labels.get(_TYPE_LABEL) in ("build", "sign"):
+        if has_labels(wanted, labels) and labels.get(kmm.POD_TYPE_LABEL) in ("build", "sign"):
             names = pod_names(pod)
             if phase == "Failed":
                 message = f"could not build {image} for kernel {kernel}"
@@ -242,7 +236,7 @@ def _not_loaded(
 def _warn_of_unloader(context: Context, node: JudgedNode, loader: WantedModule) -> None:
     name = kmm.worker_pod(node.name, loader.name)
     worker = context.snapshot.unnoted.peek(kinds.POD, name, loader.namespace)
-    if worker and labels_of(worker).get(_ACTION_LABEL) == "Unload":
+    if worker and labels_of(worker).get(kmm.ACTION_LABEL) == "Unload":
         message = f"{name} still tries to unload {loader.name}"
         context.warn(reasons.UNLOAD_PENDING, message, node.name, **pod_names(worker))
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import orjson
 
 from gitops.catalog import operators, rdma
+from gitops.catalog.sriov import RDMA_ARGUMENTS
 from gitops.kube import kinds
 from gitops.kube.fields import dig, text
 from gitops.kube.objects import key_of
@@ -24,8 +25,6 @@ from gitops.stack.sriov import SriovPolicy
 _MAY_REBOOT = ("nicSelector", "numVfs", "linkType", "deviceType", "externallyManaged", "priority")
 _DRAINS = ("mtu", "isRdma", "eSwitchMode", "needVhostNet")
 _DEFAULTS = {"deviceType": "netdevice", "priority": 99, "eSwitchMode": "legacy"}
-#: By a SriovNetworkPoolConfig's `rdmaMode`. The daemon strips any other of these.
-_RDMA_ARGUMENTS = {"shared": "ib_core.netns_mode=1", "exclusive": "ib_core.netns_mode=0"}
 
 
 def _asked(policies: list[SriovPolicy], fields: tuple[str, ...]) -> set[bytes]:
@@ -87,7 +86,8 @@ def _functions(change: Comparison, node: PlannedNode, old: Daemon, new: Daemon) 
 
 
 def _stripped(daemon: Daemon, arguments: tuple[str, ...]) -> list[str]:
-    others = (argument for mode, argument in _RDMA_ARGUMENTS.items() if mode != daemon.rdma_mode)
+    """The daemon strips the argument of any other mode than its own."""
+    others = (argument for mode, argument in RDMA_ARGUMENTS.items() if mode != daemon.rdma_mode)
     return [argument for argument in others if daemon.runs and argument in arguments]
 
 
