@@ -114,6 +114,12 @@ DRIVER_LABEL = DEPLOY_LABEL_PREFIX + "driver"
 PREINSTALLED = "pre-installed"
 
 
+def split_product(product: str) -> tuple[str, str]:
+    """The card and the MIG profile in a product label, such as `A100-MIG-1g.5gb-SHARED`."""
+    card, _, profile = product.removesuffix("-SHARED").partition("-MIG-")
+    return card, profile
+
+
 def mig_resource(profile: str) -> str:
     return MIG_RESOURCE_PREFIX + profile.replace("+", ".")
 

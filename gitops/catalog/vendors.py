@@ -36,6 +36,8 @@ class VendorNames:
     present_label: str = ""
     device_id_labels: tuple[str, ...] = ()
     product_label: str = ""
+    #: The card's name in that label's value, which may also tell how the card is split or shared.
+    card_in_product: Callable[[str], str] = str
     #: Labels by which an admin splits or shares a node's cards.
     layout_labels: tuple[str, ...] = ()
     #: An admin's other labels under its prefix. The rest come and go with its operator's pods.
@@ -105,6 +107,7 @@ NVIDIA = VendorNames(
     other_names=nvidia.is_gpu_resource,
     present_label=nvidia.PRESENT_LABEL,
     product_label=nvidia.PRODUCT_LABEL,
+    card_in_product=lambda product: nvidia.split_product(product)[0],
     layout_labels=(nvidia.MIG_CONFIG_LABEL, nvidia.PLUGIN_CONFIG_LABEL),
     admin_labels=(nvidia.WORKLOAD_LABEL, nvidia.OPERANDS_LABEL, nvidia.VGPU_CONFIG_LABEL),
     plugin_words=("nvidia", "nvcr.io"),

@@ -235,8 +235,9 @@ class Case:
         """The node's cards of a PCI vendor that the catalogue has, by NFD or else by a label."""
         devices = (pci_id.partition(":")[2] for pci_id in self.seen.of_vendor(vendor))
         known = [card for device in devices for card in cards.with_device(vendor, device)[:1]]
-        product = text(self.node.labels, BY_PCI_ID[vendor].product_label).partition("-MIG-")[0]
-        named = cards.named(product.removesuffix("-SHARED")) if product and not known else []
+        names = BY_PCI_ID[vendor]
+        product = names.card_in_product(text(self.node.labels, names.product_label))
+        named = cards.named(product) if product and not known else []
         return known or (named if len(named) == 1 else [])
 
     def fill(self, step: str) -> str:

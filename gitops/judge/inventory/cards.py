@@ -1,6 +1,5 @@
 """Which cards a node has, by the names that a spec would give them."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -10,9 +9,6 @@ from gitops.judge import nfd
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 
-# What a product label gains when the card is split or shared.
-_LAYOUT_SUFFIX = re.compile(r"-(MIG-.*|SHARED)$")
-
 
 @lru_cache(maxsize=1024)
 def _with_id(pci_id: str) -> str:
@@ -21,8 +17,7 @@ def _with_id(pci_id: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def _of_product(label: str) -> str:
-    product = _LAYOUT_SUFFIX.sub("", label)
+def _of_product(product: str) -> str:
     known = cards.named(product)
     return known[0].name if len(known) == 1 else product
 
@@ -30,7 +25,7 @@ def _of_product(label: str) -> str:
 def _labelled(node: JudgedNode) -> Iterator[str]:
     for vendor in GPU_VENDORS:
         if product := node.labels.get(vendor.product_label):
-            yield _of_product(str(product))
+            yield _of_product(vendor.card_in_product(str(product)))
         for device in filter(None, map(node.labels.get, vendor.device_id_labels)):
             yield _with_id(f"{vendor.pci_id}:{device}") or f"{vendor.title} {device}"
 

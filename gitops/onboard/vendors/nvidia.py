@@ -348,11 +348,10 @@ class NvidiaReader(VendorReader):
         has_pci_label = any(nfd.labelled_device(label, nvidia.VENDOR_ID) for label in labels)
         if not (has_pci_label or labels.get(nvidia.PRESENT_LABEL) == "true"):
             return None
-        product = text_or_number(dict(labels), nvidia.PRODUCT_LABEL)
+        name, profile = nvidia.split_product(text_or_number(dict(labels), nvidia.PRODUCT_LABEL))
         count = text_or_number(dict(labels), nvidia.COUNT_LABEL)
         # Under MIG the count is of instances.
-        cards_seen = int(count) if count.isdecimal() and "-MIG-" not in product else 0
-        name = product.partition("-MIG-")[0].removesuffix("-SHARED")
+        cards_seen = int(count) if count.isdecimal() and not profile else 0
         device_id = next(iter(self.labelled_ids(labels)), "")
         return DetectedCards(nvidia.VENDOR_ID, device_id, cards_seen, name)
 

@@ -19,7 +19,7 @@ _UNIFORM = re.compile(rf"{nvidia.MIG_DISABLED}|all-\d+g\.\d+gb(\.me)?")
 
 
 def _product_profile(node: JudgedNode) -> str:
-    return text(node.labels, nvidia.PRODUCT_LABEL).removesuffix("-SHARED").partition("-MIG-")[2]
+    return nvidia.split_product(text(node.labels, nvidia.PRODUCT_LABEL))[1]
 
 
 def _previous_layout(node: JudgedNode, layout: str) -> str:
