@@ -13,11 +13,11 @@ from gitops.judge.applied import unapplied
 from gitops.judge.context import Context
 from gitops.judge.nodes import JudgedNode
 from gitops.judge.results import LinkResult, Subject, found, proved
-from gitops.kube import kinds
 from gitops.kube.fields import items, mapping, text
 from gitops.kube.selectors import Labels, describe, lacking
 from gitops.kube.snapshot import UnreadError
 from gitops.stack.known_components import BY_OPERATOR
+from gitops.stack.nfd import RULE_KINDS
 
 
 def _rules_clock(context: Context, edits_only: bool) -> datetime | None:
@@ -34,7 +34,7 @@ def label_clock(context: Context, node: JudgedNode, *, edits_only: bool = False)
 
 def _unapplied_rule(context: Context, label: str) -> LinkResult | None:
     spellings = {label, label.removeprefix(names.LABEL_PREFIX)}
-    for manifest in context.desired.of(kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE):
+    for manifest in context.desired.of(*RULE_KINDS):
         rules = items(manifest, "spec", "rules")
         with suppress(UnreadError):
             if any(spellings.intersection(mapping(rule, "labels")) for rule in rules) and (

@@ -62,6 +62,12 @@ def image_name(value: Obj) -> str:
     return "/".join(parts) if all(parts) else ""
 
 
+def tagged_image(value: Obj) -> str:
+    """The whole image, from a block that gives its `version` too. Else empty."""
+    name, version = image_name(value), text_or_number(value, "version")
+    return name and version and name + ("@" if version.startswith("sha256:") else ":") + version
+
+
 def rollout(automatic: object) -> str:
     return "automatic" if automatic is True else "manual"
 

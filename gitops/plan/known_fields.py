@@ -12,6 +12,7 @@ from gitops.kube.paths import steps_of
 from gitops.stack.field_effects import FieldEffect, Steps, fields_under
 from gitops.stack.known_components import COMPONENTS
 from gitops.stack.networks import NETWORK_KINDS
+from gitops.stack.nfd import RULE_KINDS
 
 _DISCOVERY = (
     fields_under(
@@ -39,7 +40,7 @@ _FIELDS: dict[Kind, Mapping[Steps, FieldEffect]] = {
     ),
     kinds.NODE_FEATURE_DISCOVERY: _DISCOVERY,
     **dict.fromkeys(
-        (kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE),
+        RULE_KINDS,
         fields_under("rules", read=" ".join(NFD_RULE_FIELDS)),
     ),
     kinds.MACHINE_CONFIG: fields_under(

@@ -13,10 +13,9 @@ from gitops.kube.snapshot import Snapshot
 from gitops.stack.components import Stack
 from gitops.stack.desired import Desired
 from gitops.stack.known_components import COMPONENTS
-from gitops.stack.nfd import LabelRule, Worker, read_label_rules
+from gitops.stack.nfd import RULE_KINDS, LabelRule, Worker, read_label_rules
 from gitops.stack.pools import Pool, read_pools
 
-RULE_KINDS = (kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE)
 _NAME = "name"
 
 

@@ -15,6 +15,8 @@ from gitops.stack.components import Component
 from gitops.stack.embedded import embedded
 from gitops.stack.pod_settings import parse_image
 
+#: OpenShift's NFD has an API group of its own.
+RULE_KINDS = (kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE)
 WORKER_CONFIG = ("spec", "workerConfig", "configData")
 OPERAND_IMAGE = ("spec", "operand", "image")
 DEFAULT_LABEL_FIELDS = ["class", "vendor"]
@@ -152,7 +154,7 @@ def wanted_values(expression: object) -> list[str]:
 COMPONENT = Component(
     operator=operators.NFD,
     deployment="nfd-controller-manager",
-    kinds=(kinds.NODE_FEATURE_DISCOVERY, kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE),
+    kinds=(kinds.NODE_FEATURE_DISCOVERY, *RULE_KINDS),
     finalized_kinds=(kinds.NODE_FEATURE_DISCOVERY,),
     operator_namespace_kinds=(kinds.NODE_FEATURE_DISCOVERY,),
     singletons=(kinds.NODE_FEATURE_DISCOVERY,),

@@ -27,6 +27,7 @@ from gitops.kube.selectors import describe, describe_taint, untolerated
 from gitops.stack.charts import is_worker_config
 from gitops.stack.nfd import (
     OPERAND_IMAGE,
+    RULE_KINDS,
     LabelRule,
     Worker,
     config_path,
@@ -40,7 +41,6 @@ _NFD_IS_IDLE = (
     | symptoms.of(host.LABEL_STALE, host.DISCOVERY_DOWN)
     | symptoms.of(common.NOT_RECONCILED).at("Discovery")
 )
-_RULE_KINDS = (kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE)
 _GUIDE = "kubernetes-sigs/node-feature-discovery:docs/usage/customization-guide.md"
 _OPERATOR = "openshift/cluster-nfd-operator:"
 _CHECKS = "NVIDIA/cloud-native-docs:openshift/troubleshooting-gpu-ocp.rst"
@@ -59,7 +59,7 @@ def _worker_config(context: Context) -> Obj:
 
 def _label_rules(context: Context) -> list[LabelRule]:
     """Git's rules, and the live ones that Git does not hold."""
-    every = (*_RULE_KINDS, kinds.NODE_FEATURE_DISCOVERY)
+    every = (*RULE_KINDS, kinds.NODE_FEATURE_DISCOVERY)
     live = [obj for kind in every for obj in context.snapshot.unnoted.known(kind)]
     of_charts = filter(is_worker_config, context.desired.of(kinds.CONFIG_MAP))
     holders = {key_of(obj): obj for obj in (*live, *context.desired.of(*every), *of_charts)}
@@ -284,7 +284,7 @@ def near_miss(case: Case) -> Diagnosis | None:
     _GUIDE,
 )
 def no_rule(case: Case) -> Diagnosis | None:
-    live = [obj for kind in _RULE_KINDS for obj in case.snapshot.all(kind)]
+    live = [obj for kind in RULE_KINDS for obj in case.snapshot.all(kind)]
     rules = case.context.once(_label_rules)
     # An older dump holds no rule's content.
     if not all("spec" in obj for obj in live) or any(each.is_templated for each in rules):

@@ -74,7 +74,7 @@ def _containers_words(case: Case) -> Iterator[str]:
     """A link quotes one container's last line, which is often that of its cleanup."""
     told = containers.crashed_container(case.pod)
     for status in containers.statuses_of(case.pod) if told else ():
-        if not containers.crashed_container({"status": {"containerStatuses": [status]}}):
+        if not containers.has_crashed(status):
             continue
         if status is not told:
             yield containers.describe_failure(status)

@@ -27,19 +27,25 @@ def last_end(status: Obj) -> Obj:
     return mapping(status, "state", "terminated") or mapping(status, "lastState", "terminated")
 
 
+def _fails(status: Obj) -> bool:
+    has_exited = number(status, "state", "terminated", "exitCode")
+    return bool(has_exited) or waits_for(status) not in ("", *_NOT_STARTED)
+
+
+def has_crashed(status: Obj) -> bool:
+    """It fails now, or is up again after a crash and not ready: a loop between two falls."""
+    return _fails(status) or bool(
+        not flag(status, "ready") and number(last_end(status), "exitCode")
+    )
+
+
 def failing_container(pod: Obj) -> Obj | None:
-    for status in statuses_of(pod):
-        has_exited = number(status, "state", "terminated", "exitCode")
-        if has_exited or waits_for(status) not in ("", *_NOT_STARTED):
-            return status
-    return None
+    return next(filter(_fails, statuses_of(pod)), None)
 
 
 def crashed_container(pod: Obj) -> Obj | None:
-    """One that fails now, or is up again after a crash and not ready: a loop between two falls."""
-    unready = (status for status in statuses_of(pod) if not flag(status, "ready"))
-    crashed = (status for status in unready if number(last_end(status), "exitCode"))
-    return failing_container(pod) or next(crashed, None)
+    """One that fails now comes first."""
+    return failing_container(pod) or next(filter(has_crashed, statuses_of(pod)), None)
 
 
 def unfinished_init_container(pod: Obj) -> str:

@@ -18,8 +18,7 @@ from gitops.spec.models.cluster import Cluster
 from gitops.stack.defaults.table import filled
 from gitops.stack.field_effects import Steps
 from gitops.stack.known_components import COMPONENTS
-
-_WORKER_CONFIG = ("spec", "workerConfig", "configData")
+from gitops.stack.nfd import WORKER_CONFIG
 
 
 def _defaults_in(schema: Obj, above: Steps = ()) -> Iterator[tuple[Steps, Any]]:
@@ -51,8 +50,8 @@ class Crds:
 
     def meaning_of(self, obj: Obj) -> bytes:
         """What is the same for all objects that their operator reads alike."""
-        if isinstance(config := value_at(obj, _WORKER_CONFIG), str):
-            obj = with_value(obj, _WORKER_CONFIG, without_sample(config))
+        if isinstance(config := value_at(obj, WORKER_CONFIG), str):
+            obj = with_value(obj, WORKER_CONFIG, without_sample(config))
         return exactly(as_read(self.as_stored(obj)))
 
 

@@ -21,6 +21,7 @@ from gitops.onboard.common_fields import (
     exact_tolerations,
     image_name,
     rollout,
+    tagged_image,
     taints,
     under,
 )
@@ -281,10 +282,8 @@ def _layout(entries: object, card: Obj) -> Obj | None:
 
 
 def _vgpu_manager(settings: Obj) -> Obj:
-    version = text_or_number(settings, "version")
-    tag = ("@" if version.startswith("sha256:") else ":") + version
     return given(
-        managerImage=version and (name := image_name(settings)) and name + tag,
+        managerImage=tagged_image(settings),
         pullSecret=next(iter(strings(settings, "imagePullSecrets")), None),
     )
 

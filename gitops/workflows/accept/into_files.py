@@ -22,13 +22,13 @@ from gitops.kube.fields import Obj
 from gitops.kube.paths import value_at
 from gitops.kube.yaml.editing import remove_value, value_in, with_value
 from gitops.kube.yaml.reader import FieldPath
+from gitops.sources.manifests.kustomize.targets import PATCH_LISTS
 from gitops.workflows.accept.draft import Draft, Edit, Files
 from gitops.workflows.accept.inputs import Role
 from gitops.workflows.accept.pieces import Piece, documents_of, pieces_of
 
 # These name files and objects, and give no field its value.
 _NO_VALUES = ("resources", "bases", "components", "path", "target", "apiVersion", "kind", "patch")
-_PATCH_LISTS = ("patches", "patchesStrategicMerge", "patchesJson6902")
 
 _Change = Callable[[Any], Any]
 
@@ -116,14 +116,14 @@ class _Holders:
         if len(piece.places) > 1:
             listed = piece.places[0][1:3]
             text = replace(piece, places=piece.places[:1]).read(files)
-            if listed[0] not in _PATCH_LISTS or len(documents_of(text)) > 1:
+            if listed[0] not in PATCH_LISTS or len(documents_of(text)) > 1:
                 return False
             _unlist(files, piece.file, listed)
             return True
         if len(documents_of(files.text(piece.file))) > 1:
             return False
         for owner in (p for p, _ in self._settings if p.role is Role.KUSTOMIZATION):
-            for key in _PATCH_LISTS:
+            for key in PATCH_LISTS:
                 for index, entry in enumerate(owner.read(files).get(key) or ()):
                     path = entry.get("path") if isinstance(entry, dict) else entry
                     if os.path.normpath(owner.file.parent / str(path)) == str(piece.file):

@@ -14,7 +14,7 @@ from gitops.kube.yaml.reader import Document, read_documents
 from gitops.plan.defaults import restates_a_default
 from gitops.render.cancellations import Cancellation, Steps, cancellations
 from gitops.sources.manifests.kustomize.kustomization import Kustomization, Reference, find
-from gitops.sources.manifests.kustomize.targets import is_named_for, may_select
+from gitops.sources.manifests.kustomize.targets import PATCH_LISTS, is_named_for, may_select
 from gitops.sources.tree import Tree, real
 from gitops.spec.findings import SpecFinding
 from gitops.spec.loading.layers import locate
@@ -24,7 +24,6 @@ from gitops.spec.vendors import VENDORS
 from gitops.workflows.render.compiling import GENERATED, OVERLAYS, Compiled
 from gitops.workflows.render.overlay import build_overlay, inputs_of
 
-_PATCH_KEYS = ("patches", "patchesStrategicMerge", "patchesJson6902")
 #: Without these, a group's nodes get no operands or the wrong devices.
 _VITAL = ("nodes", "selector", "tolerateTaints", "mig", "timeSlicing", "mps")
 
@@ -33,7 +32,7 @@ def _patches(
     kustomization: Kustomization, folder: Path, tree: Tree
 ) -> Iterator[tuple[Problem, Any, Document]]:
     """Each patch's place, target and text. An inline one has the line of its entry."""
-    for key in _PATCH_KEYS:
+    for key in PATCH_LISTS:
         for index, entry in enumerate(kustomization.settings.get(key) or ()):
             entry = entry if isinstance(entry, dict) else {"path": entry}
             source = Reference(entry.get("path") or entry.get("patch") or "", (key, index))

@@ -220,7 +220,7 @@ def peermem_without_doca(case: Case) -> Diagnosis | None:
 def does_not_compile(case: Case) -> Diagnosis | None:
     statuses = items(case.pod, "status", "containerStatuses")
     compilers = [status for status in statuses if status.get("name") == _COMPILER]
-    if not containers.crashed_container({"status": {"containerStatuses": compilers}}):
+    if not any(map(containers.has_crashed, compilers)):
         return None
     driver, kernel = case.of(GpuDriver), case.node.info("kernelVersion")
     version = f" {driver.image.version}".rstrip() if driver else ""

@@ -11,6 +11,7 @@ from gitops.onboard.common_fields import taints
 from gitops.onboard.draft import Draft, fresh_name
 from gitops.onboard.vendors import vendor_readers
 from gitops.render.parts import given
+from gitops.stack.nfd import OPERAND_IMAGE, RULE_KINDS, WORKER_CONFIG
 
 
 def _read_instance(draft: Draft, instance: Obj) -> None:
@@ -20,9 +21,9 @@ def _read_instance(draft: Draft, instance: Obj) -> None:
     draft.settings(operators.NFD).update(
         given(
             instance=True,
-            image=text(instance, "spec", "operand", "image"),
+            image=text(instance, *OPERAND_IMAGE),
             tolerateTaints=[taint for taint in tolerated if taint not in implied],
-            workerConfig=text(instance, "spec", "workerConfig", "configData"),
+            workerConfig=text(instance, *WORKER_CONFIG),
         )
     )
 
@@ -34,7 +35,7 @@ def read_nfd(draft: Draft, rendered_rules: Container[str] = ()) -> None:
             _read_instance(draft, instance)
     elif operators.NFD.key in draft.operators:
         draft.settings(operators.NFD)["instance"] = False
-    for obj in draft.given.of(kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE):
+    for obj in draft.given.of(*RULE_KINDS):
         if name_of(obj) not in rendered_rules:
             with draft.attempt():
                 rules = draft.settings(operators.NFD).setdefault("rules", {})

@@ -11,6 +11,7 @@ from gitops.onboard.common_fields import (
     eviction,
     image_name,
     rollout,
+    tagged_image,
     taints,
 )
 from gitops.onboard.draft import Draft
@@ -58,18 +59,13 @@ def whole_devices(draft: Draft) -> dict[str, dict[str, list[str]]]:
     }
 
 
-def _image(component: Obj) -> str:
-    name, version = image_name(component), text_or_number(component, "version")
-    return name and version and name + ("@" if version.startswith("sha256:") else ":") + version
-
-
 def read_nic_policy(draft: Draft) -> None:
     """Reads all but the driver and the resources, whose place in a spec depends on the groups."""
     if (policy := draft.first(kinds.NIC_CLUSTER_POLICY)) is None:
         return
     draft.claim(kinds.NIC_CLUSTER_POLICY, rdma.POLICY_NAME, policy)
     components = mapping(policy, "spec", "secondaryNetwork") | mapping(policy, "spec")
-    images = {name: _image(mapping(components, name)) for name in get_args(NetworkOperand)}
+    images = {name: tagged_image(mapping(components, name)) for name in get_args(NetworkOperand)}
     draft.settings(operators.NVIDIA_NETWORK).update(
         given(
             nicFeatureDiscovery="nicFeatureDiscovery" in components,

@@ -6,6 +6,9 @@ from typing import Any
 from gitops.kube.fields import Obj, text
 from gitops.kube.objects import Key, key_of
 
+#: The lists in which a kustomization holds patches.
+PATCH_LISTS = ("patches", "patchesStrategicMerge", "patchesJson6902")
+
 
 def is_named_for(patch: Any, key: Key) -> bool:
     """Whether a merge patch with no target bears this object's name."""
