@@ -1,7 +1,7 @@
 """`history`: each node's states over time, from Git alone."""
 
-from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from datetime import datetime
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,30 +12,13 @@ if TYPE_CHECKING:
     from gitops.sources.git.access import GitAccess
 
 
-class _Since(click.ParamType):  # type: ignore[type-arg]
-    name = "age|time"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        from gitops.kube.units import parse_duration, parse_time
-
-        now = datetime.now(UTC).replace(microsecond=0)
-        if age := parse_duration(value):
-            # Git knows no time before 1970.
-            return now - min(age, now - datetime.fromtimestamp(0, UTC))
-        if (moment := parse_time(value)) is None or moment > now:
-            self.fail(f"{value!r} is no age or past time, such as 30d or 2026-01-31", param, ctx)
-        return moment
-
-
-#: An age or a time, either of which gives a time.
-SINCE = _Since()
-
-
 @click.command()
 @click.argument("cluster")
 @git_options.repository_options
 @click.option("--node", "nodes", metavar="N", multiple=True, help="Only this node, in full.")
-@click.option("--since", type=SINCE, help="Go back only this far, such as 30d or 2026-01-31.")
+@click.option(
+    "--since", type=options.SINCE, help="Go back only this far, such as 30d or 2026-01-31."
+)
 @options.output("text", "json")
 @git_options.access_options
 def command(

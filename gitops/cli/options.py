@@ -1,7 +1,7 @@
 """Options that several commands take, so that each is spelt and explained once."""
 
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -42,6 +42,25 @@ class _Duration(click.ParamType):  # type: ignore[type-arg]
 
 
 DURATION = _Duration()
+
+
+class _Since(click.ParamType):  # type: ignore[type-arg]
+    name = "age|time"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        from gitops.kube.units import parse_duration, parse_time
+
+        now = datetime.now(UTC).replace(microsecond=0)
+        if age := parse_duration(value):
+            # Git knows no time before 1970.
+            return now - min(age, now - datetime.fromtimestamp(0, UTC))
+        if (moment := parse_time(value)) is None or moment > now:
+            self.fail(f"{value!r} is no age or past time, such as 30d or 2026-01-31", param, ctx)
+        return moment
+
+
+#: An age or a time, either of which gives a time.
+SINCE = _Since()
 
 
 class _Restrictor(click.Choice[str]):

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import click
 
 from gitops.cli import git_options, options
-from gitops.cli.history import SINCE
 from gitops.cli.output import finish, note, progress, result
 
 if TYPE_CHECKING:
@@ -24,7 +23,11 @@ if TYPE_CHECKING:
 @options.load_restrictor
 @click.option("--versions", is_flag=True, help="Show the drivers, kernels and operators.")
 @click.option(
-    "--since", type=SINCE, default="30d", show_default=True, help="Where html's timelines begin."
+    "--since",
+    type=options.SINCE,
+    default="30d",
+    show_default=True,
+    help="Where html's timelines begin.",
 )
 @options.output("text", "json", "markdown", "junit", "html")
 @git_options.access_options
