@@ -341,7 +341,8 @@ def has_no_mig(case: Case) -> Diagnosis | None:
         return None
     card = case.node.labels.get(nvidia.PRODUCT_LABEL, "card")
     return Diagnosis(
-        f"the node asks for {chosen[1]}, and its {card} is labelled {nvidia.MIG_CAPABLE_LABEL}=false",
+        f"the node asks for {chosen[1]}, and its {card} is labelled "
+        f"{nvidia.MIG_CAPABLE_LABEL}=false",
         "Remove gpu.mig from the spec, and share the card by gpu.timeSlicing"
         if case.context.has_spec
         else case.fill(f"oc label node {{node}} {nvidia.MIG_CONFIG_LABEL}-"),
