@@ -22,7 +22,7 @@ from gitops.kube.quoting import some
 from gitops.kube.selectors import describe
 from gitops.kube.snapshot import UnreadError
 from gitops.stack.charts import is_labelled, nfd_workers
-from gitops.stack.cluster_version import running_version
+from gitops.stack.cluster_version import version_in
 from gitops.stack.needs import nfd_namespace
 
 _UPSTREAM_GROUP_FROM = (4, 19)
@@ -79,7 +79,7 @@ def _is_worker(pod: Obj) -> bool:
 
 def _uses_upstream_group(context: Context) -> bool:
     """Whether NFD writes to its upstream API group. After an upgrade the other goes stale."""
-    release = release_named(running_version(context.snapshot))
+    release = release_named(version_in(context.snapshot.peek(kinds.CLUSTER_VERSION, "version")))
     return not release or release >= _UPSTREAM_GROUP_FROM
 
 
