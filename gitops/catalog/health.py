@@ -2,23 +2,24 @@
 
 import re
 
-_TAINT = "node.kubernetes.io/"
+#: Kubernetes sets such taints while a node is cordoned or in trouble, and takes them back.
+TAINT_PREFIX = "node.kubernetes.io/"
 #: While one is true, the scheduler sends no new pod. Each comes with this taint.
 PRESSURE_CONDITIONS = {
-    "DiskPressure": _TAINT + "disk-pressure",
-    "MemoryPressure": _TAINT + "memory-pressure",
-    "PIDPressure": _TAINT + "pid-pressure",
-    "NetworkUnavailable": _TAINT + "network-unavailable",
+    "DiskPressure": TAINT_PREFIX + "disk-pressure",
+    "MemoryPressure": TAINT_PREFIX + "memory-pressure",
+    "PIDPressure": TAINT_PREFIX + "pid-pressure",
+    "NetworkUnavailable": TAINT_PREFIX + "network-unavailable",
 }
-CORDON_TAINT = _TAINT + "unschedulable"
+CORDON_TAINT = TAINT_PREFIX + "unschedulable"
 #: A node has these while it is down, and for a moment after.
-DOWN_TAINTS = (_TAINT + "not-ready", _TAINT + "unreachable")
+DOWN_TAINTS = (TAINT_PREFIX + "not-ready", TAINT_PREFIX + "unreachable")
 #: A controller lifts these soon after a node comes up.
 STARTING_TAINTS = (
     *DOWN_TAINTS,
     *(f"node.cloudprovider.kubernetes.io/{name}" for name in ("uninitialized", "shutdown")),
 )
-OUT_OF_SERVICE_TAINT = _TAINT + "out-of-service"
+OUT_OF_SERVICE_TAINT = TAINT_PREFIX + "out-of-service"
 SCALE_DOWN_TAINT = "ToBeDeletedByClusterAutoscaler"
 #: AMD's operator holds a node under it while it tries to repair a GPU.
 REMEDIATION_TAINT = "amd-gpu-unhealthy"

@@ -10,14 +10,12 @@ from gitops.plan.forecast import Impact
 from gitops.plan.model import Action
 from gitops.plan.nodes.node import PlannedNode
 
-#: Kubernetes sets these while a node is cordoned or in trouble, and takes them back.
-_PASSING = "node.kubernetes.io/"
 _EFFECTS = ("NoSchedule", "NoExecute")
 CORDON = {"key": health.CORDON_TAINT, "effect": "NoSchedule"}
 
 
 def lasting(taints: list[Obj]) -> list[Obj]:
-    return [taint for taint in taints if not text(taint, "key").startswith(_PASSING)]
+    return [taint for taint in taints if not text(taint, "key").startswith(health.TAINT_PREFIX)]
 
 
 def likely_taints(node: PlannedNode, tolerations: list[Obj]) -> list[Obj]:

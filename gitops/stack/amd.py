@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from gitops.catalog import amd, cards, openshift, operators
+from gitops.catalog import amd, cards, health, openshift, operators
 from gitops.catalog.modes import Mode
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, flag, items, mapping, strings, text, text_map
@@ -231,7 +231,7 @@ def blind_dra_driver_defect(driver_version: str, dra_image: str) -> str:
 
 def reboot_pod_defect(taint_key: str, effect: str) -> str:
     """Why a taint of the nodes stops an upgrade's reboot. Empty if it does not."""
-    is_lasting = taint_key and not taint_key.startswith(("node.kubernetes.io/", "amd-"))
+    is_lasting = taint_key and not taint_key.startswith((health.TAINT_PREFIX, "amd-"))
     if not is_lasting or effect == "PreferNoSchedule":
         return ""
     return f"the reboot pod cannot tolerate {taint_key}, so an upgrade reboots no node that has it"

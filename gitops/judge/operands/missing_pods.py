@@ -21,7 +21,7 @@ from gitops.stack.known_components import COMPONENTS, UPGRADE_TAINTS
 
 # Kubernetes' own taints, and those that others use as a cordon. The Host link names their cause.
 _HOST_TAINTS = (
-    "node.kubernetes.io/",
+    health.TAINT_PREFIX,
     "node.cloudprovider.kubernetes.io/",
     *UPGRADE_TAINTS,
     health.SCALE_DOWN_TAINT,

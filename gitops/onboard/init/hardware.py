@@ -4,7 +4,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
-from gitops.catalog import cards, nfd, openshift, rdma
+from gitops.catalog import cards, health, nfd, openshift, rdma
 from gitops.kube.fields import MalformedError, Obj, items, mapping, strings, text, text_or_number
 from gitops.kube.objects import labels_of
 from gitops.kube.selectors import Labels, describe_taint
@@ -19,7 +19,7 @@ _CPU_LABEL = nfd.LABEL_PREFIX + "cpu-model.vendor_id"
 _CPU_VENDORS = {"intel": "intel", "genuineintel": "intel", "amd": "amd", "authenticamd": "amd"}
 # Kubernetes and the operators set these for a while. They are no property of the node.
 _TEMPORARY_TAINTS = (
-    *("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "UpdateInProgress"),
+    *(health.TAINT_PREFIX, "node.cloudprovider.kubernetes.io/", "UpdateInProgress"),
     *("ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler"),
     *UPGRADE_TAINTS,
 )
