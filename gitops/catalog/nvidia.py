@@ -27,6 +27,7 @@ UPGRADE_STATE_LABEL = "nvidia.com/gpu-driver-upgrade-state"
 #: The name of the NVIDIADriver that may run on the node.
 DRIVER_OWNER_LABEL = "nvidia.com/gpu-operator.driver.owner"
 PLUGIN_CONFIG_LABEL = "nvidia.com/device-plugin.config"
+MIG_CAPABLE_LABEL = "nvidia.com/mig.capable"
 MIG_CONFIG_LABEL = "nvidia.com/mig.config"
 MIG_STATE_LABEL = MIG_CONFIG_LABEL + ".state"
 #: The ConfigMap that the operator makes itself.
@@ -111,6 +112,12 @@ _NIC_NAME = re.compile(r"rdma|roce|host_?dev|sriov|ml[n]?x|mellanox|nic|rail|net
 DRIVER_LABEL = DEPLOY_LABEL_PREFIX + "driver"
 #: The driver's own pod gives that label this value and leaves, if it finds a driver on the host.
 PREINSTALLED = "pre-installed"
+
+
+def split_product(product: str) -> tuple[str, str]:
+    """The card and the MIG profile in a product label, such as `A100-MIG-1g.5gb-SHARED`."""
+    card, _, profile = product.removesuffix("-SHARED").partition("-MIG-")
+    return card, profile
 
 
 def mig_resource(profile: str) -> str:

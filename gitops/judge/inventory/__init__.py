@@ -15,9 +15,11 @@ from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, text
 from gitops.kube.objects import name_of, namespace_of
 from gitops.stack.charts import operator_in
+from gitops.stack.cluster_version import running_version
 from gitops.stack.components import Stack
 from gitops.stack.desired import Desired, operator_of
 from gitops.stack.known_components import read_stack
+from gitops.stack.olm import installed_version
 
 #: A node's card, drivers and kernel.
 _Facts = tuple[str, tuple[Installed, ...], str]
@@ -30,9 +32,8 @@ def _is_other_release(wanted: str, running: str) -> bool:
 
 
 def _openshift(context: Context) -> Installed | None:
-    live = context.snapshot.unnoted.peek(kinds.CLUSTER_VERSION, "version")
     with suppress(MalformedError):
-        if version := text(live, "status", "desired", "version"):
+        if version := running_version(context.snapshot.unnoted):
             wanted = context.expectations.openshift or ""
             in_git = wanted if _is_other_release(wanted, version) else None
             return Installed(name="OpenShift", version=version, in_git=in_git)
@@ -41,7 +42,7 @@ def _openshift(context: Context) -> Installed | None:
 
 def _operator(live: Obj, wanted: dict[str, str]) -> Installed:
     package = text(live, "spec", "name")
-    version = text(live, "status", "installedCSV").partition(".")[2].removeprefix("v")
+    version = installed_version(live)
     channel = wanted.get(package, "")
     differs = channel != text(live, "spec", "channel") or _is_other_release(channel, version)
     in_git = f"channel {channel}" if channel and differs else None

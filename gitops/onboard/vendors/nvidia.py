@@ -21,6 +21,7 @@ from gitops.onboard.common_fields import (
     exact_tolerations,
     image_name,
     rollout,
+    tagged_image,
     taints,
     under,
 )
@@ -281,10 +282,8 @@ def _layout(entries: object, card: Obj) -> Obj | None:
 
 
 def _vgpu_manager(settings: Obj) -> Obj:
-    version = text_or_number(settings, "version")
-    tag = ("@" if version.startswith("sha256:") else ":") + version
     return given(
-        managerImage=version and (name := image_name(settings)) and name + tag,
+        managerImage=tagged_image(settings),
         pullSecret=next(iter(strings(settings, "imagePullSecrets")), None),
     )
 
@@ -348,11 +347,10 @@ class NvidiaReader(VendorReader):
         has_pci_label = any(nfd.labelled_device(label, nvidia.VENDOR_ID) for label in labels)
         if not (has_pci_label or labels.get(nvidia.PRESENT_LABEL) == "true"):
             return None
-        product = text_or_number(dict(labels), nvidia.PRODUCT_LABEL)
+        name, profile = nvidia.split_product(text_or_number(dict(labels), nvidia.PRODUCT_LABEL))
         count = text_or_number(dict(labels), nvidia.COUNT_LABEL)
         # Under MIG the count is of instances.
-        cards_seen = int(count) if count.isdecimal() and "-MIG-" not in product else 0
-        name = product.partition("-MIG-")[0].removesuffix("-SHARED")
+        cards_seen = int(count) if count.isdecimal() and not profile else 0
         device_id = next(iter(self.labelled_ids(labels)), "")
         return DetectedCards(nvidia.VENDOR_ID, device_id, cards_seen, name)
 
