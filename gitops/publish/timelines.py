@@ -35,7 +35,7 @@ def _finding(state: State, check: Check | None, excuse: str = "") -> _Finding:
 
 
 def _unknown(reason: Reason, message: str = "") -> _Finding:
-    return _finding(State.UNKNOWN, reason.check("Verdict", message))
+    return _finding(State.UNKNOWN, reason.check(publishing.VERDICT_LINK, message))
 
 
 def _first_cause(verdict: Verdict, nodes: Iterable[NodeVerdict]) -> Check | None:

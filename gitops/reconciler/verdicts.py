@@ -13,9 +13,9 @@ from gitops.contracts.reasons.publishing import (
 from gitops.contracts.verdict import Drift, State, Verdict
 from gitops.errors import BadInputError, GitopsError
 from gitops.judge import Memory
-from gitops.kube.kinds import split_api_version
+from gitops.judge.hot_fixes import drifted_key
 from gitops.kube.load_restrictor import LoadRestrictor
-from gitops.kube.objects import Key, key_of
+from gitops.kube.objects import key_of
 from gitops.kube.snapshot import Outcome, Snapshot
 from gitops.publish.publisher import Publisher
 from gitops.reconciler.builds import Build, Built, Unbuilt
@@ -57,7 +57,7 @@ class Verdicts:
         except BadInputError as error:
             return self._unknown(name, build, MANIFESTS_DO_NOT_BUILD, str(error)), None
         drift = (*self._unseen_drift(name, snapshot), *judgement.verdict.drift)
-        self._last_drift = list({_key(each): each for each in drift}.values())
+        self._last_drift = list({drifted_key(each): each for each in drift}.values())
         verdict = judgement.verdict.model_copy(update={"drift": self._last_drift})
         verdict = self._placed(verdict, name, build)
         self._on_judged(build, snapshot, verdict)
@@ -102,7 +102,7 @@ class Verdicts:
         return [
             drift
             for drift in self._last_drift or ()
-            if (key := _key(drift)) not in seen
+            if (key := drifted_key(drift)) not in seen
             and not places.isdisjoint((key.group, key.kind, n) for n in ("", key.namespace))
         ]
 
@@ -132,7 +132,3 @@ class Verdicts:
             "revision": build.revision,
         }
         return verdict.model_copy(update=origin)
-
-
-def _key(drift: Drift) -> Key:
-    return Key(split_api_version(drift.api_version)[0], drift.kind, drift.namespace, drift.name)

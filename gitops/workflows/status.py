@@ -18,7 +18,6 @@ from gitops.sources.git.remote import Remote, branch_name
 from gitops.sources.git.repositories import Repositories, checkout_revision
 from gitops.workflows.waiting import Wait, read_until_settled
 
-LINK = "Verdict"
 # Quick at first, and then gentle on a Git host that many pipelines poll.
 _FIRST_REST, _LONGEST_REST = 0.5, 10.0
 
@@ -89,10 +88,12 @@ def current(name: str, stored: Stored, now: datetime) -> Verdict:
         )
     said = f"it said {verdict.state} at {format_time(verdict.observed_at)}"
     if verdict.valid_until is None:
-        return _as_unknown(verdict, publishing.VERDICT_NOT_LIVE.check(LINK, said))
+        return _as_unknown(
+            verdict, publishing.VERDICT_NOT_LIVE.check(publishing.VERDICT_LINK, said)
+        )
     if verdict.valid_until < now:
         message = f"valid until {format_time(verdict.valid_until)}; {said}"
-        expired = publishing.VERDICT_EXPIRED.check(LINK, message)
+        expired = publishing.VERDICT_EXPIRED.check(publishing.VERDICT_LINK, message)
         return _as_unknown(verdict, expired.model_copy(update={"since": verdict.valid_until}))
     return verdict
 
@@ -112,7 +113,7 @@ def _read(remote: Remote, branch: str | None, clusters: Sequence[str]) -> list[V
 
 
 def _without_verdict(name: str, reason: Reason, message: str, now: datetime) -> Verdict:
-    checks = [reason.check(LINK, message)]
+    checks = [reason.check(publishing.VERDICT_LINK, message)]
     return Verdict(cluster=name, state=State.UNKNOWN, observed_at=now, checks=checks)
 
 
@@ -137,7 +138,10 @@ class _WantedCommit:
             return verdict
         judged = verdict.revision[:12] if verdict.revision else "an unnamed revision"
         message = f"{judged} was judged, and {self._tree.revision[:12]} builds other manifests"
-        checks = [*verdict.checks, publishing.REVISION_NOT_JUDGED.check(LINK, message)]
+        checks = [
+            *verdict.checks,
+            publishing.REVISION_NOT_JUDGED.check(publishing.VERDICT_LINK, message),
+        ]
         state = worst([verdict.state, State.UNKNOWN])
         return verdict.model_copy(update={"state": state, "checks": checks})
 

@@ -44,7 +44,7 @@ def script(monkeypatch):
     """What successive reads of the cluster give. The last repeats."""
     steps = []
 
-    def read(_, needs):
+    def read(needs):
         step = steps.pop(0) if len(steps) > 1 else steps[0]
         if step is DOWN:
             raise step
@@ -55,7 +55,7 @@ def script(monkeypatch):
             PLATFORM if step == "unsynced" else live(step), map(Coverage.of, needs), NOW
         )
 
-    monkeypatch.setattr(ClusterSource, "read", read)
+    monkeypatch.setattr(ClusterSource, "examine", lambda _, needs, __, work: work(read(needs)))
     monkeypatch.setattr(check, "POLL_SECONDS", 0.001)
     return steps
 

@@ -2,6 +2,9 @@
 
 from gitops.contracts.reasons.registry import failure, unknown
 
+#: The link under which a reader reports a published verdict that cannot be trusted.
+VERDICT_LINK = "Verdict"
+
 MANIFESTS_DO_NOT_BUILD = unknown(
     "ManifestsDoNotBuild",
     "The tracked commit gives no manifests to judge by.",
