@@ -250,7 +250,11 @@ def of_same_maker(name: str, vendor: str | None = None) -> list[Card]:
 
 def with_device(vendor_id: str, device_id: str) -> list[Card]:
     """The cards that show this PCI id, themselves or as a virtual function."""
-    return [c for c in CARDS if c.vendor_id == vendor_id and device_id in (*c.ids, c.vf_id)]
+    return [
+        c
+        for c in CARDS
+        if (device_id in c.ids or device_id == c.vf_id) and c.vendor_id == vendor_id
+    ]
 
 
 #: Each is built onto a Grace CPU.

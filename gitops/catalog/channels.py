@@ -1,6 +1,7 @@
 """The vendors' channels in each OpenShift version's certified catalog."""
 
 import re
+from functools import lru_cache
 
 from gitops.catalog import operators
 from gitops.catalog.releases import NEWEST_OPENSHIFT, RELEASES, Version, dotted
@@ -40,9 +41,10 @@ def channels_of(operator_key: str, openshift: Version) -> dict[str, Version | No
     return {name: release_named(release or name) for name, _, release in entries}
 
 
-def offered_releases(operator_key: str, openshift: Version) -> set[Version]:
+@lru_cache(maxsize=64)
+def offered_releases(operator_key: str, openshift: Version) -> frozenset[Version]:
     """The releases that have a channel of their own in this OpenShift's catalog."""
-    return set(filter(None, map(release_named, channels_of(operator_key, openshift))))
+    return frozenset(filter(None, map(release_named, channels_of(operator_key, openshift))))
 
 
 def release_given(operator_key: str, channel: str, openshift: Version | None) -> Version | None:

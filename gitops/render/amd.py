@@ -27,7 +27,7 @@ from gitops.spec.vendors.amd import VENDOR, has_module
 
 def _image(out: Rendering, operand: AmdOperand) -> str | None:
     """An operand's image, or None where the operator's own default will do."""
-    stated = (out.spec.operators.amd_gpu or AmdGpu()).images.get(operand)
+    stated = (out.spec.operators.amd_gpu or AmdGpu.blank()).images.get(operand)
     image = stated or installation.release_of(out.spec, operators.AMD_GPU).images[operand]
     used = out.images.use(image)
     # Release 1.5.0 defaults the config manager to too old an image, and the DRA driver to `latest`.
@@ -137,7 +137,7 @@ def _device_config(out: Rendering, name: str, gpu: Gpu) -> Obj:
     )
     metrics = {}
     if gpu.metrics:
-        monitored = (out.spec.operators.amd_gpu or AmdGpu()).service_monitor
+        monitored = (out.spec.operators.amd_gpu or AmdGpu.blank()).service_monitor
         metrics = given(
             enable=True,
             image=_image(out, "metricsExporter"),
@@ -166,7 +166,7 @@ def render(out: Rendering) -> None:
         ("device plugin", amd.PLUGIN_ACCOUNT, any(g.has_device_plugin for g in gpus), True),
         ("node labeller", amd.LABELLER_ACCOUNT, any(gpu.labeller for gpu in gpus), True),
     ):
-        if wanted and (out.spec.operators.amd_gpu or AmdGpu()).scc:
+        if wanted and (out.spec.operators.amd_gpu or AmdGpu.blank()).scc:
             identity = "amd-" + operand.replace(" ", "-")
             scc.grant(out, identity, f"AMD's {operand}", namespace, account, privileged=privileged)
     for name, gpu in VENDOR.gpus(out.spec).items():

@@ -93,7 +93,7 @@ def render(out: Rendering) -> None:
     spec = out.spec
     if operators.NFD not in usage.used_operators(spec):
         return
-    settings = spec.operators.nfd or Nfd()
+    settings = spec.operators.nfd or Nfd.blank()
     namespace = installation.namespace_of(spec, operators.NFD)
     if settings.install if settings.instance is None else settings.instance:
         worker = {"configData": settings.worker_config or write_yaml(_WORKER_CONFIG)}

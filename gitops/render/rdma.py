@@ -18,7 +18,7 @@ from gitops.spec.nics import doca_driver, on_rdma_nodes
 
 
 def _component(out: Rendering, name: NetworkOperand, config: Obj | None = None) -> Obj:
-    stated = (out.spec.operators.nvidia_network or NvidiaNetwork()).images.get(name)
+    stated = (out.spec.operators.nvidia_network or NvidiaNetwork.blank()).images.get(name)
     image = stated or installation.release_of(out.spec, operators.NVIDIA_NETWORK).images[name]
     return {
         name: out.images.in_parts(image) | given(config=config and json.dumps(config, indent=2))
@@ -103,7 +103,7 @@ def _affinity(groups: list[NodeGroup]) -> Obj | None:
 
 def render(out: Rendering) -> None:
     spec = out.spec
-    settings = spec.operators.nvidia_network or NvidiaNetwork()
+    settings = spec.operators.nvidia_network or NvidiaNetwork.blank()
     networks = [n for n in spec.networks.values() if not n.is_sriov or n.ipam == "nv-ipam"]
     groups = [group for group in spec.groups.values() if on_rdma_nodes(spec, group)]
     if not (groups or networks or usage.stands_alone(spec, operators.NVIDIA_NETWORK)):

@@ -110,7 +110,7 @@ class Rendering:
         `outlives_git` is not pruned, and is no fault once its manifest is gone.
         """
         key = object_key(kind, identity)
-        change = self.spec.objects.get(key) or ObjectChange()
+        change = self.spec.objects.get(key) or ObjectChange.blank()
         final = self.spec.name_of(kind, identity, name)
         if fixed_name and final != (name or identity):
             self._refuse(key, f"cannot be renamed: it works only as {name or identity}")

@@ -4,6 +4,8 @@ from enum import IntEnum
 
 from gitops.catalog.marks import Stage
 
+_STAGES = tuple(Stage)
+
 
 class Wave(IntEnum):
     """The sync waves. All come before or at 0, which is the wave of an overlay's own resources."""
@@ -29,4 +31,4 @@ class Wave(IntEnum):
     @property
     def stage(self) -> Stage:
         """Each stage has ten waves."""
-        return list(Stage)[(self + 49) // 10]
+        return _STAGES[(self + 49) // 10]

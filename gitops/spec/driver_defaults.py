@@ -59,7 +59,7 @@ def _group_with_defaults(spec: Cluster, group: NodeGroup) -> NodeGroup:
         group = group.model_copy(update={"gpu": gpu.model_copy(update={"driver": driver})})
     doca = default_driver(spec, operators.NVIDIA_NETWORK)
     if isinstance(doca, DocaDriver) and group.uses_network_operator:
-        stated = {"driver": _laid_over(doca, group.rdma.driver or DocaDriver())}
+        stated = {"driver": _laid_over(doca, group.rdma.driver or DocaDriver.blank())}
         group = group.model_copy(update={"rdma": group.rdma.model_copy(update=stated)})
     return group
 

@@ -10,7 +10,7 @@ from gitops.spec.models.operators import Install, Released
 
 
 def settings_of(spec: Cluster, operator: Operator) -> Install:
-    return spec.operators.listed(operator) or Install()
+    return spec.operators.listed(operator) or Install.blank()
 
 
 def is_installed(spec: Cluster, operator: Operator) -> bool:

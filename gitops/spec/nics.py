@@ -11,8 +11,8 @@ def doca_driver(spec: Cluster) -> DocaDriver | None:
     """One NicClusterPolicy holds one driver, so the first that a group states is everyone's."""
     wanting = [group for group in spec.present_groups.values() if group.wants_doca]
     if not wanting:
-        return (spec.operators.nvidia_network or NvidiaNetwork()).driver
-    return next((group.rdma.driver for group in wanting if group.rdma.driver), DocaDriver())
+        return (spec.operators.nvidia_network or NvidiaNetwork.blank()).driver
+    return next((group.rdma.driver for group in wanting if group.rdma.driver), DocaDriver.blank())
 
 
 def sriov_waits_for_doca(spec: Cluster) -> bool:

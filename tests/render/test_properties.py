@@ -1,21 +1,25 @@
 """What holds for every valid spec."""
 
 import re
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
+from pydantic import ValidationError
 
 from gitops.catalog import cards
 from gitops.catalog.marks import GROUP_LABEL
 from gitops.kube.objects import kind_of
 from gitops.kube.yaml.reader import read_value
 from gitops.kube.yaml.writer import write_yaml
+from gitops.lint import cross_check
 from gitops.lint.schemas import Schemas
 from gitops.render import render
 from gitops.render.files import files_of
 from gitops.spec.labels import labelling
 from gitops.spec.loading.loader import dump_spec, parse_spec
 from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.values import Model
 from gitops.stack.desired import Desired
 from tests.support import upstream
 from tests.support.specs import spec_values, specs
@@ -115,3 +119,17 @@ def test_dropping_a_group_changes_no_others_names_hosts_or_selectors(values):
     for name in values["nodeGroups"]:
         old, new = (labelling(out.spec, name).by_rule.get(GROUP_LABEL) for out in (before, after))
         assert new == old
+
+
+@given(specs())
+def test_a_shared_blank_block_stays_what_validation_makes_of_nothing(spec):
+    cross_check(render(spec).objects)
+    for model in with_subclasses(Model):
+        if not any(field.is_required() for field in model.model_fields.values()):
+            with suppress(ValidationError):
+                assert model.blank() == model()
+                assert not model.blank().model_fields_set
+
+
+def with_subclasses(model):
+    return [model, *(each for child in model.__subclasses__() for each in with_subclasses(child))]

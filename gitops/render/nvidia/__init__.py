@@ -124,7 +124,7 @@ def _mig_config(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
 
 def _operands(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
     def operand(name: GpuOperand, enabled: bool | None = True, **fields: object) -> Obj:
-        stated = settings.operands.get(name) or Operand()
+        stated = settings.operands.get(name) or Operand.blank()
         switch = enabled if stated.enabled is None else stated.enabled
         return given(**{name: given(enabled=switch, **fields, **container_settings(stated))})
 
@@ -165,7 +165,7 @@ def render(out: Rendering) -> None:
     gpus = VENDOR.gpus(spec)
     if not (gpus or VENDOR.stands_alone(spec)):
         return
-    settings = spec.operators.nvidia_gpu or NvidiaGpu()
+    settings = spec.operators.nvidia_gpu or NvidiaGpu.blank()
     taints = [taint for name in gpus for taint in spec.node_groups[name].tolerate_taints]
     if uses_dra(spec):
         dra.render(out, settings, list(gpus.values()), [*taints, *settings.tolerate_taints])

@@ -16,7 +16,7 @@ def _dra_driver(settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
     domains = settings.compute_domains
     if domains is None:
         domains = any(gpu.card.name in nvidia.MULTI_NODE_NVLINK_CARDS for gpu in gpus)
-    plugin = container_settings(settings.operands.get("draDriver") or Operand())
+    plugin = container_settings(settings.operands.get("draDriver") or Operand.blank())
     return given(
         featureGates=dict(sorted(settings.dra_feature_gates.items())),
         gpus=given(kubeletPlugin=plugin),
@@ -26,8 +26,8 @@ def _dra_driver(settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
 
 def _telemetry(settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
     """The exporter has an engine of its own, so DCGM runs only on request."""
-    engine = settings.operands.get("dcgm") or Operand()
-    exporter = settings.operands.get("dcgmExporter") or Operand()
+    engine = settings.operands.get("dcgm") or Operand.blank()
+    exporter = settings.operands.get("dcgmExporter") or Operand.blank()
     is_on = exporter.enabled
     if is_on is None:
         is_on = any(gpu.metrics is not False for gpu in gpus)

@@ -126,7 +126,7 @@ def _driver(out: Rendering, group: str, choice: ChosenDriver) -> Obj:
 
 
 def _sidecars(out: Rendering, choice: ChosenDriver) -> Obj:
-    settings = out.spec.operators.nvidia_gpu or NvidiaGpu()
+    settings = out.spec.operators.nvidia_gpu or NvidiaGpu.blank()
     is_bundled = choice.driver.version == BUNDLED and not has_driver_per_group(out.spec)
     return {
         component: {"enabled": True}
@@ -163,9 +163,9 @@ def _nvidia_driver(
 def render_drivers(out: Rendering) -> Obj:
     """Adds any NVIDIADrivers, and gives the ClusterPolicy's fields about drivers."""
     choices, per_group = chosen_drivers(out.spec), has_driver_per_group(out.spec)
-    manager = (out.spec.operators.nvidia_gpu or NvidiaGpu()).operands.get("vgpuManager")
+    manager = (out.spec.operators.nvidia_gpu or NvidiaGpu.blank()).operands.get("vgpuManager")
     for name, stated in sorted(vgpus_of(out.spec).items()) if per_group else ():
-        settings = vgpu_manager(out, stated) | container_settings(manager or Operand())
+        settings = vgpu_manager(out, stated) | container_settings(manager or Operand.blank())
         _nvidia_driver(out, name, nvidia.VGPU_DRIVER_TYPE, Driver(rollout="manual"), settings)
     if not choices:
         return {"driver": {"enabled": per_group} | given(useNvidiaDriverCRD=per_group or None)}

@@ -9,8 +9,10 @@ from gitops.spec.findings import SpecFinding
 
 
 def _is_set(model: BaseModel, name: str) -> bool:
+    if name not in model.model_fields_set:
+        return False
     default = type(model).model_fields[name].get_default(call_default_factory=True)
-    return name in model.model_fields_set and getattr(model, name) != default
+    return bool(getattr(model, name) != default)
 
 
 def without_effect(
@@ -27,7 +29,10 @@ def unread(
     model: BaseModel, path: FieldPath, read: Collection[str], when: str
 ) -> Iterator[SpecFinding]:
     """Refuses each field that differs from its default, unless a path in `read` covers it."""
+    stated = model.model_fields_set
     for name, field in type(model).model_fields.items():
+        if name not in stated:
+            continue
         key = field.alias or name
         if inner := [each.removeprefix(f"{key}.") for each in read if each.startswith(f"{key}.")]:
             yield from (

@@ -49,7 +49,9 @@ def _doca(spec: Cluster) -> Iterator[SpecFinding]:
 
 
 def _shared(spec: Cluster) -> Iterator[SpecFinding]:
-    image = (spec.operators.nvidia_network or NvidiaNetwork()).images.get("rdmaSharedDevicePlugin")
+    image = (spec.operators.nvidia_network or NvidiaNetwork.blank()).images.get(
+        "rdmaSharedDevicePlugin"
+    )
     if image and (defect := shared_plugin_defect(image.rpartition(":")[2])):
         yield warning((*_SETTINGS, "images"), defect, "use v1.5.2 or later", defect)
     first: dict[str, tuple[str, int]] = {}

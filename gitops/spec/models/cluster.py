@@ -165,7 +165,7 @@ class Cluster(Model):
     )
     openshift: OpenShift = Field(description="The platform.")
     operators: Operators = Field(
-        default_factory=Operators,
+        default_factory=Operators.blank,
         description="Operators follow from the groups. List one to change it, or to add it.",
     )
     node_groups: dict[v.Name, NodeGroup] = Field(
@@ -191,7 +191,7 @@ class Cluster(Model):
     )
     ignore_drift: list[SpecIgnoreRule] = Field([], description="Drift that is no finding.")
     health_conditions: SpecHealthConditions = Field(
-        default_factory=SpecHealthConditions,
+        default_factory=SpecHealthConditions.blank,
         description="Node conditions of your own health monitors, beside the built-in ones.",
     )
 

@@ -66,7 +66,9 @@ class Driver(Model):
         description="Under `manual`, a new version reaches a node only on command. From edition "
         "2, AMD's is `manual` on a single node.",
     )
-    upgrade: Upgrade = Field(default_factory=Upgrade, description="How a new version rolls out.")
+    upgrade: Upgrade = Field(
+        default_factory=Upgrade.blank, description="How a new version rolls out."
+    )
     sign: Signing | None = Field(None, description="AMD: sign the modules, for Secure Boot.")
     use_source_image: bool = Field(
         True, description="AMD: build amdgpu from AMD's source image instead of its RPMs."
@@ -95,7 +97,9 @@ class DocaDriver(Model):
     rollout: Rollout = Field(
         "automatic", description="Under `manual`, a new version reaches a node only on command."
     )
-    upgrade: Upgrade = Field(default_factory=Upgrade, description="How a new version rolls out.")
+    upgrade: Upgrade = Field(
+        default_factory=Upgrade.blank, description="How a new version rolls out."
+    )
 
 
 class Build(Model):

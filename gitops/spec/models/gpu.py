@@ -158,9 +158,9 @@ class Gpu(Model):
         description="What its DeviceConfig or NVIDIADriver selects, if not the group's own labels. "
         "The nodes must have these. Groups with one selector and driver share an NVIDIADriver.",
     )
-    driver: Driver = Field(default_factory=Driver, description="The kernel driver.")
+    driver: Driver = Field(default_factory=Driver.blank, description="The kernel driver.")
     device_plugin: DevicePlugin = Field(
-        default_factory=DevicePlugin, description="What advertises the devices."
+        default_factory=DevicePlugin.blank, description="What advertises the devices."
     )
     resource_name: v.ResourceName | None = Field(
         None, description="The name that VMs request, where KubeVirt or NVIDIA advertises it."

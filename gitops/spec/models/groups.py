@@ -99,9 +99,9 @@ class NodeGroup(Model):
     tolerate_taints: list[v.Taint] = Field(
         [], description="The nodes' taints, as `key=value:Effect`. Every operand tolerates them."
     )
-    host: Host = Field(default_factory=Host, description="Host settings. A change reboots.")
+    host: Host = Field(default_factory=Host.blank, description="Host settings. A change reboots.")
     gpu: Gpu | None = Field(None, description="The GPUs in each node.")
-    rdma: Rdma = Field(default_factory=Rdma, description="The NICs' driver and resources.")
+    rdma: Rdma = Field(default_factory=Rdma.blank, description="The NICs' driver and resources.")
     kernel_modules: dict[v.Name, KernelModule] = Field(
         {}, description="Out-of-tree kernel modules that KMM loads, by a name of your choice."
     )
@@ -126,7 +126,9 @@ class NodeGroup(Model):
     @property
     def describes_its_nodes(self) -> bool:
         """Whether it is more than `import` writes: host settings, or an object's own selector."""
-        has_devices = self.gpu or self.kernel_modules or self.host_devices or self.rdma != Rdma()
+        has_devices = (
+            self.gpu or self.kernel_modules or self.host_devices or self.rdma != Rdma.blank()
+        )
         is_counted = self.gpu and self.gpu.count
         return bool(has_devices and (self.nodes or self.node_labels == "nfd" or is_counted))
 

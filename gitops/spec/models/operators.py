@@ -1,5 +1,6 @@
 """How each operator is installed, and its settings that belong to no group."""
 
+from functools import cache
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -195,6 +196,10 @@ class Virtualization(Install):
     )
 
 
+#: The field of `Operators` for an operator's key. A render asks for one hundreds of times.
+field_of = cache(to_snake)
+
+
 class Operators(Model):
     nfd: Nfd | None = Field(None, description="Node Feature Discovery.")
     kmm: Install | None = Field(None, description="Kernel Module Management.")
@@ -208,5 +213,5 @@ class Operators(Model):
 
     def listed(self, operator: operators.Operator) -> Install | None:
         """An operator's settings. None if the spec gives none, or has no field for them."""
-        settings: Install | None = getattr(self, to_snake(operator.key), None)
+        settings: Install | None = getattr(self, field_of(operator.key), None)
         return settings

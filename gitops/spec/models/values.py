@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from typing import Annotated, Any, get_args
+from functools import cache
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -41,10 +42,19 @@ class Model(BaseModel):
         defer_build=True,
     )
 
+    @classmethod
+    @cache
+    def blank(cls) -> Self:
+        """The block with nothing stated. All specs share it, so nobody may change what it holds.
+
+        It is not validated, which would have pydantic build a second schema for this model alone.
+        """
+        return cls.model_construct()
+
     @model_validator(mode="before")
     @classmethod
     def _null_is_absent(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
+        if not isinstance(data, dict) or None not in data.values():
             return data
         # An unknown key stays, to be refused.
         known = {field.alias for field in cls.model_fields.values()}

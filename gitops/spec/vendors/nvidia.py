@@ -82,13 +82,13 @@ def _resolved(
 
 def driver_of_other_nodes(spec: Cluster) -> ChosenDriver:
     """What the operator's own settings give a node that is in no group."""
-    settings = spec.operators.nvidia_gpu or NvidiaGpu()
-    return _resolved(spec, settings.driver or Driver(), settings.gpu_direct, None)
+    settings = spec.operators.nvidia_gpu or NvidiaGpu.blank()
+    return _resolved(spec, settings.driver or Driver.blank(), settings.gpu_direct, None)
 
 
 def chosen_drivers(spec: Cluster) -> dict[str, ChosenDriver]:
     """Each group's driver with its defaults filled in. One for no group has the name "" here."""
-    settings = spec.operators.nvidia_gpu or NvidiaGpu()
+    settings = spec.operators.nvidia_gpu or NvidiaGpu.blank()
     if VENDOR.stands_alone(spec):
         return {"": driver_of_other_nodes(spec)}
 
@@ -122,7 +122,11 @@ def has_driver_per_group(spec: Cluster) -> bool:
         return False
     first = next(iter(choices.values()), None)
     differ = len(managers) > 1 or any(choice != first for choice in choices.values())
-    return differ or (spec.operators.nvidia_gpu or NvidiaGpu()).driver_per_group or uses_dra(spec)
+    return (
+        differ
+        or (spec.operators.nvidia_gpu or NvidiaGpu.blank()).driver_per_group
+        or uses_dra(spec)
+    )
 
 
 def driver_holders(spec: Cluster) -> dict[str, str]:
@@ -151,7 +155,7 @@ def parameters_identity(group: str) -> str:
 
 def _own_documents(spec: Cluster, config_map: str | None) -> dict[str, Obj]:
     """The keys of one of the operator's `configMaps`, less those that are no YAML."""
-    data = (spec.operators.nvidia_gpu or NvidiaGpu()).config_maps.get(config_map or "", {})
+    data = (spec.operators.nvidia_gpu or NvidiaGpu.blank()).config_maps.get(config_map or "", {})
     documents = {}
     for key in data:
         with suppress(MalformedError):
@@ -161,13 +165,13 @@ def _own_documents(spec: Cluster, config_map: str | None) -> dict[str, Obj]:
 
 def own_layouts(spec: Cluster) -> Obj:
     """The layouts in the site's own ConfigMap, by name."""
-    name = (spec.operators.nvidia_gpu or NvidiaGpu()).mig_config
+    name = (spec.operators.nvidia_gpu or NvidiaGpu.blank()).mig_config
     layouts = _own_documents(spec, name).get(MIG_KEY, {}).get("mig-configs")
     return layouts if isinstance(layouts, dict) else {}
 
 
 def own_plugin_configs(spec: Cluster) -> dict[str, Obj]:
-    name = (spec.operators.nvidia_gpu or NvidiaGpu()).plugin_config
+    name = (spec.operators.nvidia_gpu or NvidiaGpu.blank()).plugin_config
     return _own_documents(spec, name or PLUGIN_CONFIGS)
 
 
@@ -238,7 +242,7 @@ def mig_config_name(spec: Cluster, gpu: Gpu) -> str:
 
 def plugin_config_name(spec: Cluster, gpu: Gpu) -> str:
     theirs = own_plugin_configs(spec)
-    default = (spec.operators.nvidia_gpu or NvidiaGpu()).plugin_default
+    default = (spec.operators.nvidia_gpu or NvidiaGpu.blank()).plugin_default
     if default and _shares_alike(theirs.get(default, {}), gpu):
         return default
     return _name_among(_usual_plugin_name(gpu), theirs, lambda config: _shares_alike(config, gpu))
@@ -344,7 +348,7 @@ class Nvidia(Vendor):
         if gpu.mode.for_vms:
             return {nvidia.WORKLOAD_LABEL: nvidia.VM_PASSTHROUGH}
         labels = {nvidia.MIG_CONFIG_LABEL: mig_config_name(spec, gpu)} if gpu.card.mig else {}
-        default = (spec.operators.nvidia_gpu or NvidiaGpu()).plugin_default
+        default = (spec.operators.nvidia_gpu or NvidiaGpu.blank()).plugin_default
         if gpu.sharing and (name := plugin_config_name(spec, gpu)) != default:
             labels[nvidia.PLUGIN_CONFIG_LABEL] = name
         return labels
@@ -368,7 +372,7 @@ class Nvidia(Vendor):
 
     def unread_fields(self, spec: Cluster, built: list[Obj]) -> list[UnreadField]:
         """With `driverPerGroup` the ClusterPolicy's were never read, and no edit has lost them."""
-        if (spec.operators.nvidia_gpu or NvidiaGpu()).driver_per_group:
+        if (spec.operators.nvidia_gpu or NvidiaGpu.blank()).driver_per_group:
             return []
         drivers = [mapping(obj, "spec") for obj in built if key_of(obj).is_a(kinds.NVIDIA_DRIVER)]
         return [
@@ -383,7 +387,7 @@ class Nvidia(Vendor):
         """No upgrade policy covers a vGPU manager, so only a rolling DaemonSet replaces one."""
         if gpu.mode is not Mode.VGPU:
             return gpu.driver.rollout
-        strategy = (spec.operators.nvidia_gpu or NvidiaGpu()).update_strategy
+        strategy = (spec.operators.nvidia_gpu or NvidiaGpu.blank()).update_strategy
         return "manual" if strategy == "OnDelete" or has_driver_per_group(spec) else "automatic"
 
     def host_needs(self, spec: Cluster, group: NodeGroup, gpu: Gpu) -> GpuHostNeeds:

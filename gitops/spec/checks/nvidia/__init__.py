@@ -82,7 +82,7 @@ def _driver(choice: ChosenDriver, card: Card | None, path: FieldPath) -> Iterato
 
 def _own_config_maps(spec: Cluster) -> Iterator[SpecFinding]:
     """A group's label must name an entry, which only a ConfigMap in the spec can be given."""
-    settings = spec.operators.nvidia_gpu or NvidiaGpu()
+    settings = spec.operators.nvidia_gpu or NvidiaGpu.blank()
     if settings.plugin_default and not settings.plugin_config:
         yield SpecFinding((*_SETTINGS, "pluginDefault"), "needs pluginConfig beside it")
     hint = "put it under the operator's configMaps"
@@ -117,7 +117,7 @@ def _upgrades(spec: Cluster, choices: dict[str, ChosenDriver]) -> Iterator[SpecF
 
 
 def _plugin(spec: Cluster) -> Iterator[SpecFinding]:
-    operands = (spec.operators.nvidia_gpu or NvidiaGpu()).operands
+    operands = (spec.operators.nvidia_gpu or NvidiaGpu.blank()).operands
     for name, gpu in VENDOR.gpus(spec).items():
         needed: list[GpuOperand] = ["sandboxDevicePlugin" if gpu.mode.for_vms else "devicePlugin"]
         needed += ["vgpuDeviceManager"] if gpu.vgpu_type else []
@@ -131,7 +131,7 @@ def _plugin(spec: Cluster) -> Iterator[SpecFinding]:
 
 def _release(spec: Cluster, choices: dict[str, ChosenDriver]) -> Iterator[SpecFinding]:
     release = installation.release_of(spec, operators.NVIDIA_GPU)
-    settings = spec.operators.nvidia_gpu or NvidiaGpu()
+    settings = spec.operators.nvidia_gpu or NvidiaGpu.blank()
     if any("storage" in choice.gpu_direct for choice in choices.values()):
         version = settings.gds_version or release.tag("gds")
         if failure := releases.FAILING.get(("gds", version)):
@@ -219,7 +219,7 @@ def check(spec: Cluster) -> Iterator[SpecFinding]:
     yield from _other_nodes(spec, choices)
     yield from _plugin(spec)
     yield from _own_config_maps(spec)
-    features = (spec.operators.nvidia_gpu or NvidiaGpu()).gpu_direct
+    features = (spec.operators.nvidia_gpu or NvidiaGpu.blank()).gpu_direct
     # The others are the groups' default. This one brings the network operator to a group.
     yield from only_without_groups(spec, operators.NVIDIA_GPU, "gpu", gpuDirect="rdma" in features)
     yield from _parameters(spec)

@@ -32,7 +32,7 @@ def _beside_a_policy(spec: Cluster) -> Iterator[SpecFinding]:
 
 
 def check(spec: Cluster) -> Iterator[SpecFinding]:
-    settings, place = spec.operators.nvidia_gpu or NvidiaGpu(), (*_SETTINGS, "operands")
+    settings, place = spec.operators.nvidia_gpu or NvidiaGpu.blank(), (*_SETTINGS, "operands")
     if not uses_dra(spec):
         # A group on its way out may leave its settings in place.
         if not any(group.gpu and group.gpu.uses_dra for group in VENDOR.groups(spec).values()):

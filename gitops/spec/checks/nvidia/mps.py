@@ -21,7 +21,7 @@ def _mixed_by(spec: Cluster, settings: NvidiaGpu) -> str:
 
 
 def check(spec: Cluster) -> Iterator[SpecFinding]:
-    settings = spec.operators.nvidia_gpu or NvidiaGpu()
+    settings = spec.operators.nvidia_gpu or NvidiaGpu.blank()
     discovery = settings.operands.get("gfd")
     for name, gpu in VENDOR.gpus(spec).items():
         if not gpu.mps or gpu.uses_dra or gpu.mode.for_vms:

@@ -52,7 +52,7 @@ def _group(gpu: Gpu, path: FieldPath) -> Iterator[SpecFinding]:
 
 def _operands(spec: Cluster) -> Iterator[SpecFinding]:
     """An adopted ClusterPolicy has these blocks with no group."""
-    stated = (spec.operators.nvidia_gpu or NvidiaGpu()).operands
+    stated = (spec.operators.nvidia_gpu or NvidiaGpu.blank()).operands
     manager = stated.get("vgpuManager")
     if manager and manager.enabled and not vgpus_of(spec) and not spec.adopted:
         message = f"has no image, which a group in the mode {Mode.VGPU} gives"
