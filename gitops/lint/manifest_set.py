@@ -47,9 +47,11 @@ class ManifestSet:
         self.unreadable: dict[Key, str] = {}
         self.label_rules: list[LabelRule] = []
         self._read_label_rules()
-        for key, fault in _unparsable_documents(self._read_desired()):
-            self.unreadable.setdefault(key, str(fault))
         self.desired = self._read_desired()
+        if unparsable := list(_unparsable_documents(self.desired)):
+            for key, fault in unparsable:
+                self.unreadable.setdefault(key, str(fault))
+            self.desired = self._read_desired()
         try:
             self.stack = read_stack(self.desired)
         except BadInputError as error:
