@@ -1,5 +1,8 @@
 """The text of each file in `generated/<name>/`."""
 
+import pickle
+from functools import lru_cache
+
 from gitops.catalog.marks import Stage
 from gitops.kube.yaml.writer import write_yaml
 from gitops.render.rendering import Rendering
@@ -24,11 +27,23 @@ def first_overlay(cluster: str) -> str:
     return comment + kustomization([f"../../generated/{cluster}"])
 
 
+@lru_cache(maxsize=1024)
+def _yaml(pickled: bytes) -> str:
+    """Most objects of a fleet are the same in many clusters, and are written once.
+
+    A pickle is the key because it tells `1` from `true`, and one order of keys from another.
+    """
+    return write_yaml(pickle.loads(pickled))
+
+
 def files_of(out: Rendering) -> dict[str, str]:
     """The text of each file, by its path inside the cluster's folder."""
     cluster = out.spec.name
     manifests = sorted(out.manifests.values(), key=lambda manifest: (manifest.wave, manifest.path))
-    files = {m.path: header(cluster, m.why, f"Key: {m.key}") + write_yaml(m.obj) for m in manifests}
+    files = {
+        m.path: header(cluster, m.why, f"Key: {m.key}") + _yaml(pickle.dumps(m.obj))
+        for m in manifests
+    }
     why = "Every object, in the order of the stages: " + ", ".join(Stage) + "."
     files[KUSTOMIZATION] = header(cluster, why) + kustomization(list(files))
     return files | out.side_files

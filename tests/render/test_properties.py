@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from gitops.catalog import cards
 from gitops.catalog.marks import GROUP_LABEL
+from gitops.kube import kinds
 from gitops.kube.objects import kind_of
 from gitops.kube.yaml.reader import read_value
 from gitops.kube.yaml.writer import write_yaml
@@ -16,12 +17,15 @@ from gitops.lint import cross_check
 from gitops.lint.schemas import Schemas
 from gitops.render import render
 from gitops.render.files import files_of
+from gitops.render.rendering import Rendering
+from gitops.render.waves import Wave
 from gitops.spec.labels import labelling
 from gitops.spec.loading.loader import dump_spec, parse_spec
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.models.values import Model
 from gitops.stack.desired import Desired
 from tests.support import upstream
+from tests.support.rendering import spec_text
 from tests.support.specs import spec_values, specs
 
 
@@ -133,3 +137,12 @@ def test_a_shared_blank_block_stays_what_validation_makes_of_nothing(spec):
 
 def with_subclasses(model):
     return [model, *(each for child in model.__subclasses__() for each in with_subclasses(child))]
+
+
+@pytest.mark.parametrize("values", [[1, True, 1.0, "1"], [{"a": 1, "b": 2}, {"b": 2, "a": 1}]])
+def test_objects_that_are_equal_only_to_python_keep_their_own_text(values):
+    for value in values:
+        out = Rendering(parse_spec(spec_text()).spec, [])
+        out.add(kinds.CONFIG_MAP, "a", Wave.CONSUMERS, "", {"data": value})
+        (manifest,) = out.manifests.values()
+        assert files_of(out)[manifest.path].endswith(write_yaml(manifest.obj))
