@@ -1,5 +1,7 @@
 """`render`: specs to manifests."""
 
+import os
+import sys
 from pathlib import Path
 
 import click
@@ -27,8 +29,12 @@ def command(clusters: tuple[str, ...], check: bool, load_restrictor: LoadRestric
     from gitops.workflows.render import render_clusters
     from gitops.workflows.render.compiling import GENERATED
 
+    # Only Linux tells, and only there is a fork safe beside the system's libraries.
+    cpus = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
     with progress("Rendering"):
-        stale, warnings = render_clusters(Path.cwd(), clusters, load_restrictor, write=not check)
+        stale, warnings = render_clusters(
+            Path.cwd(), clusters, load_restrictor, write=not check, cpus=cpus
+        )
     for warning in warnings:
         note(f"warning: {warning}")
 

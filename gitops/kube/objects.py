@@ -25,7 +25,10 @@ class Key(NamedTuple):
         return f"{self.kind} {name}"
 
     def is_a(self, *candidates: Kind) -> bool:
-        return any((self.group, self.kind) == (kind.group, kind.name) for kind in candidates)
+        for kind in candidates:  # noqa: SIM110 (three times as fast as `any`)
+            if self.kind == kind.name and self.group == kind.group:
+                return True
+        return False
 
 
 def name_of(obj: Obj) -> str:

@@ -89,10 +89,13 @@ def _survey(root: Path, name: str, new: dict[str, str], lacks_overlay: bool = Fa
     return Update(name, old if source == folder else {}, new, sorted(foreign), lacks_overlay)
 
 
+def has_overlay(root: Path, name: str) -> bool:
+    folder = root / OVERLAYS / name
+    return any(os.path.lexists(folder / file) for file in _OVERLAY_FILES)
+
+
 def update_for(root: Path, compiled: Compiled) -> Update:
-    overlay = root / OVERLAYS / compiled.name
-    has_overlay = any(os.path.lexists(overlay / name) for name in _OVERLAY_FILES)
-    return _survey(root, compiled.name, compiled.files, not has_overlay)
+    return _survey(root, compiled.name, compiled.files, not has_overlay(root, compiled.name))
 
 
 def removals(root: Path) -> list[Update]:
