@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -77,11 +77,21 @@ def _break_outward_links(root: Path) -> None:
 
     A commit must not get our own files, such as a token, quoted in a published error.
     """
-    for folder, folders, files in os.walk(root):
-        for link in (Path(folder, name) for name in (*folders, *files)):
-            if link.is_symlink() and not Path(os.path.realpath(link)).is_relative_to(root):
-                link.unlink()
-                link.symlink_to("a-target-outside-the-repository")
+    for link in _links(str(root)):
+        if not Path(os.path.realpath(link)).is_relative_to(root):
+            link.unlink()
+            link.symlink_to("a-target-outside-the-repository")
+
+
+def _links(folder: str) -> Iterator[Path]:
+    """The links below a folder. A listing tells them, with no stat of each file."""
+    folders = [folder]
+    while folders:
+        # A folder that cannot be listed cannot be read by a build either.
+        with suppress(OSError), os.scandir(folders.pop()) as listing:
+            entries = list(listing)
+            folders += (entry.path for entry in entries if entry.is_dir(follow_symlinks=False))
+            yield from (Path(entry.path) for entry in entries if entry.is_symlink())
 
 
 @contextmanager
