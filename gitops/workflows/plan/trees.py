@@ -38,6 +38,7 @@ class Trees:
 
     def __init__(self, base: Path, head: Path, load_restrictor: LoadRestrictor) -> None:
         self.base, self.head, self.load_restrictor = real(base), real(head), load_restrictor
+        self._tree = Tree(self.head)
         self._same: dict[Path, bool] = {}
 
     def at_base(self, path: Path) -> Path:
@@ -66,12 +67,14 @@ class Trees:
 
     def _compare(self, folder: Path, depth: int) -> bool:
         file = kustomization.find(folder)
-        if file is None or not self.same_file(file):
+        if file is None:
             return False
         contents = _contents(str(folder))
         if contents != _contents(str(self.at_base(folder))):
             return False
-        found = Kustomization.read(file, Tree(self.head))
+        if not isinstance(contents.get(file.name), bytes) and not self.same_file(file):
+            return False
+        found = Kustomization.read(file, self._tree)
         if found.plugins() and self.load_restrictor is LoadRestrictor.NONE:
             # A plugin's settings name further files, which may lie anywhere.
             return False

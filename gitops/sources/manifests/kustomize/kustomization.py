@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -110,8 +111,8 @@ def _reason_in_settings(settings: Obj) -> str:
 class Kustomization:
     file: str
     document: Document
-    #: Why building it takes Kustomize. Nothing, if it only lists resources.
-    why_kustomize: str
+    data: bytes
+    is_link: bool
 
     @classmethod
     def read(cls, path: Path, tree: Tree) -> Self:
@@ -122,10 +123,19 @@ class Kustomization:
         if len(found) != 1 or not isinstance(found[0].value, dict):
             hint = "it needs at least a list of resources"
             raise tree.refusal(path, "not a kustomization" if found else "is empty", hint)
-        reason = "being a link" if path.is_symlink() else reason_in_yaml(data, content)
+        return cls(file, found[0], data, path.is_symlink())
+
+    @cached_property
+    def why_kustomize(self) -> str:
+        """Why building it takes Kustomize. Nothing, if it only lists resources.
+
+        That takes two more parses, and `plan` reads a fleet's kustomizations and builds few.
+        """
+        content = decode(self.data, self.file)
+        reason = "being a link" if self.is_link else reason_in_yaml(self.data, content)
         # Kustomize reads this file as kubectl would, so `01` and `no` are no paths.
-        reason = reason or _reason_in_settings(read_value(content, file, as_kubectl))
-        return cls(file, found[0], reason and f"{reason} in {file}")
+        reason = reason or _reason_in_settings(read_value(content, self.file, as_kubectl))
+        return reason and f"{reason} in {self.file}"
 
     @property
     def settings(self) -> Obj:
