@@ -148,6 +148,8 @@ def main() -> NoReturn:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Parsing makes millions of objects and no cycles. Looking for them seldom saves time.
     gc.set_threshold(100_000)
+    # We use none, and pydantic would open the metadata of every installed package to find them.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     try:
         for number in _STOP_SIGNALS:
             if signal.getsignal(number) is signal.SIG_DFL:
