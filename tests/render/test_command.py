@@ -165,8 +165,10 @@ def test_a_misspelt_cluster_and_an_empty_folder_are_bad_input(root):
     assert run("render", cwd=root / "generated").code == 2
 
 
-def test_rendering_imports_no_client_library(root):
-    heavy = "{'git', 'kubernetes', 'rich', 'httpx', 'deepdiff'}"
+def test_a_first_render_imports_nothing_that_it_does_not_use(tmp_path):
+    write_spec(root := tmp_path, TWO)
+    heavy = {"git", "kubernetes", "rich", "httpx", "deepdiff", "multiprocessing"}
+    heavy |= {"gitops.plan", "gitops.sources", "gitops.kube.snapshot", "gitops.kube.yaml.editing"}
     script = (
         f"import sys, gitops.cli.main as m; m.run(['render']); print({heavy} & set(sys.modules))"
     )

@@ -4,7 +4,6 @@ from gitops.catalog import mig, nvidia, operators
 from gitops.catalog.releases import Version
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
-from gitops.kube.yaml.editing import set_value
 from gitops.kube.yaml.writer import write_yaml
 from gitops.render.nvidia import dra
 from gitops.render.nvidia.drivers import operand_tolerations, render_drivers, vgpu_manager
@@ -94,6 +93,9 @@ def _is_stock(gpu: Gpu, release: Version) -> bool:
 def _add_layouts(out: Rendering, own: str, layouts: Obj) -> None:
     data, theirs = _own_data(out, own), own_layouts(out.spec)
     for name in sorted(layouts.keys() - theirs.keys()) if theirs and MIG_KEY in data else ():
+        # Few specs have layouts of their own, and every render would load the YAML editor.
+        from gitops.kube.yaml.editing import set_value
+
         data[MIG_KEY] = set_value(data[MIG_KEY], ("mig-configs", name), layouts[name])
 
 

@@ -10,7 +10,6 @@ from gitops.kube.units import format_duration
 from gitops.render.parts import given, named
 from gitops.render.reconciler import build
 from gitops.render.reconciler.alerts import alert_groups
-from gitops.render.reconciler.rights import render_rights
 from gitops.render.rendering import Rendering
 from gitops.render.waves import Wave
 from gitops.spec.models.cluster import Cluster
@@ -27,6 +26,8 @@ def render(out: Rendering) -> None:
     """Comes after every other component, since its rights follow from their objects."""
     if (spec := out.spec.reconciler) is None:
         return
+    # It brings all that says what is read from a cluster, which no other spec needs.
+    from gitops.render.reconciler.rights import render_rights
 
     def add(kind: kinds.Kind, wave: Wave, why: str, body: Obj) -> str:
         return out.add(kind, NAME, wave, why, body, namespace=NAMESPACE, labels=dict(_LABELS))

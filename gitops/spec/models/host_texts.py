@@ -9,7 +9,6 @@ from typing import Any
 from urllib.parse import quote
 
 from gitops.kube.fields import MalformedError, Obj, items, text
-from gitops.kube.yaml.editing import with_value
 
 TEXT, UNESCAPED = "text", "unescaped"
 _USUAL_START = "data:text/plain;base64,"
@@ -46,6 +45,9 @@ def encoded(config: Obj) -> Any:
         return config
     for index, file in enumerate(files):
         if isinstance(contents := file.get("contents"), dict) and TEXT in contents:
+            # Few specs have such a file, and every render would load the YAML editor.
+            from gitops.kube.yaml.editing import with_value
+
             rest = {key: value for key, value in contents.items() if key not in (TEXT, UNESCAPED)}
             place = (*_FILES, index, "contents")
             config = with_value(config, place, rest | {"source": _source(contents)})

@@ -46,9 +46,10 @@ def cluster_names(root: Path, wanted: Sequence[str] = ()) -> list[str]:
     if not (found or problems):
         hint = "run this at the top of the repository, or start one with `gpu-gitops init`"
         problems.append(Problem(f"no {OVERLAYS}/*/{SPEC_FILE} under {root}", hint=hint))
+    named = {part for word in wanted for part in (root / word).parts[-2:]}.intersection(found)
     spellings = {
         path: name
-        for name in (found if wanted else ())
+        for name in named
         for path in (root / name, root / OVERLAYS / name, root / OVERLAYS / name / SPEC_FILE)
     }
     for word in wanted:
