@@ -93,6 +93,13 @@ class ManifestSet:
             self._answers[key] = question(self, *arguments)
         return cast(_R, self._answers[key])
 
+    def read(self, reader: Callable[[Obj], _R], obj: Obj) -> _R:
+        """`reader(obj)` for one of these objects, worked out for the first rule that asks."""
+        key = (reader, id(obj))
+        if key not in self._answers:
+            self._answers[key] = reader(obj)
+        return cast(_R, self._answers[key])
+
     @cached_property
     def merged_together(self) -> list[list[Obj]]:
         """The MachineConfigs of each pool, and of each role whose pool may be kept elsewhere."""

@@ -30,7 +30,7 @@ BAD_ADDRESS = error(
 
 @checks(RESOURCE_MISMATCH, kinds.HOST_DEVICE_NETWORK, *SRIOV_KINDS)
 def network_resource(obj: Obj, manifests: ManifestSet) -> Faults:
-    resource, stack = read_network(obj).resource, manifests.stack
+    resource, stack = manifests.read(read_network, obj).resource, manifests.stack
     if key_of(obj).is_a(*SRIOV_KINDS):
         offered = [policy.resource for policy in stack.of(SriovPolicy)]
     else:
@@ -43,7 +43,7 @@ def network_resource(obj: Obj, manifests: ManifestSet) -> Faults:
 
 @checks(RESOURCE_MISMATCH, *SRIOV_KINDS)
 def link_type(obj: Obj, manifests: ManifestSet) -> Faults:
-    resource = read_network(obj).resource
+    resource = manifests.read(read_network, obj).resource
     wrong = "ib" if key_of(obj).is_a(kinds.SRIOV_NETWORK) else "eth"
     if any(
         p.resource == resource and p.link_type == wrong for p in manifests.stack.of(SriovPolicy)

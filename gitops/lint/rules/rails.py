@@ -82,7 +82,9 @@ def two_pool_configs(config: Obj, manifests: ManifestSet) -> Faults:
 @checks(MODE_MISMATCH, kinds.NETWORK_ATTACHMENT, *SRIOV_KINDS)
 def mode_and_plugin(obj: Obj, manifests: ManifestSet) -> Faults:
     is_written = key_of(obj).is_a(kinds.NETWORK_ATTACHMENT)
-    resource = annotation(obj, _RESOURCE[-1]) if is_written else read_network(obj).resource
+    resource = (
+        annotation(obj, _RESOURCE[-1]) if is_written else manifests.read(read_network, obj).resource
+    )
     place = ("spec", "config" if is_written else "metaPlugins")
     chain, configs = text(obj, *place), manifests.desired.of(kinds.SRIOV_POOL_CONFIG)
     isolates = has_rdma_plugin(chain) or '"rdmaIsolation":true' in "".join(chain.split())

@@ -57,15 +57,15 @@ def reserved_file(config: Obj, _: ManifestSet) -> Faults:
 
 
 @checks(shared.NO_PLUGIN, kinds.DEVICE_CONFIG)
-def no_plugin(obj: Obj, _: ManifestSet) -> Faults:
-    config = read_device_config(obj)
+def no_plugin(obj: Obj, manifests: ManifestSet) -> Faults:
+    config = manifests.read(read_device_config, obj)
     if dig(obj, "spec", "devicePlugin") is None and not (config.dra or config.is_passthrough):
         yield Fault("with no devicePlugin, release 1.5 and later advertise no GPU", ("spec",))
 
 
 @checks(shared.BAD_VERSION, kinds.DEVICE_CONFIG, shows_as=symptoms.NO_IMAGE)
-def no_gim_version(obj: Obj, _: ManifestSet) -> Faults:
-    config = read_device_config(obj)
+def no_gim_version(obj: Obj, manifests: ManifestSet) -> Faults:
+    config = manifests.read(read_device_config, obj)
     is_gim = config.manages_driver and config.driver_type == Mode.VF_PASSTHROUGH
     if is_gim and config.driver_version == amd.FALLBACK_DRIVER_VERSION:
         message = f"the operator would build GIM {config.driver_version}, which does not exist"
@@ -73,14 +73,14 @@ def no_gim_version(obj: Obj, _: ManifestSet) -> Faults:
 
 
 @checks(UNSUPPORTED, kinds.DEVICE_CONFIG, shows_as=symptoms.NO_IMAGE)
-def unpublished_version(obj: Obj, _: ManifestSet) -> Faults:
-    if defect := unpublished_version_defect(read_device_config(obj)):
+def unpublished_version(obj: Obj, manifests: ManifestSet) -> Faults:
+    if defect := unpublished_version_defect(manifests.read(read_device_config, obj)):
         yield Fault(defect, (*_DRIVER, "version"), "Drop the last .0", defect)
 
 
 @checks(shared.REFUSED, kinds.DEVICE_CONFIG, shows_as=symptoms.REFUSED)
-def two_ways_to_advertise(obj: Obj, _: ManifestSet) -> Faults:
-    config = read_device_config(obj)
+def two_ways_to_advertise(obj: Obj, manifests: ManifestSet) -> Faults:
+    config = manifests.read(read_device_config, obj)
     if config.dra and config.plugin:
         message, fix = (
             "the DRA driver cannot run beside the plugin",
@@ -94,8 +94,8 @@ def two_ways_to_advertise(obj: Obj, _: ManifestSet) -> Faults:
     kinds.DEVICE_CONFIG,
     shows_as=symptoms.POD_FAILS.at("Plugin") | symptoms.WRONG_COUNT,
 )
-def dra_driver_finds_nothing(obj: Obj, _: ManifestSet) -> Faults:
-    config = read_device_config(obj)
+def dra_driver_finds_nothing(obj: Obj, manifests: ManifestSet) -> Faults:
+    config = manifests.read(read_device_config, obj)
     if config.dra and config.is_passthrough:
         message = f"the DRA driver waits for amdgpu, which {config.driver_type} does not load"
         yield Fault(message, ("spec", "draDriver"), "Use the device plugin for VMs")
@@ -119,8 +119,8 @@ def plugin_arguments(obj: Obj, _: ManifestSet) -> Faults:
     kinds.DEVICE_CONFIG,
     shows_as=symptoms.WRONG_COUNT | symptoms.POD_FAILS.at("Plugin"),
 )
-def default_plugin_for_vms(obj: Obj, _: ManifestSet) -> Faults:
-    config = read_device_config(obj)
+def default_plugin_for_vms(obj: Obj, manifests: ManifestSet) -> Faults:
+    config = manifests.read(read_device_config, obj)
     if config.plugin and (defect := default_plugin_defect(config.driver_type, config.plugin_image)):
         fix = "Set devicePluginImage, or enableDevicePlugin: false"
         yield Fault(defect, ("spec", "devicePlugin"), fix, defect)
@@ -135,8 +135,8 @@ def plugin_outlasts_partitioning(obj: Obj, _: ManifestSet) -> Faults:
 
 
 @checks(shared.HELD_UPGRADE, kinds.DEVICE_CONFIG)
-def reboot_pod_kept_off(obj: Obj, _: ManifestSet) -> Faults:
-    config, place = read_device_config(obj), (*_DRIVER, "upgradePolicy")
+def reboot_pod_kept_off(obj: Obj, manifests: ManifestSet) -> Faults:
+    config, place = manifests.read(read_device_config, obj), (*_DRIVER, "upgradePolicy")
     reboots = config.upgrades_itself and flag(obj, *place, "rebootRequired", default=True)
     for entry in items(obj, *_DRIVER, "tolerations") if reboots and config.kernel_module else ():
         if defect := reboot_pod_defect(text(entry, "key"), text(entry, "effect")):
@@ -146,8 +146,8 @@ def reboot_pod_kept_off(obj: Obj, _: ManifestSet) -> Faults:
 
 
 @checks(shared.IGNORED_FIELD, kinds.DEVICE_CONFIG)
-def without_effect(obj: Obj, _: ManifestSet) -> Faults:
-    config, signing = read_device_config(obj), mapping(obj, *_DRIVER, "imageSign")
+def without_effect(obj: Obj, manifests: ManifestSet) -> Faults:
+    config, signing = manifests.read(read_device_config, obj), mapping(obj, *_DRIVER, "imageSign")
     if config.vfio_ids and not config.is_passthrough:
         fix = "Set driver.driverType, or remove vfioConfig"
         yield Fault("vfioConfig is ignored for containers", _DEVICE_IDS, fix)
@@ -165,7 +165,7 @@ def id_form(obj: Obj, _: ManifestSet) -> Faults:
 
 @checks(shared.PCI_ID_MISMATCH, kinds.DEVICE_CONFIG, shows_as=symptoms.NOT_BOUND)
 def ids_to_bind(obj: Obj, manifests: ManifestSet) -> Faults:
-    config = read_device_config(obj)
+    config = manifests.read(read_device_config, obj)
     devices = [pci_id.partition(":")[2] for pci_id in config.vfio_ids]
     if not config.is_passthrough:
         return
@@ -194,14 +194,16 @@ def _selected_devices(config: DeviceConfig, manifests: ManifestSet) -> list[str]
 
 @checks(UNSUPPORTED, kinds.DEVICE_CONFIG)
 def too_old_for_an_amd_card(obj: Obj, manifests: ManifestSet) -> Faults:
-    for nodes in manifests.nodes_under(read_device_config(obj).selector, amd.VENDOR_ID):
+    for nodes in manifests.nodes_under(
+        manifests.read(read_device_config, obj).selector, amd.VENDOR_ID
+    ):
         if limit := nodes.lack(card_limits.platform_too_old, manifests.openshift):
             yield Fault(limit, ("spec", "selector"), defect=limit)
 
 
 @checks(CARD_MISMATCH, kinds.DEVICE_CONFIG, shows_as=symptoms.LAYOUT_FAILS)
 def mode_and_partition(obj: Obj, manifests: ManifestSet) -> Faults:
-    config = read_device_config(obj)
+    config = manifests.read(read_device_config, obj)
     profiles = partition_profiles(manifests.desired, config)
     for nodes in manifests.nodes_under(config.selector, amd.VENDOR_ID):
         if config.driver_type == Mode.VF_PASSTHROUGH and (

@@ -19,7 +19,7 @@ def _driven(obj: Obj, manifests: ManifestSet) -> Iterator[tuple[GpuDriver, CardN
         if (driver := read_driver(obj)).is_vgpu_manager:
             return
     else:
-        policy = read_cluster_policy(obj)
+        policy = manifests.read(read_cluster_policy, obj)
         if "driver" not in policy.enabled or policy.uses_driver_objects:
             return
         driver = policy.driver

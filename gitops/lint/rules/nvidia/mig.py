@@ -76,7 +76,7 @@ def _faults_on(nodes: CardNodes, policy: ClusterPolicy, manifests: ManifestSet) 
 @checks(CARD_MISMATCH, kinds.CLUSTER_POLICY, shows_as=symptoms.LAYOUT_FAILS)
 def layouts_for_the_cards(obj: Obj, manifests: ManifestSet) -> Faults:
     """Checks the layouts that nodes are labelled for, and each entry that names its own cards."""
-    policy = read_cluster_policy(obj)
+    policy = manifests.read(read_cluster_policy, obj)
     for nodes in manifests.nodes_under({}, nvidia.VENDOR_ID):
         for message in _faults_on(nodes, policy, manifests):
             yield Fault(message, _PLACE, about=policy.mig_layout(nodes.labels))

@@ -32,7 +32,7 @@ def _picked(policy: ClusterPolicy, manifests: ManifestSet) -> dict[str, int]:
 
 @checks(MPS_UNFIT, kinds.CLUSTER_POLICY, shows_as=_FAILS)
 def daemon_or_plugin_fails(obj: Obj, manifests: ManifestSet) -> Faults:
-    policy = read_cluster_policy(obj)
+    policy = manifests.read(read_cluster_policy, obj)
     picked = _picked(policy, manifests)
     for key, replicas in picked.items():
         if policy.mig_strategy == "mixed":
@@ -52,7 +52,7 @@ def daemon_or_plugin_fails(obj: Obj, manifests: ManifestSet) -> Faults:
 
 @checks(MPS_UNFIT, kinds.CLUSTER_POLICY, shows_as=symptoms.NO_POD.at("Mps"))
 def nothing_labels_the_nodes(obj: Obj, manifests: ManifestSet) -> Faults:
-    policy = read_cluster_policy(obj)
+    policy = manifests.read(read_cluster_policy, obj)
     is_ruled = any(nvidia.MPS_LABEL in rule.labels for rule in manifests.label_rules)
     if "gfd" not in policy.enabled and not is_ruled and _picked(policy, manifests):
         yield Fault(sharing.MPS_WITHOUT_DISCOVERY, ("spec", "gfd", "enabled"), "Set it to true")

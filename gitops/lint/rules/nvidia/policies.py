@@ -47,7 +47,7 @@ def open_modules(obj: Obj, manifests: ManifestSet) -> Faults:
     release = manifests.release_of(operators.NVIDIA_GPU)
     if release and release < releases.NVIDIA_MODULE_TYPE:
         return
-    place = _read_own_driver(obj).path
+    place = manifests.read(_read_own_driver, obj).path
     driver = mapping(obj, *place)
     if flag(driver, "useOpenKernelModules") and text(driver, "kernelModuleType") != "open":
         message, fix = "useOpenKernelModules is ignored", "Replace it with kernelModuleType: open"
@@ -66,8 +66,8 @@ def retired_fields(policy: Obj, _: ManifestSet) -> Faults:
 
 
 @checks(IGNORED_FIELD, kinds.CLUSTER_POLICY)
-def workload_without_sandbox(obj: Obj, _: ManifestSet) -> Faults:
-    policy = read_cluster_policy(obj)
+def workload_without_sandbox(obj: Obj, manifests: ManifestSet) -> Faults:
+    policy = manifests.read(read_cluster_policy, obj)
     if policy.default_workload != nvidia.CONTAINER and "sandboxWorkloads" not in policy.enabled:
         message = f"sandboxWorkloads is off, so nodes get containers, not {policy.default_workload}"
         place = ("spec", "sandboxWorkloads", "defaultWorkload")
@@ -80,8 +80,8 @@ def workload_without_sandbox(obj: Obj, _: ManifestSet) -> Faults:
     kinds.NVIDIA_DRIVER,
     shows_as=symptoms.REFUSED | symptoms.GPU_DRIVER_FAILS,
 )
-def storage_needs_open_modules(obj: Obj, _: ManifestSet) -> Faults:
-    place = _read_own_driver(obj).path
+def storage_needs_open_modules(obj: Obj, manifests: ManifestSet) -> Faults:
+    place = manifests.read(_read_own_driver, obj).path
     driver = mapping(obj, *place)
     is_unfit = text(driver, "kernelModuleType") == "proprietary" or flag(driver, "usePrecompiled")
     if is_unfit and flag(obj, "spec", "gds", "enabled"):
@@ -97,12 +97,12 @@ def storage_needs_open_modules(obj: Obj, _: ManifestSet) -> Faults:
     kinds.NVIDIA_DRIVER,
     shows_as=symptoms.REFUSED | symptoms.PULL_FAILS,
 )
-def part_of_an_image(obj: Obj, _: ManifestSet) -> Faults:
+def part_of_an_image(obj: Obj, manifests: ManifestSet) -> Faults:
     """A whole reference may stand in `image` alone. An NVIDIADriver's CRD defaults that field."""
     is_policy = obj["kind"] == kinds.CLUSTER_POLICY.name
-    policy = read_cluster_policy(obj) if is_policy else None
+    policy = manifests.read(read_cluster_policy, obj) if is_policy else None
     runs_driver = not policy or ("driver" in policy.enabled and not policy.uses_driver_objects)
-    places = [_read_own_driver(obj).path] if runs_driver else []
+    places = [manifests.read(_read_own_driver, obj).path] if runs_driver else []
     if policy:
         # The operator reads these only where it runs them.
         idle = {"kataSandboxDevicePlugin", "sandboxDevicePlugin"} - {policy.sandbox_plugin}
@@ -126,7 +126,7 @@ def part_of_an_image(obj: Obj, _: ManifestSet) -> Faults:
 
 @checks(HELD_UPGRADE, kinds.CLUSTER_POLICY, shows_as=symptoms.OUTDATED)
 def sandbox_stops_upgrades(obj: Obj, manifests: ManifestSet) -> Faults:
-    policy = read_cluster_policy(obj)
+    policy = manifests.read(read_cluster_policy, obj)
     # An unknown release is given the benefit of the doubt.
     release = manifests.release_of(operators.NVIDIA_GPU) or releases.NVIDIA_DRIVER_UPGRADE_POLICY
     is_promised = policy.upgrades_itself and "driver" in policy.enabled
@@ -187,7 +187,7 @@ def two_drivers(obj: Obj, manifests: ManifestSet) -> Faults:
 
 @checks(NO_DOCA, kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER, shows_as=symptoms.GPU_DRIVER_FAILS)
 def peermem(obj: Obj, manifests: ManifestSet) -> Faults:
-    driver, nics = _read_own_driver(obj), manifests.stack.of(NicPolicy)
+    driver, nics = manifests.read(_read_own_driver, obj), manifests.stack.of(NicPolicy)
     if driver.needs_doca and nics and not any(nic.driver for nic in nics):
         yield Fault(
             "rdma is enabled, and the NicClusterPolicy has no ofedDriver", (*driver.path, "rdma")
@@ -210,7 +210,7 @@ def owner_of_no_driver(obj: Obj, manifests: ManifestSet) -> Faults:
 
 @checks(MISSING, kinds.CLUSTER_POLICY, shows_as=symptoms.POD_FAILS.at("Plugin"))
 def default_of_no_key(obj: Obj, manifests: ManifestSet) -> Faults:
-    policy = read_cluster_policy(obj)
+    policy = manifests.read(read_cluster_policy, obj)
     configs, default = plugin_configs(manifests.desired, policy), policy.plugin_config_key({})
     if configs and default and default not in configs and "devicePlugin" in policy.enabled:
         message = f"ConfigMap {policy.plugin_config} has no key {default}"

@@ -19,7 +19,7 @@ _TYPES = ("spec", "vgpuDeviceManager")
 
 @checks(REFUSED, kinds.CLUSTER_POLICY, shows_as=symptoms.REFUSED | symptoms.IGNORED)
 def manager_without_image(obj: Obj, manifests: ManifestSet) -> Faults:
-    policy = read_cluster_policy(obj)
+    policy = manifests.read(read_cluster_policy, obj)
     is_named = any(text(obj, *_MANAGER, part) for part in ("repository", "image", "version"))
     subscription = manifests.desired.subscription(operators.NVIDIA_GPU)
     variables = {text(each, "name") for each in items(subscription, "spec", "config", "env")}
@@ -30,8 +30,12 @@ def manager_without_image(obj: Obj, manifests: ManifestSet) -> Faults:
 
 
 @checks(REFUSED, kinds.CLUSTER_POLICY, kinds.NVIDIA_DRIVER, shows_as=symptoms.PULL_FAILS)
-def os_in_the_tag(obj: Obj, _: ManifestSet) -> Faults:
-    policy = read_cluster_policy(obj) if obj["kind"] == kinds.CLUSTER_POLICY.name else None
+def os_in_the_tag(obj: Obj, manifests: ManifestSet) -> Faults:
+    policy = (
+        manifests.read(read_cluster_policy, obj)
+        if obj["kind"] == kinds.CLUSTER_POLICY.name
+        else None
+    )
     manager = policy.vgpu_manager if policy else read_driver(obj)
     runs = policy.enables_vgpu_manager if policy else manager.is_vgpu_manager
     if runs and (mistake := doubled_os_tag(manager.image.version)):
@@ -40,7 +44,7 @@ def os_in_the_tag(obj: Obj, _: ManifestSet) -> Faults:
 
 @checks(IGNORED_FIELD, kinds.CLUSTER_POLICY, shows_as=symptoms.NO_LABEL.at("Driver"))
 def manager_beside_driver_objects(obj: Obj, manifests: ManifestSet) -> Faults:
-    policy, drivers = read_cluster_policy(obj), manifests.stack.of(GpuDriver)
+    policy, drivers = manifests.read(read_cluster_policy, obj), manifests.stack.of(GpuDriver)
     is_replaced = any(driver.is_vgpu_manager for driver in drivers)
     if policy.enables_vgpu_manager and policy.uses_driver_objects and drivers and not is_replaced:
         fix = f"Add an NVIDIADriver with driverType: {nvidia.VGPU_DRIVER_TYPE}"
@@ -76,7 +80,9 @@ def _misfits(policy: ClusterPolicy, manifests: ManifestSet) -> Iterator[tuple[st
 
 @checks(CARD_MISMATCH, kinds.CLUSTER_POLICY, shows_as=symptoms.LAYOUT_FAILS.at("Vgpu"))
 def types_for_the_cards(obj: Obj, manifests: ManifestSet) -> Faults:
-    for name, message in dict(_misfits(read_cluster_policy(obj), manifests)).items():
+    for name, message in dict(
+        _misfits(manifests.read(read_cluster_policy, obj), manifests)
+    ).items():
         yield Fault(message, _TYPES, about=name)
 
 
