@@ -30,7 +30,7 @@ def render_fleet(root, clusters):
         lambda: _render_from_nothing(root),
         lambda: run(["sh", "-c", BUILD_EACH], root),
         rounds=3,
-        wall=0.5,
+        wall=0.15,
     )
     assert sorted(path.name for path in (root / "generated").iterdir()) == sorted(names)
 
@@ -38,20 +38,14 @@ def render_fleet(root, clusters):
 def render_one(root, clusters):
     name = _first_mixed(write_fleet(root, clusters))
     imports = "from pydantic import BaseModel; import click, ruamel.yaml"
+    # pydantic puts off much of its import until a model is defined.
+    peer = f"{imports}\nclass Model(BaseModel): name: str"
     yield from compare(
         lambda: _render_from_nothing(root, name),
-        lambda: run([sys.executable, "-c", imports], root),
+        lambda: run([sys.executable, "-c", peer], root),
         rounds=15,
-        wall=1.5,
+        wall=1.4,
     )
-    # pydantic puts off much of its import until a model is defined.
-    with_model = [sys.executable, "-c", f"{imports}\nclass Model(BaseModel): name: str"]
-    figures = compare(
-        lambda: _render_from_nothing(root, name), lambda: run(with_model, root), rounds=15
-    )
-    for figure in figures:
-        if figure.name.startswith("wall, "):
-            yield figure._replace(name=f"{figure.name}, with one model defined")
 
 
 def plan(folder, clusters):
@@ -76,4 +70,4 @@ def plan(folder, clusters):
 
     both = f"for tree in old new; do (cd $tree; {BUILD_EACH}) >$tree.yaml || exit 9; done"
     script = f"{both}; diff old.yaml new.yaml"
-    yield from compare(ours, lambda: run(["sh", "-c", script], folder, 1), rounds=3, wall=0.25)
+    yield from compare(ours, lambda: run(["sh", "-c", script], folder, 1), rounds=3, wall=0.10)
