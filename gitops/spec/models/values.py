@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import cache
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Self, cast, get_args
 
 from pydantic import (
     AfterValidator,
@@ -49,7 +49,7 @@ class Model(BaseModel):
 
         It is not validated, which would have pydantic build a second schema for this model alone.
         """
-        return cls.model_construct()
+        return cast(Self, cls.model_construct())
 
     @model_validator(mode="before")
     @classmethod
