@@ -47,9 +47,11 @@ class ManifestSet:
         self.unreadable: dict[Key, str] = {}
         self.label_rules: list[LabelRule] = []
         self._read_label_rules()
-        for key, fault in _unparsable_documents(self._read_desired()):
-            self.unreadable.setdefault(key, str(fault))
         self.desired = self._read_desired()
+        if unparsable := list(_unparsable_documents(self.desired)):
+            for key, fault in unparsable:
+                self.unreadable.setdefault(key, str(fault))
+            self.desired = self._read_desired()
         try:
             self.stack = read_stack(self.desired)
         except BadInputError as error:
@@ -89,6 +91,13 @@ class ManifestSet:
         key = (question, *arguments)
         if key not in self._answers:
             self._answers[key] = question(self, *arguments)
+        return cast(_R, self._answers[key])
+
+    def read(self, reader: Callable[[Obj], _R], obj: Obj) -> _R:
+        """`reader(obj)` for one of these objects, worked out for the first rule that asks."""
+        key = (reader, id(obj))
+        if key not in self._answers:
+            self._answers[key] = reader(obj)
         return cast(_R, self._answers[key])
 
     @cached_property

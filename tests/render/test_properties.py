@@ -1,23 +1,31 @@
 """What holds for every valid spec."""
 
 import re
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
+from pydantic import ValidationError
 
 from gitops.catalog import cards
 from gitops.catalog.marks import GROUP_LABEL
+from gitops.kube import kinds
 from gitops.kube.objects import kind_of
 from gitops.kube.yaml.reader import read_value
 from gitops.kube.yaml.writer import write_yaml
+from gitops.lint import cross_check
 from gitops.lint.schemas import Schemas
 from gitops.render import render
 from gitops.render.files import files_of
+from gitops.render.rendering import Rendering
+from gitops.render.waves import Wave
 from gitops.spec.labels import labelling
 from gitops.spec.loading.loader import dump_spec, parse_spec
 from gitops.spec.models.cluster import Cluster
+from gitops.spec.models.values import Model
 from gitops.stack.desired import Desired
 from tests.support import upstream
+from tests.support.rendering import spec_text
 from tests.support.specs import spec_values, specs
 
 
@@ -115,3 +123,26 @@ def test_dropping_a_group_changes_no_others_names_hosts_or_selectors(values):
     for name in values["nodeGroups"]:
         old, new = (labelling(out.spec, name).by_rule.get(GROUP_LABEL) for out in (before, after))
         assert new == old
+
+
+@given(specs())
+def test_a_shared_blank_block_stays_what_validation_makes_of_nothing(spec):
+    cross_check(render(spec).objects)
+    for model in with_subclasses(Model):
+        if not any(field.is_required() for field in model.model_fields.values()):
+            with suppress(ValidationError):
+                assert model.blank() == model()
+                assert not model.blank().model_fields_set
+
+
+def with_subclasses(model):
+    return [model, *(each for child in model.__subclasses__() for each in with_subclasses(child))]
+
+
+@pytest.mark.parametrize("values", [[1, True, 1.0, "1"], [{"a": 1, "b": 2}, {"b": 2, "a": 1}]])
+def test_objects_that_are_equal_only_to_python_keep_their_own_text(values):
+    for value in values:
+        out = Rendering(parse_spec(spec_text()).spec, [])
+        out.add(kinds.CONFIG_MAP, "a", Wave.CONSUMERS, "", {"data": value})
+        (manifest,) = out.manifests.values()
+        assert files_of(out)[manifest.path].endswith(write_yaml(manifest.obj))

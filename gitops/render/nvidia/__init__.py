@@ -4,7 +4,6 @@ from gitops.catalog import mig, nvidia, operators
 from gitops.catalog.releases import Version
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
-from gitops.kube.yaml.editing import set_value
 from gitops.kube.yaml.writer import write_yaml
 from gitops.render.nvidia import dra
 from gitops.render.nvidia.drivers import operand_tolerations, render_drivers, vgpu_manager
@@ -94,6 +93,9 @@ def _is_stock(gpu: Gpu, release: Version) -> bool:
 def _add_layouts(out: Rendering, own: str, layouts: Obj) -> None:
     data, theirs = _own_data(out, own), own_layouts(out.spec)
     for name in sorted(layouts.keys() - theirs.keys()) if theirs and MIG_KEY in data else ():
+        # Few specs have layouts of their own, and every render would load the YAML editor.
+        from gitops.kube.yaml.editing import set_value
+
         data[MIG_KEY] = set_value(data[MIG_KEY], ("mig-configs", name), layouts[name])
 
 
@@ -124,7 +126,7 @@ def _mig_config(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
 
 def _operands(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
     def operand(name: GpuOperand, enabled: bool | None = True, **fields: object) -> Obj:
-        stated = settings.operands.get(name) or Operand()
+        stated = settings.operands.get(name) or Operand.blank()
         switch = enabled if stated.enabled is None else stated.enabled
         return given(**{name: given(enabled=switch, **fields, **container_settings(stated))})
 
@@ -165,7 +167,7 @@ def render(out: Rendering) -> None:
     gpus = VENDOR.gpus(spec)
     if not (gpus or VENDOR.stands_alone(spec)):
         return
-    settings = spec.operators.nvidia_gpu or NvidiaGpu()
+    settings = spec.operators.nvidia_gpu or NvidiaGpu.blank()
     taints = [taint for name in gpus for taint in spec.node_groups[name].tolerate_taints]
     if uses_dra(spec):
         dra.render(out, settings, list(gpus.values()), [*taints, *settings.tolerate_taints])
