@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from gitops.kube.text_files import decode, encode_like
+from gitops.kube.yaml import editing
 from gitops.kube.yaml.editing import (
     UneditableError,
     insert_item,
@@ -194,3 +195,57 @@ def test_a_changed_scalar_changes_one_line():
     for path in [("first", "name"), ("first", "list", 2, "c"), ("items", 3, "key"), ("wide", "a")]:
         lines = zip(text.split("\n"), set_value(text, path, "new").split("\n"), strict=True)
         assert sum(old != new for old, new in lines) == 1
+
+
+SECTIONS = """\
+# top
+---
+first:  # beside
+    name: 'one'
+    text: |
+      line
+
+    # above
+    flow: [a, "b", {c: 1}]
+    gone:
+       # deep
+        er: {}
+        kept: |+
+          x
+
+# between
+second:
+    only:
+        items:
+        - plain
+        - key: 1  # one
+          folded: >-
+            a
+    empty:
+third:
+    <<: {a: 1}
+    b: 2
+last: |
+  end
+"""
+
+
+@pytest.mark.parametrize("seeds", [range(60), pytest.param(range(900), marks=pytest.mark.extended)])
+def test_many_edits_by_section_give_the_text_that_one_after_another_gives(seeds, monkeypatch):
+    by_sections, taken = editing._by_sections, []
+
+    def noted(*arguments):
+        taken.append(by_sections(*arguments))
+
+    monkeypatch.setattr(editing, "_by_sections", noted)
+    for seed in seeds:
+        rng = random.Random(seed)
+        text = SECTIONS if seed % 5 else SECTIONS.replace("    b: 2", "    b:\n     - 2")
+        for _ in range(2):
+            wanted = read_documents(text)[0].value
+            for _ in range(6):
+                _change(rng, wanted)
+            wanted = dict(rng.sample(list(wanted.items()), len(wanted))) if seed % 2 else wanted
+            text = rewrite(text, wanted)
+            assert taken[-1] in (None, text), seed
+    assert taken.count(None) < len(taken) / 2

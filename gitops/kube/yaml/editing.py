@@ -9,21 +9,26 @@ gives the right value, and is written out otherwise.
 
 import copy
 import difflib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, islice, pairwise
 from typing import Any, Literal
 
 from gitops.errors import BadInputError, Problem
 from gitops.kube.paths import dotted_path
 from gitops.kube.text_files import plain_newlines, with_newlines_of
 from gitops.kube.yaml import splices
-from gitops.kube.yaml.fragments import Manner
-from gitops.kube.yaml.layout import Entry, Node, read_layout
+from gitops.kube.yaml.fragments import Indent, Manner, indents_in
+from gitops.kube.yaml.layout import Entry, Node, column, line_end, read_layout, starts_its_line
 from gitops.kube.yaml.reader import FieldPath, read_documents
 from gitops.kube.yaml.scalars import Dialect, as_kubectl
 
 _MERGE = "<<"
+#: Up to this many, to read the whole text after each costs no more than to take it apart.
+_FEW_STEPS = 2
 
 
 class UneditableError(BadInputError):
@@ -72,12 +77,7 @@ def rewrite(text: str, value: Any, document: int = 0, dialect: Dialect = as_kube
     if not 0 <= document < len(wanted):
         raise UneditableError(())
     wanted[document] = value
-    # Each step mends one value or writes out one alias, so this many are enough.
-    for _ in range(3 * (_size(source.values) + _size(wanted))):
-        if (step := next(_steps((), source.values, wanted, dialect), None)) is None:
-            return with_newlines_of(text, source.text)
-        source = source.after(step)
-    raise UneditableError(())
+    return with_newlines_of(text, _by_sections(source, wanted) or source.meaning(wanted).text)
 
 
 def with_value(root: Any, path: FieldPath, value: Any) -> Any:
@@ -186,34 +186,52 @@ def _nearest(item: Any, candidates: list[Any]) -> int:
 
 
 class _Source:
-    def __init__(self, text: str, dialect: Dialect) -> None:
-        self.text, self._dialect = text, dialect
+    def __init__(self, text: str, dialect: Dialect, elsewhere: Sequence[Indent] = ()) -> None:
+        self.text, self.dialect, self._elsewhere = text, dialect, elsewhere
         self.values = [document.value for document in read_documents(text, "", dialect)]
+
+    @cached_property
+    def roots(self) -> list[Node]:
+        return [root for root in read_layout(self.text) if not self._is_empty(root)]
+
+    def steps_to(self, wanted: list[Any]) -> Iterator[_Step]:
+        return _steps((), self.values, wanted, self.dialect)
+
+    def meaning(self, wanted: list[Any]) -> "_Source":
+        """The text whose documents are the wanted ones."""
+        source = self
+        # Each step mends one value or writes out one alias, so this many are enough.
+        for _ in range(3 * (_size(self.values) + _size(wanted))):
+            if (step := next(source.steps_to(wanted), None)) is None:
+                return source
+            source = source.after(step)
+        raise UneditableError(())
 
     def after(self, step: _Step) -> "_Source":
         """The text with the step taken, or with an alias in its way written out."""
-        roots = [root for root in read_layout(self.text) if not self._is_empty(root)]
+        roots = self.roots
         step = self._through_aliases(roots, step)
         if step.verb == "unmerge":
             return self._unmerged(_node_at(roots, step.path), step.path)
-        manner = Manner.of(self.text, roots[int(step.path[0])])
+        manner = Manner.of(self.text, roots[int(step.path[0])], self._elsewhere)
         # A comment below a literal block can pass for one of its lines. Quotes always work.
         for attempt in (manner, replace(manner, has_literals=False)):
             with suppress(BadInputError):
-                edited = _Source(self._spliced(roots, step, attempt), self._dialect)
+                spliced = self._spliced(roots, step, attempt)
+                edited = _Source(spliced, self.dialect, self._elsewhere)
                 if edited._shows(step) and len(edited.values) == len(self.values):
                     return edited
         raise UneditableError(step.path[1:])
 
     def _is_empty(self, root: Node) -> bool:
         is_bare = not (root.is_block or root.is_flow or root.is_alias or root.style)
-        return is_bare and self._dialect(root.event.value) is None
+        return is_bare and self.dialect(root.event.value) is None
 
     def _shows(self, step: _Step) -> bool:
         if step.verb == "remove" or _MERGE in step.path:
             return True
         return not any(
-            _steps(step.path, value_in(self.values, step.path), step.value, self._dialect)
+            _steps(step.path, value_in(self.values, step.path), step.value, self.dialect)
         )
 
     def _through_aliases(self, roots: list[Node], step: _Step) -> _Step:
@@ -291,6 +309,85 @@ class _Source:
         is_block = isinstance(value, dict | list) and value and starts_a_line and not manner.is_json
         written = manner.block(value, 0) if is_block else manner.inline(value)
         return self.text[: root.start] + written + self.text[root.end :]
+
+
+def _by_sections(source: _Source, wanted: list[Any]) -> str | None:
+    """What `source.meaning` gives, without reading the whole text again after each step.
+
+    None where a step's outcome may depend on another section: through an alias, or because the
+    text is indented in several ways, of which a step follows the first.
+    """
+    if len(wanted) > 1 or not any(islice(source.steps_to(wanted), _FEW_STEPS, None)):
+        return None
+    text, root = source.text, source.roots[0]
+    indents = Counter(indents_in(text, root))
+    if len(dict(indents.keys())) < len(indents) or any(node.is_alias for node in root.walk()):
+        return None
+    sections = _Sections(text, source.dialect, indents)
+    if text.endswith("\n") and sections.can_split(root, source.values[0], wanted[0]):
+        with suppress(BadInputError):
+            edited = sections.mapping(root, (0, len(text)), source.values[0], wanted[0])
+            if not any(_Source(edited, source.dialect).steps_to(wanted)):
+                return edited
+    return None
+
+
+class _Sections:
+    """A section is the lines from a key of a block mapping to the next. It is a document too."""
+
+    def __init__(self, text: str, dialect: Dialect, indents: Counter[Indent]) -> None:
+        self._text, self._dialect, self._indents = text, dialect, indents
+
+    def can_split(self, node: Node, old: Any, new: Any) -> bool:
+        return (
+            node.is_mapping
+            and node.is_block
+            and isinstance(new, dict)
+            and bool(new)
+            and [entry.step for entry in node.entries] == list(old)
+            and all(starts_its_line(self._text, entry.start) for entry in node.entries)
+        )
+
+    def mapping(self, node: Node, span: tuple[int, int], old: Any, new: Any) -> str:
+        """The span with the mapping in it made to mean `new`, in the order of `_steps`."""
+        text, entries = self._text, dict(zip(old, node.entries, strict=True))
+        starts = [entry.start - column(text, entry.start) for entry in node.entries]
+        spans = dict(zip(old, pairwise([*starts, span[1]]), strict=True))
+        # Each old section, and then those that are added after it.
+        runs = {key: [text[start:end]] for key, (start, end) in spans.items()}
+        first, follows = next(iter(old)), {}
+        run = head = [text[span[0] : starts[0]]]
+        for key, value in new.items():
+            if key not in old and follows:
+                run[-1:] = self._split(run[-1], follows | {key: value})
+            elif key not in old:
+                run.append(self._split(runs[first][0], {key: value, first: old[first]})[0])
+            else:
+                run = runs[key]
+                if any(_steps((0, key), old[key], value, self._dialect)):
+                    run[0] = (
+                        self.mapping(entries[key].value, spans[key], old[key], value)
+                        if self.can_split(entries[key].value, old[key], value)
+                        else self._edited(run[0], {key: value}).text
+                    )
+            follows = {key: value}
+        for key in old.keys() - new.keys():
+            self._indents -= Counter(indents_in(text, replace(node, entries=[entries[key]])))
+            runs[key] = [text[line_end(text, entries[key].value.end) + 1 : spans[key][1]]]
+        return "".join(chain(head, *runs.values()))
+
+    def _edited(self, section: str, value: dict[str, Any]) -> _Source:
+        self._indents -= Counter(indents_in(section, read_layout(section)[0]))
+        edited = _Source(section, self._dialect, list(self._indents)).meaning([value])
+        self._indents += Counter(indents_in(edited.text, edited.roots[0]))
+        return edited
+
+    def _split(self, section: str, pair: dict[str, Any]) -> list[str]:
+        """The two sections that one becomes as a key is added to it."""
+        edited = self._edited(section, pair)
+        second = edited.roots[0].entries[1].start
+        cut = second - column(edited.text, second)
+        return [edited.text[:cut], edited.text[cut:]]
 
 
 def _entries(node: Node, path: FieldPath) -> Iterator[tuple[FieldPath, Entry]]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,6 +10,15 @@ from gitops.kube.yaml.layout import Node, column
 from gitops.kube.yaml.writer import write_yaml
 
 _ENDS_A_FLOW_SCALAR = re.compile(r"[,\[\]{}:?]")
+#: Whether a block is a list, and how far it stands to the right of its key.
+Indent = tuple[bool, int]
+
+
+def indents_in(text: str, root: Node) -> Iterator[Indent]:
+    for parent in (node for node in root.walk() if node.is_mapping):
+        for entry in (entry for entry in parent.entries if entry.value.is_block):
+            indent = column(text, entry.value.entries[0].start) - column(text, entry.start)
+            yield entry.value.is_list, indent
 
 
 @dataclass(frozen=True)
@@ -21,13 +31,10 @@ class Manner:
     has_literals: bool = True
 
     @classmethod
-    def of(cls, text: str, root: Node) -> Self:
-        indents: dict[bool, int] = {}
-        for parent in (node for node in root.walk() if node.is_mapping):
-            for entry in (entry for entry in parent.entries if entry.value.is_block):
-                indent = column(text, entry.value.entries[0].start) - column(text, entry.start)
-                indents.setdefault(entry.value.is_list, indent)
-        keys = [entry for node in root.walk() if node.is_mapping for entry in node.entries]
+    def of(cls, text: str, root: Node, elsewhere: Iterable[Indent] = ()) -> Self:
+        """`elsewhere` are the indents of the rest of the file, if the text is a part of one."""
+        indents = dict(reversed([*indents_in(text, root), *elsewhere]))
+        keys = (entry for node in root.walk() if node.is_mapping for entry in node.entries)
         is_json = root.is_flow and all(text[key.start] == '"' for key in keys)
         key_indent = indents.get(False, 2)
         return cls(key_indent, indents.get(True, key_indent), is_json)

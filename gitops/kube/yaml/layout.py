@@ -72,6 +72,10 @@ def column(text: str, index: int) -> int:
     return index - text.rfind("\n", 0, index) - 1
 
 
+def starts_its_line(text: str, index: int) -> bool:
+    return not text[index - column(text, index) : index].strip()
+
+
 def line_end(text: str, index: int) -> int:
     end = text.find("\n", index)
     return len(text) if end < 0 else end

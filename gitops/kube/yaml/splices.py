@@ -7,14 +7,10 @@ import re
 from typing import Any
 
 from gitops.kube.yaml.fragments import Manner, literal
-from gitops.kube.yaml.layout import Entry, Node, column, line_end, next_token
+from gitops.kube.yaml.layout import Entry, Node, column, line_end, next_token, starts_its_line
 
 _COMMENT = re.compile(r"[ \t]+#.*")
 _OCTAL = re.compile(r"0[0-7]{3,4}")
-
-
-def _starts_its_line(text: str, index: int) -> bool:
-    return not text[index - column(text, index) : index].strip()
 
 
 def _joined(head: str, middle: str, tail: str) -> str:
@@ -64,7 +60,7 @@ def add(text: str, parent: Node, index: int, step: str | int, value: Any, manner
     new_line = "\n" + " " * at
     if parent.is_flow:
         written = manner.flow_entry(step, value, quote)
-        gap = new_line if _starts_its_line(text, neighbour.start) else " "
+        gap = new_line if starts_its_line(text, neighbour.start) else " "
         if index == 0:
             return f"{text[: neighbour.start]}{written},{gap}{text[neighbour.start :]}"
         end = neighbour.value.end
@@ -93,18 +89,18 @@ def remove(text: str, parent: Node, entry: Entry) -> str:
         has_comma = text.startswith(",", after := next_token(text, end))
         end = after + 1 if has_comma else end
         rest = text[end : line_end(text, end)]
-        if _starts_its_line(text, start) and (not rest.strip() or _COMMENT.match(rest)):
+        if starts_its_line(text, start) and (not rest.strip() or _COMMENT.match(rest)):
             start, end = start - column(text, start) - 1, end + len(rest)
         elif not is_last:
             end += len(rest) - len(rest.lstrip()) if not _COMMENT.match(rest) else 0
-        elif not _starts_its_line(text, start):
+        elif not starts_its_line(text, start):
             start = len(text[:start].rstrip(" "))
         if has_comma:
             return text[:start] + text[end:]
         comma = next_token(text, parent.entries[index - 1].value.end)
         return text[:comma] + text[comma + 1 : start] + text[end:]
     end = line_end(text, end)
-    if not _starts_its_line(text, start):
+    if not starts_its_line(text, start):
         # It shares its line with a dash, which what follows takes over.
         return text[:start] + text[end:].lstrip()
     start -= column(text, start)
