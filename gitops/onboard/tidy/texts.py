@@ -1,13 +1,16 @@
 """Rewrites a YAML file so that no comment is lost, and so that short lists take one line."""
 
+from bisect import bisect
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from gitops.errors import BadInputError
 from gitops.kube.yaml.editing import rewrite
 from gitops.kube.yaml.fragments import Manner
-from gitops.kube.yaml.layout import Entry, Node, column, line_end, read_layout
+from gitops.kube.yaml.layout import Entry, Node, column, line_end, read_layout, starts_its_line
 from gitops.kube.yaml.reader import FieldPath, read_value
 from gitops.kube.yaml.scalars import Dialect, as_kustomize
 
@@ -36,17 +39,15 @@ def _placed_comments(text: str) -> Iterator[tuple[Comment, int, int]]:
         for node in (entry.value for _, entry, _ in entries)
         if not (node.is_mapping or node.is_list)
     ]
+    spans = sorted(span for span in spans if span[0] < span[1])
     start = -1
     while (start := text.find("#", start + 1)) >= 0:
-        if any(first <= start < last for first, last in spans):
+        if (begun := bisect(spans, start, key=itemgetter(0))) and start < spans[begun - 1][1]:
             continue
-        end, line = line_end(text, start), start - column(text, start)
-        if text[line:start].strip():
-            path = [path for path, entry, _ in entries if entry.start < start][-1:]
-        else:
-            is_head = not entries or start < entries[0][1].start
-            path = [path for path, entry, _ in entries if entry.start > start and not is_head][:1]
-        yield Comment(path[0] if path else (), text[start:end].rstrip()), start, end
+        end, earlier = line_end(text, start), bisect(entries, start, key=lambda e: e[1].start)
+        index = earlier if starts_its_line(text, start) else earlier - 1
+        path = entries[index][0] if earlier and index < len(entries) else ()
+        yield Comment(path, text[start:end].rstrip()), start, end
         start = end
 
 
@@ -55,8 +56,9 @@ def comments_in(text: str) -> list[Comment]:
 
 
 def without_comments(text: str, unwanted: Sequence[Comment]) -> str:
+    gone = set(unwanted)
     for comment, start, end in reversed(list(_placed_comments(text))):
-        if comment in unwanted:
+        if comment in gone:
             head = text[:start].rstrip(" \t")
             text = head + text[end + (head[-1:] in ("", "\n")) :]
     return text
@@ -67,8 +69,7 @@ def with_comments(text: str, comments: Sequence[Comment]) -> str:
     starts = {
         path: entry.start
         for path, entry, parent in _entries(read_layout(text)[0])
-        if parent.is_block
-        and not text[entry.start - column(text, entry.start) : entry.start].strip()
+        if parent.is_block and starts_its_line(text, entry.start)
     }
     above: dict[int, list[str]] = {}
     for path, comment in comments:
@@ -96,14 +97,15 @@ def rewritten(
     text: str, value: Any, dialect: Dialect = as_kustomize, moved: Sequence[Comment] = ()
 ) -> str:
     """The text that means `value`. It keeps all its comments but those `moved` to another file."""
-    before = [comment for comment in comments_in(text) if comment not in moved]
-    loose = [comment for comment in before if not holds(value, comment.path)]
+    elsewhere = set(moved)
+    before = [comment for comment in comments_in(text) if comment not in elsewhere]
+    loose = {comment for comment in before if not holds(value, comment.path)}
     text = rewrite(without_comments(text, [*moved, *loose]), value, dialect=dialect)
-    left = [comment.text for comment in comments_in(text)]
+    left = Counter(comment.text for comment in comments_in(text))
     lost = []
     for comment in before:
-        if comment.text in left and comment not in loose:
-            left.remove(comment.text)
+        if left[comment.text] and comment not in loose:
+            left[comment.text] -= 1
         else:
             lost.append(comment)
     return with_comments(text, lost)
@@ -148,7 +150,7 @@ def folded(
         if is_inside or not (node.is_block and parent.is_block and is_foldable(path)):
             continue
         line = _on_one_line(text, node, _FOLDED_DEPTH)
-        has_comment = any(entry.start < at < line_end(text, node.end) for at in commented)
+        has_comment = bisect(commented, entry.start) < bisect(commented, line_end(text, node.end))
         if line and not has_comment and column(text, entry.indicator) + len(line) < _WIDTH:
             splices.append((entry.indicator, node.end, f" {line}"))
     shorter = text
