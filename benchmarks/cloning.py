@@ -37,7 +37,7 @@ class Template:
         objects = belonging_to(plane.api, node)
         text = orjson.dumps(objects).decode()
         self._ids = {obj["metadata"]["uid"] for obj in objects}
-        self._ids |= set(re.findall(r'(?:"bootID":"|cri-o://)([\w-]+)', text))
+        self._ids |= set(re.findall(r'(?:"bootID":"|"containerID":"cri-o://)([\w-]+)', text))
         self._pods = [obj["metadata"]["name"] for obj in objects if obj["kind"] == "Pod"]
         self._seconds = range(int(since), int(time.time()) + 1)
         names = tuple(f"/{name}".encode() for name in (node, *self._pods))
