@@ -355,7 +355,8 @@ class _Sections:
         spans = dict(zip(old, pairwise([*starts, span[1]]), strict=True))
         # Each old section, and then those that are added after it.
         runs = {key: [text[start:end]] for key, (start, end) in spans.items()}
-        first, follows = next(iter(old)), {}
+        first = next(iter(old))
+        follows: dict[str, Any] = {}
         run = head = [text[span[0] : starts[0]]]
         for key, value in new.items():
             if key not in old and follows:
