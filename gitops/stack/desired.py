@@ -1,7 +1,7 @@
 """The objects that Git holds for one cluster, with their expectations."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from pydantic import ValidationError
@@ -13,7 +13,7 @@ from gitops.errors import BadInputError, Problem
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, mapping, text
 from gitops.kube.kinds import Kind
-from gitops.kube.objects import Key, annotation, digest, key_of, name_of, namespace_of
+from gitops.kube.objects import Key, annotation, digest, key_of, namespace_of
 from gitops.kube.paths import dotted_path
 from gitops.kube.yaml.reader import read_value
 from gitops.kube.yaml.scalars import as_dumped
@@ -32,8 +32,11 @@ class Desired:
         self.left_out = frozenset(map(key_of, left_out))
         self.by_key: dict[Key, Obj] = dict(sorted({key_of(o): o for o in objects}.items()))
         self._by_kind: dict[tuple[str, str], list[Obj]] = defaultdict(list)
+        self._by_name: dict[tuple[str, str, str], list[Obj]] = defaultdict(list)
         for key, obj in self.by_key.items():
             self._by_kind[key.group, key.kind].append(obj)
+            self._by_name[key.group, key.kind, key.name].append(obj)
+        self._subscriptions: dict[str, Obj | None] = {}
         self._documents: dict[tuple[str, str], Obj] = {}
         self.expectations = self._read_expectations() or Expectations(cluster=fallback_name)
 
@@ -50,11 +53,17 @@ class Desired:
         return digest(self.objects)
 
     def of(self, *wanted: Kind) -> list[Obj]:
-        return [obj for kind in wanted for obj in self._by_kind.get((kind.group, kind.name), ())]
+        found: list[Obj] = []
+        for kind in wanted:
+            found += self._by_kind.get((kind.group, kind.name), ())
+        return found
+
+    def named(self, kind: Kind, name: str) -> Sequence[Obj]:
+        return self._by_name.get((kind.group, kind.name, name), ())
 
     def get(self, kind: Kind, name: str, namespace: str = "") -> Obj | None:
         """A namespace that either side leaves out matches any."""
-        named = (obj for obj in self.of(kind) if name_of(obj) == name)
+        named = self.named(kind, name)
         return next((o for o in named if not namespace or namespace_of(o) in ("", namespace)), None)
 
     def document(self, config_map: str, key: str) -> Obj:
@@ -65,7 +74,10 @@ class Desired:
         return self._documents[config_map, key]
 
     def subscription(self, operator: Operator) -> Obj | None:
-        return next((s for s in self.of(kinds.SUBSCRIPTION) if operator_of(s) is operator), None)
+        if operator.key not in self._subscriptions:
+            found = (s for s in self.of(kinds.SUBSCRIPTION) if operator_of(s) is operator)
+            self._subscriptions[operator.key] = next(found, None)
+        return self._subscriptions[operator.key]
 
     def _read_expectations(self) -> Expectations | None:
         config_map = self.get(kinds.CONFIG_MAP, marks.EXPECTATIONS_NAME)
