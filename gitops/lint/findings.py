@@ -7,7 +7,7 @@ from gitops.kube.objects import Key
 from gitops.kube.quoting import one_line
 from gitops.kube.yaml.reader import FieldPath
 
-_MESSAGE_LENGTH = 400
+MESSAGE_LENGTH = 400
 
 
 class Severity(StrEnum):
@@ -51,7 +51,7 @@ class Rule:
     def finding(
         self, key: Key, message: str, path: FieldPath = (), fix: str = "", defect: str = ""
     ) -> Finding:
-        message, fix = (one_line(words, _MESSAGE_LENGTH) for words in (message, fix or self.fix))
+        message, fix = (one_line(words, MESSAGE_LENGTH) for words in (message, fix or self.fix))
         return Finding(self.name, self.severity, message, fix, key, path, defect=defect)
 
 

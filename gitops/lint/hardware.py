@@ -12,6 +12,8 @@ from gitops.kube.selectors import Labels, has_labels
 from gitops.stack.nfd import LabelRule
 
 _P = ParamSpec("_P")
+#: The rules that give a label.
+_Giving = Callable[[str], Iterable[LabelRule]]
 
 
 @dataclass(frozen=True)
@@ -40,27 +42,26 @@ def _cards_with(vendor_id: str, devices: Iterable[str]) -> tuple[Card, ...]:
     return tuple(card for same in found for card in same) if all(found) else ()
 
 
-def _of_group(group: GroupExpectation, vendor_id: str) -> Iterator[CardNodes]:
+def of_group(group: GroupExpectation, vendor_id: str) -> Iterator[CardNodes]:
     labels = {nfd.pci_label(vendor_id): "true"} | (group.selector or {}) | group.labels
     for devices, count in group.devices.items():
         if known := _cards_with(vendor_id, re.findall(rf"{vendor_id}:(\w+)", devices.lower())):
             yield CardNodes(labels, known, count, group)
 
 
-def _by_label(key: str, value: str, vendor_id: str, rules: list[LabelRule]) -> tuple[Card, ...]:
+def _by_label(key: str, value: str, vendor_id: str, giving: _Giving) -> tuple[Card, ...]:
     if (device := nfd.labelled_device(key, vendor_id)) and device.device_id:
         return _cards_with(vendor_id, [device.device_id])
     if key == vendors.BY_PCI_ID[vendor_id].product_label:
         return tuple(card for card in cards.named(value) if card.vendor_id == vendor_id)
-    givers = [rule.pci_values.get("device", []) for rule in rules if rule.labels.get(key) == value]
+    givers = [r.pci_values.get("device", []) for r in giving(key) if r.labels[key] == value]
     return _cards_with(vendor_id, sorted(set().union(*givers))) if all(givers) else ()
 
 
 def nodes_under(
-    selector: Labels, vendor_id: str, groups: Iterable[GroupExpectation], rules: list[LabelRule]
+    selector: Labels, vendor_id: str, stated: Iterable[CardNodes], giving: _Giving
 ) -> list[CardNodes]:
-    stated = (nodes for group in groups for nodes in _of_group(group, vendor_id))
-    by_labels = (_by_label(key, value, vendor_id, rules) for key, value in selector.items())
+    by_labels = (_by_label(key, value, vendor_id, giving) for key, value in selector.items())
     return [nodes for nodes in stated if has_labels(selector, nodes.labels)] or [
         CardNodes(selector, known) for known in by_labels if known
     ]

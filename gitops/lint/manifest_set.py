@@ -1,7 +1,7 @@
 """The objects of one cluster, or of a part of one, as the rules see them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar, cast
@@ -28,6 +28,7 @@ from gitops.stack.known_components import BY_OPERATOR, COMPONENTS, read_stack
 from gitops.stack.machine_configs import in_merge_order
 from gitops.stack.nfd import LabelRule, configures_worker, read_label_rules
 from gitops.stack.pools import read_pools, taken_by_each
+from gitops.stack.sriov import SriovPolicy
 
 _R = TypeVar("_R")
 NFD_KINDS = BY_OPERATOR[operators.NFD].kinds
@@ -101,6 +102,22 @@ class ManifestSet:
         lists = [*self.taken_by_pool.values(), *by_role.values()]
         return [in_merge_order(merged) for merged in lists if len(merged) > 1]
 
+    def under(self, key: Hashable, pairs: "_Pairs[_R]") -> Sequence[_R]:
+        """The values that `pairs(self)` gives with this key, in their order.
+
+        A rule runs for each object, so one that went through all others would cost their square.
+        """
+        return cast("Sequence[_R]", self.once(_filed, pairs).get(key, ()))
+
+    def rules_in(self, obj: Obj) -> Sequence[LabelRule]:
+        return self.under(id(obj), _rules_by_manifest)
+
+    def rules_giving(self, label: str) -> Sequence[LabelRule]:
+        return self.under(label, _rules_by_label)
+
+    def policies_for(self, resource: str) -> Sequence[SriovPolicy]:
+        return self.under(resource, _policies_by_resource)
+
     @cached_property
     def openshift(self) -> Version | None:
         return channels.release_named(self.desired.expectations.openshift or "")
@@ -112,7 +129,8 @@ class ManifestSet:
         return stated or channels.release_given(operator.key, channel, self.openshift)
 
     def nodes_under(self, selector: Labels, vendor_id: str) -> list[hardware.CardNodes]:
-        return hardware.nodes_under(selector, vendor_id, self.groups.values(), self.label_rules)
+        stated = self.once(_groups_with_cards, vendor_id)
+        return hardware.nodes_under(selector, vendor_id, stated, self.rules_giving)
 
     @staticmethod
     def role_of(machine_config: Obj) -> str:
@@ -120,13 +138,13 @@ class ManifestSet:
 
     def lacks(self, *wanted: Kind) -> bool:
         """Whether an object of these kinds was set aside, so that its absence proves nothing."""
-        return any(key.is_a(*wanted) for key in self.unreadable)
+        return self.once(_lacks, *wanted)
 
     def before(self, obj: Obj, kind: Kind) -> list[Obj]:
         """The objects of a kind that sort ahead of this one. A pair is reported at its second."""
         return self.desired.of(kind)[: self.once(_places, kind).get(id(obj), 0)]
 
-    def rivals(self, obj: Obj, kind: Kind) -> list[Obj]:
+    def rivals(self, obj: Obj, kind: Kind) -> Iterable[Obj]:
         """Those of `before` whose selector does not plainly keep them off this one's nodes."""
         return self.once(_rivals, kind).before(self.once(_places, kind).get(id(obj), 0))
 
@@ -139,15 +157,53 @@ class ManifestSet:
         return self._placements.get(key_of(obj))
 
 
+_Pairs = Callable[[ManifestSet], Iterable[tuple[Hashable, _R]]]
+
+
+def _filed(manifests: ManifestSet, pairs: _Pairs[object]) -> dict[Hashable, list[object]]:
+    filed: dict[Hashable, list[object]] = defaultdict(list)
+    for key, value in pairs(manifests):
+        filed[key].append(value)
+    return filed
+
+
+def _rules_by_manifest(manifests: ManifestSet) -> Iterator[tuple[int, LabelRule]]:
+    return ((id(rule.manifest), rule) for rule in manifests.label_rules)
+
+
+def _rules_by_label(manifests: ManifestSet) -> Iterator[tuple[str, LabelRule]]:
+    return ((label, rule) for rule in manifests.label_rules for label in rule.labels)
+
+
+def _policies_by_resource(manifests: ManifestSet) -> Iterator[tuple[str, SriovPolicy]]:
+    return ((policy.resource, policy) for policy in manifests.stack.of(SriovPolicy))
+
+
+def _groups_with_cards(manifests: ManifestSet, vendor_id: str) -> list[hardware.CardNodes]:
+    groups = manifests.groups.values()
+    return [nodes for group in groups for nodes in hardware.of_group(group, vendor_id)]
+
+
+def _lacks(manifests: ManifestSet, *wanted: Kind) -> bool:
+    return any(key.is_a(*wanted) for key in manifests.unreadable)
+
+
 def _places(manifests: ManifestSet, kind: Kind) -> dict[int, int]:
     return {id(obj): index for index, obj in enumerate(manifests.desired.of(kind))}
 
 
-def _rivals(manifests: ManifestSet, kind: Kind) -> Rivals:
+def _ports(placement: Placement) -> dict[str, set[str]]:
+    """Policies for different ports do not meet either. No label has such a name."""
+    if not isinstance(placement, SriovPolicy):
+        return {}
+    return {"the ports": {port for port, _ in placement.ranges()}}
+
+
+def _rivals(manifests: ManifestSet, kind: Kind) -> Rivals[Obj]:
     def allowed(obj: Obj) -> Required:
         if placement := manifests.placement(obj):
-            return allowed_by_labels(placement.selector)
-        is_pool = kind == kinds.MACHINE_CONFIG_POOL
+            return allowed_by_labels(placement.selector) | _ports(placement)
+        is_pool = kind in (kinds.MACHINE_CONFIG_POOL, kinds.SRIOV_POOL_CONFIG)
         return allowed_by_selector(mapping(obj, "spec", "nodeSelector")) if is_pool else {}
 
     return Rivals(manifests.desired.of(kind), allowed)

@@ -1,13 +1,16 @@
 """Whether two selectors are sure to share a node. Manifests alone cannot show a chance overlap."""
 
+import heapq
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby, takewhile
+from typing import Generic
 
 from gitops.catalog import openshift
 from gitops.kube.fields import MalformedError, Obj, items, mapping, strings, text
-from gitops.kube.label_index import Required
-from gitops.kube.selectors import Labels
+from gitops.kube.label_index import LabelIndex, Required, T
+from gitops.kube.selectors import Labels, required_values
 
 # Every node that runs a workload has these.
 _EVERYWHERE = (openshift.WORKER_LABEL, "kubernetes.io/os")
@@ -47,10 +50,21 @@ def _share_a_node(one: _Allowed, other: _Allowed) -> bool:
     return is_nested and all(one[key] & other[key] for key in one.keys() & other.keys())
 
 
-class Rivals:
+def by_selector(things: Iterable[T], selector: Callable[[T], Obj]) -> LabelIndex[T]:
+    """A selector that cannot be read rules nothing out, so that the rule still meets it."""
+
+    def required(thing: T) -> Required:
+        with suppress(MalformedError):
+            return required_values(selector(thing))
+        return {}
+
+    return LabelIndex(things, required)
+
+
+class Rivals(Generic[T]):
     """Spares a rule the pairs of objects that want different values of one label."""
 
-    def __init__(self, objects: list[Obj], required: Callable[[Obj], Required]) -> None:
+    def __init__(self, objects: Sequence[T], required: Callable[[T], Required]) -> None:
         self._objects = objects
         self._wants: list[Required] = [{} for _ in objects]
         self._allowing: dict[tuple[str, str], list[int]] = defaultdict(list)
@@ -63,9 +77,16 @@ class Rivals:
                 for value in values:
                     self._allowing[key, value].append(index)
 
-    def before(self, index: int) -> list[Obj]:
-        if not (index and (wants := self._wants[index])):
-            return self._objects[:index]
+    def before(self, index: int) -> Iterator[T]:
+        found = self._indexes(self._wants[index]) if index else ()
+        return (self._objects[i] for i in takewhile(lambda i: i < index, found))
+
+    def beside(self, wants: Required) -> Iterator[T]:
+        return (self._objects[index] for index in self._indexes(wants))
+
+    def _indexes(self, wants: Required) -> Iterable[int]:
+        if not wants:
+            return range(len(self._objects))
         for key in wants.keys() - self._silent.keys():
             self._silent[key] = [i for i, other in enumerate(self._wants) if key not in other]
         by_label = (
@@ -73,4 +94,4 @@ class Rivals:
             for key, values in wants.items()
         )
         fewest = min(by_label, key=lambda lists: sum(map(len, lists)))
-        return [self._objects[i] for i in sorted(set().union(*fewest)) if i < index]
+        return (index for index, _ in groupby(heapq.merge(*fewest)))

@@ -1,19 +1,24 @@
 """KMM Modules that collide with another loader, or that KMM refuses."""
 
+import heapq
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby
 
 from gitops.catalog import kmm, nfd
 from gitops.catalog.vendors import GPU_VENDORS
 from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, mapping, text
-from gitops.kube.objects import key_of
+from gitops.kube.label_index import Required
+from gitops.kube.objects import key_of, name_of
 from gitops.kube.selectors import Labels
 from gitops.kube.yaml.reader import FieldPath
 from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
-from gitops.lint.overlap import overlaps
+from gitops.lint.overlap import Rivals, allowed_by_labels, overlaps
 from gitops.lint.rules.shared import REFUSED, UNSUPPORTED
+from gitops.stack.components import Placement
 from gitops.stack.kmm import Module, kernel_pattern, read_module
 from gitops.stack.known_components import MODULE_OWNERS
 
@@ -30,10 +35,39 @@ STALE_BUILD = warning(
 )
 
 
+def _by_name(manifests: ManifestSet) -> Iterator[tuple[str, int]]:
+    placements = enumerate(manifests.stack.placements)
+    return ((name_of(placement.manifest), index) for index, placement in placements)
+
+
+def _by_loaded(manifests: ManifestSet) -> Iterator[tuple[str, int]]:
+    for index, placement in enumerate(manifests.stack.placements):
+        # It is reported at its own object.
+        with suppress(MalformedError):
+            yield from ((name, index) for name in placement.loads(manifests.stack))
+
+
+def _loaders(manifests: ManifestSet, kernel_module: str) -> Rivals[int]:
+    def required(index: int) -> Required:
+        return allowed_by_labels(_own(kernel_module, manifests.stack.placements[index].selector))
+
+    return Rivals(manifests.under(kernel_module, _by_loaded), required)
+
+
+def _near(module: Module, manifests: ManifestSet) -> Iterator[Placement]:
+    """The placements that have its name, or that may load one of its kernel modules beside it."""
+    loaders = (
+        manifests.once(_loaders, name).beside(allowed_by_labels(_own(name, module.selector)))
+        for name in module.kernel_modules
+    )
+    for index, _ in groupby(heapq.merge(manifests.under(module.name, _by_name), *loaders)):
+        yield manifests.stack.placements[index]
+
+
 @checks(SECOND_LOADER, kinds.MODULE)
 def loaded_twice(obj: Obj, manifests: ManifestSet) -> Faults:
     module, stack = read_module(obj), manifests.stack
-    for other in stack.placements:
+    for other in _near(module, manifests):
         key = key_of(other.manifest)
         if key.is_a(kinds.MODULE) and key >= key_of(obj):
             continue
@@ -49,11 +83,15 @@ def loaded_twice(obj: Obj, manifests: ManifestSet) -> Faults:
                 yield Fault(f"{key} loads {name} on the same nodes", place)
 
 
-def _meet(kernel_module: str, *selectors: Labels) -> bool:
+def _own(kernel_module: str, selector: Labels) -> Labels:
     """Each node with a use for a vendor's driver has its label, which keeps no loaders apart."""
     makers = [vendor for vendor in GPU_VENDORS if kernel_module in vendor.kernel_modules]
     common = [key for v in makers for key in (v.nfd_labels[0], nfd.pci_label(v.pci_id))]
-    return overlaps(*({k: v for k, v in s.items() if k not in common} for s in selectors))
+    return {key: value for key, value in selector.items() if key not in common}
+
+
+def _meet(kernel_module: str, *selectors: Labels) -> bool:
+    return overlaps(*(_own(kernel_module, selector) for selector in selectors))
 
 
 def _length(obj: Obj, manifests: ManifestSet) -> int:

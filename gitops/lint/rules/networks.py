@@ -1,12 +1,12 @@
 """Secondary networks: what they ride on, and their addresses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, mapping, number, strings, text
 from gitops.kube.objects import key_of
 from gitops.kube.paths import dotted_path
-from gitops.lint.findings import error
+from gitops.lint.findings import MESSAGE_LENGTH, error
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
 from gitops.lint.rules.shared import REFUSED, RESOURCE_MISMATCH
 from gitops.stack.embedded import embedded
@@ -28,26 +28,44 @@ BAD_ADDRESS = error(
 )
 
 
+class Offered:
+    def __init__(self, resources: Iterable[str]) -> None:
+        self.resources = set(resources)
+        # A finding is cut shorter than that anyway.
+        self._listed = ", ".join(sorted(self.resources)[:MESSAGE_LENGTH])
+
+    def lack_of(self, resource: str) -> str:
+        """Empty if it is among them, or if there are none."""
+        is_lacking = self.resources and resource not in self.resources
+        return (
+            f"nothing advertises {resource}; the plugins give {self._listed}" if is_lacking else ""
+        )
+
+
+def _of_sriov_policies(manifests: ManifestSet) -> Offered:
+    return Offered(policy.resource for policy in manifests.stack.of(SriovPolicy))
+
+
 @checks(RESOURCE_MISMATCH, kinds.HOST_DEVICE_NETWORK, *SRIOV_KINDS)
 def network_resource(obj: Obj, manifests: ManifestSet) -> Faults:
     resource, stack = read_network(obj).resource, manifests.stack
     if key_of(obj).is_a(*SRIOV_KINDS):
-        offered = [policy.resource for policy in stack.of(SriovPolicy)]
+        offered = manifests.once(_of_sriov_policies)
     else:
-        offered = [name for policy in stack.of(NicPolicy) for name in policy.resources]
-    if resource and offered and resource not in offered:
-        given = ", ".join(sorted(set(offered)))
-        message = f"nothing advertises {resource}; the plugins give {given}"
+        offered = Offered(name for policy in stack.of(NicPolicy) for name in policy.resources)
+    if resource and (message := offered.lack_of(resource)):
         yield Fault(message, ("spec", "resourceName"))
+
+
+def _link_types(manifests: ManifestSet, resource: str) -> set[str]:
+    return {policy.link_type for policy in manifests.policies_for(resource)}
 
 
 @checks(RESOURCE_MISMATCH, *SRIOV_KINDS)
 def link_type(obj: Obj, manifests: ManifestSet) -> Faults:
     resource = read_network(obj).resource
     wrong = "ib" if key_of(obj).is_a(kinds.SRIOV_NETWORK) else "eth"
-    if any(
-        p.resource == resource and p.link_type == wrong for p in manifests.stack.of(SriovPolicy)
-    ):
+    if wrong in manifests.once(_link_types, resource):
         fix = "Use a SriovIBNetwork for InfiniBand, and a SriovNetwork for Ethernet"
         yield Fault(f"{resource} has linkType {wrong}", ("spec", "resourceName"), fix)
 

@@ -47,10 +47,14 @@ _VENDORS = (*BY_PCI_ID, rdma.VENDOR_ID)
 
 def is_given(manifests: ManifestSet, *labels: str) -> bool:
     """Whether a rule gives one of these labels, or an admin does as the expectations say."""
-    givers = [rule.labels for rule in manifests.label_rules]
-    givers += [group.labels for group in manifests.groups.values()]
+    may_be, by_admin = manifests.once(_given_otherwise)
+    return may_be or any(label in by_admin or manifests.rules_giving(label) for label in labels)
+
+
+def _given_otherwise(manifests: ManifestSet) -> tuple[bool, set[str]]:
+    """Whether a rule that cannot be read may give any label, and the labels of the groups."""
     may_be = manifests.lacks(*NFD_KINDS) or any(r.is_templated for r in manifests.label_rules)
-    return may_be or any(label in given for given in givers for label in labels)
+    return may_be, {label for group in manifests.groups.values() for label in group.labels}
 
 
 def _is_only_worker(obj: Obj, manifests: ManifestSet) -> bool:
@@ -132,7 +136,7 @@ def misses_infiniband(discovery: Obj, manifests: ManifestSet) -> Faults:
 
 @checks(PCI_ID_FORM, *NFD_KINDS, kinds.CONFIG_MAP, shows_as=symptoms.NO_LABEL)
 def unmatchable_ids(obj: Obj, manifests: ManifestSet) -> Faults:
-    for rule in (rule for rule in manifests.label_rules if rule.manifest is obj):
+    for rule in manifests.rules_in(obj):
         for attribute in nfd.PCI_LABEL_FIELDS:
             for value in rule.pci_values.get(attribute, ()):
                 if not re.fullmatch("[0-9a-f]{4}", value):
@@ -145,7 +149,7 @@ def unmatchable_ids(obj: Obj, manifests: ManifestSet) -> Faults:
 
 @checks(PCI_ID_MISMATCH, *NFD_KINDS, kinds.CONFIG_MAP, shows_as=symptoms.NO_LABEL)
 def device_of_another_vendor(obj: Obj, manifests: ManifestSet) -> Faults:
-    for rule in (rule for rule in manifests.label_rules if rule.manifest is obj):
+    for rule in manifests.rules_in(obj):
         vendors = rule.pci_values.get("vendor", [])
         if not vendors or not set(vendors) <= set(BY_PCI_ID):
             continue

@@ -1,9 +1,12 @@
 """OLM's objects, and where and under what name each operator looks for its own."""
 
+from collections.abc import Iterator, Sequence
+
 from gitops.catalog import channels, kubevirt, operators, rdma, sriov
 from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, mapping, number, strings, text
+from gitops.kube.kinds import Kind
 from gitops.kube.objects import Key, key_of, kind_of, name_of, namespace_of
 from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
@@ -52,10 +55,15 @@ _KEPT_BESIDE = {
 }
 
 
-def _in_same_namespace(obj: Obj, candidates: list[Obj]) -> list[Obj]:
-    """The candidates in an object's namespace. None if it leaves its namespace to the syncer."""
+def _by_namespace(manifests: ManifestSet) -> Iterator[tuple[tuple[Kind, str], Obj]]:
+    for kind in (kinds.OPERATOR_GROUP, kinds.SUBSCRIPTION):
+        yield from (((kind, namespace_of(obj)), obj) for obj in manifests.desired.of(kind))
+
+
+def _in_same_namespace(obj: Obj, kind: Kind, manifests: ManifestSet) -> Sequence[Obj]:
+    """Those in an object's namespace. None if it leaves its namespace to the syncer."""
     namespace = namespace_of(obj)
-    return [other for other in candidates if namespace and namespace_of(other) == namespace]
+    return manifests.under((kind, namespace), _by_namespace) if namespace else ()
 
 
 @checks(TWO_GROUPS, kinds.OPERATOR_GROUP, shows_as=symptoms.NO_GROUP)
@@ -63,17 +71,17 @@ def second_group(group: Obj, manifests: ManifestSet) -> Faults:
     namespace = namespace_of(group)
     if namespace == operators.SHARED_NAMESPACE and name_of(group) != "global-operators":
         yield Fault(f"{namespace} comes with an OperatorGroup", fix="Remove this one")
-    for other in _in_same_namespace(group, manifests.before(group, kinds.OPERATOR_GROUP))[:1]:
-        yield Fault(f"{namespace} also has the OperatorGroup {name_of(other)}")
+    for first in _in_same_namespace(group, kinds.OPERATOR_GROUP, manifests)[:1]:
+        if first is not group:
+            yield Fault(f"{namespace} also has the OperatorGroup {name_of(first)}")
 
 
 @checks(NO_GROUP, kinds.SUBSCRIPTION, shows_as=symptoms.NO_GROUP | symptoms.INSTALLING)
 def no_group(subscription: Obj, manifests: ManifestSet) -> Faults:
     namespace, desired = namespace_of(subscription), manifests.desired
     is_ours = desired.get(kinds.NAMESPACE, namespace) and namespace != operators.SHARED_NAMESPACE
-    if is_ours and all(
-        namespace_of(g) not in ("", namespace) for g in desired.of(kinds.OPERATOR_GROUP)
-    ):
+    places = ((kinds.OPERATOR_GROUP, place) for place in ("", namespace))
+    if is_ours and not any(manifests.under(place, _by_namespace) for place in places):
         yield Fault(f"{namespace} has no OperatorGroup, so nothing installs")
 
 
@@ -81,7 +89,7 @@ def no_group(subscription: Obj, manifests: ManifestSet) -> Faults:
 def watched_namespaces(group: Obj, manifests: ManifestSet) -> Faults:
     targets, place = strings(group, "spec", "targetNamespaces"), ("spec", "targetNamespaces")
     watches_all = not any(targets) and not mapping(group, "spec", "selector")
-    for subscription in _in_same_namespace(group, manifests.desired.of(kinds.SUBSCRIPTION)):
+    for subscription in _in_same_namespace(group, kinds.SUBSCRIPTION, manifests):
         if (operator := operator_of(subscription)) is None:
             continue
         if not (watches_all or operator.own_namespace):

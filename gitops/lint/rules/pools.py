@@ -1,18 +1,23 @@
 """Pools, and which MachineConfigs reach them."""
 
+import heapq
 from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
+from itertools import groupby, starmap
 
 from gitops.catalog import openshift, vendors
 from gitops.errors import did_you_mean
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, items, mapping, strings, text
+from gitops.kube.label_index import LabelIndex
 from gitops.kube.objects import labels_of, name_of
 from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
-from gitops.lint.overlap import label_selectors_overlap
+from gitops.lint.overlap import by_selector, label_selectors_overlap
 from gitops.lint.rules.shared import OVERLAP, REFUSED
-from gitops.stack.machine_configs import host_config, merge
-from gitops.stack.pools import read_pools
+from gitops.stack.kernel_arguments import contest_of
+from gitops.stack.machine_configs import HostConfig, host_config, merge
+from gitops.stack.pools import Pool, read_pools
 
 POOL_BY_NFD = error(
     "pool-by-nfd-label",
@@ -43,9 +48,8 @@ _NODE_SELECTOR = ("spec", "nodeSelector")
 def selected_by_nfd(pool: Obj, manifests: ManifestSet) -> Faults:
     selector = mapping(pool, *_NODE_SELECTOR)
     requirements = items(selector, "matchExpressions")
-    from_rules = {key for rule in manifests.label_rules for key in rule.labels}
     for key in (*mapping(selector, "matchLabels"), *(text(r, "key") for r in requirements)):
-        if vendors.is_transient_label(key) or key in from_rules:
+        if vendors.is_transient_label(key) or manifests.rules_giving(key):
             yield Fault(f"the pool selects on {key}, which depends on NFD", _NODE_SELECTOR)
 
 
@@ -92,14 +96,26 @@ def two_custom_pools(pool: Obj, manifests: ManifestSet) -> Faults:
             yield Fault(message, _NODE_SELECTOR)
 
 
+def _by_config_selector(manifests: ManifestSet) -> LabelIndex[Pool]:
+    return by_selector(manifests.pools.values(), lambda pool: pool.config_selector)
+
+
+def _foreseen(manifests: ManifestSet) -> set[str | None]:
+    return {group.pool for group in manifests.groups.values()}
+
+
+def _meant_pool(manifests: ManifestSet, role: str) -> str:
+    return did_you_mean(role, manifests.pools) if role not in manifests.pools else ""
+
+
 @checks(UNSELECTED, kinds.MACHINE_CONFIG)
 def no_pool_takes_it(config: Obj, manifests: ManifestSet) -> Faults:
     role, pools = text(labels_of(config), openshift.ROLE_LABEL), manifests.pools
-    is_taken = any(pool.takes([config]) for pool in pools.values())
-    foreseen = {group.pool for group in manifests.groups.values()}
+    takers = manifests.once(_by_config_selector).candidates(labels_of(config))
+    is_taken, foreseen = any(pool.takes([config]) for pool in takers), manifests.once(_foreseen)
     if is_taken or (role and role in foreseen) or manifests.lacks(kinds.MACHINE_CONFIG_POOL):
         return
-    hint = did_you_mean(role, pools) if role not in pools else ""
+    hint = manifests.once(_meant_pool, role)
     # Manifests that hold no pool may be meant for one elsewhere, unless they describe the cluster.
     is_whole = foreseen and all(not name or name in pools for name in foreseen)
     if not role or hint or is_whole or any(pool.is_custom for pool in pools.values()):
@@ -107,22 +123,53 @@ def no_pool_takes_it(config: Obj, manifests: ManifestSet) -> Faults:
         yield Fault(f"{message} ({hint})" if hint else message, ("metadata", "labels"))
 
 
-def _later_rivals(manifests: ManifestSet) -> dict[str, list[Obj]]:
-    """For each MachineConfig by name, those merged after it that set any of the same things."""
-    rivals: dict[str, list[Obj]] = defaultdict(list)
-    subjects = {name_of(c): host_config(c).subjects for c in manifests.stack.machine_configs}
+def _stance(host: HostConfig, subject: str) -> Hashable:
+    """Equal for configs that say the same of a subject, and so do not override each other in it."""
+    file = host.files.get(subject)
+    arguments = tuple(each for each in host.kernel_arguments if contest_of(each) == subject)
+    return file and (file.digest, file.mode), repr(host.settings.get(subject)), arguments
+
+
+class _Setters:
+    """The MachineConfigs that are merged together, by what they set."""
+
+    def __init__(self, merged: list[Obj], stances: Mapping[int, Mapping[str, Hashable]]) -> None:
+        self._merged = merged
+        #: For each subject, the runs of configs that say the same of it.
+        self._runs: dict[str, list[tuple[Hashable, list[int]]]] = defaultdict(list)
+        self._places: dict[int, list[tuple[str, int]]] = defaultdict(list)
+        for index, config in enumerate(merged):
+            for subject, stance in stances[id(config)].items():
+                runs = self._runs[subject]
+                if not runs or runs[-1][0] != stance:
+                    runs.append((stance, []))
+                runs[-1][1].append(index)
+                self._places[id(config)].append((subject, len(runs) - 1))
+
+    def rivals(self, config: Obj) -> Iterator[Obj]:
+        """Those merged after it that set one of its subjects otherwise."""
+        later = heapq.merge(*starmap(self._after, self._places[id(config)]))
+        return (self._merged[index] for index, _ in groupby(later))
+
+    def _after(self, subject: str, own: int) -> Iterator[int]:
+        runs = self._runs[subject]
+        for run in range(own + 1, len(runs)):
+            yield from runs[run][1] if runs[run][0] != runs[own][0] else ()
+
+
+def _setters(manifests: ManifestSet) -> Iterator[tuple[int, _Setters]]:
+    hosts = {id(config): host_config(config) for config in manifests.stack.machine_configs}
+    stances = {key: {s: _stance(host, s) for s in host.subjects} for key, host in hosts.items()}
     for merged in manifests.merged_together:
-        setters: dict[str, list[int]] = defaultdict(list)
-        for index, config in reversed(list(enumerate(merged))):
-            later = {other for subject in subjects[name_of(config)] for other in setters[subject]}
-            rivals[name_of(config)] += (merged[other] for other in sorted(later))
-            for subject in subjects[name_of(config)]:
-                setters[subject].append(index)
-    return rivals
+        setters = _Setters(merged, stances)
+        yield from ((id(config), setters) for config in merged)
 
 
 @checks(OVERRIDDEN, kinds.MACHINE_CONFIG)
 def overridden(config: Obj, manifests: ManifestSet) -> Faults:
-    for later in manifests.once(_later_rivals)[name_of(config)]:
-        if lost := host_config(config).shortfalls(merge([config, later])):
+    host, seen = host_config(config), set()
+    for later in (c for each in manifests.under(id(config), _setters) for c in each.rivals(config)):
+        # Two are merged together in each pool that takes both.
+        if id(later) not in seen and (lost := host.shortfalls(merge([config, later]))):
+            seen.add(id(later))
             yield Fault(f"{name_of(later)} overrides {', '.join(lost)}", ("spec",))

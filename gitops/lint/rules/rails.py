@@ -1,14 +1,17 @@
 """The RDMA mode and the networks that depend on it, and hand-written attachment definitions."""
 
 import re
+from collections.abc import Iterator
 
 from gitops.catalog import sriov
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, mapping, strings, text
-from gitops.kube.objects import annotation, key_of, name_of
+from gitops.kube.label_index import LabelIndex
+from gitops.kube.objects import Key, annotation, key_of, name_of
 from gitops.lint.findings import warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
-from gitops.lint.overlap import label_selectors_overlap
+from gitops.lint.overlap import by_selector, label_selectors_overlap
+from gitops.lint.rules.networks import Offered
 from gitops.lint.rules.shared import OVERLAP, REFUSED, RESOURCE_MISMATCH
 from gitops.stack.networks import SRIOV_KINDS, read_network
 from gitops.stack.rdma import NicPolicy
@@ -70,7 +73,7 @@ def unmatched_address(policy: Obj, _: ManifestSet) -> Faults:
 
 @checks(OVERLAP, kinds.SRIOV_POOL_CONFIG)
 def two_pool_configs(config: Obj, manifests: ManifestSet) -> Faults:
-    for other in manifests.before(config, kinds.SRIOV_POOL_CONFIG):
+    for other in manifests.rivals(config, kinds.SRIOV_POOL_CONFIG):
         selectors = [mapping(obj, "spec", "nodeSelector") for obj in (config, other)]
         takes_all = not all(any(selector.values()) for selector in selectors)
         is_shared = takes_all or label_selectors_overlap(*selectors)
@@ -79,40 +82,61 @@ def two_pool_configs(config: Obj, manifests: ManifestSet) -> Faults:
             yield Fault(message, ("spec", "nodeSelector"))
 
 
+def _in_another_mode(
+    manifests: ManifestSet, resource: str, isolates: bool
+) -> list[tuple[Key, str]]:
+    """The pool configs of a resource's nodes whose mode does not suit such a network."""
+    found = []
+    for policy in manifests.policies_for(resource):
+        for config in pool_configs_of(
+            policy.selector, manifests.once(_pool_configs).candidates(policy.selector)
+        ):
+            mode, has_rdma = rdma_mode(config), dig(policy.manifest, "spec", "isRdma")
+            if mode == ("shared" if isolates else has_rdma and "exclusive"):
+                found.append((key_of(config), mode))
+    return found
+
+
+def _pool_configs(manifests: ManifestSet) -> LabelIndex[Obj]:
+    configs = manifests.desired.of(kinds.SRIOV_POOL_CONFIG)
+    return by_selector(configs, lambda config: mapping(config, "spec", "nodeSelector"))
+
+
 @checks(MODE_MISMATCH, kinds.NETWORK_ATTACHMENT, *SRIOV_KINDS)
 def mode_and_plugin(obj: Obj, manifests: ManifestSet) -> Faults:
     is_written = key_of(obj).is_a(kinds.NETWORK_ATTACHMENT)
     resource = annotation(obj, _RESOURCE[-1]) if is_written else read_network(obj).resource
     place = ("spec", "config" if is_written else "metaPlugins")
-    chain, configs = text(obj, *place), manifests.desired.of(kinds.SRIOV_POOL_CONFIG)
+    chain = text(obj, *place)
     isolates = has_rdma_plugin(chain) or '"rdmaIsolation":true' in "".join(chain.split())
-    for policy in (p for p in manifests.stack.of(SriovPolicy) if p.resource == resource):
-        for config in pool_configs_of(policy.selector, configs):
-            mode, has_rdma = rdma_mode(config), dig(policy.manifest, "spec", "isRdma")
-            if mode == ("shared" if isolates else has_rdma and "exclusive"):
-                has = "has" if isolates else "lacks"
-                yield Fault(f"it {has} the rdma plugin, and {key_of(config)} says {mode}", place)
+    for config, mode in manifests.once(_in_another_mode, resource, isolates):
+        has = "has" if isolates else "lacks"
+        yield Fault(f"it {has} the rdma plugin, and {config} says {mode}", place)
+
+
+def _networks_by_name(manifests: ManifestSet) -> Iterator[tuple[tuple[str, str], Obj]]:
+    return (((n.target_namespace, n.name), n.manifest) for n in manifests.stack.networks)
 
 
 @checks(REFUSED, kinds.NETWORK_ATTACHMENT)
 def written_twice(obj: Obj, manifests: ManifestSet) -> Faults:
     key = key_of(obj)
-    for network in manifests.stack.networks:
-        if (network.target_namespace, network.name) == (key.namespace, key.name):
-            message = f"an operator writes this definition from {key_of(network.manifest)}"
-            yield Fault(message, ("metadata", "name"), "Keep one of the two")
+    for network in manifests.under((key.namespace, key.name), _networks_by_name):
+        message = f"an operator writes this definition from {key_of(network)}"
+        yield Fault(message, ("metadata", "name"), "Keep one of the two")
+
+
+def _with_prefix(manifests: ManifestSet, prefix: str) -> Offered:
+    offered = [policy.resource for policy in manifests.stack.of(SriovPolicy)]
+    offered += [name for policy in manifests.stack.of(NicPolicy) for name in policy.resources]
+    return Offered(name for name in offered if name.partition("/")[0] == prefix)
 
 
 @checks(RESOURCE_MISMATCH, kinds.NETWORK_ATTACHMENT)
 def attached_resource(obj: Obj, manifests: ManifestSet) -> Faults:
-    resource, stack = annotation(obj, _RESOURCE[-1]), manifests.stack
-    offered = [policy.resource for policy in stack.of(SriovPolicy)]
-    offered += [name for policy in stack.of(NicPolicy) for name in policy.resources]
-    prefix = resource.partition("/")[0]
+    resource = annotation(obj, _RESOURCE[-1])
     # Another team's policies may give any other prefix.
-    alike = sorted({name for name in offered if name.partition("/")[0] == prefix})
-    if alike and resource not in alike:
-        message = f"nothing advertises {resource}; the plugins give {', '.join(alike)}"
+    if message := manifests.once(_with_prefix, resource.partition("/")[0]).lack_of(resource):
         yield Fault(message, _RESOURCE)
     elif resource and "/" not in resource:
         yield Fault(f"{resource} has no prefix, such as {sriov.RESOURCE_PREFIX}", _RESOURCE)

@@ -1,12 +1,17 @@
 """KubeletConfigs, PerformanceProfiles and MachineOSConfigs, and the pools that they are for."""
 
+import heapq
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from difflib import get_close_matches
+from itertools import groupby, takewhile
 
 from gitops.catalog import openshift
 from gitops.catalog.kubelet import MOST_VERBOSE, OPERATORS_OWN, SETTING_TYPES
 from gitops.kube import kinds
 from gitops.kube.fields import (
     TYPE_NAMES,
+    MalformedError,
     Obj,
     dig,
     flag,
@@ -16,12 +21,15 @@ from gitops.kube.fields import (
     text_map,
     text_or_number,
 )
-from gitops.kube.objects import key_of, name_of
-from gitops.kube.selectors import describe
+from gitops.kube.label_index import LabelIndex
+from gitops.kube.objects import Key, key_of, name_of
+from gitops.kube.selectors import Labels, describe
 from gitops.lint.findings import warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
+from gitops.lint.overlap import by_selector
 from gitops.lint.rules.shared import IGNORED_FIELD, REFUSED
 from gitops.stack import kubelet
+from gitops.stack.pools import Pool
 
 NO_POOL = warning(
     "chooses-no-pool",
@@ -57,13 +65,49 @@ _WORDS = {
 }
 
 
+def _labels(manifests: ManifestSet, pool: str) -> Labels:
+    return kubelet.pool_labels(pool, manifests.desired.named(kinds.MACHINE_CONFIG_POOL, pool))
+
+
+def _by_node_selector(manifests: ManifestSet) -> LabelIndex[Pool]:
+    return by_selector(manifests.pools.values(), lambda pool: pool.node_selector)
+
+
+def _profile_pools(profile: Obj, manifests: ManifestSet) -> list[Pool]:
+    labels = text_map(profile, "spec", "nodeSelector")
+    return kubelet.profile_pools(profile, manifests.once(_by_node_selector).candidates(labels))
+
+
+def _choosable(manifests: ManifestSet) -> Iterator[tuple[int, Pool]]:
+    """By a KubeletConfig's `id`, the pools with the labels that it wants, or with their own."""
+    configs = by_selector(
+        manifests.desired.of(kinds.KUBELET_CONFIG), lambda c: mapping(c, *_SELECTOR)
+    )
+    for name, pool in manifests.pools.items():
+        labels = (_labels(manifests, name), {openshift.POOL_LABEL_PREFIX + name: ""})
+        found = {id(config) for each in labels for config in configs.candidates(each)}
+        yield from ((config, pool) for config in found)
+
+
 def _pools(obj: Obj, manifests: ManifestSet) -> list[str]:
-    held = manifests.desired.of(kinds.MACHINE_CONFIG_POOL)
-    return [
-        name
-        for name, pool in manifests.pools.items()
-        if kubelet.sets_kubelet(obj, pool, kubelet.pool_labels(name, held))
-    ]
+    pools: Iterable[Pool] = manifests.pools.values()
+    if key_of(obj).is_a(kinds.KUBELET_CONFIG):
+        pools = manifests.under(id(obj), _choosable)
+    elif not text_map(obj, *_SELECTOR):
+        pools = _profile_pools(obj, manifests)
+    return [p.name for p in pools if kubelet.sets_kubelet(obj, p, _labels(manifests, p.name))]
+
+
+def _by_pool(manifests: ManifestSet) -> Iterator[tuple[str, tuple[int, Key]]]:
+    for index, obj in enumerate(manifests.desired.of(*_TUNERS)):
+        with suppress(MalformedError):
+            yield from ((pool, (index, key_of(obj))) for pool in _pools(obj, manifests))
+
+
+def _custom_and_elsewhere(manifests: ManifestSet) -> tuple[bool, bool]:
+    """Whether there is a custom pool here, and whether a group names a pool that is not."""
+    elsewhere = {group.pool for group in manifests.groups.values()} - {None, *manifests.pools}
+    return any(pool.is_custom for pool in manifests.pools.values()), bool(elsewhere)
 
 
 @checks(REFUSED, kinds.KUBELET_CONFIG)
@@ -110,7 +154,7 @@ def unusable_profile(obj: Obj, manifests: ManifestSet) -> Faults:
             yield Fault(fault, ("spec", "cpu", key), "Correct it")
     if both := kubelet.cpus_in(lists["reserved"]) & kubelet.cpus_in(lists["isolated"]):
         yield Fault(f"core {min(both)} is both reserved and isolated", ("spec", "cpu"))
-    if len(pools := kubelet.profile_pools(obj, manifests.pools.values())) > 1:
+    if len(pools := _profile_pools(obj, manifests)) > 1:
         message = f"its nodeSelector fits pools {' and '.join(pool.name for pool in pools)}"
         yield Fault(message, ("spec", "nodeSelector"), "Select the nodes of one pool")
 
@@ -118,17 +162,16 @@ def unusable_profile(obj: Obj, manifests: ManifestSet) -> Faults:
 @checks(NO_POOL, *_TUNERS)
 def chooses_no_pool(obj: Obj, manifests: ManifestSet) -> Faults:
     """Manifests with no pool of their own may be meant for one that is kept elsewhere."""
-    custom = [name for name, pool in manifests.pools.items() if pool.is_custom]
-    if not custom or manifests.lacks(kinds.MACHINE_CONFIG_POOL):
+    has_custom, elsewhere = manifests.once(_custom_and_elsewhere)
+    if not has_custom or manifests.lacks(kinds.MACHINE_CONFIG_POOL):
         return
-    elsewhere = {group.pool for group in manifests.groups.values()} - {None, *manifests.pools}
     if key_of(obj).is_a(kinds.PERFORMANCE_PROFILE):
-        if not (elsewhere or kubelet.profile_pools(obj, manifests.pools.values())):
+        if not (elsewhere or _profile_pools(obj, manifests)):
             labels = describe(text_map(obj, "spec", "nodeSelector"))
             fix = "Repeat the pool's own nodeSelector, which must be of labels alone"
             yield Fault(f"no pool here selects nodes by {labels}", ("spec", "nodeSelector"), fix)
     elif any(mapping(obj, *_SELECTOR).values()) and not _pools(obj, manifests):
-        for name in custom:
+        for name in (pool.name for pool in manifests.under(id(obj), _choosable) if pool.is_custom):
             if kubelet.chooses(obj, {(label := openshift.POOL_LABEL_PREFIX + name): ""}):
                 fix = "Add it to the pool. A spec does so under defaults: 2. The pool then reboots"
                 yield Fault(f"pool {name} lacks the label {label}", _SELECTOR, fix)
@@ -140,7 +183,8 @@ def chooses_no_pool(obj: Obj, manifests: ManifestSet) -> Faults:
 @checks(REPLACED, *_TUNERS)
 def replaces_another(obj: Obj, manifests: ManifestSet) -> Faults:
     ours = _pools(obj, manifests)
-    for other in manifests.desired.of(*_TUNERS):
+    near = (manifests.under(pool, _by_pool) for pool in {*ours, openshift.WORKER_POOL})
+    for other in (manifests.by_key[key] for (_, key), _ in groupby(heapq.merge(*near))):
         theirs = _pools(other, manifests) if other is not obj else []
         if (shared := [pool for pool in ours if pool in theirs]) and key_of(other) < key_of(obj):
             yield Fault(
@@ -158,12 +202,18 @@ def _layered_pool(config: Obj) -> str:
     return text(config, "spec", "machineConfigPool", "name")
 
 
+def _images_by_pool(manifests: ManifestSet) -> Iterator[tuple[str, Obj]]:
+    for config in manifests.desired.of(kinds.MACHINE_OS_CONFIG):
+        with suppress(MalformedError):
+            yield _layered_pool(config), config
+
+
 @checks(REFUSED, kinds.MACHINE_OS_CONFIG)
 def second_image(obj: Obj, manifests: ManifestSet) -> Faults:
-    for other in manifests.before(obj, kinds.MACHINE_OS_CONFIG):
-        if _layered_pool(other) == _layered_pool(obj):
-            message = f"pool {_layered_pool(obj)} has MachineOSConfig {name_of(other)} already"
-            yield Fault(message, ("spec", "machineConfigPool"), "Keep one, with the pool's name")
+    same = manifests.under(_layered_pool(obj), _images_by_pool)
+    for other in takewhile(lambda other: other is not obj, same):
+        message = f"pool {_layered_pool(obj)} has MachineOSConfig {name_of(other)} already"
+        yield Fault(message, ("spec", "machineConfigPool"), "Keep one, with the pool's name")
 
 
 @checks(NOT_THE_POOLS_NAME, kinds.MACHINE_OS_CONFIG)
@@ -174,9 +224,9 @@ def misnamed_image(obj: Obj, manifests: ManifestSet) -> Faults:
 
 @checks(NOT_LAYERED, kinds.MACHINE_OS_CONFIG)
 def not_inherited(obj: Obj, manifests: ManifestSet) -> Faults:
-    layered = set(map(_layered_pool, manifests.desired.of(kinds.MACHINE_OS_CONFIG)))
-    for pool in manifests.desired.of(kinds.MACHINE_CONFIG_POOL):
+    is_for_workers = _layered_pool(obj) == openshift.WORKER_POOL
+    for pool in manifests.desired.of(kinds.MACHINE_CONFIG_POOL) if is_for_workers else ():
         name = name_of(pool)
-        is_bare = name not in (*layered, *openshift.BUILT_IN_POOLS) and dig(pool, "spec")
-        if is_bare and _layered_pool(obj) == openshift.WORKER_POOL:
+        has_image = name in openshift.BUILT_IN_POOLS or manifests.under(name, _images_by_pool)
+        if not has_image and dig(pool, "spec"):
             yield Fault(f"the nodes of pool {name} do not get it", ("spec", "machineConfigPool"))

@@ -186,7 +186,8 @@ def ids_to_bind(obj: Obj, manifests: ManifestSet) -> Faults:
 
 def _selected_devices(config: DeviceConfig, manifests: ManifestSet) -> list[str]:
     """The device ids for which NFD gives the labels that it selects on."""
-    rules = (r for r in manifests.label_rules if r.labels.items() & config.selector.items())
+    wanted = config.selector.items()
+    rules = (r for k, v in wanted for r in manifests.rules_giving(k) if r.labels[k] == v)
     by_rule = [r.pci_values.get("device", []) for r in rules]
     found = sorted({device for devices in by_rule for device in devices})
     return found if all(by_rule) and all(map(_DEVICE_ID.fullmatch, found)) else []

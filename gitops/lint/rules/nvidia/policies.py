@@ -194,14 +194,18 @@ def peermem(obj: Obj, manifests: ManifestSet) -> Faults:
         )
 
 
+def _driver_names(manifests: ManifestSet) -> set[str]:
+    return {name_of(driver.manifest) for driver in manifests.stack.of(GpuDriver)}
+
+
 @checks(REFUSED, kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE)
 def owner_of_no_driver(obj: Obj, manifests: ManifestSet) -> Faults:
     """A patch that renames an NVIDIADriver leaves this.
 
     NFD and the operator then undo each other.
     """
-    names = [name_of(driver.manifest) for driver in manifests.stack.of(GpuDriver)]
-    for rule in (rule for rule in manifests.label_rules if rule.manifest is obj):
+    names = manifests.once(_driver_names)
+    for rule in manifests.rules_in(obj):
         owner = rule.labels.get(nvidia.DRIVER_OWNER_LABEL)
         if owner and names and owner not in names and not manifests.lacks(kinds.NVIDIA_DRIVER):
             message = f"it gives nodes to NVIDIADriver {owner}, which is not here"
