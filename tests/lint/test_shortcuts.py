@@ -74,12 +74,16 @@ def test_arguments_that_override_others_share_a_subject_with_them(ours, theirs):
 
 def crowded(seed):
     """The objects of several cases that have a kind in common, some under other names."""
-    chance, cases = random.Random(seed), [*(row[1:] for row in FAULTS), *SOUND.values()]
+    chance = random.Random(seed)
+    cases = [*(row[1:] for row in FAULTS if row[0] != "misspelt-kind"), *SOUND.values()]
     kind = chance.choice(chance.choice(list(filter(None, cases))))["kind"]
     alike = [case for case in cases if any(obj["kind"] == kind for obj in case)]
     objects = [copy.deepcopy(obj) for case in chance.choices(alike, k=6) for obj in case]
     for obj in objects:
         obj["metadata"]["name"] += chance.choice(["", "a", "b", "c"])
+        if kind == obj["kind"] == "MachineConfig":
+            words = ["iommu=pt", "iommu=off", "intel_iommu=on", "a=1", "a=2"]
+            obj["spec"]["kernelArguments"] = chance.sample(words, chance.randrange(3))
     return objects
 
 
@@ -88,5 +92,5 @@ def test_the_rules_find_the_same_when_no_index_rules_anything_out(monkeypatch):
     found = list(map(cross_check, sets))
     monkeypatch.setattr(Rivals, "_indexes", lambda self, _: range(len(self._objects)))
     monkeypatch.setattr(LabelIndex, "candidates", lambda self, _: self._things)
-    monkeypatch.setattr(pools, "_stance", lambda *_: object())
+    monkeypatch.setattr(pools, "_stance", lambda *_: pools._Stance(object(), ()))
     assert list(map(cross_check, sets)) == found

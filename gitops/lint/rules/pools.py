@@ -3,7 +3,9 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
+from functools import lru_cache
 from itertools import groupby, starmap
+from typing import NamedTuple
 
 from gitops.catalog import openshift, vendors
 from gitops.errors import did_you_mean
@@ -123,21 +125,37 @@ def no_pool_takes_it(config: Obj, manifests: ManifestSet) -> Faults:
         yield Fault(f"{message} ({hint})" if hint else message, ("metadata", "labels"))
 
 
-def _stance(host: HostConfig, subject: str) -> Hashable:
-    """Equal for configs that say the same of a subject, and so do not override each other in it."""
+class _Stance(NamedTuple):
+    """What a config says of one of its subjects."""
+
+    content: Hashable
+    arguments: tuple[str, ...]
+
+    def yields_to(self, later: "_Stance") -> bool:
+        return self.content != later.content or _are_undone(self.arguments, later.arguments)
+
+
+@lru_cache(maxsize=1024)
+def _are_undone(arguments: tuple[str, ...], later: tuple[str, ...]) -> bool:
+    both = HostConfig(kernel_arguments=arguments + later)
+    return bool(HostConfig(kernel_arguments=arguments).shortfalls(both))
+
+
+def _stance(host: HostConfig, subject: str) -> _Stance:
     file = host.files.get(subject)
-    arguments = tuple(each for each in host.kernel_arguments if contest_of(each) == subject)
-    return file and (file.digest, file.mode), repr(host.settings.get(subject)), arguments
+    content = file and (file.digest, file.mode), repr(host.settings.get(subject))
+    return _Stance(content, tuple(a for a in host.kernel_arguments if contest_of(a) == subject))
 
 
 class _Setters:
     """The MachineConfigs that are merged together, by what they set."""
 
-    def __init__(self, merged: list[Obj], stances: Mapping[int, Mapping[str, Hashable]]) -> None:
+    def __init__(self, merged: list[Obj], stances: Mapping[int, Mapping[str, _Stance]]) -> None:
         self._merged = merged
         #: For each subject, the runs of configs that say the same of it.
-        self._runs: dict[str, list[tuple[Hashable, list[int]]]] = defaultdict(list)
+        self._runs: dict[str, list[tuple[_Stance, list[int]]]] = defaultdict(list)
         self._places: dict[int, list[tuple[str, int]]] = defaultdict(list)
+        self._is_safe: dict[tuple[str, _Stance], bool] = {}
         for index, config in enumerate(merged):
             for subject, stance in stances[id(config)].items():
                 runs = self._runs[subject]
@@ -147,14 +165,17 @@ class _Setters:
                 self._places[id(config)].append((subject, len(runs) - 1))
 
     def rivals(self, config: Obj) -> Iterator[Obj]:
-        """Those merged after it that set one of its subjects otherwise."""
+        """Those merged after it that override it in one of its subjects."""
         later = heapq.merge(*starmap(self._after, self._places[id(config)]))
         return (self._merged[index] for index, _ in groupby(later))
 
     def _after(self, subject: str, own: int) -> Iterator[int]:
         runs = self._runs[subject]
-        for run in range(own + 1, len(runs)):
-            yield from runs[run][1] if runs[run][0] != runs[own][0] else ()
+        stance = runs[own][0]
+        if (key := (subject, stance)) not in self._is_safe:
+            self._is_safe[key] = not any(stance.yields_to(other) for other, _ in runs)
+        for run in () if self._is_safe[key] else range(own + 1, len(runs)):
+            yield from runs[run][1] if stance.yields_to(runs[run][0]) else ()
 
 
 def _setters(manifests: ManifestSet) -> Iterator[tuple[int, _Setters]]:
