@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple, TypeVar, cast
 
 from gitops.catalog import channels, marks, openshift, operators
@@ -31,6 +32,8 @@ from gitops.stack.pools import read_pools, taken_by_each
 from gitops.stack.sriov import SriovPolicy
 
 _R = TypeVar("_R")
+#: The faults that one rule gives one object for others, before the last that it gives.
+MOST_PAIRS = 20
 NFD_KINDS = BY_OPERATOR[operators.NFD].kinds
 # What names it, the block of that object's spec, and the one key that is read, if not all are.
 _DOCUMENTS = [
@@ -245,6 +248,18 @@ def checks(rule: Rule, *subjects: Kind, shows_as: Symptom | None = None) -> Call
         return test
 
     return register
+
+
+def pairwise(test: _Test) -> _Test:
+    """For a rule with a fault for each other object. 5,000 that all clash would give millions."""
+
+    def bounded(obj: Obj, manifests: ManifestSet) -> Faults:
+        faults = test(obj, manifests)
+        yield from islice(faults, MOST_PAIRS)
+        for fault in islice(faults, 1):
+            yield fault._replace(message=f"{fault.message}. Any further ones are not listed")
+
+    return bounded
 
 
 def _parse_document(config_map: Obj, only: str) -> None:

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gitops.lint import RULES, cross_check
+from gitops.lint.manifest_set import MOST_PAIRS
 from tests.lab.api import new
 from tests.lint import objects as o
 from tests.lint import sharing, training
@@ -357,6 +358,15 @@ def test_sound_manifests_pass(objects):
 
 def test_every_rule_has_a_case():
     assert {row[0] for row in FAULTS} == RULES.keys() - {"schema", "unknown-field"}
+
+
+def test_objects_that_all_clash_are_each_reported_against_only_so_many():
+    configs = [o.with_file(f"{n:02}", "worker", f"data:,{n}") for n in range(30)]
+    findings = cross_check(configs)
+    assert len({finding.object for finding in findings}) == len(configs) - 1
+    *listed, last = (finding.message for finding in findings if finding.object.name == "00")
+    assert len(listed) == MOST_PAIRS
+    assert last == "21 overrides file /etc/a. Any further ones are not listed"
 
 
 def test_the_config_that_loses_is_the_one_reported():

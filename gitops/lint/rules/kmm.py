@@ -15,7 +15,7 @@ from gitops.kube.objects import key_of, name_of
 from gitops.kube.selectors import Labels
 from gitops.kube.yaml.reader import FieldPath
 from gitops.lint.findings import error, warning
-from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
+from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks, pairwise
 from gitops.lint.overlap import Rivals, allowed_by_labels, overlaps
 from gitops.lint.rules.shared import REFUSED, UNSUPPORTED
 from gitops.stack.components import Placement
@@ -65,6 +65,7 @@ def _near(module: Module, manifests: ManifestSet) -> Iterator[Placement]:
 
 
 @checks(SECOND_LOADER, kinds.MODULE)
+@pairwise
 def loaded_twice(obj: Obj, manifests: ManifestSet) -> Faults:
     module, stack = read_module(obj), manifests.stack
     for other in _near(module, manifests):

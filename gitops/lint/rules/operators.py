@@ -9,7 +9,7 @@ from gitops.kube.fields import Obj, mapping, number, strings, text
 from gitops.kube.kinds import Kind
 from gitops.kube.objects import Key, key_of, kind_of, name_of, namespace_of
 from gitops.lint.findings import error, warning
-from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
+from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks, pairwise
 from gitops.lint.overlap import overlaps
 from gitops.lint.rules.shared import OVERLAP, REFUSED, UNSUPPORTED
 from gitops.stack.components import Scope
@@ -172,6 +172,7 @@ def registry_claim(config: Obj, manifests: ManifestSet) -> Faults:
     *(kind for component in COMPONENTS for kind in component.readers),
     shows_as=symptoms.CONFLICT,
 )
+@pairwise
 def two_for_one_node(obj: Obj, manifests: ManifestSet) -> Faults:
     placement = manifests.placement(obj)
     if not (placement and placement.scope is Scope.ONE_A_NODE):

@@ -14,7 +14,7 @@ from gitops.kube.fields import Obj, dig, items, mapping, strings, text
 from gitops.kube.label_index import LabelIndex
 from gitops.kube.objects import labels_of, name_of
 from gitops.lint.findings import error, warning
-from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
+from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks, pairwise
 from gitops.lint.overlap import by_selector, label_selectors_overlap
 from gitops.lint.rules.shared import OVERLAP, REFUSED
 from gitops.stack.kernel_arguments import contest_of
@@ -89,6 +89,7 @@ def unusable_selectors(obj: Obj, _: ManifestSet) -> Faults:
 
 
 @checks(OVERLAP, kinds.MACHINE_CONFIG_POOL)
+@pairwise
 def two_custom_pools(pool: Obj, manifests: ManifestSet) -> Faults:
     for other in manifests.rivals(pool, kinds.MACHINE_CONFIG_POOL):
         are_custom = {name_of(pool), name_of(other)}.isdisjoint(openshift.BUILT_IN_POOLS)
@@ -187,6 +188,7 @@ def _setters(manifests: ManifestSet) -> Iterator[tuple[int, _Setters]]:
 
 
 @checks(OVERRIDDEN, kinds.MACHINE_CONFIG)
+@pairwise
 def overridden(config: Obj, manifests: ManifestSet) -> Faults:
     host, seen = host_config(config), set()
     for later in (c for each in manifests.under(id(config), _setters) for c in each.rivals(config)):

@@ -9,7 +9,7 @@ from gitops.kube.fields import Obj, dig, mapping, strings, text
 from gitops.kube.label_index import LabelIndex
 from gitops.kube.objects import Key, annotation, key_of, name_of
 from gitops.lint.findings import warning
-from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
+from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks, pairwise
 from gitops.lint.overlap import by_selector, label_selectors_overlap
 from gitops.lint.rules.networks import Offered
 from gitops.lint.rules.shared import OVERLAP, REFUSED, RESOURCE_MISMATCH
@@ -72,6 +72,7 @@ def unmatched_address(policy: Obj, _: ManifestSet) -> Faults:
 
 
 @checks(OVERLAP, kinds.SRIOV_POOL_CONFIG)
+@pairwise
 def two_pool_configs(config: Obj, manifests: ManifestSet) -> Faults:
     for other in manifests.rivals(config, kinds.SRIOV_POOL_CONFIG):
         selectors = [mapping(obj, "spec", "nodeSelector") for obj in (config, other)]

@@ -8,7 +8,7 @@ from gitops.catalog import rdma
 from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, flag, items, mapping, strings, text
-from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
+from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks, pairwise
 from gitops.lint.overlap import overlaps
 from gitops.lint.rules.shared import (
     BAD_VERSION,
@@ -149,6 +149,7 @@ def many_vfs_of_any_vendor(obj: Obj, _: ManifestSet) -> Faults:
     kinds.SRIOV_NODE_POLICY,
     shows_as=symptoms.NO_VFS | symptoms.NOT_APPLIED.at("VirtualFunctions"),
 )
+@pairwise
 def shared_vfs(obj: Obj, manifests: ManifestSet) -> Faults:
     policy, place = read_sriov_policy(obj), ("spec", "nicSelector")
     for other in map(read_sriov_policy, manifests.rivals(obj, kinds.SRIOV_NODE_POLICY)):

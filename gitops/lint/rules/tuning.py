@@ -25,7 +25,7 @@ from gitops.kube.label_index import LabelIndex
 from gitops.kube.objects import Key, key_of, name_of
 from gitops.kube.selectors import Labels, describe
 from gitops.lint.findings import warning
-from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
+from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks, pairwise
 from gitops.lint.overlap import by_selector
 from gitops.lint.rules.shared import IGNORED_FIELD, REFUSED
 from gitops.stack import kubelet
@@ -181,6 +181,7 @@ def chooses_no_pool(obj: Obj, manifests: ManifestSet) -> Faults:
 
 
 @checks(REPLACED, *_TUNERS)
+@pairwise
 def replaces_another(obj: Obj, manifests: ManifestSet) -> Faults:
     ours = _pools(obj, manifests)
     near = (manifests.under(pool, _by_pool) for pool in {*ours, openshift.WORKER_POOL})
@@ -209,6 +210,7 @@ def _images_by_pool(manifests: ManifestSet) -> Iterator[tuple[str, Obj]]:
 
 
 @checks(REFUSED, kinds.MACHINE_OS_CONFIG)
+@pairwise
 def second_image(obj: Obj, manifests: ManifestSet) -> Faults:
     same = manifests.under(_layered_pool(obj), _images_by_pool)
     for other in takewhile(lambda other: other is not obj, same):

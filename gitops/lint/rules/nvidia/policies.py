@@ -7,7 +7,7 @@ from gitops.kube.fields import Obj, dig, flag, mapping, text
 from gitops.kube.objects import name_of
 from gitops.kube.quoting import some
 from gitops.lint.findings import error
-from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
+from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks, pairwise
 from gitops.lint.overlap import overlaps
 from gitops.lint.rules.references import MISSING
 from gitops.lint.rules.shared import (
@@ -177,6 +177,7 @@ def driver_objects_are_off(_: Obj, manifests: ManifestSet) -> Faults:
 
 
 @checks(OVERLAP, kinds.NVIDIA_DRIVER, shows_as=symptoms.CONFLICT)
+@pairwise
 def two_drivers(obj: Obj, manifests: ManifestSet) -> Faults:
     driver = read_driver(obj)
     for other in map(read_driver, manifests.rivals(obj, kinds.NVIDIA_DRIVER)):
