@@ -49,7 +49,7 @@ def command(
     cluster = ClusterSource(kubeconfig, context, dump)
     with progress("Building the manifests") as update:
         desired = check.load_desired(paths, gpu_only=gpu_only, load_restrictor=load_restrictor)
-        update("Reading the dump" if dump else "Reading the cluster")
+        update(cluster.reading)
         verdict = check.check(desired, cluster, wait or timedelta(), note)
     result(formatted(verdict.model_copy(update={"paths": list(map(file_name, paths))}), output))
     finish(fine=verdict.is_fine)

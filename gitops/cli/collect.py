@@ -7,6 +7,7 @@ import click
 from gitops.cli import options
 from gitops.cli.output import note, progress, result
 from gitops.kube.load_restrictor import LoadRestrictor
+from gitops.kube.quoting import counted
 
 
 @click.command(short_help="Write a small dump of what check reads.")
@@ -43,9 +44,11 @@ def command(
     from gitops.workflows.check import load_desired
 
     cluster = ClusterSource(kubeconfig, context, dump)
-    with progress("Collecting"):
+    with progress("Building the manifests") as update:
         desired = load_desired(paths, gpu_only=gpu_only, load_restrictor=load_restrictor)
+        update(cluster.reading)
         collected = collect.collect(desired, cluster)
+        update(f"Writing {counted(len(collected.document['items']), 'object')}")
         content = formatted(collected.document, output)
     for gap in collected.gaps:
         note(f"warning: {gap}")

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from gitops.cli import options
-from gitops.cli.output import note, result
+from gitops.cli.output import note, progress, result
 from gitops.kube.load_restrictor import LoadRestrictor
 
 
@@ -28,9 +28,9 @@ def command(clusters: tuple[str, ...], output: str, load_restrictor: LoadRestric
     from gitops.workflows.render import compiling
 
     root = Path.cwd()
-    compiled = compiling.compile_clusters(
-        root, compiling.cluster_names(root, clusters), load_restrictor
-    )
+    with progress("Reading the specs") as update:
+        names = compiling.cluster_names(root, clusters)
+        compiled = compiling.compile_clusters(root, names, load_restrictor, update)
     renderings = [cluster.rendering for cluster in compiled]
     for image in mirror.unnamed_images(renderings):
         note(f"warning: not listed, since its tags depend on the nodes' kernels: {image}")

@@ -35,9 +35,15 @@ def command(
     """
     from gitops.onboard.importer import import_manifests, summary
 
-    with progress("Importing"):
+    with progress("Building the manifests") as update:
         done = import_manifests(
-            Path.cwd(), paths, name, openshift, only_gpu=gpu_only, load_restrictor=load_restrictor
+            Path.cwd(),
+            paths,
+            name,
+            openshift,
+            only_gpu=gpu_only,
+            load_restrictor=load_restrictor,
+            tell=update,
         )
     result(summary.import_text(done))
     for warning in summary.import_warnings(done):

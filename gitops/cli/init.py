@@ -39,10 +39,9 @@ def command(
     from gitops.onboard.init import init_cluster, summary
     from gitops.sources.cluster import ClusterSource
 
-    with progress("Writing a first spec"):
-        done = init_cluster(
-            Path.cwd(), name, openshift, forge, ClusterSource(kubeconfig, context, dump)
-        )
+    source = ClusterSource(kubeconfig, context, dump)
+    with progress("Writing a first spec") as update:
+        done = init_cluster(Path.cwd(), name, openshift, forge, source, update)
     for warning in summary.init_warnings(done):
         note(f"warning: {warning}")
     result(summary.init_text(done))

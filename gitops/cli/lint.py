@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from gitops.cli import options
-from gitops.cli.output import finish, result, workflow_command
+from gitops.cli.output import finish, progress, result, workflow_command
 from gitops.kube.load_restrictor import LoadRestrictor
 
 
@@ -46,7 +46,8 @@ def command(
     from gitops.report import lint as views
     from gitops.workflows.lint import lint
 
-    report = lint(paths, crds, kubeconfig, context, load_restrictor)
+    with progress("Building the manifests") as update:
+        report = lint(paths, crds, kubeconfig, context, load_restrictor, update)
     result(views.formatted(report, output))
     if os.environ.get("GITHUB_ACTIONS") == "true" or output == "github":
         # The runner reads both streams, and a document on stdout must stay whole.

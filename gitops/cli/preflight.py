@@ -76,7 +76,7 @@ def command(
     if not to:
         raise click.BadParameter("is empty", param_hint="--to")
     cluster = ClusterSource(kubeconfig, context, dump)
-    with progress("Looking ahead"):
+    with progress("Building the manifests") as update:
         report = assess(
             paths,
             cluster,
@@ -85,6 +85,7 @@ def command(
             kernel=kernel,
             gpu_only=gpu_only,
             load_restrictor=load_restrictor,
+            tell=update,
         )
     result(formatted(report, output))
     finish(fine=not report.obstacles)

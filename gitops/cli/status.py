@@ -8,6 +8,7 @@ import click
 from gitops.cli import git_options, options
 from gitops.cli.history import SINCE
 from gitops.cli.output import finish, note, progress, result
+from gitops.kube.quoting import counted
 
 if TYPE_CHECKING:
     from gitops.kube.load_restrictor import LoadRestrictor
@@ -55,7 +56,10 @@ def command(
     from gitops.sources.git.repositories import Repositories
     from gitops.workflows.status import fleet_page, is_fine, status
 
-    with Repositories(repo, status_repo, access) as repositories:
+    with (
+        Repositories(repo, status_repo, access) as repositories,
+        progress("Reading the verdicts") as update,
+    ):
         verdicts = status(
             repositories, clusters, status_branch, revision, wait, note, load_restrictor
         )
@@ -64,8 +68,8 @@ def command(
             note(f"{repositories.status.url} has no verdict {where}.")
             note("Give the --status-repo and --status-branch that the reconciler has.")
         if output == "html":
-            with progress("Reading the histories"):
-                report = fleet_page(repositories.status, verdicts, status_branch, since)
+            update(f"Reading the history of {counted(len(verdicts), 'cluster')}")
+            report = fleet_page(repositories.status, verdicts, status_branch, since)
         else:
             report = fleet.formatted(verdicts, output, versions)
     result(report)

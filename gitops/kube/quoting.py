@@ -51,3 +51,8 @@ def some(names: Sequence[str], most: int, joint: str = ", ") -> str:
 def counted(number: int, noun: str) -> str:
     """The number with its noun, as `1 node` or `1,200 nodes`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def nth(index: int, total: int) -> str:
+    """How far a loop is, as ` (3 of 200)`. Nothing if it has one round."""
+    return f" ({index + 1:,} of {total:,})" if total > 1 else ""

@@ -1,6 +1,6 @@
 """Builds paths, checks each cluster's manifests, and gives every finding its file and line."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from gitops.kube.fields import Obj
 from gitops.kube.kinds import Kind
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.objects import key_of, kind_of
+from gitops.kube.quoting import counted, nth
 from gitops.lint import Finding, Report, cross_check
 from gitops.lint.checking import merge
 from gitops.lint.schemas import Schemas
@@ -24,6 +25,7 @@ def lint(
     kubeconfig: Path | None = None,
     context: str | None = None,
     load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
+    tell: Callable[[str], None] = lambda _: None,
 ) -> Report:
     """The findings in the manifests at these paths.
 
@@ -36,7 +38,10 @@ def lint(
     custom = list(dict.fromkeys(kind for kind in map(kind_of, objects) if not kind.is_built_in))
     definitions = [obj for obj in objects if key_of(obj).is_a(kinds.CUSTOM_RESOURCE_DEFINITION)]
     schemas = Schemas([*_read_crds(custom, crd_paths, kubeconfig, context), *definitions])
-    findings = {finding for cluster in clusters for finding in _findings(cluster, schemas)}
+    findings: set[Finding] = set()
+    for index, cluster in enumerate(clusters):
+        tell(f"Checking {counted(len(cluster), 'object')}{nth(index, len(clusters))}")
+        findings.update(_findings(cluster, schemas))
     return Report(
         sorted(findings, key=lambda f: (f.file, f.line, f.rule, f.object, f.message)),
         len(objects),

@@ -1,6 +1,6 @@
 """`preflight`: builds the manifests, reads a cluster if one is given, and assesses an upgrade."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gitops.kube.load_restrictor import LoadRestrictor
@@ -20,9 +20,14 @@ def assess(
     kernel: str = "",
     gpu_only: bool = False,
     load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
+    tell: Callable[[str], None] = lambda _: None,
 ) -> Preflight:
     desired = load_desired(paths, gpu_only=gpu_only, load_restrictor=load_restrictor)
-    snapshot = cluster.read(needs(desired)) if cluster.given else None
+    snapshot = None
+    if cluster.given:
+        tell(cluster.reading)
+        snapshot = cluster.read(needs(desired))
+    tell(f"Looking ahead to {to_version}")
     return preflight(
         desired, to_version, from_version=from_version, kernel=kernel, snapshot=snapshot
     )

@@ -11,6 +11,7 @@ from gitops.errors import BadInputError, Problem
 from gitops.kube.fields import Obj, mapping
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.objects import Key, key_of, labels_of
+from gitops.kube.quoting import counted
 from gitops.lint import Finding, cross_check
 from gitops.onboard import repository
 from gitops.onboard.draft import Draft, is_rendered
@@ -140,6 +141,7 @@ def import_manifests(
     *,
     only_gpu: bool = False,
     load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
+    tell: Callable[[str], None] = lambda _: None,
 ) -> Imported:
     """Adds a cluster to the repository, made of the manifests at these paths.
 
@@ -156,9 +158,12 @@ def import_manifests(
         raise BadInputError(f"no {what} in {', '.join(map(str, paths))}")
     objects = list(map(_as_applied, taken))
 
+    tell(f"Looking for a spec that gives {counted(len(objects), 'object')}")
     *richer, plainest = best_matches(head, objects)
     for candidate in (*richer, plainest):
+        tell("Shortening the spec")
         found = _with_short_spec(head, candidate, objects)
+        tell("Proving that the overlay builds the same objects")
         try:
             overlay, trial = _proved(found, objects)
             break

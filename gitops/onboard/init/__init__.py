@@ -1,5 +1,6 @@
 """Starts a repository, or one more cluster in it."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,7 +47,8 @@ def _forge_of(root: Path) -> str:
     return "github" if "github.com" in origin else next(by_origin, next(by_file, "github"))
 
 
-def _read(source: ClusterSource) -> Snapshot:
+def _read(source: ClusterSource, tell: Callable[[str], None]) -> Snapshot:
+    tell(source.reading)
     snapshot = source.read(INIT_NEEDS)
     try:
         if not snapshot.all(kinds.NODE):
@@ -57,7 +59,12 @@ def _read(source: ClusterSource) -> Snapshot:
 
 
 def init_cluster(
-    root: Path, name: str, openshift: str | None, forge: str | None, source: ClusterSource
+    root: Path,
+    name: str,
+    openshift: str | None,
+    forge: str | None,
+    source: ClusterSource,
+    tell: Callable[[str], None] = lambda _: None,
 ) -> Initialised:
     """Adds a cluster with a first spec to the repository.
 
@@ -66,7 +73,8 @@ def init_cluster(
     newest = releases.dotted(releases.NEWEST_OPENSHIFT)
     repository.spec_head(name, openshift or newest)
     repository.require_room(root, name)
-    snapshot = _read(source) if source.given else None
+    snapshot = _read(source, tell) if source.given else None
+    tell("Writing a first spec")
     version = openshift or (survey.version_in(snapshot) if snapshot else "")
     head = repository.spec_head(name, version or newest)
     spec = first_spec(head, snapshot, knows_version=bool(version))

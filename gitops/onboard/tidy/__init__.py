@@ -1,7 +1,7 @@
 """Makes imported specs short, in steps that each leave the clusters undisturbed."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from gitops.kube.fields import Obj
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.needs import Need
 from gitops.kube.objects import key_of, kind_of
-from gitops.kube.quoting import one_line
+from gitops.kube.quoting import nth, one_line
 from gitops.kube.snapshot import Snapshot, UnreadError
 from gitops.onboard.tidy import bases, components, defaults, groups, host_files
 from gitops.onboard.tidy.equivalence import Crds
@@ -67,7 +67,7 @@ class _Run:
     def __init__(
         self, work: Workspace, built: dict[str, list[Obj]], tell: Callable[[str], None]
     ) -> None:
-        self._work, self._tell = work, tell
+        self._work, self.tell = work, tell
         self._first, self._built = built, dict(built)
         self.compiled: dict[str, Compiled] = {}
         #: The cluster that was read, under its name.
@@ -111,11 +111,11 @@ class _Run:
         return said
 
     def each(
-        self, title: str, names: Iterable[str], step: Callable[[Overlay], Said], kept: _Kept
+        self, title: str, names: Sequence[str], step: Callable[[Overlay], Said], kept: _Kept
     ) -> StepReport:
         report = StepReport(title)
-        for name in names:
-            self._tell(f"{title}: {name}")
+        for index, name in enumerate(names):
+            self.tell(f"{title}: {name}{nth(index, len(names))}")
             on_it = partial(lambda name: step(Overlay.read(self._work, name)), name)
             report.said[name] = self.attempt([name], on_it, kept)
         return report
@@ -144,6 +144,7 @@ def _steps(run: _Run, work: Workspace, names: list[str], crds: Crds) -> list[Ste
         return said
 
     def share() -> Said:
+        run.tell("Sharing")
         return Said([*bases.share_specs(work, names), *components.share_patches(work, names)])
 
     reports = [
@@ -217,8 +218,8 @@ def tidy_clusters(
         names = cluster_names(root, wanted)
         first = _rendered_clusters(root, names, load_restrictor)
         work, built = Workspace(root, real(scratch.path), load_restrictor), {}
-        for name in names:
-            tell(f"Building {name}")
+        for index, name in enumerate(names):
+            tell(f"Building {name}{nth(index, len(names))}")
             built[name] = build_objects(
                 [Path(os.path.relpath(root / OVERLAYS / name))], None, load_restrictor
             )

@@ -39,6 +39,11 @@ class ClusterSource:
 
         return ApiClient.connect(self.kubeconfig, self.context)
 
+    @property
+    def reading(self) -> str:
+        """What to show while `read` runs."""
+        return "Reading the dump" if self.dump else "Reading the cluster"
+
     def read(self, needs: Sequence[Need]) -> Snapshot:
         if self.dump:
             from gitops.sources.dumps.reader import read_dump

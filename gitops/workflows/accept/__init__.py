@@ -70,7 +70,7 @@ def accept_drift(
         desired = load_desired([Path(os.path.relpath(path))], load_restrictor=load_restrictor)
         if not desired.by_key:
             raise BadInputError(Problem("holds no manifests", cluster))
-        tell("Reading the dump" if source.dump else "Reading the cluster")
+        tell(source.reading)
         report = find_drift(desired, source.read(needs(desired)))
         require_same_cluster(desired, report)
         require_known(only, desired, report)

@@ -67,6 +67,7 @@ def work_out(
             draft = Draft(work.path, inputs, restrictor, choice.wanted, choice.live)
             advice = _edit(draft, tell)
         if not (failed := list(_failures(draft, choice))):
+            tell("Planning what the edits set off")
             found = _acceptance(name, draft, choice, advice)
             return replace(found, left=choice.left, not_checked=report.not_checked)
         for key, drift in failed:

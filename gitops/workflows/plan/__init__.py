@@ -8,7 +8,7 @@ from gitops.errors import BadInputError, Problem, did_you_mean
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.load_restrictor import LoadRestrictor
-from gitops.kube.quoting import one_line
+from gitops.kube.quoting import nth, one_line
 from gitops.kube.snapshot import Snapshot, UnreadError
 from gitops.plan import plan
 from gitops.plan.model import Action, ClusterPlan, Disruption, Note, NoteReason, Plan
@@ -173,14 +173,14 @@ def plan_clusters(
         snapshot, live = _read(source, clusters) if source and source.given else (None, None)
         plans: list[ClusterPlan] = []
         problems: list[Problem] = []
-        for cluster in clusters:
+        for index, cluster in enumerate(clusters):
             if (
                 trees.same_build(cluster.folder)
                 and specs.is_unchanged(root, trees, cluster.folder)
                 and not node_pool_files.edited(root, trees, cluster.name)
             ):
                 continue
-            tell(f"Planning {cluster.name}")
+            tell(f"Planning {cluster.name}{nth(index, len(clusters))}")
             try:
                 plans.append(_plan(root, trees, cluster, snapshot if cluster is live else None))
             except BadInputError as error:

@@ -1,6 +1,6 @@
 """Compiles the specs of a repository into the text of their files. Nothing is written here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.kube.objects import key_of
-from gitops.kube.quoting import one_line
+from gitops.kube.quoting import nth, one_line
 from gitops.lint import Severity, cross_check
 from gitops.render import render
 from gitops.render.files import files_of
@@ -97,7 +97,10 @@ def compile_cluster(
 
 
 def compile_clusters(
-    root: Path, names: Sequence[str], load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY
+    root: Path,
+    names: Sequence[str],
+    load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
+    tell: Callable[[str], None] = lambda _: None,
 ) -> list[Compiled]:
     """Compiles the specs of these overlays.
 
@@ -105,7 +108,8 @@ def compile_clusters(
     """
     compiled = []
     problems: list[Problem] = []
-    for name in names:
+    for index, name in enumerate(names):
+        tell(f"Compiling {name}{nth(index, len(names))}")
         try:
             compiled.append(compile_cluster(root, name, load_restrictor))
         except BadInputError as error:
