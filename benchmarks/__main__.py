@@ -14,11 +14,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import (
+    accept_rows,
     check_rows,
+    dump_rows,
     fault_soak,
     fleet_rows,
     growth_rows,
     history_rows,
+    many_cluster_rows,
     reconciler_rows,
 )
 from tests.lab import tools
@@ -44,6 +47,23 @@ ROWS = {
     "lint": Row(growth_rows.lint, 5000, "objects"),
     "import": Row(growth_rows.import_, 390, "objects"),
     "tidy": Row(growth_rows.tidy, 390, "objects"),
+    "plan-every-group": Row(growth_rows.plan_every_group, 200, "groups"),
+    "plan-one-group": Row(growth_rows.plan_one_group, 2000, "nodes"),
+    "preflight-groups": Row(growth_rows.preflight, 200, "groups"),
+    "accept-objects": Row(accept_rows.objects, 1000, "objects"),
+    "accept-patches": Row(accept_rows.patches, 200, "objects"),
+    "accept-groups": Row(accept_rows.groups, 200, "groups"),
+    "lint-fleet": Row(many_cluster_rows.lint, 200, "clusters"),
+    "images-fleet": Row(many_cluster_rows.images, 200, "clusters"),
+    "preflight-fleet": Row(many_cluster_rows.preflight, 200, "clusters"),
+    "tidy-fleet": Row(many_cluster_rows.tidy, 20, "clusters"),
+    "status": Row(many_cluster_rows.status, 200, "clusters"),
+    "status-html": Row(many_cluster_rows.status_page, 200, "clusters"),
+    "init": Row(dump_rows.init, 500, "nodes"),
+    "collect": Row(dump_rows.collect, 500, "nodes"),
+    "preflight-nodes": Row(dump_rows.preflight, 500, "nodes"),
+    "plan-nodes": Row(dump_rows.plan, 500, "nodes"),
+    "check-groups": Row(dump_rows.check_groups, 60, "groups"),
     "check-two": Row(check_rows.two_in_groups, 2000, "nodes"),
     "check-two-nfd": Row(check_rows.two_in_groups_nfd, 2000, "nodes"),
     "check-all": Row(check_rows.all_in_groups, 2000, "nodes"),

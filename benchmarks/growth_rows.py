@@ -2,7 +2,7 @@
 
 import json
 
-from benchmarks.large_sites import write_groups, write_objects
+from benchmarks.large_sites import NODES_IN_A_GROUP, write_groups, write_objects
 from benchmarks.measuring import PROGRAM, figures_of, run
 from tests.support.git import git
 
@@ -18,11 +18,15 @@ def render(root, groups):
     return figures_of(_rendered(root, groups).cost)
 
 
-def plan(root, groups):
-    _rendered(root, groups)
+def commit(root):
     git(root, "init", "--quiet")
     git(root, "add", "--all")
     git(root, "commit", "--quiet", "--message=Add the site")
+
+
+def plan(root, groups):
+    _rendered(root, groups)
+    commit(root)
     write_groups(root, groups, "pci=realloc=on")
     run([PROGRAM, "render"], root)
     done = run([PROGRAM, "plan", "--base", "HEAD", "-o", "json"], root)
@@ -31,9 +35,50 @@ def plan(root, groups):
     return figures_of(done.cost)
 
 
+def _plan_all(root, groups, nodes):
+    """Every group has a kernel argument, which changes."""
+    for argument in ("pci=realloc=off", "pci=realloc=on"):
+        if (root / "generated").exists():
+            commit(root)
+        write_groups(root, groups, argument, nodes, with_argument=groups)
+        run([PROGRAM, "render"], root)
+    done = run([PROGRAM, "plan", "--base", "HEAD", "-o", "json"], root)
+    (cluster,) = json.loads(done.output)["clusters"]
+    assert len(_rebooted(cluster["disruptions"])) == groups * nodes
+    return figures_of(done.cost)
+
+
+def plan_every_group(root, groups):
+    return _plan_all(root, groups, NODES_IN_A_GROUP)
+
+
+def plan_one_group(root, nodes):
+    return _plan_all(root, 1, nodes)
+
+
+def _rebooted(disruptions):
+    return {node for each in disruptions if each["action"] == "Reboot" for node in each["nodes"]}
+
+
+def preflight_of(root, *arguments):
+    """Gives the run, and the nodes that it says will reboot."""
+    done = run([PROGRAM, "preflight", *arguments, "--to", "4.21", "-o", "json"], root)
+    steps = json.loads(done.output)["steps"]
+    return done, _rebooted(each for step in steps for each in step["disruptions"])
+
+
+def preflight(root, groups):
+    _rendered(root, groups)
+    done, rebooted = preflight_of(root, "overlays/site")
+    assert len(rebooted) == groups * NODES_IN_A_GROUP
+    return figures_of(done.cost)
+
+
 def images(root, groups):
     _rendered(root, groups)
-    return figures_of(run([PROGRAM, "images"], root).cost)
+    done = run([PROGRAM, "images"], root)
+    assert b"amdgpu-driver" in done.output
+    return figures_of(done.cost)
 
 
 def lint(folder, objects):
@@ -57,4 +102,6 @@ def import_(folder, objects):
 
 def tidy(folder, objects):
     _imported(folder, objects)
-    return figures_of(run([PROGRAM, "tidy"], folder / "repository").cost)
+    done = run([PROGRAM, "tidy"], folder / "repository")
+    assert done.output.count(b"is now text") == (objects + 1) // 2
+    return figures_of(done.cost)

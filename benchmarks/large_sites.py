@@ -15,13 +15,14 @@ GROUPS = (
 )
 
 
-def write_groups(root, count, argument="pci=realloc=off"):
-    """Only the first group has the kernel argument."""
+def write_groups(root, count, argument="pci=realloc=off", nodes=NODES_IN_A_GROUP, with_argument=1):
+    """Only the first groups have the kernel argument."""
     groups = {
-        f"g{index}": {"nodes": [f"g{index}-{n}" for n in range(NODES_IN_A_GROUP)]} | group
+        f"g{index}": {"nodes": [f"g{index}-{n}" for n in range(nodes)]} | group
         for index, group in zip(range(count), cycle(GROUPS), strict=False)
     }
-    groups["g0"]["host"] = {"kernelArguments": [argument]}
+    for index in range(with_argument):
+        groups[f"g{index}"]["host"] = {"kernelArguments": [argument]}
     spec = {"apiVersion": "gpu-gitops/v1", "kind": "Cluster", "name": "site", "defaults": 2}
     spec |= {"openshift": {"version": "4.20"}, "nodeGroups": groups}
     (root / "overlays/site").mkdir(parents=True, exist_ok=True)

@@ -61,9 +61,13 @@ def _write(root, files, namespace=_PLACEHOLDER):
     return size
 
 
-def write_must_gather(tree, api, size):
+def gathered(api):
     kinds = sorted(GROUP_VERSIONS.keys() - _LEFT_OUT)
-    objects = list({o["metadata"]["uid"]: o for kind in kinds for o in api.list(kind)}.values())
+    return list({o["metadata"]["uid"]: o for kind in kinds for o in api.list(kind)}.values())
+
+
+def write_must_gather(tree, api, size):
+    objects = gathered(api)
     root = tree / "registry-example-com-must-gather"
     stamp = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} +0000 UTC\n"
     written = _write(root, _files(objects) | {"timestamp": stamp})
