@@ -30,3 +30,16 @@ def test_the_shortcut_keeps_and_drops_the_same_fields(monkeypatch):
     assert "MachineConfigPool/g0" not in short["objects"]
     monkeypatch.setattr(trimming, "_FEW", sys.maxsize)
     assert short == shortened(data, [])
+
+
+def test_a_group_of_many_rails_is_shortened_as_whole_renderings_would(monkeypatch):
+    rails = {
+        f"r{n}": {"interfaces": [f"ens{n}"], "vfs": 4, "rdma": bool(n % 3)}
+        for n in range(trimming._FEW + 1)
+    }
+    group = {"nodes": ["n0"], "rdma": {"sriov": rails}}
+    data = spec_head("site", "4.20") | {"nodeGroups": {"g": group}}
+    short = shortened(data, [])
+    assert short != data
+    monkeypatch.setattr(trimming, "_FEW", sys.maxsize)
+    assert short == shortened(data, [])
