@@ -1,7 +1,7 @@
 """Pairs what a guess renders with the given objects, and closes what gaps a spec can close."""
 
-import sys
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -14,6 +14,8 @@ from gitops.kube.objects import Key, key_of, name_of, namespace_of
 from gitops.kube.paths import path_of, steps_of
 from gitops.kube.yaml.editing import with_value
 from gitops.kube.yaml.writer import write_yaml
+from gitops.onboard import rounds
+from gitops.onboard.common_fields import Word
 from gitops.onboard.draft import Draft
 from gitops.onboard.importer.differences import json_patch, only_empty_additions, same, surplus
 from gitops.onboard.importer.marking import ADDED, has_own_order, marked_like, with_marks
@@ -114,26 +116,56 @@ def _change(rendered: Obj, wanted: Obj) -> Obj:
     return change | given(unset=[path_of(s) for s in spare if tuple(steps_of(path_of(s))) == s])
 
 
-def _with_words(draft: Draft, data: Obj, rendering: Rendering) -> tuple[Obj, Rendering]:
+class _Wording:
     """Says in the spec what a patch or an `unset` would otherwise hold against the next edit."""
-    paired = _paired(draft, rendering)
 
-    def gap(candidate: Rendering) -> int:
-        if candidate.manifests.keys() != rendering.manifests.keys():
-            return sys.maxsize
-        pairs = ((_body(candidate.manifests[key].obj), _body(obj)) for key, obj in paired.items())
-        return sum(len(json_patch(*pair)) for pair in pairs if pair[0] != pair[1])
+    def __init__(self, draft: Draft, data: Obj, rendering: Rendering) -> None:
+        self.data, self.rendering, self._given = data, rendering, draft.given.objects
+        self._paired = _paired(draft, rendering)
+        self._places = {key_of(rendering.manifests[key].obj): key for key in self._paired}
+        self._of_group = rounds.objects_by_group(rendering)
+        self._known: dict[tuple[str, str], int] = {}
 
-    by_place = {key_of(rendering.manifests[key].obj): obj for key, obj in paired.items()}
-    least = gap(rendering)
-    for word in list(words_for(rendering, by_place)):
-        if any(path[-1] in _OFTEN_EDITED for path in word):
-            worded = reduce(lambda spec, field: with_value(spec, *field), word.items(), data)
-            with suppress(ValidationError, SpecError):
-                candidate = render(Cluster.model_validate(worded), draft.given.objects)
-                if (distance := gap(candidate)) < least:
-                    data, rendering, least = worded, candidate, distance
-    return data, rendering
+    def say(self) -> tuple[Obj, Rendering]:
+        objects = {place: self._paired[key] for place, key in self._places.items()}
+        words = words_for(self.rendering, objects)
+        edited = (word for word in words if any(path[-1] in _OFTEN_EDITED for path in word))
+        rounds.try_each(self, (rounds.of_fields(word, word.copy) for word in edited))
+        return self.data, self.rendering
+
+    def _worded(self, words: Sequence[Word]) -> tuple[Obj, Rendering] | None:
+        fields = (field for word in words for field in word.items())
+        data = reduce(lambda spec, field: with_value(spec, *field), fields, self.data)
+        with suppress(ValidationError, SpecError):
+            rendering = render(Cluster.model_validate(data), self._given)
+            if rendering.manifests.keys() == self.rendering.manifests.keys():
+                return data, rendering
+        return None
+
+    def _gap(self, rendering: Rendering, key: str) -> int:
+        body, wanted = _body(rendering.manifests[key].obj), _body(self._paired[key])
+        if body == wanted:
+            return 0
+        if (seen := (key, repr(body))) not in self._known:
+            self._known[seen] = len(json_patch(body, wanted))
+        return self._known[seen]
+
+    def _is_nearer(self, candidate: Rendering, keys: Iterable[str]) -> bool:
+        return sum(self._gap(candidate, key) - self._gap(self.rendering, key) for key in keys) < 0
+
+    def take(self, words: Sequence[Word]) -> bool:
+        if (worded := self._worded(words)) and self._is_nearer(worded[1], self._paired):
+            self.data, self.rendering = worded
+            return True
+        return False
+
+    def promising(self, words: Sequence[Word]) -> list[Word]:
+        def own(word: Word) -> Iterable[str]:
+            places = self._of_group[rounds.group_of(next(iter(word)))]
+            return filter(None, map(self._places.get, places))
+
+        worded = self._worded(words)
+        return [word for word in words if not worded or self._is_nearer(worded[1], own(word))]
 
 
 def _with_changes(data: Obj, changes: dict[str, Obj]) -> Obj:
@@ -156,7 +188,7 @@ def match_objects(draft: Draft) -> Match:
         data, rendering = accepted(data | {"operators": data["operators"] | elsewhere}, objects)
     if rendering.spec.adopted:
         with suppress(MalformedError):
-            data, rendering = _with_words(draft, data, rendering)
+            data, rendering = _Wording(draft, data, rendering).say()
     keeps_order = has_own_order(objects)
     wanted = {
         key: marked_like(obj, rendering.manifests[key].obj, keeps_order)

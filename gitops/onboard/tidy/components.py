@@ -71,11 +71,9 @@ def _own_resources(work: Workspace, folder: str) -> list[str]:
 def _overlay_fields(work: Workspace, overlay: Overlay) -> Fields:
     """Two patches of one object must keep their order, and so stay."""
     fields: Fields = {}
-    for patch in (patch for patch in overlay.patches if patch.file):
-        reached = list(filter(patch.reaches, overlay.objects))
-        if not any(
-            p.reaches(key) for p in overlay.patches if p.file and p != patch for key in reached
-        ):
+    for patch, reached in zip(overlay.patches, overlay.reached, strict=True):
+        others = (other for key in reached for other in overlay.patches_of[key] if other != patch)
+        if patch.file and not any(other.file for other in others):
             fields |= _patch_fields(patch)
     for name in _own_resources(work, overlay.folder):
         fields[FILE, name] = work.read(f"{overlay.folder}/{name}")

@@ -5,16 +5,21 @@ A namespace on a cluster-scoped object stays: a syncer that tracks the object by
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
+from typing import NamedTuple
 
 from gitops.errors import BadInputError
 from gitops.kube.fields import MalformedError, Obj, mapping, strings
+from gitops.kube.objects import Key, key_of
 from gitops.kube.paths import without
 from gitops.kube.quoting import counted, some
 from gitops.kube.yaml.editing import with_value
+from gitops.onboard import rounds
+from gitops.onboard.common_fields import Word
+from gitops.onboard.rounds import Proposal
 from gitops.onboard.tidy.equivalence import Crds, Equivalence, distance, empties_a_block
 from gitops.onboard.tidy.fields import ABSENT, at, exactly, leaves, paths, pruned
 from gitops.onboard.tidy.overlay import Overlay
@@ -37,92 +42,179 @@ def _in_block(path: Steps) -> Steps:
     return path[2:] if path[0] == "operators" else ()
 
 
+#: The objects to look at. None is all of them.
+_Some = Collection[Key] | None
+#: Whether a candidate is good, as far as some objects show.
+_Test = Callable[[Overlay, _Some], bool]
+
+
+class _Edit(NamedTuple):
+    made_in: Callable[[Overlay], Overlay]
+    #: The objects of the group, the entry or the patch that it edits.
+    objects: Collection[Key]
+    tests: Sequence[_Test]
+    #: Counts it, once it is kept.
+    note: Callable[[], None]
+
+
+def _in_spec(change: Callable[[Obj], Obj]) -> Callable[[Overlay], Overlay]:
+    return lambda overlay: replace(overlay, own=change(overlay.own))
+
+
+def _with_word(word: Word, own: Obj) -> Obj:
+    for path, value in word.items():
+        own = pruned(own, path) if value is None else with_value(own, path, value)
+    return own
+
+
+def _lifted(fields: list[Steps], place: Steps, own: Obj) -> Obj:
+    shorter: Obj = reduce(pruned, fields, with_value(own, place, at(own, fields[0])))
+    return shorter
+
+
 class _Search:
     def __init__(self, overlay: Overlay, crds: Crds) -> None:
         self.overlay = overlay
         self.same = Equivalence(overlay.rendering.spec, overlay.objects, crds)
         self.words: dict[str, None] = {}
         self.dropped: Counter[str] = Counter()
+        self._manifests = overlay.rendering.manifests
+        self._of_group = rounds.objects_by_group(overlay.rendering)
 
-    def _keeps(self, candidate: Overlay) -> bool:
+    def _with(self, edits: Sequence[_Edit]) -> Overlay:
+        return reduce(lambda overlay, edit: edit.made_in(overlay), edits, self.overlay)
+
+    def take(self, edits: Sequence[_Edit]) -> bool:
+        candidate, tests = self._with(edits), dict.fromkeys(t for e in edits for t in e.tests)
         with suppress(BadInputError):
-            if self.same.holds_for(candidate.objects):
+            is_good = all(test(candidate, None) for test in tests)
+            if is_good and self.same.holds_for(candidate.objects):
                 self.overlay = candidate
+                for edit in edits:
+                    edit.note()
                 return True
         return False
 
-    def _keeps_own(self, own: Obj) -> bool:
-        return self._keeps(replace(self.overlay, own=own))
+    def promising(self, edits: Sequence[_Edit]) -> list[_Edit]:
+        candidate = self._with(edits)
 
-    def _gap(self, overlay: Overlay) -> int:
-        """How many fields a patch or an `unset` has to mend."""
-        pairs = ((obj, overlay.asked.get(key, obj)) for key, obj in self.same.objects.items())
-        return sum(distance(*pair) + empties_a_block(*pair) for pair in pairs)
+        def suits(edit: _Edit) -> bool:
+            with suppress(BadInputError):
+                return all(test(candidate, edit.objects) for test in edit.tests) and all(
+                    self.same.admits(candidate.patched(key)) for key in edit.objects
+                )
+            return False
+
+        with suppress(BadInputError):
+            if candidate.unpatched.keys() == self.same.objects.keys():
+                return list(filter(suits, edits))
+        return list(edits)
+
+    def _comes_nearer(self, candidate: Overlay, keys: _Some) -> bool:
+        """Whether a patch or an `unset` has fewer fields to mend."""
+
+        def gap(overlay: Overlay, key: Key) -> int:
+            pair = self.same.objects[key], overlay.asked.get(key, self.same.objects[key])
+            return distance(*pair) + empties_a_block(*pair)
+
+        asked, now = candidate.asked, self.overlay.asked
+        keys = self.same.objects if keys is None else keys
+        changed = (key for key in keys if exactly(asked.get(key)) != exactly(now.get(key)))
+        return sum(gap(candidate, key) - gap(self.overlay, key) for key in changed) < 0
+
+    def _asks_the_same(self, candidate: Overlay, keys: _Some) -> bool:
+        """Whether it holds with no patch too, so that no edit goes which a patch now cancels."""
+        asked, now = candidate.asked, self.overlay.asked
+        keys = now if keys is None else now.keys() & keys
+        return asked.keys() == now.keys() and not any(distance(asked[k], now[k]) for k in keys)
+
+    def _omits_the_same(self, candidate: Overlay, keys: _Some) -> bool:
+        """A group whose object is omitted may still share another group's."""
+        return keys is not None or candidate.rendering.omitted == self.overlay.rendering.omitted
+
+    def _saying(self, name: Steps) -> Callable[[], None]:
+        return partial(self.words.setdefault, ".".join(name), None)
+
+    def _dropping(self, place: str, count: int = 1) -> Callable[[], None]:
+        return lambda: self.dropped.update({place: count})
 
     def say_words(self) -> None:
-        for word in words_for(self.overlay.rendering, self.same.objects):
-            stated = {path: at(self.overlay.data, path) for path in word}
+        def edit(word: Word) -> _Edit | None:
+            stated, first = {path: at(self.overlay.data, path) for path in word}, next(iter(word))
             if not any(stated[path] is ABSENT for path in word if word[path] is not None):
-                continue
-            own = self.overlay.own
-            for path, value in word.items():
-                own = pruned(own, path) if value is None else with_value(own, path, value)
+                return None
             # What the spec says already may only be put in other words.
             is_rewording = any(stated[p] not in (ABSENT, value) for p, value in word.items())
-            if self._asks_the_same(own) if is_rewording else self._comes_nearer(own):
-                self.words[".".join(_in_block(next(iter(word))))] = None
+            test = self._asks_the_same if is_rewording else self._comes_nearer
+            objects, note = self._of_group[rounds.group_of(first)], self._saying(_in_block(first))
+            return _Edit(_in_spec(partial(_with_word, word)), objects, [test], note)
 
-    def _comes_nearer(self, own: Obj) -> bool:
-        with suppress(BadInputError):
-            candidate = replace(self.overlay, own=own)
-            return self._gap(candidate) < self._gap(self.overlay) and self._keeps(candidate)
-        return False
+        words: list[Word] = []
+        with suppress(MalformedError):
+            words += words_for(self.overlay.rendering, self.same.objects)
+        rounds.try_each(self, (rounds.of_fields(word, partial(edit, word)) for word in words))
+
+    def _entry_edit(self, entry: str, change: Callable[[Obj], Obj], place: str) -> _Edit:
+        manifest = self._manifests.get(entry)
+        objects = [key_of(manifest.obj)] if manifest else []
+        return _Edit(_in_spec(change), objects, [], self._dropping(place))
+
+    def _drop_from_entries(
+        self, fields: Callable[[Obj], Iterable[str]], edit: Callable[[str, str], _Edit]
+    ) -> None:
+        entries = mapping(self.overlay.own, "objects").items()
+        pairs = ((entry, field) for entry, change in entries for field in fields(change))
+        rounds.try_each(self, (Proposal(pair[0], "", partial(edit, *pair)) for pair in pairs))
 
     def drop_unsets(self) -> None:
-        for key, change in mapping(self.overlay.own, "objects").items():
-            path = ("objects", key, "unset")
-            for field in strings(change, "unset"):
-                others = [each for each in at(self.overlay.own, path) if each != field]
-                own = self.overlay.own
-                if self._keeps_own(with_value(own, path, others) if others else pruned(own, path)):
-                    self.dropped["unset"] += 1
+        def edit(entry: str, field: str) -> _Edit:
+            path = ("objects", entry, "unset")
+            others = [each for each in at(self.overlay.own, path) if each != field]
+            return self._entry_edit(entry, partial(_with_word, {path: others or None}), "unset")
+
+        self._drop_from_entries(lambda change: strings(change, "unset"), edit)
 
     def drop_empty_fields(self) -> None:
-        for key, change in mapping(self.overlay.own, "objects").items():
-            for field in mapping(change, "empty"):
-                shorter = pruned(self.overlay.own, ("objects", key, "empty", field))
-                self.dropped["spec"] += self._keeps_own(shorter)
+        def edit(entry: str, field: str) -> _Edit:
+            path = ("objects", entry, "empty", field)
+            return self._entry_edit(entry, partial(pruned, path=path), "spec")
+
+        self._drop_from_entries(lambda change: mapping(change, "empty"), edit)
 
     def drop_from_patches(self) -> None:
-        for index, first in enumerate(self.overlay.patches):
-            is_used = any(map(first.reaches, self.same.objects))
-            for path in first.fields() if first.file and is_used else ():
-                patches = list(self.overlay.patches)
-                before = len(_set_by(patches[index]))
-                if path in patches[index].fields() and path != ("metadata",):
-                    patches[index] = patches[index].without(path)
-                    if self._keeps(self.overlay.with_patches(patches)):
-                        self.dropped["patch"] += before - len(_set_by(patches[index]))
+        def edit(index: int, path: Steps) -> _Edit | None:
+            patch = self.overlay.patches[index]
+            if path not in patch.fields() or path == ("metadata",):
+                return None
+            shorter = patch.without(path)
+            note = self._dropping("patch", len(_set_by(patch)) - len(_set_by(shorter)))
+            return _Edit(lambda o: o.with_patch(index, shorter), reached[index], [], note)
 
-    def _asks_the_same(self, own: Obj) -> bool:
-        """Whether it holds with no patch too, so that no edit goes which a patch now cancels."""
-        with suppress(BadInputError):
-            asked, now = replace(self.overlay, own=own).asked, self.overlay.asked
-            if asked.keys() == now.keys() and not any(distance(asked[k], now[k]) for k in now):
-                return self._keeps_own(own)
-        return False
+        reached = self.overlay.reached
+        proposals = (
+            # Two patches of one object are edited in turn.
+            Proposal(reached[index][0], "", partial(edit, index, path))
+            for index, patch in enumerate(self.overlay.patches)
+            if patch.file and reached[index]
+            for path in patch.fields()
+        )
+        rounds.try_each(self, proposals)
 
     def drop_settings(self) -> None:
-        for path in reversed(list(paths(self.overlay.own))):
-            block = _in_block(path)
+        def edit(path: Steps) -> _Edit | None:
             value = at(self.overlay.own, path)
-            is_leaf = value is not ABSENT and not (isinstance(value, dict) and value)
-            if is_leaf and block and block[0] in _SPARE and path[-1] != "version":
-                shorter = replace(self.overlay, own=without(self.overlay.own, path))
-                with suppress(BadInputError):
-                    # A group whose object is omitted may still share another group's.
-                    if shorter.rendering.omitted == self.overlay.rendering.omitted:
-                        self.dropped["spec"] += self._asks_the_same(shorter.own)
+            if value is ABSENT or (isinstance(value, dict) and value):
+                return None
+            tests = [self._omits_the_same, self._asks_the_same]
+            change, objects = partial(without, steps=path), self._of_group[rounds.group_of(path)]
+            return _Edit(_in_spec(change), objects, tests, self._dropping("spec"))
+
+        proposals = (
+            rounds.of_fields({path: None}, partial(edit, path))
+            for path in reversed(list(paths(self.overlay.own)))
+            if (block := _in_block(path)) and block[0] in _SPARE and path[-1] != "version"
+        )
+        rounds.try_each(self, proposals)
 
     def _shared_driver_fields(self) -> Iterator[tuple[str, list[Steps], Steps]]:
         holders: dict[str, list[Steps]] = {}
@@ -142,10 +234,10 @@ class _Search:
     def lift_drivers(self) -> None:
         """What all groups say of their driver goes under its operator, for the next group too."""
         for operator, places, path in self._shared_driver_fields():
-            own, fields = self.overlay.own, [(*place, *path) for place in places]
-            own = with_value(own, ("operators", operator, "driver", *path), at(own, fields[0]))
-            if self._asks_the_same(reduce(pruned, fields, own)):
-                self.words[".".join(("driver", *path))] = None
+            fields = [(*place, *path) for place in places]
+            change = partial(_lifted, fields, ("operators", operator, "driver", *path))
+            note = self._saying(("driver", *path))
+            self.take([_Edit(_in_spec(change), (), [self._asks_the_same], note)])
 
     def drop_sample(self) -> None:
         path = ("operators", "nfd", "workerConfig")
@@ -167,8 +259,7 @@ def shortened(overlay: Overlay, crds: Crds, *, is_imported: bool = False) -> tup
     is_imported = is_imported or overlay.rendering.spec.adopted
     while search.overlay is not before:
         before = search.overlay
-        with suppress(MalformedError):
-            search.say_words()
+        search.say_words()
         search.drop_from_patches()
         search.drop_unsets()
         search.drop_empty_fields()

@@ -83,6 +83,7 @@ class Equivalence:
         self._spec, self.objects, self._crds = spec, objects, crds
         #: The objects that restate a default of their CRD, of which the plan does not know.
         self.unforeseen: dict[Key, None] = {}
+        self._admitted: dict[bytes, bool] = {}
 
     def holds_for(self, objects: Mapping[Key, Obj]) -> bool:
         return objects.keys() == self.objects.keys() and all(map(self.admits, objects.values()))
@@ -92,6 +93,12 @@ class Equivalence:
         old = self.objects[key]
         if exactly(old) == exactly(new):
             return True
+        # An edit that is kept is in every later candidate.
+        if (seen := exactly(new)) not in self._admitted:
+            self._admitted[seen] = self._admits(key, old, new)
+        return self._admitted[seen]
+
+    def _admits(self, key: Key, old: Obj, new: Obj) -> bool:
         is_alike = self._crds.meaning_of(old) == self._crds.meaning_of(new)
         if not (is_alike and self._can_be_applied(old, new)):
             return False

@@ -1,6 +1,7 @@
 """One cluster's spec and patches as values, and the way back from those to its files."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
@@ -18,7 +19,13 @@ from gitops.kube.yaml.writer import write_yaml
 from gitops.onboard.draft import fresh_name
 from gitops.onboard.importer.overlay import is_own_comment
 from gitops.onboard.tidy import texts
-from gitops.onboard.tidy.patches import Patch, kustomization_in, patched, read_patches, settings_in
+from gitops.onboard.tidy.patches import (
+    Patch,
+    kustomization_in,
+    reached_by,
+    read_patches,
+    settings_in,
+)
 from gitops.onboard.tidy.texts import Comment
 from gitops.onboard.tidy.workspace import Workspace
 from gitops.render import render
@@ -121,9 +128,29 @@ class Overlay:
         return rendered(self.data)
 
     @cached_property
+    def unpatched(self) -> dict[Key, Obj]:
+        return {key_of(obj): obj for obj in self.rendering.objects}
+
+    @cached_property
+    def reached(self) -> list[list[Key]]:
+        """The objects that each patch is for."""
+        return reached_by(self.patches, self.unpatched)
+
+    @cached_property
+    def patches_of(self) -> dict[Key, list[Patch]]:
+        found: dict[Key, list[Patch]] = defaultdict(list)
+        for patch, keys in zip(self.patches, self.reached, strict=True):
+            for key in keys:
+                found[key].append(patch)
+        return found
+
+    def patched(self, key: Key) -> Obj:
+        return reduce(lambda obj, p: p.applied_to(obj), self.patches_of[key], self.unpatched[key])
+
+    @cached_property
     def objects(self) -> dict[Key, Obj]:
         """What is rendered, with the patches applied."""
-        return {key_of(obj): patched(obj, self.patches) for obj in self.rendering.objects}
+        return {key: self.patched(key) for key in self.unpatched}
 
     @cached_property
     def asked(self) -> dict[Key, Obj]:
@@ -137,6 +164,9 @@ class Overlay:
         changed = replace(self, patches=tuple(patches))
         changed.__dict__["rendering"] = self.rendering
         return changed
+
+    def with_patch(self, index: int, patch: Patch) -> Self:
+        return self.with_patches((*self.patches[:index], patch, *self.patches[index + 1 :]))
 
     def save(
         self, work: Workspace, resources: Sequence[Obj] = (), moved: Sequence[Comment] = ()

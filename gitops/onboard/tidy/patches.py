@@ -4,14 +4,17 @@ This is a quick model of Kustomize, for trying many edits. A real build proves t
 """
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from gitops.errors import BadInputError
 from gitops.kube.fields import Obj, items, mapping, strings, text
-from gitops.kube.objects import Key, key_of
+from gitops.kube.objects import Key, key_of, name_of
 from gitops.kube.paths import pointer_steps, without
 from gitops.kube.yaml.editing import with_value
 from gitops.kube.yaml.reader import read_documents, read_value
@@ -23,6 +26,7 @@ from gitops.sources.manifests.kustomize.targets import is_named_for, may_select
 from gitops.stack.field_effects import Steps
 
 IDENTITY = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
+_LITERAL = re.compile(r"(?:[\w-]|\\[.-])+")
 _PLAIN_TARGET = {"group", "version", "kind", "name", "namespace"}
 
 
@@ -50,6 +54,14 @@ class Patch:
     def reaches(self, key: Key) -> bool:
         target = mapping(self.entry, "target")
         return may_select(target, key) if target else is_named_for(self.document, key)
+
+    @cached_property
+    def only_name(self) -> str:
+        """The name of all that it reaches. Empty where a pattern may take several."""
+        if not (target := mapping(self.entry, "target")):
+            return name_of(self.document) if self.is_merge else ""
+        name = text(target, "name")
+        return name.replace("\\", "") if _LITERAL.fullmatch(name) else ""
 
     def applied_to(self, obj: Obj) -> Obj:
         """Raises where Kustomize would: for an operation on a field that is not there."""
@@ -137,8 +149,8 @@ def read_patches(work: Workspace, folder: str, *, are_own: bool = True) -> Itera
             yield from (Patch(entry, each, own) for each in documents if _is_modelled(entry, each))
 
 
-def patched(obj: Obj, patches: Sequence[Patch]) -> Obj:
-    key = key_of(obj)
-    for patch in patches:
-        obj = patch.applied_to(obj) if patch.reaches(key) else obj
-    return obj
+def reached_by(patches: Sequence[Patch], keys: Collection[Key]) -> list[list[Key]]:
+    named: dict[str, list[Key]] = defaultdict(list)
+    for key in keys:
+        named[key.name].append(key)
+    return [list(filter(p.reaches, named[p.only_name] if p.only_name else keys)) for p in patches]
