@@ -7,7 +7,7 @@ from gitops.kube.fields import Obj, dig, flag, mapping, text
 from gitops.kube.objects import name_of
 from gitops.kube.quoting import some
 from gitops.lint.findings import error
-from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks
+from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks, pairwise
 from gitops.lint.overlap import overlaps
 from gitops.lint.rules.references import MISSING
 from gitops.lint.rules.shared import (
@@ -177,6 +177,7 @@ def driver_objects_are_off(_: Obj, manifests: ManifestSet) -> Faults:
 
 
 @checks(OVERLAP, kinds.NVIDIA_DRIVER, shows_as=symptoms.CONFLICT)
+@pairwise
 def two_drivers(obj: Obj, manifests: ManifestSet) -> Faults:
     driver = read_driver(obj)
     for other in map(read_driver, manifests.rivals(obj, kinds.NVIDIA_DRIVER)):
@@ -194,14 +195,18 @@ def peermem(obj: Obj, manifests: ManifestSet) -> Faults:
         )
 
 
+def _driver_names(manifests: ManifestSet) -> set[str]:
+    return {name_of(driver.manifest) for driver in manifests.stack.of(GpuDriver)}
+
+
 @checks(REFUSED, kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE)
 def owner_of_no_driver(obj: Obj, manifests: ManifestSet) -> Faults:
     """A patch that renames an NVIDIADriver leaves this.
 
     NFD and the operator then undo each other.
     """
-    names = [name_of(driver.manifest) for driver in manifests.stack.of(GpuDriver)]
-    for rule in (rule for rule in manifests.label_rules if rule.manifest is obj):
+    names = manifests.once(_driver_names)
+    for rule in manifests.rules_in(obj):
         owner = rule.labels.get(nvidia.DRIVER_OWNER_LABEL)
         if owner and names and owner not in names and not manifests.lacks(kinds.NVIDIA_DRIVER):
             message = f"it gives nodes to NVIDIADriver {owner}, which is not here"
