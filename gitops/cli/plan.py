@@ -57,15 +57,16 @@ def command(
       gpu-gitops plan --base origin/main --fail-on Reboot --comment
       gpu-gitops plan prod --base HEAD --context prod
     """
-    from gitops.plan.model import Action
-    from gitops.report.plan import formatted
     from gitops.sources.cluster import ClusterSource
     from gitops.workflows.plan import plan_clusters
 
     source = ClusterSource(kubeconfig, context, dump)
-    threshold = Action(fail_on) if fail_on else None
     with progress("Comparing with the base") as update:
         plan = plan_clusters(Path.cwd(), base, clusters, source, update, load_restrictor)
+    from gitops.plan.model import Action
+    from gitops.report.plan import formatted
+
+    threshold = Action(fail_on) if fail_on else None
     result(formatted(plan, output, threshold))
     if comment:
         from gitops.publish.comments import keep_comment

@@ -7,7 +7,7 @@ from junitparser import JUnitXml
 
 from gitops.cli.plan import ACTIONS
 from gitops.plan.model import Action
-from gitops.workflows import plan
+from gitops.workflows.plan import clusters
 from tests.plan.repository import Repository
 from tests.support.cli import run
 
@@ -149,8 +149,8 @@ def test_a_link_to_another_base_is_a_change(repo):
 
 
 def test_untouched_clusters_are_not_built(rebooting, monkeypatch):
-    built, build = [], plan.build_objects
-    monkeypatch.setattr(plan, "build_objects", lambda p, *a: built.extend(p) or build(p, *a))
+    built, build = [], clusters.build_objects
+    monkeypatch.setattr(clusters, "build_objects", lambda p, *a: built.extend(p) or build(p, *a))
     rebooting.plan()
     assert [path.name for path in built] == [T4, T4]
 

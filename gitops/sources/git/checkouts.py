@@ -95,15 +95,21 @@ def _links(folder: str) -> Iterator[Path]:
 
 
 @contextmanager
-def checkout_ref(folder: Path, ref: str) -> Iterator[WorkTree]:
+def checkout_ref(
+    folder: Path, ref: str, meanwhile: Callable[[], object] = lambda: None
+) -> Iterator[WorkTree]:
     """Checks out a ref of the user's own repository for the length of the block.
 
-    The tree's root is what `folder` was at `ref`, and is absent if `folder` is newer.
+    The tree's root is what `folder` was at `ref`, and is absent if `folder` is newer. `meanwhile`
+    is called while Git writes the files.
     """
 
     def git(*arguments: str, env: Mapping[str, str] | None = None, hint: str = "") -> str:
+        beside = meanwhile if arguments[0] == "read-tree" else lambda: None
         try:
-            finished = run_git(*arguments, folder=folder, timeout=LOCAL_SECONDS, env=env)
+            finished = run_git(
+                *arguments, folder=folder, timeout=LOCAL_SECONDS, env=env, meanwhile=beside
+            )
         except TimeoutError as error:
             raise UnreachableError(str(error)) from error
         if finished.status:

@@ -9,7 +9,7 @@ import contextlib
 import os
 import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -89,13 +89,18 @@ def run_git(
     env: Mapping[str, str] | None = None,
     settings: Settings | None = None,
     stdin: bytes = b"",
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Finished:
-    """Runs `git` with the arguments, and returns how it ended. Raises TimeoutError."""
+    """Runs `git` with the arguments, and returns how it ended. Raises TimeoutError.
+
+    `meanwhile` is called once Git has started.
+    """
     prefix, variables = clean_environment(env, settings)
     handle = _start([*prefix, "git", *arguments], folder, variables)
     process: subprocess.Popen[bytes] = handle.proc
     _running.add(process.pid)
     try:
+        meanwhile()
         output, errors = process.communicate(stdin, timeout)
     except BaseException as error:
         _kill(process.pid)

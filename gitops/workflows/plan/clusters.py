@@ -1,4 +1,4 @@
-"""Plans the change from a commit to the working tree, for each cluster of a repository."""
+"""Finds the clusters of a repository, and plans those that differ from its base."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from gitops.kube.snapshot import Snapshot, UnreadError
 from gitops.plan import plan
 from gitops.plan.model import Action, ClusterPlan, Disruption, Note, NoteReason, Plan
 from gitops.sources.cluster import ClusterSource
-from gitops.sources.git.checkouts import checkout_ref
+from gitops.sources.git.checkouts import WorkTree
 from gitops.sources.manifests import build_objects
 from gitops.sources.manifests.kustomize import kustomization
 from gitops.sources.manifests.kustomize.kustomization import Kustomization
@@ -152,41 +152,34 @@ def _read(source: ClusterSource, clusters: list[_ClusterFolder]) -> tuple[Snapsh
     raise BadInputError(Problem(f"the cluster that was read {told}", hint="name one CLUSTER"))
 
 
-def plan_clusters(
-    folder: Path,
-    ref: str,
-    wanted: Sequence[str] = (),
-    source: ClusterSource | None = None,
-    tell: Callable[[str], None] = lambda _: None,
-    load_restrictor: LoadRestrictor = LoadRestrictor.ROOT_ONLY,
-) -> Plan:
-    """The plan of the wanted clusters, or of all, from `ref` to the working tree.
-
-    Raises with the mistakes of every cluster whose working tree does not build.
-    """
-    root = real(folder)
-    with checkout_ref(root, ref) as base:
-        top = next((path for path in (root, *root.parents) if (path / ".git").exists()), root)
-        depth = len(root.relative_to(top).parts)
-        trees = Trees(base.root.parents[depth - 1] if depth else base.root, top, load_restrictor)
-        clusters = _clusters(root, trees, wanted)
-        snapshot, live = _read(source, clusters) if source and source.given else (None, None)
-        plans: list[ClusterPlan] = []
-        problems: list[Problem] = []
-        for index, cluster in enumerate(clusters):
-            if (
-                trees.same_build(cluster.folder)
-                and specs.is_unchanged(root, trees, cluster.folder)
-                and not node_pool_files.edited(root, trees, cluster.name)
-            ):
-                continue
-            tell(f"Planning {cluster.name}{nth(index, len(clusters))}")
-            try:
-                plans.append(_plan(root, trees, cluster, snapshot if cluster is live else None))
-            except BadInputError as error:
-                problems += error.problems
-    if problems:
-        raise BadInputError(*dict.fromkeys(problems))
+def plan_against(
+    root: Path,
+    base: WorkTree,
+    wanted: Sequence[str],
+    source: ClusterSource | None,
+    tell: Callable[[str], None],
+    load_restrictor: LoadRestrictor,
+) -> tuple[Plan, list[Problem]]:
+    """The plan, which stands only if there are no mistakes, and the mistakes."""
+    top = next((path for path in (root, *root.parents) if (path / ".git").exists()), root)
+    depth = len(root.relative_to(top).parts)
+    trees = Trees(base.root.parents[depth - 1] if depth else base.root, top, load_restrictor)
+    clusters = _clusters(root, trees, wanted)
+    snapshot, live = _read(source, clusters) if source and source.given else (None, None)
+    plans: list[ClusterPlan] = []
+    problems: list[Problem] = []
+    for index, cluster in enumerate(clusters):
+        if (
+            trees.same_build(cluster.folder)
+            and specs.is_unchanged(root, trees, cluster.folder)
+            and not node_pool_files.edited(root, trees, cluster.name)
+        ):
+            continue
+        tell(f"Planning {cluster.name}{nth(index, len(clusters))}")
+        try:
+            plans.append(_plan(root, trees, cluster, snapshot if cluster is live else None))
+        except BadInputError as error:
+            problems += error.problems
     changed = sorted((p for p in plans if not p.is_empty), key=lambda p: (p.rank, p.name))
     unchanged = {cluster.name for cluster in clusters} - {found.name for found in changed}
-    return Plan(base=base.revision, clusters=changed, unchanged=sorted(unchanged))
+    return Plan(base=base.revision, clusters=changed, unchanged=sorted(unchanged)), problems
