@@ -7,13 +7,17 @@ from gitops.kube.fields import Obj, mapping, text
 from gitops.kube.selectors import Labels, selects
 
 
+def is_for_nodes(config: Obj) -> bool:
+    """One that sets up offloading for a MachineConfigPool forms no pool of nodes."""
+    return not text(config, "spec", "ovsHardwareOffloadConfig", "name")
+
+
 def pool_configs_of(labels: Labels, configs: Iterable[Obj]) -> list[Obj]:
     """Those that select a node. With more than one, it gets no mode and is never drained."""
     return [
         config
         for config in configs
-        if not text(config, "spec", "ovsHardwareOffloadConfig", "name")
-        and selects(mapping(config, "spec", "nodeSelector"), labels)
+        if is_for_nodes(config) and selects(mapping(config, "spec", "nodeSelector"), labels)
     ]
 
 

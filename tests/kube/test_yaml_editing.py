@@ -11,7 +11,6 @@ from gitops.kube.text_files import decode, encode_like
 from gitops.kube.yaml import editing
 from gitops.kube.yaml.editing import (
     UneditableError,
-    insert_item,
     remove_value,
     rewrite,
     set_value,
@@ -77,7 +76,7 @@ def test_documents_count_as_the_reader_counts_them():
 
 
 def test_an_item_goes_between_others():
-    assert insert_item("- a # 1\n- c # 3\n", (1,), "b") == "- a # 1\n- b\n- c # 3\n"
+    assert rewrite("- a # 1\n- c # 3\n", ["a", "b", "c"]) == "- a # 1\n- b\n- c # 3\n"
 
 
 def test_an_alias_that_is_still_right_stays():

@@ -48,18 +48,6 @@ def set_value(
     return rewrite(text, with_value(root, path, value), document, dialect)
 
 
-def insert_item(
-    text: str, path: FieldPath, value: Any, document: int = 0, dialect: Dialect = as_kubectl
-) -> str:
-    """Puts an item into a list, at the index that ends the path."""
-    root = _document(text, document, dialect)
-    items, index = value_in(root, path[:-1]), path[-1]
-    if not (isinstance(items, list) and isinstance(index, int)):
-        raise UneditableError(path)
-    items.insert(index, value)
-    return rewrite(text, root, document, dialect)
-
-
 def remove_value(
     text: str, path: FieldPath, document: int = 0, dialect: Dialect = as_kubectl
 ) -> str:

@@ -16,7 +16,7 @@ from gitops.lint.rules.shared import OVERLAP, REFUSED, RESOURCE_MISMATCH
 from gitops.stack.networks import SRIOV_KINDS, read_network
 from gitops.stack.rdma import NicPolicy
 from gitops.stack.sriov import SriovPolicy
-from gitops.stack.sriov_pools import has_rdma_plugin, pool_configs_of, rdma_mode
+from gitops.stack.sriov_pools import has_rdma_plugin, is_for_nodes, pool_configs_of, rdma_mode
 
 MODE_MISMATCH = warning(
     "rdma-mode-mismatch",
@@ -34,13 +34,9 @@ _SHARE = re.compile(r"0*(?:[1-9]\d?|100)%", re.ASCII)
 _ADDRESS = re.compile(r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
 
 
-def _is_for_nodes(config: Obj) -> bool:
-    return not text(config, "spec", "ovsHardwareOffloadConfig", "name")
-
-
 @checks(ALL_AT_ONCE, kinds.SRIOV_POOL_CONFIG)
 def unlimited(config: Obj, _: ManifestSet) -> Faults:
-    if _is_for_nodes(config) and dig(config, "spec", "maxUnavailable") is None:
+    if is_for_nodes(config) and dig(config, "spec", "maxUnavailable") is None:
         yield Fault("with no maxUnavailable, all its nodes go at once", ("spec",))
 
 
@@ -48,7 +44,7 @@ def unlimited(config: Obj, _: ManifestSet) -> Faults:
 def unusable_pool(config: Obj, _: ManifestSet) -> Faults:
     place = ("spec", "maxUnavailable")
     limit = dig(config, *place)
-    if not _is_for_nodes(config):
+    if not is_for_nodes(config):
         if limit is not None or dig(config, "spec", "nodeSelector") is not None:
             message = "the webhook refuses a nodeSelector or maxUnavailable beside OVS offload"
             yield Fault(message, ("spec", "ovsHardwareOffloadConfig"), "Make two configs of it")
@@ -78,7 +74,7 @@ def two_pool_configs(config: Obj, manifests: ManifestSet) -> Faults:
         selectors = [mapping(obj, "spec", "nodeSelector") for obj in (config, other)]
         takes_all = not all(any(selector.values()) for selector in selectors)
         is_shared = takes_all or label_selectors_overlap(*selectors)
-        if is_shared and _is_for_nodes(config) and _is_for_nodes(other):
+        if is_shared and is_for_nodes(config) and is_for_nodes(other):
             message = f"{name_of(other)} takes the same nodes, so the operator applies neither"
             yield Fault(message, ("spec", "nodeSelector"))
 

@@ -17,7 +17,6 @@ from gitops.spec.models.operators import GpuOperand, NvidiaGpu, Operand
 from gitops.spec.vendors.nvidia import (
     MIG_KEY,
     PLUGIN_CONFIGS,
-    STOCK_LAYOUTS,
     VENDOR,
     WORKLOAD_VARIABLE,
     has_driver_per_group,
@@ -105,7 +104,7 @@ def _mig_config(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
     config = {"default": settings.mig_default or ""} | given(
         name=own and out.spec.name_of(kinds.CONFIG_MAP, own)
     )
-    has_own = own not in (None, STOCK_LAYOUTS) or own in settings.config_maps
+    has_own = own not in (None, nvidia.STOCK_MIG_LAYOUTS) or own in settings.config_maps
     release = installation.release_of(out.spec, operators.NVIDIA_GPU).version
     if not has_own and all(_is_stock(gpu, release) for gpu in gpus):
         return config

@@ -28,8 +28,6 @@ BUNDLED = "bundled"
 WORKLOAD_VARIABLE = "WITH_WORKLOAD"
 PLUGIN_CONFIGS = "device-plugin-config"
 MIG_KEY = "config.yaml"
-#: The ConfigMap of MIG layouts that the operator itself makes.
-STOCK_LAYOUTS = "default-mig-parted-config"
 #: Under a GPUCluster the operator heeds these, and not the one label for all operands.
 _DRA_SWITCHES = (nvidia.DRIVER_LABEL, nvidia.DRA_PLUGIN_LABEL, *nvidia.DRA_CLIENT_LABELS)
 #: What the operator still reads of the ClusterPolicy's driver where there are NVIDIADrivers.

@@ -18,6 +18,7 @@ from gitops.lint.rules.shared import (
     REPORTED_VERSION,
     reported,
 )
+from gitops.stack.nfd import RULE_KINDS
 from gitops.stack.nvidia import (
     SANDBOX_DEFECT,
     ClusterPolicy,
@@ -199,7 +200,7 @@ def _driver_names(manifests: ManifestSet) -> set[str]:
     return {name_of(driver.manifest) for driver in manifests.stack.of(GpuDriver)}
 
 
-@checks(REFUSED, kinds.NODE_FEATURE_RULE, kinds.UPSTREAM_NODE_FEATURE_RULE)
+@checks(REFUSED, *RULE_KINDS)
 def owner_of_no_driver(obj: Obj, manifests: ManifestSet) -> Faults:
     """A patch that renames an NVIDIADriver leaves this.
 

@@ -23,7 +23,6 @@ from gitops.spec.vendors.nvidia import (
     BUNDLED,
     MIG_KEY,
     NEEDS_OPEN_MODULES,
-    STOCK_LAYOUTS,
     VENDOR,
     ChosenDriver,
     chosen_drivers,
@@ -90,7 +89,11 @@ def _own_config_maps(spec: Cluster) -> Iterator[SpecFinding]:
         if gpu.sharing and settings.plugin_config not in (None, *settings.config_maps):
             message = f"cannot be added to ConfigMap {settings.plugin_config}"
             yield SpecFinding(in_group(name, "gpu", gpu.sharing_method), message, hint)
-        if gpu.mig and settings.mig_config not in (None, STOCK_LAYOUTS) and not own_layouts(spec):
+        if (
+            gpu.mig
+            and settings.mig_config not in (None, nvidia.STOCK_MIG_LAYOUTS)
+            and not own_layouts(spec)
+        ):
             message = f"cannot be added to the {MIG_KEY} of ConfigMap {settings.mig_config}"
             yield SpecFinding(in_group(name, "gpu", "mig"), message, hint)
 
