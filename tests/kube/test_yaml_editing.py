@@ -241,6 +241,8 @@ def test_many_edits_by_section_give_the_text_that_one_after_another_gives(seeds,
     for seed in seeds:
         rng = random.Random(seed)
         text = SECTIONS if seed % 5 else SECTIONS.replace("    b: 2", "    b:\n     - 2")
+        if seed % 3 == 0:
+            text = text.replace("only:", "only: &x").replace("empty:", "empty: *x")
         for _ in range(2):
             wanted = read_documents(text)[0].value
             for _ in range(6):

@@ -187,7 +187,7 @@ def _nearest(item: Any, candidates: list[Any]) -> int:
 
 class _Source:
     def __init__(self, text: str, dialect: Dialect, elsewhere: Sequence[Indent] = ()) -> None:
-        self.text, self.dialect, self._elsewhere = text, dialect, elsewhere
+        self.text, self.dialect, self.elsewhere = text, dialect, elsewhere
         self.values = [document.value for document in read_documents(text, "", dialect)]
 
     @cached_property
@@ -213,12 +213,12 @@ class _Source:
         step = self._through_aliases(roots, step)
         if step.verb == "unmerge":
             return self._unmerged(_node_at(roots, step.path), step.path)
-        manner = Manner.of(self.text, roots[int(step.path[0])], self._elsewhere)
+        manner = Manner.of(self.text, roots[int(step.path[0])], self.elsewhere)
         # A comment below a literal block can pass for one of its lines. Quotes always work.
         for attempt in (manner, replace(manner, has_literals=False)):
             with suppress(BadInputError):
                 spliced = self._spliced(roots, step, attempt)
-                edited = _Source(spliced, self.dialect, self._elsewhere)
+                edited = _Source(spliced, self.dialect, self.elsewhere)
                 if edited._shows(step) and len(edited.values) == len(self.values):
                     return edited
         raise UneditableError(step.path[1:])
@@ -314,14 +314,15 @@ class _Source:
 def _by_sections(source: _Source, wanted: list[Any]) -> str | None:
     """What `source.meaning` gives, without reading the whole text again after each step.
 
-    None where a step's outcome may depend on another section: through an alias, or because the
-    text is indented in several ways, of which a step follows the first.
+    None where a step's outcome may depend on another section. An edited one with an alias cannot
+    be read alone, and one with an anchor spoils the whole. Of several ways to indent, a step
+    follows the first in the text.
     """
     if len(wanted) > 1 or not any(islice(source.steps_to(wanted), _FEW_STEPS, None)):
         return None
     text, root = source.text, source.roots[0]
     indents = Counter(indents_in(text, root))
-    if len(dict(indents.keys())) < len(indents) or any(node.is_alias for node in root.walk()):
+    if len(dict(indents.keys())) < len(indents):
         return None
     sections = _Sections(text, source.dialect, indents)
     if text.endswith("\n") and sections.can_split(root, source.values[0], wanted[0]):
@@ -378,8 +379,10 @@ class _Sections:
         return "".join(chain(head, *runs.values()))
 
     def _edited(self, section: str, value: dict[str, Any]) -> _Source:
-        self._indents -= Counter(indents_in(section, read_layout(section)[0]))
-        edited = _Source(section, self._dialect, list(self._indents)).meaning([value])
+        source = _Source(section, self._dialect)
+        self._indents -= Counter(indents_in(section, source.roots[0]))
+        source.elsewhere = list(self._indents)
+        edited = source.meaning([value])
         self._indents += Counter(indents_in(edited.text, edited.roots[0]))
         return edited
 
