@@ -3,7 +3,8 @@
 A guess counts only if it changes nothing else, since that would be new drift.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -26,6 +27,10 @@ from gitops.spec.loading.layers import merge
 from gitops.spec.models.cluster import Cluster
 
 _OBJECTS = "objects"
+#: In a spec with more, what the search learns of some groups is taken to hold for the others.
+_FEW_GROUPS = 12
+#: A guess that leaves a field as it is in so many objects is not tried on further ones.
+_TRIED_IN = 2
 
 
 def objects_of(rendering: Rendering) -> dict[Key, Obj]:
@@ -40,7 +45,11 @@ class SpecSearch:
     ) -> None:
         self._spec, self._rendering, self._goal, self._lint = spec, rendering, goal, lint
         self._gaps = goal.gaps(objects_of(rendering))
-        self._openable: dict[Steps, bool] = {}
+        self._openable: dict[Hashable, bool] = {}
+        self._is_large = len(rendering.spec.node_groups) > _FEW_GROUPS
+        #: By field and sort of guess: the objects that it was tried for, and whether one changed.
+        self._tried: dict[Hashable, set[Key]] = defaultdict(set)
+        self._moved: set[Hashable] = set()
         #: Places of the spec that were seen to change other objects, and not this one.
         self._unrelated: set[tuple[str, Key]] = set()
         #: For a field that no guess gave: one that would have, and what else it changes.
@@ -100,9 +109,20 @@ class SpecSearch:
         for guess in tried:
             if (str(guess), field.key) in self._unrelated:
                 continue
+            sort = (
+                field.key.kind,
+                field.steps,
+                frozenset(_in_any_group(p) for p, _ in guess.settings),
+            )
+            if self._is_in_vain(sort, field.key):
+                continue
+            self._tried[sort].add(field.key)
             if (rendering := self._rendered(guess.applied(self._spec))) is None:
                 continue
             objects = objects_of(rendering)
+            old, new = (value_at(side.get(field.key), field.steps) for side in (now, objects))
+            if old != new:
+                self._moved.add(sort)
             if objects.get(field.key) in (None, now[field.key]):
                 if objects != now:
                     self._unrelated.add((str(guess), field.key))
@@ -116,6 +136,12 @@ class SpecSearch:
                 others = sorted({gap.field.key for gap in gaps - self._gaps})
                 self.near_misses.setdefault(field, (guess, others))
         return None
+
+    def _is_in_vain(self, sort: Hashable, key: Key) -> bool:
+        """A field that no spec can say would otherwise cost every guess again in each group."""
+        tried = self._tried[sort]
+        is_known = len(tried) >= _TRIED_IN and key not in tried and sort not in self._moved
+        return self._is_large and is_known
 
     def _manifest(self, key: Key) -> tuple[str, Obj]:
         """A rendered object, with the key that it has under `objects:`."""
@@ -164,14 +190,23 @@ class SpecSearch:
         return [each for each in keys if each in named]
 
     def _can_open(self, path: Steps) -> bool:
-        if path not in self._openable:
+        place: Hashable = path
+        if self._is_large and path[0] == GROUPS and path[2:]:
+            # Groups with the same blocks and cards answer alike.
+            group = value_at(self._spec, path[:2])
+            place = _in_any_group(path), *group, repr(group.get("gpu"))
+        if place not in self._openable:
             opened = self._rendered(with_field(self._spec, path, {}))
-            self._openable[path] = opened is not None and opened.keys == self._rendering.keys
-        return self._openable[path]
+            self._openable[place] = opened is not None and opened.keys == self._rendering.keys
+        return self._openable[place]
 
     def _sort_of(self, group: str) -> str:
         gpu = self._rendering.spec.node_groups[group].gpu
         return gpu.card.vendor if gpu else ""
+
+
+def _in_any_group(path: Steps) -> Steps:
+    return (path[0], *path[2:]) if path[0] in (GROUPS, _OBJECTS) else path
 
 
 def _overlap(first: Steps, second: Steps) -> bool:

@@ -6,11 +6,13 @@ from functools import reduce
 import pytest
 from pydantic import ValidationError
 
+from gitops.accept import spec_search
 from gitops.accept.carrying import with_field
 from gitops.accept.goal import Goal
 from gitops.accept.slots import SlotFinder
 from gitops.accept.spec_search import SpecSearch, objects_of
 from gitops.kube.paths import path_of
+from gitops.onboard.repository import spec_head
 from gitops.render import render
 from gitops.spec.findings import SpecError
 from gitops.spec.loading.layers import read_layers
@@ -88,3 +90,24 @@ def test_a_sample_of_fields_is_found_again():
 def test_fields_of_every_example_are_found_again(example):
     missed = {each.partition(":")[0].rpartition(".")[2] for each in misses(example, 40)}
     assert missed <= TOO_INDIRECT
+
+
+def test_what_is_learnt_of_some_groups_changes_no_edit_of_the_others(monkeypatch):
+    """Each pool has drifted in a field that the spec can say, and in one that it cannot."""
+    host = {"kernelArguments": ["a=1"]}
+    groups = {f"g{n}": {"nodes": [f"n{n}"], "host": host} for n in range(4)}
+    spec = spec_head("site", "4.20") | {"nodeGroups": groups}
+    rendering, chance = rendered(spec), random.Random(0)
+    objects = objects_of(rendering)
+    live = {
+        key: obj | {"spec": obj["spec"] | {"maxUnavailable": chance.randint(2, 4), "other": "x"}}
+        for key, obj in objects.items()
+        if key.kind == "MachineConfigPool"
+    }
+    found = []
+    for few in (0, len(groups)):
+        monkeypatch.setattr(spec_search, "_FEW_GROUPS", few)
+        search = SpecSearch(spec, rendering, Goal(objects | live, live), lint_rendering)
+        found.append((list(search.edits(lambda _: None)), search.near_misses))
+    assert found[0] == found[1]
+    assert {field.key for fields, _ in found[0][0] for field in fields} == live.keys()
