@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -39,9 +39,18 @@ def _pattern(name: str) -> str:
     return re.escape(name).replace("\\-", "-")
 
 
+@lru_cache(maxsize=2)
+def _first_document(text: str) -> Obj:
+    """Each field asks several times. Nobody changes the answer."""
+    document: Obj = documents_of(text)[0]
+    return document
+
+
 class _Overlay:
     def __init__(self, draft: Draft, file: Path) -> None:
         self._draft, self._file = draft, file
+        self._paths: dict[str, Path] = {}
+        self._read: dict[tuple[str, object], list[tuple[Piece, Any]]] = {}
 
     def edits(self, field: Field) -> Iterator[Edit]:
         """Merges read best. A JSON patch can edit one entry of a list, and can say any value."""
@@ -55,8 +64,7 @@ class _Overlay:
         yield Edit([field], partial(self._transformer, field))
 
     def _settings(self, files: Files) -> Obj:
-        settings: Obj = documents_of(files.text(self._file))[0]
-        return settings
+        return _first_document(files.text(self._file))
 
     def _targets(self, key: Key) -> Iterator[Key]:
         """What the object may be called when this kustomization's patches are applied."""
@@ -108,17 +116,25 @@ class _Overlay:
 
     def _listed(self, files: Files, target: Key) -> list[tuple[Piece, Any]]:
         """The own patch files that are for this object alone, the last to be applied first."""
-        found = []
+        found, selector = [], _selector(target)
         for entry in self._settings(files).get("patches") or ():
             path = value_at(entry, ("path",))
-            file = Path(os.path.normpath(self._file.parent / str(path)))
-            if path is ABSENT or not self._is_patch(files, file):
+            if path is ABSENT or entry.get("target", selector) != selector:
                 continue
-            for piece, patch in pieces_of(files, file, Role.PATCH):
-                is_named = is_named_for(patch, target)
-                if entry["target"] == _selector(target) if "target" in entry else is_named:
+            for piece, patch in self._pieces(files, str(path)):
+                if "target" in entry or is_named_for(patch, target):
                     found.append((piece, patch))
         return found[::-1]
+
+    def _pieces(self, files: Files, path: str) -> list[tuple[Piece, Any]]:
+        """Of an own patch file. It is read again only once it is edited."""
+        if path not in self._paths:
+            self._paths[path] = Path(os.path.normpath(self._file.parent / path))
+        file = self._paths[path]
+        if (version := (path, files.edits.get(file, ABSENT))) not in self._read:
+            is_patch = self._is_patch(files, file)
+            self._read[version] = list(pieces_of(files, file, Role.PATCH)) if is_patch else []
+        return self._read[version]
 
     def _is_patch(self, files: Files, file: Path) -> bool:
         return not file.is_symlink() and (file in files.edits or self._draft.inputs.is_own(file))
