@@ -17,6 +17,7 @@ from gitops.errors import BadInputError, Problem
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj
 from gitops.kube.kinds import Kind
+from gitops.kube.label_index import LabelIndex, Required
 from gitops.kube.objects import key_of, namespace_of
 from gitops.kube.selectors import Labels, has_labels
 from gitops.stack.charts import deployments_of, names_openshift
@@ -34,6 +35,9 @@ from gitops.stack.resources import Offer
 
 _T = TypeVar("_T")
 _P = TypeVar("_P", bound="Placement")
+
+#: To test so many costs no more than to look a node's labels up.
+_FEW_PLACEMENTS = 20
 
 
 class Scope(Enum):
@@ -262,10 +266,21 @@ class Stack:
         """The host settings of a hosted cluster's group, if it has any."""
         return self.node_pools.get(group.node_pool or "")
 
+    @cached_property
+    def _by_selector(self) -> LabelIndex[Placement]:
+        """One that reaches its nodes in a way of its own is a candidate for all."""
+
+        def required(placement: Placement) -> Required:
+            is_plain = type(placement).reaches is Placement.reaches
+            return {k: [str(v)] for k, v in placement.selector.items()} if is_plain else {}
+
+        return LabelIndex(self.operated, required)
+
     def reaching(self, node: str, labels: Labels) -> list[Placement]:
         """The operators' placements that act on a node. Of rivals, the first."""
         found: list[Placement] = []
-        for placement in self.operated:
+        is_few = len(self.operated) <= _FEW_PLACEMENTS
+        for placement in self.operated if is_few else self._by_selector.candidates(labels):
             is_rival = placement.scope is not Scope.ANY_NUMBER and type(placement) in map(
                 type, found
             )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from gitops.catalog import openshift, rdma
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, flag, mapping, text_map
+from gitops.kube.label_index import LabelIndex
 from gitops.kube.objects import name_of
 from gitops.kube.selectors import Labels, has_labels
 from gitops.plan import rollouts
@@ -50,6 +51,9 @@ class SriovSetup:
         self._policies = list(
             map(read_sriov_policy, change.held(revision, kinds.SRIOV_NODE_POLICY))
         )
+        self._by_selector = LabelIndex(
+            self._policies, lambda policy: {key: [v] for key, v in policy.selector.items()}
+        )
         self._pools = change.held(revision, kinds.SRIOV_POOL_CONFIG)
         configs = change.held(revision, kinds.SRIOV_OPERATOR_CONFIG)
         is_pruned = change.before.desired.of(kinds.SRIOV_OPERATOR_CONFIG) and not configs
@@ -77,7 +81,9 @@ class SriovSetup:
             exists=self.exists,
             selector=self.selector,
             labels=labels,
-            policies=[policy for policy in self._policies if has_labels(policy.selector, labels)],
+            policies=[
+                p for p in self._by_selector.candidates(labels) if has_labels(p.selector, labels)
+            ],
             pool_configs=sorted(map(name_of, pools)),
             rdma_mode=rdma_mode(pool) if len(pools) == 1 else "",
             limits=rollouts.limits(settings, maxUnavailable=0 if pool else 1),
