@@ -208,6 +208,10 @@ class Component:
     config_map_keys: Mapping[str, str] = field(default_factory=dict)
 
 
+def _required(placement: Placement) -> Required:
+    return {key: [str(value)] for key, value in placement.selector.items()}
+
+
 class Stack:
     """All that a cluster's manifests hold of the GPU stack, each object read once.
 
@@ -225,6 +229,7 @@ class Stack:
         #: Those that an operator acts on.
         self.operated = [p for c, found in self._by_component.items() if c.kinds for p in found]
         self._by_type: dict[type, list[Placement]] = {}
+        self._indexes: dict[type, LabelIndex[Placement]] = {}
         for placement in self.placements:
             self._by_type.setdefault(type(placement), []).append(placement)
         self.networks = self._read(read_network, *NETWORK_KINDS)
@@ -259,6 +264,15 @@ class Stack:
     def of(self, type_: type[_P]) -> list[_P]:
         return cast("list[_P]", self._by_type.get(type_, []))
 
+    def selecting(self, type_: type[_P], labels: Labels) -> list[_P]:
+        """Those of a type whose selector these labels satisfy."""
+        found = self.of(type_)
+        if len(found) > _FEW_PLACEMENTS:
+            if type_ not in self._indexes:
+                self._indexes[type_] = LabelIndex(found, _required)
+            found = cast("list[_P]", self._indexes[type_].candidates(labels))
+        return [placement for placement in found if has_labels(placement.selector, labels)]
+
     def of_component(self, component: Component) -> list[Placement]:
         return self._by_component[component]
 
@@ -271,8 +285,7 @@ class Stack:
         """One that reaches its nodes in a way of its own is a candidate for all."""
 
         def required(placement: Placement) -> Required:
-            is_plain = type(placement).reaches is Placement.reaches
-            return {k: [str(v)] for k, v in placement.selector.items()} if is_plain else {}
+            return _required(placement) if type(placement).reaches is Placement.reaches else {}
 
         return LabelIndex(self.operated, required)
 

@@ -5,6 +5,7 @@ import random
 from gitops.catalog import nvidia, rdma
 from gitops.stack import components
 from gitops.stack.desired import Desired
+from gitops.stack.kmm import Module
 from gitops.stack.known_components import read_stack
 from tests.constructed.world import manifest
 
@@ -27,10 +28,13 @@ def test_the_index_finds_those_that_testing_each_finds(monkeypatch):
     objects = [
         manifest(kind, f"o{n}", "gpu", spec={field: labels(chance.randrange(3))})
         for kind, field in SELECTOR_FIELDS.items()
-        for n in range(6)
+        for n in range(components._FEW_PLACEMENTS + 1)
     ]
     stack, nodes = read_stack(Desired(objects)), [labels(4) for _ in range(50)]
-    assert len(stack.operated) > components._FEW_PLACEMENTS
-    found = [stack.reaching("n", node) for node in nodes]
+
+    def answers():
+        return [(stack.reaching("n", node), stack.selecting(Module, node)) for node in nodes]
+
+    found = answers()
     monkeypatch.setattr(components, "_FEW_PLACEMENTS", len(objects))
-    assert [stack.reaching("n", node) for node in nodes] == found
+    assert answers() == found

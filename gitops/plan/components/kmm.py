@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gitops.kube.fields import Obj, flag, text
 from gitops.kube.objects import Key, key_of
-from gitops.kube.selectors import Labels, has_labels, untolerated
+from gitops.kube.selectors import Labels, untolerated
 from gitops.plan import rollouts, tolerations
 from gitops.plan.comparison import Comparison
 from gitops.plan.forecast import Impact
@@ -18,15 +18,17 @@ _IN_TREE = ("inTreeModulesToRemove", "inTreeModuleToRemove")
 
 
 def modules_for(revision: Revision, labels: Labels) -> dict[Key, Module]:
-    return {key_of(m.manifest): m for m in revision.of(Module) if has_labels(m.selector, labels)}
+    return {key_of(m.manifest): m for m in revision.selecting(Module, labels)}
 
 
 def forecast(change: Comparison) -> None:
     for node in change.nodes:
         for impact in _impacts(change, node):
             change.forecast.add(impact, node)
+    images = {key_of(module.manifest): module.images for module in change.before.of(Module)}
     for module in change.after.of(Module):
-        _unbuilt_images(change, module)
+        if images.get(key_of(module.manifest)) == module.images:
+            _unbuilt_images(change, module)
 
 
 def note_held_nodes(
@@ -114,12 +116,9 @@ def _mappings_differ(node: PlannedNode, old: Module, new: Module) -> Iterator[bo
 
 def _unbuilt_images(change: Comparison, module: Module) -> None:
     key = key_of(module.manifest)
-    if any(
-        key_of(m.manifest) == key and m.images == module.images for m in change.before.of(Module)
-    ):
-        causes = [change.edits.cause(module.manifest, FieldEffect.NEW_IMAGES)]
-        for holder in module.config_maps():
-            causes += change.edited_data(holder, module.namespace)
-        for cause in filter(None, causes):
-            message = f"{cause}, and KMM builds only a missing image: give {key} another tag"
-            change.forecast.note(NoteReason.NOT_AUTOMATIC, message)
+    causes = [change.edits.cause(module.manifest, FieldEffect.NEW_IMAGES)]
+    for holder in module.config_maps():
+        causes += change.edited_data(holder, module.namespace)
+    for cause in filter(None, causes):
+        message = f"{cause}, and KMM builds only a missing image: give {key} another tag"
+        change.forecast.note(NoteReason.NOT_AUTOMATIC, message)

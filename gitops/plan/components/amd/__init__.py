@@ -24,7 +24,7 @@ _TAINT = describe_taint(amd.PARTITION_TAINT)
 
 
 def _config_for(revision: Revision, labels: Labels) -> DeviceConfig | None:
-    return next((c for c in revision.of(DeviceConfig) if has_labels(c.selector, labels)), None)
+    return next(iter(revision.selecting(DeviceConfig, labels)), None)
 
 
 def forecast(change: Comparison) -> None:
