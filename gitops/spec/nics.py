@@ -23,10 +23,10 @@ def sriov_waits_for_doca(spec: Cluster) -> bool:
 
 def on_rdma_nodes(spec: Cluster, group: NodeGroup) -> bool:
     """Whether the network operator's pods run on the group. SR-IOV waits for their driver."""
-    doca = any(other.wants_doca for other in spec.present_groups.values())
     mellanox = any(functions.is_mellanox for functions in group.rdma.sriov.values())
     mellanox = mellanox or bool(group.rdma.mode and not group.rdma.sriov)
-    return group.present and (group.uses_network_operator or (doca and mellanox))
+    waits = mellanox and any(other.wants_doca for other in spec.present_groups.values())
+    return group.present and (group.uses_network_operator or waits)
 
 
 def groups_by_isolation(spec: Cluster, network: Network) -> tuple[list[str], list[str]]:
