@@ -191,7 +191,7 @@ def shortened(data: Obj, overlay: list[Obj]) -> Obj:
     alike: dict[Steps, list[Steps]] = {}
     large = set(_large_maps(data))
     for steps in _fields(data):
-        is_shared = steps[0] in ("nodeGroups", "networks")
+        is_shared = steps[0] in ("nodeGroups", "networks") or (steps[:1] in large and steps[1:])
         inner = _large_map_of(steps, large, 1)
         if ("nodeGroups",) in large and steps[0] == "nodeGroups" and not inner:
             inner = _large_map_of(steps, [(*steps[:2], *place) for place in _GROUP_MAPS], 1)

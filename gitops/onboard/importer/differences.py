@@ -14,6 +14,7 @@ from gitops.onboard.trimming import Steps
 
 #: Stands for a field that the wanted object lacks, since null is a value.
 _ABSENT: Any = object()
+_SORTED = orjson.OPT_SORT_KEYS
 
 
 def _as_json(value: Any) -> Any:
@@ -23,6 +24,8 @@ def _as_json(value: Any) -> Any:
 
 def _differing_fields(first: Any, second: Any) -> set[Steps]:
     """The paths at which two values are not exactly alike. A path ends where a list begins."""
+    if orjson.dumps(first, option=_SORTED) == orjson.dumps(second, option=_SORTED):
+        return set()
     found = DeepDiff(
         _as_json(first),
         _as_json(second),

@@ -1,5 +1,7 @@
 """Guesses a spec from manifests that people wrote: a group for each selector that they use."""
 
+from collections import defaultdict
+
 from gitops.catalog import kubevirt, openshift, operators
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, items, mapping, strings, text
@@ -74,16 +76,15 @@ def _read_nics(draft: Draft) -> None:
     rdma.read_for_all_nodes(draft)
     rdma.read_sriov_config(draft)
     # Policies with one selector share a group, unless they have a NIC or a resource in common.
-    used: dict[str, tuple[Obj, set[str]]] = {}
+    used: dict[str, dict[str, set[str]]] = defaultdict(dict)
     for obj in draft.given.of(kinds.SRIOV_NODE_POLICY):
         with draft.attempt():
             selector, wanted = mapping(obj, "spec", "nodeSelector"), _nics_and_resource(obj)
-            with_room = (
-                n for n, (same, taken) in used.items() if same == selector and not taken & wanted
-            )
+            alike = used[repr(sorted(selector.items()))]
+            with_room = (name for name, taken in alike.items() if taken.isdisjoint(wanted))
             name = next(with_room, "") or draft.add_group("sriov", selector)
             rdma.read_sriov_policy(draft, name, obj)
-            used.setdefault(name, (selector, set()))[1].update(wanted)
+            alike.setdefault(name, set()).update(wanted)
 
 
 def _read_host_devices(draft: Draft) -> None:
