@@ -1,8 +1,16 @@
 """The commands on one large site. They have no peer: the goal is how their cost grows."""
 
 import json
+import re
 
-from benchmarks.large_sites import NODES_IN_A_GROUP, write_groups, write_objects
+from benchmarks.large_sites import (
+    MIXED,
+    NODES_IN_A_GROUP,
+    clashing,
+    device_config,
+    write_groups,
+    write_objects,
+)
 from benchmarks.measuring import PROGRAM, figures_of, run
 from tests.support.git import git
 
@@ -81,19 +89,46 @@ def images(root, groups):
     return figures_of(done.cost)
 
 
-def lint(folder, objects):
-    write_objects(folder / "objects", objects)
+def lint(folder, objects, **shape):
+    write_objects(folder / "objects", objects, **shape)
     done = run([PROGRAM, "lint", "objects"], folder)
     assert f"No findings in {objects:,} objects".encode() in done.output
     return figures_of(done.cost)
 
 
-def _imported(folder, objects):
-    write_objects(folder / "objects", objects)
+def lint_mixed(folder, objects):
+    """In turn: a MachineConfig, a DeviceConfig, a ConfigMap, a Module and an SR-IOV policy."""
+    return lint(folder, objects, makers=MIXED)
+
+
+def lint_clashes(folder, objects):
+    write_objects(folder / "objects", objects, [clashing])
+    done = run([PROGRAM, "lint", "objects", "-o", "json"], folder, exit_code=1)
+    blamed = {finding["file"] for finding in json.loads(done.output)["findings"]}
+    # A pair is reported at one of the two.
+    assert len(blamed) == objects - 3
+    return figures_of(done.cost)
+
+
+def _imported(folder, objects, **shape):
+    write_objects(folder / "objects", objects, **shape)
     (folder / "repository").mkdir()
     done = run([PROGRAM, *IMPORT], folder / "repository")
-    assert f"{objects}  from the spec alone".encode() in done.output
+    assert sum(map(int, re.findall(rb"(\d+)  from the spec", done.output))) == objects
     return done
+
+
+def import_mixed(folder, objects):
+    """The objects of `lint-mixed`. Each DeviceConfig and Module becomes a group."""
+    return figures_of(_imported(folder, objects, makers=MIXED).cost)
+
+
+def tidy_groups(folder, groups):
+    """An imported DeviceConfig for each host, and so defaults to drop in every group."""
+    _imported(folder, groups, makers=[device_config])
+    done = run([PROGRAM, "tidy"], folder / "repository")
+    assert b"the spec now says" in done.output and b"not kept" not in done.output
+    return figures_of(done.cost)
 
 
 def import_(folder, objects):

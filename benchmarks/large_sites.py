@@ -4,6 +4,8 @@ from itertools import cycle
 
 import yaml
 
+from tests.lab.api import new
+
 NODES_IN_A_GROUP = 10
 ROLE = "machineconfiguration.openshift.io/role"
 SRIOV = "openshift-sriov-network-operator"
@@ -59,8 +61,57 @@ def sriov_policy(index):
     }
 
 
-def write_objects(folder, count):
+def _host(index):
+    return {"kubernetes.io/hostname": f"host-{index}"}
+
+
+def device_config(index):
+    spec = {"selector": _host(index), "driver": {"enable": True, "version": "7.0"}}
+    spec["devicePlugin"] = {"enableDevicePlugin": True}
+    return new("DeviceConfig", f"d{index}", "openshift-amd-gpu", spec=spec)
+
+
+def config_map(index):
+    return new("ConfigMap", f"c{index}", "openshift-amd-gpu", data={"a": str(index)})
+
+
+def module(index):
+    mapping = {"regexp": "^.+$", "containerImage": "example.com/lustre:${KERNEL_FULL_VERSION}"}
+    container = {"modprobe": {"moduleName": "lustre"}, "kernelMappings": [mapping]}
+    spec = {"selector": _host(index), "moduleLoader": {"container": container}}
+    return new("Module", f"m{index}", "openshift-kmm", spec=spec)
+
+
+def rail(index):
+    """All are for the same nodes, each with its own port and resource."""
+    policy = sriov_policy(index)
+    policy["spec"] |= {"resourceName": f"rail{index}", "nodeSelector": {"rails": "true"}}
+    policy["spec"]["nicSelector"]["pfNames"] = [f"ens{index}"]
+    return policy
+
+
+def clashing(index):
+    """Of four kinds in turn. Each clashes with all of its kind, or names what is not there."""
+    match index % 4:
+        case 0:
+            obj = machine_config(index)
+            obj["spec"]["config"]["storage"]["files"][0]["path"] = "/etc/site.conf"
+        case 1:
+            obj = device_config(index)
+            obj["spec"]["selector"] = _host(0)
+        case 2:
+            obj = sriov_policy(index)
+            obj["spec"]["nodeSelector"] = _host(0)
+        case _:
+            spec = {"resourceName": f"other{index}"}
+            obj = new("SriovNetwork", f"n{index}", spec=spec)
+    return obj
+
+
+MIXED = (machine_config, device_config, config_map, module, rail)
+
+
+def write_objects(folder, count, makers=(machine_config, sriov_policy)):
     folder.mkdir(parents=True)
-    makers = cycle((machine_config, sriov_policy))
-    for index, make in zip(range(count), makers, strict=False):
+    for index, make in zip(range(count), cycle(makers), strict=False):
         (folder / f"{index}.yaml").write_text(yaml.safe_dump(make(index)))
