@@ -59,8 +59,10 @@ def _print(content: str) -> None:
 
 
 def _log(line: str) -> None:
+    # A spinner stands in for the stream to keep lines above itself, and click would go around it.
+    beside_spinner = sys.stderr if hasattr(sys.stderr, "rich_proxied_file") else None
     try:
-        click.echo(line, err=True)
+        click.echo(line, beside_spinner, err=True)
     except OSError:
         # There is nowhere left to say so, and the exit code still holds.
         discard(sys.stderr)

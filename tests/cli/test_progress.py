@@ -88,6 +88,11 @@ def test_each_command_shows_its_stage_on_a_terminal_and_not_in_its_result(root, 
         assert "\x1b[2K" in shown.rpartition(stage)[2], line
 
 
+def test_a_note_takes_the_line_from_the_spinner(root, monkeypatch):
+    _, shown = on_a_terminal(f"status {REPO} --status-branch none", root, monkeypatch)
+    assert "\x1b[2KGive the --status-repo" in shown
+
+
 def test_without_a_terminal_nothing_is_shown_and_the_spinner_is_not_loaded(root, monkeypatch):
     monkeypatch.setitem(sys.modules, "rich.console", None)
     for line in ("render", "images", "lint overlays", f"status {REPO}"):
