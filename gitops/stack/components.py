@@ -17,6 +17,7 @@ from gitops.errors import BadInputError, Problem
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj
 from gitops.kube.kinds import Kind
+from gitops.kube.label_index import LabelIndex, Required
 from gitops.kube.objects import key_of, namespace_of
 from gitops.kube.selectors import Labels, has_labels
 from gitops.stack.charts import deployments_of, names_openshift
@@ -34,6 +35,9 @@ from gitops.stack.resources import Offer
 
 _T = TypeVar("_T")
 _P = TypeVar("_P", bound="Placement")
+
+#: To test so many costs no more than to look a node's labels up.
+_FEW_PLACEMENTS = 20
 
 
 class Scope(Enum):
@@ -204,6 +208,10 @@ class Component:
     config_map_keys: Mapping[str, str] = field(default_factory=dict)
 
 
+def _required(placement: Placement) -> Required:
+    return {key: [str(value)] for key, value in placement.selector.items()}
+
+
 class Stack:
     """All that a cluster's manifests hold of the GPU stack, each object read once.
 
@@ -221,6 +229,7 @@ class Stack:
         #: Those that an operator acts on.
         self.operated = [p for c, found in self._by_component.items() if c.kinds for p in found]
         self._by_type: dict[type, list[Placement]] = {}
+        self._indexes: dict[type, LabelIndex[Placement]] = {}
         for placement in self.placements:
             self._by_type.setdefault(type(placement), []).append(placement)
         self.networks = self._read(read_network, *NETWORK_KINDS)
@@ -255,6 +264,15 @@ class Stack:
     def of(self, type_: type[_P]) -> list[_P]:
         return cast("list[_P]", self._by_type.get(type_, []))
 
+    def selecting(self, type_: type[_P], labels: Labels) -> list[_P]:
+        """Those of a type whose selector these labels satisfy."""
+        found = self.of(type_)
+        if len(found) > _FEW_PLACEMENTS:
+            if type_ not in self._indexes:
+                self._indexes[type_] = LabelIndex(found, _required)
+            found = cast("list[_P]", self._indexes[type_].candidates(labels))
+        return [placement for placement in found if has_labels(placement.selector, labels)]
+
     def of_component(self, component: Component) -> list[Placement]:
         return self._by_component[component]
 
@@ -262,10 +280,20 @@ class Stack:
         """The host settings of a hosted cluster's group, if it has any."""
         return self.node_pools.get(group.node_pool or "")
 
+    @cached_property
+    def _by_selector(self) -> LabelIndex[Placement]:
+        """One that reaches its nodes in a way of its own is a candidate for all."""
+
+        def required(placement: Placement) -> Required:
+            return _required(placement) if type(placement).reaches is Placement.reaches else {}
+
+        return LabelIndex(self.operated, required)
+
     def reaching(self, node: str, labels: Labels) -> list[Placement]:
         """The operators' placements that act on a node. Of rivals, the first."""
         found: list[Placement] = []
-        for placement in self.operated:
+        is_few = len(self.operated) <= _FEW_PLACEMENTS
+        for placement in self.operated if is_few else self._by_selector.candidates(labels):
             is_rival = placement.scope is not Scope.ANY_NUMBER and type(placement) in map(
                 type, found
             )

@@ -12,6 +12,8 @@ from gitops.kube.fields import Obj, dig
 from gitops.kube.paths import ABSENT, is_empty, json_pointer, without
 from gitops.onboard.trimming import Steps
 
+_SORTED = orjson.OPT_SORT_KEYS
+
 
 def _as_json(value: Any) -> Any:
     """The value with the types that a cluster would see: an enum is text, and a tuple a list."""
@@ -20,6 +22,8 @@ def _as_json(value: Any) -> Any:
 
 def _differing_fields(first: Any, second: Any) -> set[Steps]:
     """The paths at which two values are not exactly alike. A path ends where a list begins."""
+    if orjson.dumps(first, option=_SORTED) == orjson.dumps(second, option=_SORTED):
+        return set()
     found = DeepDiff(
         _as_json(first),
         _as_json(second),
