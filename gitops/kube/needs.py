@@ -68,7 +68,9 @@ class Need:
         if self.tallies is not None:
             with suppress(MalformedError):
                 if writes := items(metadata, "managedFields"):
-                    metadata["managedFields"] = [w for w in writes if not w.get("subresource")]
+                    # An empty entry still tells that the server records writes.
+                    edits = [write for write in writes if not write.get("subresource")]
+                    metadata["managedFields"] = edits or [{}]
                 if status := mapping(kept, "status"):
                     steady["status"] = {k: v for k, v in status.items() if k not in self.tallies}
         return steady

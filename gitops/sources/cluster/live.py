@@ -1,7 +1,8 @@
 """Lists what the judge needs from a live cluster. It sends GET requests and nothing else."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -56,27 +57,38 @@ class ListResult:
         return {name: selector for name, selector in selectors.items() if selector}
 
 
+def _started(work: Callable[[], bytes]) -> Future[bytes]:
+    """An executor would hold up the exit, and a pool's pipe would outlive an error."""
+    future: Future[bytes] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
 def _pages(client: ApiClient, listing: ListResult, only_metadata: bool) -> Iterator[Obj]:
     """Yields a list's pages. The server works on the next one while the caller takes one apart."""
     fetch = partial(client.fetch, listing.path, accept=api.METADATA if only_metadata else api.JSON)
     first = {"limit": str(min(_FIRST_PAGE, PAGE_SIZE))} | (_CACHED if only_metadata else {})
     answer = fetch(listing.query | first)
-    with ExitStack() as stack:
-        ahead = None
-        while True:
-            page = client.parse(answer)
-            if "items" not in page:
-                raise MalformedError("the answer is not a list")
-            if not (token := text(page, "metadata", "continue")):
-                yield page
-                return
-            fitting = len(items(page, "items")) * _PAGE_BYTES // len(answer)
-            rest = {"limit": str(min(max(fitting, _FIRST_PAGE), PAGE_SIZE)), "continue": token}
-            ahead = ahead or stack.enter_context(ThreadPool(1))
-            coming = ahead.apply_async(fetch, (listing.query | rest,))
+    while True:
+        page = client.parse(answer)
+        if "items" not in page:
+            raise MalformedError("the answer is not a list")
+        if not (token := text(page, "metadata", "continue")):
             yield page
-            page.clear()
-            answer = coming.get()
+            return
+        fitting = len(items(page, "items")) * _PAGE_BYTES // len(answer)
+        rest = {"limit": str(min(max(fitting, _FIRST_PAGE), PAGE_SIZE)), "continue": token}
+        coming = _started(partial(fetch, listing.query | rest))
+        yield page
+        page.clear()
+        answer = coming.result()
 
 
 def _read_pages(client: ApiClient, need: Need, kind: Kind, only_metadata: bool) -> ListResult:
