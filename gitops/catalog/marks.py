@@ -12,6 +12,9 @@ EXPECTATIONS_KEY = "expectations.yaml"
 HARDWARE_RULE = "gpu-gitops-hardware"
 GROUPS_RULE = "gpu-gitops-groups"
 
+OVERLAYS = "overlays"
+GENERATED = "generated"
+SPEC_FILE = "cluster.yaml"
 STATUS_FOLDER = "status"
 VERDICT_FILE = "verdict.json"
 

@@ -26,8 +26,8 @@ def command(clusters: tuple[str, ...], check: bool, load_restrictor: LoadRestric
       gpu-gitops render prod-east   One of them
       gpu-gitops render --check     In CI
     """
+    from gitops.catalog.marks import GENERATED
     from gitops.workflows.render import render_clusters
-    from gitops.workflows.render.compiling import GENERATED
 
     # Only Linux tells, and only there is a fork safe beside the system's libraries.
     cpus = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from gitops.catalog import marks, releases
 from gitops.catalog.editions import NEWEST_EDITION
+from gitops.catalog.marks import GENERATED, OVERLAYS
 from gitops.errors import BadInputError, Problem
 from gitops.kube.fields import Obj
 from gitops.onboard.spec_text import SCHEMA_FILE
@@ -17,7 +18,6 @@ from gitops.spec.models.cluster import version_of
 from gitops.spec.models.operators import MinorVersion
 from gitops.spec.models.values import Name
 from gitops.workflows import writing
-from gitops.workflows.render.compiling import GENERATED, OVERLAYS
 
 
 def _option(flag: str, type_: Any, value: str) -> str:

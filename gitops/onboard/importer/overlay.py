@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container
 
+from gitops.catalog.marks import SPEC_FILE
 from gitops.kube.fields import Obj
 from gitops.kube.objects import Key, key_of, name_of, namespace_of
 from gitops.kube.paths import path_of
@@ -13,7 +14,6 @@ from gitops.onboard.importer.differences import json_patch, merge_patch, overrid
 from gitops.onboard.importer.matching import Match, Pair
 from gitops.onboard.spec_text import spec_text
 from gitops.render.files import KUSTOMIZATION, first_overlay
-from gitops.workflows.render.compiling import SPEC_FILE
 
 PATCHES = "patches"
 RESOURCES = "resources"

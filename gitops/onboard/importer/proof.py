@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from gitops.catalog.marks import OVERLAYS
 from gitops.kube.fields import Obj
 from gitops.kube.objects import Key, key_of
 from gitops.kube.paths import path_of
@@ -12,7 +13,7 @@ from gitops.onboard.importer.differences import changes
 from gitops.onboard.importer.marking import ADDED, without_marks
 from gitops.onboard.repository import cluster_files
 from gitops.sources.manifests import build_objects
-from gitops.workflows.render.compiling import OVERLAYS, Compiled, compile_cluster
+from gitops.workflows.render.compiling import Compiled, compile_cluster
 
 
 @dataclass(frozen=True)

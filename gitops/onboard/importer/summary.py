@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gitops.catalog import marks
+from gitops.catalog.marks import OVERLAYS, SPEC_FILE
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
 from gitops.kube.objects import key_of, name_of
@@ -11,7 +12,6 @@ from gitops.kube.yaml.writer import write_yaml
 from gitops.onboard.importer import Imported
 from gitops.onboard.importer.overlay import PATCHES, RESOURCES
 from gitops.report.lint import place, statement
-from gitops.workflows.render.compiling import OVERLAYS, SPEC_FILE
 
 _HANDOVER = """\
 Hand over in this order, so that nothing is deleted and no node reboots:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gitops.catalog import releases
+from gitops.catalog.marks import OVERLAYS, SPEC_FILE
 from gitops.errors import BadInputError, GitopsError, Problem, UnreachableError
 from gitops.kube import kinds
 from gitops.kube.snapshot import Snapshot, UnreadError
@@ -19,7 +20,7 @@ from gitops.sources.git.store import LOCAL_SECONDS
 from gitops.spec.loading.loader import parse_spec
 from gitops.stack.cluster_version import running_version
 from gitops.stack.needs import GPU_CONFIGURATIONS, INIT_NEEDS
-from gitops.workflows.render.compiling import OVERLAYS, SPEC_FILE, compile_spec
+from gitops.workflows.render.compiling import compile_spec
 
 _FORGE_WORDS = {"gitlab": "gitlab", "gitea": "gitea", "forgejo": "gitea", "codeberg": "gitea"}
 _FORGE_FILES = {".gitlab-ci.yml": "gitlab", ".gitea": "gitea", ".forgejo": "gitea"}

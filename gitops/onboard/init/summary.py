@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from gitops.catalog.marks import GENERATED, OVERLAYS, SPEC_FILE
 from gitops.kube.quoting import counted
 from gitops.onboard.init import Initialised
 from gitops.render.delivery.ci import SETUP
-from gitops.workflows.render.compiling import GENERATED, OVERLAYS, SPEC_FILE
 
 
 def init_text(done: Initialised) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from gitops.catalog.marks import GENERATED, OVERLAYS
 from gitops.errors import BadInputError, Problem
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
@@ -30,13 +31,7 @@ from gitops.stack.desired import Desired
 from gitops.stack.needs import INIT_NEEDS, PLAN_NEEDS
 from gitops.workflows import writing
 from gitops.workflows.render import generated_folder
-from gitops.workflows.render.compiling import (
-    GENERATED,
-    OVERLAYS,
-    Compiled,
-    cluster_names,
-    compile_clusters,
-)
+from gitops.workflows.render.compiling import Compiled, cluster_names, compile_clusters
 
 _CAUSE_LENGTH = 400
 #: What a step must keep of each object. With None it may change them, if that disrupts nothing.

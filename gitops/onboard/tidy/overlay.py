@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
+from gitops.catalog.marks import OVERLAYS, SPEC_FILE
 from gitops.errors import BadInputError
 from gitops.kube.fields import Obj, items, mapping, strings
 from gitops.kube.objects import Key, key_of
@@ -34,7 +35,6 @@ from gitops.spec.findings import SpecError
 from gitops.spec.loading.layers import merge, read_layers
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.models.values import Bare
-from gitops.workflows.render.compiling import OVERLAYS, SPEC_FILE
 
 EXTENDS = "extends"
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from gitops.catalog.marks import GENERATED, OVERLAYS, SPEC_FILE
 from gitops.errors import BadInputError, Problem
 from gitops.kube import limits
 from gitops.kube.fields import Obj
@@ -17,13 +18,7 @@ from gitops.sources.tree import real
 from gitops.spec.loading.layers import read_layers
 from gitops.workflows import writing
 from gitops.workflows.render import generated_folder
-from gitops.workflows.render.compiling import (
-    GENERATED,
-    OVERLAYS,
-    SPEC_FILE,
-    Compiled,
-    compile_cluster,
-)
+from gitops.workflows.render.compiling import Compiled, compile_cluster
 from gitops.workflows.render.overlay import outside_inputs
 
 

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from gitops.catalog.marks import STATUS_FOLDER, VERDICT_FILE
 from gitops.errors import BadInputError, Problem, UnreachableError
 from gitops.kube.quoting import one_line
 from gitops.sources import tree as submodules
-from gitops.sources.git.process import run_git
+from gitops.sources.git.process import Finished, run_git
 from gitops.sources.git.store import LOCAL_SECONDS
 from gitops.sources.tree import Tree
 from gitops.sources.work_folder import WorkFolder, WorkFolderError, own_files
@@ -41,10 +42,16 @@ class WorkTree:
 
 
 @contextmanager
-def work_tree(revision: str, name: str, git: Callable[..., str]) -> Iterator[WorkTree]:
+def work_tree(
+    revision: str,
+    name: str,
+    git: Callable[..., str],
+    write: Callable[[Mapping[str, str]], None] | None = None,
+) -> Iterator[WorkTree]:
     """Checks out a commit for the length of the block.
 
     `git` gives the output of a command in the commit's repository. `name` names the folder.
+    `write` writes the files in place of a whole checkout, given the variables that Git needs.
     """
     with WorkFolder() as work:
         folder = work.path
@@ -56,7 +63,10 @@ def work_tree(revision: str, name: str, git: Callable[..., str]) -> Iterator[Wor
             "GIT_INDEX_FILE": str(folder / "index"),
             "GIT_LFS_SKIP_SMUDGE": "1",
         }
-        git("read-tree", "--reset", "-u", "--no-recurse-submodules", revision, env=own)
+        if write:
+            write(own)
+        else:
+            git("read-tree", "--reset", "-u", "--no-recurse-submodules", revision, env=own)
         entries = git("ls-tree", "-r", "-d", "-z", "--full-tree", revision).split("\0")
         with own_files():
             _break_outward_links(root)
@@ -94,33 +104,38 @@ def _links(folder: str) -> Iterator[Path]:
             yield from (Path(entry.path) for entry in entries if entry.is_symlink())
 
 
-@contextmanager
-def checkout_ref(
-    folder: Path, ref: str, meanwhile: Callable[[], object] = lambda: None
-) -> Iterator[WorkTree]:
-    """Checks out a ref of the user's own repository for the length of the block.
+class LocalCommit:
+    """The commit that a ref names in the user's own repository, which `folder` lies in."""
 
-    The tree's root is what `folder` was at `ref`, and is absent if `folder` is newer. `meanwhile`
-    is called while Git writes the files.
-    """
+    def __init__(self, folder: Path, ref: str) -> None:
+        if not folder.is_dir():
+            raise BadInputError(Problem("is not a folder", str(folder)))
+        self._folder, self._ref = folder, ref
+        self.top = Path(self.text("rev-parse", "--show-toplevel")).resolve()
+        verify = ("--verify", "--quiet", "--end-of-options", f"{one_line(ref)}^{{commit}}")
+        self.revision = self.text("rev-parse", *verify, hint="in a shallow clone, fetch it first")
 
-    def git(*arguments: str, env: Mapping[str, str] | None = None, hint: str = "") -> str:
-        beside = meanwhile if arguments[0] == "read-tree" else lambda: None
+    def git(self, *arguments: str, hint: str = "", **options: Any) -> Finished:
+        """Takes the options of `run_git`. Raises if the command fails."""
         try:
-            finished = run_git(
-                *arguments, folder=folder, timeout=LOCAL_SECONDS, env=env, meanwhile=beside
-            )
+            finished = run_git(*arguments, folder=self._folder, timeout=LOCAL_SECONDS, **options)
         except TimeoutError as error:
             raise UnreachableError(str(error)) from error
         if finished.status:
-            cause = finished.cause or f"has no commit {one_line(ref, 80)!r}"
-            raise BadInputError(Problem(cause, str(folder), hint=hint))
-        return finished.text
+            cause = finished.cause or f"has no commit {one_line(self._ref, 80)!r}"
+            raise BadInputError(Problem(cause, str(self._folder), hint=hint))
+        return finished
 
-    if not folder.is_dir():
-        raise BadInputError(Problem("is not a folder", str(folder)))
-    top = Path(git("rev-parse", "--show-toplevel")).resolve()
-    verify = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{one_line(ref)}^{{commit}}")
-    revision = git(*verify, hint="in a shallow clone, fetch it first")
-    with work_tree(revision, top.name, git) as tree:
-        yield WorkTree(revision, tree.root / folder.resolve().relative_to(top))
+    def text(self, *arguments: str, **options: Any) -> str:
+        return self.git(*arguments, **options).text
+
+
+@contextmanager
+def checkout_ref(folder: Path, ref: str) -> Iterator[WorkTree]:
+    """Checks out a ref of the user's own repository for the length of the block.
+
+    The tree's root is what `folder` was at `ref`, and is absent if `folder` is newer.
+    """
+    commit = LocalCommit(folder, ref)
+    with work_tree(commit.revision, commit.top.name, commit.text) as tree:
+        yield WorkTree(commit.revision, tree.root / folder.resolve().relative_to(commit.top))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from gitops.accept.choosing import Rules, require_known
 from gitops.accept.model import Acceptance, FileChange
+from gitops.catalog.marks import OVERLAYS, SPEC_FILE
 from gitops.drift import find_drift
 from gitops.errors import BadInputError, Problem, did_you_mean
 from gitops.kube.load_restrictor import LoadRestrictor
@@ -22,7 +23,6 @@ from gitops.workflows.accept.changing import require_rendered, require_same_clus
 from gitops.workflows.accept.earlier import of_working_tree
 from gitops.workflows.accept.inputs import Inputs, spec_at
 from gitops.workflows.check import load_desired
-from gitops.workflows.render.compiling import OVERLAYS, SPEC_FILE
 
 
 def _path_of(folder: Path, word: str) -> Path:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitops.catalog import marks
+from gitops.catalog.marks import GENERATED, OVERLAYS, SPEC_FILE
 from gitops.errors import BadInputError, Problem
 from gitops.kube import limits
 from gitops.kube.text_files import read_text
@@ -18,7 +19,6 @@ from gitops.sources.manifests.kustomize import kustomization
 from gitops.sources.manifests.kustomize.kustomization import Kustomization
 from gitops.sources.tree import Tree, real
 from gitops.spec.loading.layers import read_layers
-from gitops.workflows.render.compiling import GENERATED, OVERLAYS, SPEC_FILE
 from gitops.workflows.render.overlay import local_references
 
 # Beside a cluster's folder, any other that it builds on may be a cluster too, as under a canary.

@@ -1,9 +1,11 @@
 """Finds the clusters of a repository, and plans those that differ from its base."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from gitops.catalog.marks import GENERATED, OVERLAYS, SPEC_FILE
 from gitops.errors import BadInputError, Problem, did_you_mean
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
@@ -13,7 +15,7 @@ from gitops.kube.snapshot import Snapshot, UnreadError
 from gitops.plan import plan
 from gitops.plan.model import Action, ClusterPlan, Disruption, Note, NoteReason, Plan
 from gitops.sources.cluster import ClusterSource
-from gitops.sources.git.checkouts import WorkTree
+from gitops.sources.git.partial_checkouts import PartialCheckout
 from gitops.sources.manifests import build_objects
 from gitops.sources.manifests.kustomize import kustomization
 from gitops.sources.manifests.kustomize.kustomization import Kustomization
@@ -22,7 +24,6 @@ from gitops.stack.desired import Desired
 from gitops.stack.needs import PLAN_NEEDS
 from gitops.workflows.plan import node_pool_files, specs
 from gitops.workflows.plan.trees import Trees
-from gitops.workflows.render.compiling import OVERLAYS, SPEC_FILE
 
 _CAUSE_LENGTH = 300
 _NEW = "the base has no such cluster, so the plan takes it that none of this is applied yet"
@@ -98,6 +99,17 @@ def _build(folder: Path, top: Path, load_restrictor: LoadRestrictor) -> list[Obj
     return build_objects([folder], top, load_restrictor)
 
 
+def _build_base(trees: Trees, folder: Path) -> list[Obj]:
+    """A kustomization fails on a folder that is postponed, where a plain folder would skip it."""
+    at_base, checkout = trees.at_base(folder), trees.checkout
+    if checkout.postponed:
+        with suppress(BadInputError):
+            if not at_base.is_dir() or kustomization.find(at_base):
+                return _build(at_base, trees.base, trees.load_restrictor)
+        checkout.complete(checkout.postponed)
+    return _build(at_base, trees.base, trees.load_restrictor)
+
+
 def _require_sound(objects: list[Obj], place: str) -> None:
     """Raises if the working tree's own objects are malformed.
 
@@ -116,7 +128,7 @@ def _plan(
     spec = specs.inspect(root, trees, cluster.folder)
     doubts, notes = list(spec.doubts), list(spec.notes)
     try:
-        before = _build(trees.at_base(cluster.folder), trees.base, trees.load_restrictor)
+        before = _build_base(trees, cluster.folder)
         found = plan(before, after, cluster.name, topology=spec.topology, snapshot=snapshot)
     except BadInputError as error:
         _require_sound(after, Tree(trees.head).name(cluster.folder))
@@ -152,34 +164,36 @@ def _read(source: ClusterSource, clusters: list[_ClusterFolder]) -> tuple[Snapsh
     raise BadInputError(Problem(f"the cluster that was read {told}", hint="name one CLUSTER"))
 
 
+def _is_untouched(root: Path, trees: Trees, cluster: _ClusterFolder) -> bool:
+    return (
+        trees.same_build(cluster.folder)
+        and specs.is_unchanged(root, trees, cluster.folder)
+        and not node_pool_files.edited(root, trees, cluster.name)
+    )
+
+
 def plan_against(
     root: Path,
-    base: WorkTree,
+    base: PartialCheckout,
     wanted: Sequence[str],
     source: ClusterSource | None,
     tell: Callable[[str], None],
     load_restrictor: LoadRestrictor,
 ) -> tuple[Plan, list[Problem]]:
     """The plan, which stands only if there are no mistakes, and the mistakes."""
-    top = next((path for path in (root, *root.parents) if (path / ".git").exists()), root)
-    depth = len(root.relative_to(top).parts)
-    trees = Trees(base.root.parents[depth - 1] if depth else base.root, top, load_restrictor)
+    trees = Trees(base, load_restrictor)
     clusters = _clusters(root, trees, wanted)
     snapshot, live = _read(source, clusters) if source and source.given else (None, None)
     plans: list[ClusterPlan] = []
     problems: list[Problem] = []
-    for index, cluster in enumerate(clusters):
-        if (
-            trees.same_build(cluster.folder)
-            and specs.is_unchanged(root, trees, cluster.folder)
-            and not node_pool_files.edited(root, trees, cluster.name)
-        ):
-            continue
-        tell(f"Planning {cluster.name}{nth(index, len(clusters))}")
+    touched = [cluster for cluster in clusters if not _is_untouched(root, trees, cluster)]
+    base.complete(root / GENERATED / cluster.name for cluster in touched)
+    for index, cluster in enumerate(touched):
+        tell(f"Planning {cluster.name}{nth(index, len(touched))}")
         try:
             plans.append(_plan(root, trees, cluster, snapshot if cluster is live else None))
         except BadInputError as error:
             problems += error.problems
     changed = sorted((p for p in plans if not p.is_empty), key=lambda p: (p.rank, p.name))
     unchanged = {cluster.name for cluster in clusters} - {found.name for found in changed}
-    return Plan(base=base.revision, clusters=changed, unchanged=sorted(unchanged)), problems
+    return Plan(base=base.commit.revision, clusters=changed, unchanged=sorted(unchanged)), problems

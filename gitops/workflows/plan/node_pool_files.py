@@ -3,16 +3,16 @@
 from pathlib import Path
 
 from gitops.catalog import hosted
+from gitops.catalog.marks import GENERATED
 from gitops.plan.components.host.node_pools import ROLLS_OUT, applying
 from gitops.plan.model import Action, ClusterPlan, Disruption
 from gitops.workflows.plan.trees import Trees
-from gitops.workflows.render.compiling import GENERATED
 
 
 def edited(root: Path, trees: Trees, cluster: str) -> list[str]:
     """The NodePools whose file both trees have, and in which it differs."""
     files = sorted((root / GENERATED / cluster / hosted.FOLDER).glob("*.yaml"))
-    return [f.stem for f in files if trees.at_base(f).is_file() and not trees.same_file(f)]
+    return [f.stem for f in files if not trees.same_file(f) and trees.at_base(f).is_file()]
 
 
 def unannounced(pools: list[str], found: ClusterPlan) -> list[Disruption]:

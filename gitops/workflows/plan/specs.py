@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from gitops.catalog.marks import GENERATED, OVERLAYS, SPEC_FILE
 from gitops.errors import BadInputError
 from gitops.kube import limits
 from gitops.kube.quoting import one_line
@@ -11,7 +12,7 @@ from gitops.plan.model import Note, NoteReason
 from gitops.spec.loading.layers import read_layers
 from gitops.spec.loading.loader import load_spec
 from gitops.workflows.plan.trees import Trees
-from gitops.workflows.render.compiling import GENERATED, OVERLAYS, SPEC_FILE, compile_cluster
+from gitops.workflows.render.compiling import compile_cluster
 from gitops.workflows.render.generated_folder import update_for
 
 _CAUSE_LENGTH = 300

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from gitops.catalog.marks import OVERLAYS
 from gitops.errors import Problem
 from gitops.kube.load_restrictor import LoadRestrictor
 from gitops.render.files import KUSTOMIZATION, first_overlay
@@ -32,7 +33,7 @@ def _lost_edits(
     root: Path, cluster: compiling.Compiled, restrictor: LoadRestrictor
 ) -> list[Problem]:
     """Most overlays add nothing, and then the code that builds one is not even loaded."""
-    path = root / compiling.OVERLAYS / cluster.name / KUSTOMIZATION
+    path = root / OVERLAYS / cluster.name / KUSTOMIZATION
     if path.is_file():
         is_plain = path.read_bytes() == first_overlay(cluster.name).encode()
     else:

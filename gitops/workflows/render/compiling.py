@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from gitops.catalog.marks import GENERATED, OVERLAYS, SPEC_FILE
 from gitops.catalog.releases import RELEASES, Version
 from gitops.errors import BadInputError, Problem, did_you_mean
 from gitops.kube import kinds
@@ -19,10 +20,6 @@ from gitops.spec import installation, usage
 from gitops.spec.findings import SpecError, SpecFinding
 from gitops.spec.loading.loader import SpecFile, load_spec
 from gitops.spec.models.cluster import Cluster
-
-OVERLAYS = "overlays"
-GENERATED = "generated"
-SPEC_FILE = "cluster.yaml"
 
 
 @dataclass(frozen=True)

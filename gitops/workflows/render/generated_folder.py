@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from gitops.catalog.marks import GENERATED, OVERLAYS
 from gitops.errors import BadInputError, Problem
 from gitops.render.files import KUSTOMIZATION, MARK, first_overlay
 from gitops.workflows import writing
-from gitops.workflows.render.compiling import GENERATED, OVERLAYS, Compiled
+from gitops.workflows.render.compiling import Compiled
 
 _OVERLAY_FILES = (KUSTOMIZATION, "kustomization.yml", "Kustomization")
 

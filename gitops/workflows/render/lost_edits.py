@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from gitops.catalog.marks import GENERATED, OVERLAYS
 from gitops.errors import BadInputError, Problem
 from gitops.kube.fields import Obj
 from gitops.kube.load_restrictor import LoadRestrictor
@@ -21,7 +22,7 @@ from gitops.spec.loading.layers import locate
 from gitops.spec.loading.loader import SpecFile
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.vendors import VENDORS
-from gitops.workflows.render.compiling import GENERATED, OVERLAYS, Compiled
+from gitops.workflows.render.compiling import Compiled
 from gitops.workflows.render.overlay import build_overlay, inputs_of
 
 #: Without these, a group's nodes get no operands or the wrong devices.
