@@ -29,6 +29,10 @@ for _row in SOURCES:
     _group = _row["name"].partition(".")[2]
     GROUP_VERSIONS[_row["kind"]] = f"{_group}/{_row['version']}"
     GROUP_VERSIONS[f"{_row['kind']}.{_group}"] = f"{_group}/{_row['version']}"
+# With a watch cache, the server turns requests for a kind away until it has filled that cache.
+_RETRY = urllib3.Retry(
+    connect=False, read=False, other=0, status_forcelist=[429], allowed_methods=["GET"]
+)
 
 
 class ApiError(Exception):
@@ -58,7 +62,7 @@ class Api:
     def __init__(self, url, token, authority):
         self._url = url
         self._token = token
-        self._http = urllib3.PoolManager(ca_certs=authority, retries=False, timeout=120, maxsize=4)
+        self._http = urllib3.PoolManager(ca_certs=authority, retries=_RETRY, timeout=120, maxsize=4)
         self._resources = {}
 
     def get(self, kind, name, namespace=None):
