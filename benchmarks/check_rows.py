@@ -31,7 +31,11 @@ def _live(folder, nodes, peer_gets, goals, **shape):
         with lost_gpu(api, last := cluster.members[-1]):
             _check(cluster, login, broken=[last])
         yield Figure("pods", len(api.list("Pod")))
-        kubectl = ["kubectl", login, f"--cache-dir={folder}", "get", peer_gets, "-A", "-o", "json"]
+        get = ["kubectl", login, f"--cache-dir={folder}", "get"]
+        # No reader of every node can be faster than the server sends them.
+        raw = run([*get, "--raw=/api/v1/nodes"], folder)
+        yield Figure("wall, the nodes unparsed", raw.cost.wall, "s")
+        kubectl = [*get, peer_gets, "-A", "-o", "json"]
         yield from compare(
             partial(_check, cluster, login), partial(run, kubectl, folder), rounds=3, **goals
         )

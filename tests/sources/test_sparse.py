@@ -6,7 +6,8 @@ import pytest
 
 from gitops.catalog import marks
 from gitops.kube import kinds
-from gitops.sources.cluster import ClusterSource, sparse
+from gitops.kube.objects import name_of
+from gitops.sources.cluster import ClusterSource, live, sparse
 from gitops.stack.needs import needs
 from gitops.workflows.check import check
 from gitops.workflows.judging import judge_with_lint
@@ -44,7 +45,13 @@ def examine(cluster, guessed, work):
     wanted = [
         n for n in needs(healthy("amd_containers").desired()) if n.kind in (kinds.NODE, FEATURE)
     ]
-    return cluster.examine(wanted, lambda _: iter(guessed), counted), counts
+
+    def guess(nodes):
+        """A name that no node has comes with every page."""
+        here = {name_of(each) for each in nodes}
+        return (name for name in guessed if name in here or name not in NODES)
+
+    return cluster.examine(wanted, guess, counted), counts
 
 
 def spec_of(name):
@@ -61,6 +68,12 @@ def spec_of(name):
 )
 def test_a_wrong_guess_costs_a_whole_list_and_changes_no_answer(cluster, guessed, asked, counts):
     assert examine(cluster, guessed, spec_of(asked)) == (features(asked)["spec"], counts)
+
+
+@pytest.mark.parametrize(("guessed", "count"), [(["gpu-1"], 1), (["cpu-0", "gpu-1"], 10)])
+def test_few_or_many_is_decided_by_all_the_pages_of_nodes(cluster, monkeypatch, guessed, count):
+    monkeypatch.setattr(live, "PAGE_SIZE", 3)
+    assert examine(cluster, guessed, spec_of("gpu-1")) == (features("gpu-1")["spec"], [count])
 
 
 def test_absence_is_proved_only_of_a_name_that_was_asked_for(cluster):

@@ -8,11 +8,12 @@ from datetime import UTC, datetime
 from functools import partial
 from http import HTTPStatus
 from multiprocessing.pool import ThreadPool
+from typing import NamedTuple
 
 import tenacity
 
 from gitops.kube import kinds, limits
-from gitops.kube.fields import MalformedError, Obj, items, text
+from gitops.kube.fields import MalformedError, Obj, items, mapping, text
 from gitops.kube.kinds import Kind
 from gitops.kube.needs import Need
 from gitops.kube.sharing import shared
@@ -57,6 +58,15 @@ class ListResult:
         return {name: selector for name, selector in selectors.items() if selector}
 
 
+#: Takes what is kept of a page, and the length of the whole list if the server has told it.
+OnPage = Callable[[list[Obj], int | None], None]
+
+
+class _Reading(NamedTuple):
+    only_metadata: bool
+    on_page: OnPage | None
+
+
 def _started(work: Callable[[], bytes]) -> Future[bytes]:
     """An executor would hold up the exit, and a pool's pipe would outlive an error."""
     future: Future[bytes] = Future()
@@ -91,16 +101,20 @@ def _pages(client: ApiClient, listing: ListResult, only_metadata: bool) -> Itera
         answer = coming.result()
 
 
-def _read_pages(client: ApiClient, need: Need, kind: Kind, only_metadata: bool) -> ListResult:
+def _read_pages(client: ApiClient, need: Need, kind: Kind, how: _Reading) -> ListResult:
     listing = ListResult(need, kind, Coverage.of(need))
     trim, typed = replace(need, kind=kind).trim, {"apiVersion": kind.api_version, "kind": kind.name}
     last, version = None, ""
-    for page in _pages(client, listing, only_metadata):
-        for obj in items(page, "items"):
-            listing.objects.append(
-                last := shared(trim(obj | typed if only_metadata else obj), last)
-            )
+    for page in _pages(client, listing, how.only_metadata):
+        kept = [
+            last := shared(trim(obj | typed if how.only_metadata else obj), last)
+            for obj in items(page, "items")
+        ]
+        listing.objects.extend(kept)
         version = text(page, "metadata", "resourceVersion")
+        if how.on_page:
+            left = mapping(page, "metadata").get("remainingItemCount")
+            how.on_page(kept, len(listing.objects) + left if isinstance(left, int) else None)
     return replace(listing, resource_version=version)
 
 
@@ -108,20 +122,20 @@ def _has_expired(error: BaseException) -> bool:
     return isinstance(error, ApiError) and error.status == HTTPStatus.GONE
 
 
-def _read_list(client: ApiClient, need: Need, kind: Kind, only_metadata: bool) -> ListResult:
+def _read_list(client: ApiClient, need: Need, kind: Kind, how: _Reading) -> ListResult:
     """Reads all pages, and starts over if a page token expires: the rest would be inconsistent."""
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_exception(_has_expired),
         stop=tenacity.stop_after_attempt(1 + _RESTARTS),
         reraise=True,
     )
-    return retrying(_read_pages, client, need, kind, only_metadata)
+    return retrying(_read_pages, client, need, kind, how)
 
 
-def _list_as_served(client: ApiClient, need: Need, only_metadata: bool) -> ListResult:
+def _list_as_served(client: ApiClient, need: Need, how: _Reading) -> ListResult:
     if (need.kind.group, need.kind.name) in kinds.KNOWN:
         try:
-            return _read_list(client, need, need.kind, only_metadata)
+            return _read_list(client, need, need.kind, how)
         except ApiError as error:
             # RBAC refuses before the server finds that it has no such API, and no role on plain
             # Kubernetes names OpenShift's.
@@ -131,11 +145,13 @@ def _list_as_served(client: ApiClient, need: Need, only_metadata: bool) -> ListR
             if error.status != HTTPStatus.NOT_FOUND:
                 raise
     if served := discover(client, need.kind):
-        return _read_list(client, need, served, only_metadata)
+        return _read_list(client, need, served, how)
     return ListResult(need, need.kind, Coverage.of(need, Outcome.NOT_SERVED))
 
 
-def list_need(client: ApiClient, need: Need, *, only_metadata: bool = False) -> ListResult:
+def list_need(
+    client: ApiClient, need: Need, *, only_metadata: bool = False, on_page: OnPage | None = None
+) -> ListResult:
     """Lists the objects of one need.
 
     A list that fails is unread, with its cause. Only a cluster out of reach raises.
@@ -143,7 +159,7 @@ def list_need(client: ApiClient, need: Need, *, only_metadata: bool = False) -> 
     """
     is_transient = is_forbidden = False
     try:
-        return _list_as_served(client, need, only_metadata)
+        return _list_as_served(client, need, _Reading(only_metadata, on_page))
     except ApiError as error:
         is_transient = error.status == HTTPStatus.TOO_MANY_REQUESTS or error.status // 100 == 5
         is_forbidden = error.status == HTTPStatus.FORBIDDEN

@@ -4,10 +4,9 @@ Which those are is a guess. The snapshot raises if anything else is looked up, s
 costs time and never changes a verdict.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
-from multiprocessing.pool import ThreadPool
+from multiprocessing.pool import AsyncResult, ThreadPool
 
 from gitops.kube import kinds
 from gitops.kube.fields import Obj
@@ -24,7 +23,7 @@ from gitops.stack.listings import named
 LEAST_SAVING = 10
 #: A smaller cluster is listed whole.
 LEAST_NODES = 100
-#: Of a cluster's nodes, the names of those whose objects will be looked up.
+#: Of some of a cluster's nodes, the names of those whose objects will be looked up.
 Guess = Callable[[Sequence[Obj]], Iterator[str]]
 
 
@@ -65,12 +64,8 @@ class SparseSnapshot(Snapshot):
         return super().owned(kind, owner_uid)
 
 
-def _few(guess: Guess, nodes: list[Obj]) -> frozenset[str] | None:
-    if len(nodes) < LEAST_NODES:
-        return None
-    most = len(nodes) // LEAST_SAVING
-    names = frozenset(islice(guess(nodes), most + 1))
-    return names if len(names) <= most else None
+def _are_few(guessed: set[str], nodes: int) -> bool:
+    return nodes >= LEAST_NODES and len(guessed) <= nodes // LEAST_SAVING
 
 
 def _list_some(
@@ -91,16 +86,32 @@ def _list_some(
 def read_sparsely(client: ApiClient, needs: Sequence[Need], guess: Guess) -> SparseSnapshot:
     # Outside one namespace, the server goes through every object to find one by name.
     by_node = [need for need in needs if need.is_one_a_node and need.namespace]
-    at_once = sorted((n for n in needs if n not in by_node), key=lambda n: n.kind != kinds.NODE)
+    of_nodes = [need for need in needs if need.kind == kinds.NODE]
+    pending: dict[Need, AsyncResult[ListResult]] = {}
     asked_for: dict[Need, frozenset[str]] = {}
+    guessed: set[str] = set()
+
+    def start(whole: Iterable[Need]) -> None:
+        for need in whole:
+            pending[need] = pool.apply_async(live.list_need, (client, need))
+
+    def on_nodes(nodes: list[Obj], total: int | None) -> None:
+        """These lists are the server's slowest, so they start as soon as they are certain."""
+        if by_node:
+            guessed.update(guess(nodes))
+            if total is not None and not _are_few(guessed, total):
+                start(by_node)
+                by_node.clear()
+
     with live.listing_pool(client) as pool:
-        pending = {need: pool.apply_async(live.list_need, (client, need)) for need in at_once}
-        nodes = [o for n in at_once if n.kind == kinds.NODE for o in pending[n].get().objects]
-        few, listings = _few(guess, nodes), {}
+        start(need for need in needs if need not in by_node and need not in of_nodes)
+        listings = {need: live.list_need(client, need, on_page=on_nodes) for need in of_nodes}
+        are_few = _are_few(guessed, sum(len(each.objects) for each in listings.values()))
         for need in by_node:
-            if few is not None and (some := _list_some(client, pool, need, few | need.whole)):
-                listings[need], asked_for[need] = some, few | need.whole
+            names = need.whole | guessed
+            if are_few and (some := _list_some(client, pool, need, names)):
+                listings[need], asked_for[need] = some, names
             else:
-                listings[need] = live.list_need(client, need)
+                start([need])
         listings |= {need: result.get() for need, result in pending.items()}
     return SparseSnapshot([listings[need] for need in needs], asked_for)
