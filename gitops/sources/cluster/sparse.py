@@ -4,8 +4,9 @@ Which those are is a guess. The snapshot raises if anything else is looked up, s
 costs time and never changes a verdict.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from multiprocessing.pool import AsyncResult, ThreadPool
 
 from gitops.kube import kinds
@@ -64,54 +65,68 @@ class SparseSnapshot(Snapshot):
         return super().owned(kind, owner_uid)
 
 
-def _are_few(guessed: set[str], nodes: int) -> bool:
-    return nodes >= LEAST_NODES and len(guessed) <= nodes // LEAST_SAVING
+class _SparseReader:
+    """Lists the nodes, and starts the lists that depend on them as soon as their pages allow."""
 
+    def __init__(
+        self, client: ApiClient, pool: ThreadPool, by_node: list[Need], guess: Guess
+    ) -> None:
+        self._client, self._pool, self._by_node, self._guess = client, pool, by_node, guess
+        self._guessed: set[str] = set()
+        self._nodes = 0
+        #: By the need, and whether the metadata is enough.
+        self._started: dict[tuple[Need, bool], AsyncResult[ListResult]] = {}
+        self.asked_for: dict[Need, frozenset[str]] = {}
 
-def _list_some(
-    client: ApiClient, pool: ThreadPool, need: Need, names: frozenset[str]
-) -> ListResult | None:
-    """None if anything fails, or the kind is not served: a plain list then says why."""
-    outline = live.list_need(client, need, only_metadata=True)
-    if outline.coverage.outcome is not Outcome.LISTED:
-        return None
-    singles = (replace(need, field_selector=named(name)) for name in sorted(names))
-    found = list(pool.imap(lambda single: live.list_need(client, single), singles))
-    if any(each.coverage.outcome is not Outcome.LISTED for each in found):
-        return None
-    others = [obj for obj in outline.objects if name_of(obj) not in names]
-    return replace(outline, objects=others + [obj for each in found for obj in each.objects])
+    def start(self, need: Need, only_metadata: bool = False) -> AsyncResult[ListResult]:
+        if (key := (need, only_metadata)) not in self._started:
+            work = partial(live.list_need, self._client, need, only_metadata=only_metadata)
+            self._started[key] = self._pool.apply_async(work)
+        return self._started[key]
+
+    def list_nodes(self, need: Need) -> ListResult:
+        return live.list_need(self._client, need, on_page=self._take_nodes)
+
+    def list_other(self, need: Need) -> ListResult:
+        """For once the nodes are listed."""
+        is_sparse = need in self._by_node and self._are_few(self._nodes)
+        return (is_sparse and self._list_some(need)) or self.start(need).get()
+
+    def _are_few(self, nodes: int) -> bool:
+        return nodes >= LEAST_NODES and len(self._guessed) <= nodes // LEAST_SAVING
+
+    def _take_nodes(self, nodes: list[Obj], total: int | None) -> None:
+        self._nodes += len(nodes)
+        self._guessed.update(self._guess(nodes) if self._by_node else ())
+        if total is None:
+            return
+        # Many is certain as soon as it is seen. Few is likely after a quarter of the nodes.
+        if not (are_few := self._are_few(total)) or self._nodes > total // 4:
+            for need in self._by_node:
+                self.start(need, only_metadata=are_few)
+
+    def _list_some(self, need: Need) -> ListResult | None:
+        """None if anything fails, or the kind is not served: a plain list then says why."""
+        outline, names = self.start(need, only_metadata=True).get(), need.whole | self._guessed
+        if outline.coverage.outcome is not Outcome.LISTED:
+            return None
+        singles = [self.start(replace(need, field_selector=named(name))) for name in sorted(names)]
+        found = [single.get() for single in singles]
+        if any(each.coverage.outcome is not Outcome.LISTED for each in found):
+            return None
+        self.asked_for[need] = names
+        others = [obj for obj in outline.objects if name_of(obj) not in names]
+        return replace(outline, objects=others + [obj for each in found for obj in each.objects])
 
 
 def read_sparsely(client: ApiClient, needs: Sequence[Need], guess: Guess) -> SparseSnapshot:
     # Outside one namespace, the server goes through every object to find one by name.
     by_node = [need for need in needs if need.is_one_a_node and need.namespace]
-    of_nodes = [need for need in needs if need.kind == kinds.NODE]
-    pending: dict[Need, AsyncResult[ListResult]] = {}
-    asked_for: dict[Need, frozenset[str]] = {}
-    guessed: set[str] = set()
-
-    def start(whole: Iterable[Need]) -> None:
-        for need in whole:
-            pending[need] = pool.apply_async(live.list_need, (client, need))
-
-    def on_nodes(nodes: list[Obj], total: int | None) -> None:
-        """These lists are the server's slowest, so they start as soon as they are certain."""
-        if by_node:
-            guessed.update(guess(nodes))
-            if total is not None and not _are_few(guessed, total):
-                start(by_node)
-                by_node.clear()
-
     with live.listing_pool(client) as pool:
-        start(need for need in needs if need not in by_node and need not in of_nodes)
-        listings = {need: live.list_need(client, need, on_page=on_nodes) for need in of_nodes}
-        are_few = _are_few(guessed, sum(len(each.objects) for each in listings.values()))
-        for need in by_node:
-            names = need.whole | guessed
-            if are_few and (some := _list_some(client, pool, need, names)):
-                listings[need], asked_for[need] = some, names
-            else:
-                start([need])
-        listings |= {need: result.get() for need, result in pending.items()}
-    return SparseSnapshot([listings[need] for need in needs], asked_for)
+        reader = _SparseReader(client, pool, by_node, guess)
+        for need in needs:
+            if need not in by_node and need.kind != kinds.NODE:
+                reader.start(need)
+        nodes = {need: reader.list_nodes(need) for need in needs if need.kind == kinds.NODE}
+        listings = [nodes.get(need) or reader.list_other(need) for need in needs]
+    return SparseSnapshot(listings, reader.asked_for)
