@@ -115,3 +115,18 @@ def test_a_folder_that_is_alike_is_written_only_when_wanted(repo):
         checkout.complete([repo.root / "generated" / AMD])
         file = f"{AMD}/host/machineconfig-mi210.yaml"
         assert (generated / file).read_bytes() == (repo.root / "generated" / file).read_bytes()
+
+
+def test_a_blobless_clone_fetches_the_files_of_the_base_at_once(repo, tmp_path):
+    for number in range(2):
+        for name in "abc":
+            repo.write(f"notes/{name}", f"{name}{number}")
+        repo.commit()
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "-q", "--filter=blob:none", repo.top.as_uri(), clone := tmp_path / "clone")
+    packs = set(clone.glob(".git/objects/pack/*.pack"))
+    inside = repo.root.relative_to(repo.top)
+    with partial_checkout(clone / inside, "HEAD~", "generated") as checkout:
+        assert (checkout.base / inside / "notes/c").read_text() == "c0"
+        assert len(checkout.postponed) == 2
+    assert len(set(clone.glob(".git/objects/pack/*.pack")) - packs) == 1

@@ -29,7 +29,9 @@ class PartialCheckout:
 
     def complete(self, folders: Iterable[Path]) -> None:
         """Writes those of the folders that are postponed."""
-        self._write([file for folder in list(folders) for file in self.postponed.pop(folder, ())])
+        if files := [file for folder in list(folders) for file in self.postponed.pop(folder, ())]:
+            self._for_files(files, "update-index", "--no-skip-worktree")
+            self._for_files(files, "checkout-index")
 
     def names_in(self, folder: Path) -> list[str]:
         """The files of a postponed folder, by their paths inside it."""
@@ -40,7 +42,8 @@ class PartialCheckout:
         """Writes all files but those of the folders in `parent` that are alike."""
         git, top = self.commit.git, self.commit.top
         self._env, inside = env, parent.relative_to(top).as_posix()
-        git("read-tree", "--reset", "--no-recurse-submodules", self.commit.revision, env=env)
+        read_tree = ("read-tree", "--reset", "--no-recurse-submodules")
+        git(*read_tree, self.commit.revision, env=env)
         entries = git("ls-files", "--stage", "-z", env=env).output.split(b"\0")[:-1]
         files = {entry.partition(b"\t")[2]: entry[:3] for entry in entries}
         # A new index has no times to go by, so Git compares the contents. Ignored files count.
@@ -59,13 +62,14 @@ class PartialCheckout:
         if self.postponed:
             with own_files():
                 Path(env["GIT_WORK_TREE"], inside).mkdir(parents=True)
-        later = {file for held in self.postponed.values() for file in held}
-        self._write([file for file in files if file not in later])
+            later = [file for held in self.postponed.values() for file in held]
+            self._for_files(later, "update-index", "--skip-worktree")
+        # Unlike `checkout-index`, this fetches all that a partial clone lacks in one request.
+        git(*read_tree, "-u", self.commit.revision, env=env)
 
-    def _write(self, files: list[bytes]) -> None:
-        if files:
-            listed = b"".join(file + b"\0" for file in files)
-            self.commit.git("checkout-index", "-f", "-z", "--stdin", env=self._env, stdin=listed)
+    def _for_files(self, files: list[bytes], *command: str) -> None:
+        listed = b"".join(file + b"\0" for file in files)
+        self.commit.git(*command, "-z", "--stdin", env=self._env, stdin=listed)
 
 
 def _by_folder(files: Iterable[bytes], parent: str) -> dict[bytes, list[bytes]]:
