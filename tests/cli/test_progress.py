@@ -49,6 +49,8 @@ def root(tmp_path):
     git(repository.root, "commit", "--quiet", "--message=First")
     spec = (repository.root / SITE / "cluster.yaml").read_text()
     repository.write({"overlays/second/cluster.yaml": spec.replace("amd-containers", "second")})
+    # `plan` counts only the clusters that were touched.
+    repository.write({f"{SITE}/cluster.yaml": f"{spec}# Touched.\n"})
     return repository.render().root
 
 
