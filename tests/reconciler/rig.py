@@ -129,6 +129,16 @@ class Rig(ExitStack):
     def count(self, verb):
         return sum(request[0] == verb for request in self.requests())
 
+    def relisted(self, since):
+        """The watched resources that were listed after the first `since` lists.
+
+        One that the server lacks has no watch to resume, so any fault has it asked for anew.
+        """
+        requests = self.requests()
+        watched = {resource for verb, resource, _ in requests if verb == "watch"}
+        listed = [resource for verb, resource, _ in requests if verb == "list"]
+        return [resource for resource in listed[since:] if resource in watched]
+
     def assert_harmless(self):
         requests = self.requests()
         writes = {request for request in requests if request[0] not in ("get", "list", "watch")}

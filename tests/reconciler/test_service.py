@@ -48,16 +48,18 @@ def test_only_a_change_of_the_verdict_is_committed(rig):
         200,
         404,
     ]
-    lists = rig.count("list")
+    first_lists = rig.count("list")
 
     make_noise(rig.api)
     process.await_event("built", lambda: rig.origin.commit({"README.md": "No manifest.\n"}))
     process.await_event("watch interrupted", rig.api_proxy.cut)
-    watches = rig.count("watch")
-    process.wait_for(lambda: rig.count("watch") > watches + 2 * lists, "the watches to end twice")
+    watches = rig.count("watch") + 2 * first_lists
+    process.wait_for(lambda: rig.count("watch") > watches, "the watches to end twice")
     rig.break_node()
     rig.await_state("NotReady", "CountMismatch")
-    assert (len(rig.commits()), rig.count("list")) == (2, lists)
+    assert len(rig.commits()) == 2
+    # A machine so busy that it stops the process for seconds makes a new list right.
+    assert rig.relisted(first_lists) == [] or process.events("resumed after a pause")
 
     nodes = {s.labels["node"]: s.labels["reason"] for s in process.samples("gpu_gitops_node_state")}
     assert nodes == {NODE: "CountMismatch", OTHER_NODE: ""}

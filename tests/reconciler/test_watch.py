@@ -176,6 +176,16 @@ def test_a_crd_is_followed_as_it_arrives_and_leaves(watched):
     assert watched.names(OCTOPUS) == []
 
 
+def test_a_kind_that_is_not_served_is_unread_during_a_fault_and_absent_after(watched):
+    watched.cache.follow([Need(OCTOPUS)])
+    watched.await_names([], OCTOPUS)
+    watched.proxy.refuse()
+    watched.await_names(None, OCTOPUS)
+    watched.proxy.restore()
+    watched.await_names([], OCTOPUS)
+    assert not watched.cache.snapshot(datetime.now(UTC)).serves(OCTOPUS)
+
+
 def test_pauses_grow_to_a_limit_and_vary():
     waits = [backoff(attempt, longest=15) for attempt in range(2000)]
     assert waits[0] <= 0.25 < waits[2]
