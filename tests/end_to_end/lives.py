@@ -322,7 +322,6 @@ def shared_memory(edition):
 
 LIVES = {
     "amd-containers": amd_containers("amd-containers", edition=1),
-    "amd-vf": amd_vf(edition=1),
     "kernel-module": KERNEL_MODULE,
     "nvidia-rdma": NVIDIA_RDMA,
     "t4-passthrough": T4_PASSTHROUGH,
@@ -332,6 +331,7 @@ LIVES = {
 VARIANTS = {
     "mixed": MIXED,
     "reconciled-edition-2": amd_containers("reconciled", edition=2),
+    "amd-vf": amd_vf(edition=1),
     "amd-vf-edition-2": amd_vf(edition=2),
     "shared-memory": shared_memory(edition=1),
     "shared-memory-edition-2": shared_memory(edition=2),
