@@ -59,7 +59,8 @@ class ManifestSet:
         try:
             self.stack = read_stack(self.desired)
         except BadInputError as error:
-            keys = {str(key): key for key in self.by_key}
+            # An object's printed name leaves out its group, so a stranger may share it.
+            keys = {str(key): key for key in self.by_key if (key.group, key.kind) in kinds.KNOWN}
             self.unreadable |= {keys[problem.file]: problem.message for problem in error.problems}
             self.desired = self._read_desired()
             self.stack = read_stack(self.desired)

@@ -369,6 +369,14 @@ def test_objects_that_all_clash_are_each_reported_against_only_so_many():
     assert last == "21 overrides file /etc/a. Any further ones are not listed"
 
 
+@pytest.mark.parametrize("api_version", ["nvidia.io/v1", "kyverno.io/v1"])
+def test_an_unreadable_object_is_told_from_a_namesake_of_another_group(api_version):
+    broken, namesake = o.policy(driver=[]), o.policy() | {"apiVersion": api_version}
+    for objects in ([broken, namesake], [namesake, broken]):
+        malformed = [f.object.group for f in cross_check(objects) if f.rule == "malformed"]
+        assert malformed == ["nvidia.com"]
+
+
 def test_the_config_that_loses_is_the_one_reported():
     (finding,) = cross_check([o.with_file(), o.with_file("00", "gpu", "data:,b"), o.pool()])
     assert (finding.object.name, finding.message) == ("99-gpu", "00 overrides file /etc/a")
