@@ -7,7 +7,10 @@ from unittest.mock import patch
 
 import pytest
 
+from gitops.contracts.verdict import Drift, DriftType
+from gitops.drift import DriftReport
 from gitops.judge import Memory, members
+from gitops.judge.context import Context
 from gitops.kube.objects import key_of
 from gitops.kube.snapshot import Snapshot
 from gitops.workflows.judging import judge_with_lint
@@ -102,6 +105,23 @@ def test_a_partial_pass_follows_an_excused_hot_fix():
     passes.agree_on(world, NOW)
     (world := world.copy()).set("ClusterPolicy", "", "spec.driver.version", "570.1")
     passes.agree_on(world, NOW)
+
+
+@pytest.mark.parametrize("type_", [DriftType.ORPHANED, DriftType.MODIFIED])
+def test_an_answer_that_rests_on_drift_alone_is_not_kept_past_a_change_of_it(type_):
+    """An object can turn orphan untouched: it is enough that a syncer marks another."""
+
+    def drifted(context):
+        return {key.name for key in (*context.orphans, *context.modified)}
+
+    world, memory = healthy("sriov"), Memory()
+    desired, snapshot = world.desired(), world.snapshot()
+    entry = Drift(type=type_, api_version="v1", kind="ConfigMap", namespace="a", name="b")
+    answers = [
+        Context(desired, snapshot, NOW, DriftReport(drift, [], []), memory=memory).once(drifted)
+        for drift in ([], [entry], [])
+    ]
+    assert answers == [set(), {"b"}, set()]
 
 
 @pytest.mark.parametrize("cluster", sorted(BUILDERS))
