@@ -11,6 +11,11 @@ T = TypeVar("T")
 Required = Mapping[str, Collection[str]]
 
 
+def required_by(selector: Labels) -> Required:
+    """Of a plain selector, such as a pod's `nodeSelector`."""
+    return {key: [str(value)] for key, value in selector.items()}
+
+
 class LabelIndex(Generic[T]):
     """It only rules out, so the caller still tests each answer. Answers keep the given order."""
 

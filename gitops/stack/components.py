@@ -17,7 +17,7 @@ from gitops.errors import BadInputError, Problem
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj
 from gitops.kube.kinds import Kind
-from gitops.kube.label_index import LabelIndex, Required
+from gitops.kube.label_index import LabelIndex, Required, required_by
 from gitops.kube.objects import key_of, namespace_of
 from gitops.kube.selectors import Labels, has_labels
 from gitops.stack.charts import deployments_of, names_openshift
@@ -208,10 +208,6 @@ class Component:
     config_map_keys: Mapping[str, str] = field(default_factory=dict)
 
 
-def _required(placement: Placement) -> Required:
-    return {key: [str(value)] for key, value in placement.selector.items()}
-
-
 class Stack:
     """All that a cluster's manifests hold of the GPU stack, each object read once.
 
@@ -269,7 +265,7 @@ class Stack:
         found = self.of(type_)
         if len(found) > _FEW_PLACEMENTS:
             if type_ not in self._indexes:
-                self._indexes[type_] = LabelIndex(found, _required)
+                self._indexes[type_] = LabelIndex(found, lambda p: required_by(p.selector))
             found = cast("list[_P]", self._indexes[type_].candidates(labels))
         return [placement for placement in found if has_labels(placement.selector, labels)]
 
@@ -285,7 +281,8 @@ class Stack:
         """One that reaches its nodes in a way of its own is a candidate for all."""
 
         def required(placement: Placement) -> Required:
-            return _required(placement) if type(placement).reaches is Placement.reaches else {}
+            is_plain = type(placement).reaches is Placement.reaches
+            return required_by(placement.selector) if is_plain else {}
 
         return LabelIndex(self.operated, required)
 

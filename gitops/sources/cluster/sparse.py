@@ -32,23 +32,27 @@ class WithheldError(Exception):
     """None of our errors, so that no reader of a snapshot takes it for an answer."""
 
 
+def _key(kind: Kind) -> tuple[str, str]:
+    return kind.group, kind.name
+
+
 class SparseSnapshot(Snapshot):
     """Of the objects that were not asked for, `objects` has the metadata alone."""
 
     def __init__(self, listings: list[ListResult], asked_for: dict[Need, frozenset[str]]) -> None:
         super().__init__(*live.contents(listings))
-        self._listings, self._sparse = listings, asked_for
-        self._asked_for = {(n.kind.group, n.kind.name): names for n, names in asked_for.items()}
+        self._listings = listings
+        self._asked_for = {_key(need.kind): names for need, names in asked_for.items()}
 
     def completed(self, client: ApiClient) -> Snapshot:
         whole = (
-            live.list_need(client, each.need) if each.need in self._sparse else each
+            live.list_need(client, each.need) if _key(each.need.kind) in self._asked_for else each
             for each in self._listings
         )
         return Snapshot(*live.contents(list(whole)))
 
     def _admit(self, kind: Kind, name: str | None = None) -> None:
-        asked_for = self._asked_for.get((kind.group, kind.name))
+        asked_for = self._asked_for.get(_key(kind))
         if asked_for is not None and name not in asked_for:
             raise WithheldError(kind.resource)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from gitops.catalog import openshift, rdma
 from gitops.kube import kinds
 from gitops.kube.fields import Obj, dig, flag, mapping, text_map
-from gitops.kube.label_index import LabelIndex
+from gitops.kube.label_index import LabelIndex, required_by
 from gitops.kube.objects import name_of
 from gitops.kube.selectors import Labels, has_labels
 from gitops.plan import rollouts
@@ -51,9 +51,7 @@ class SriovSetup:
         self._policies = list(
             map(read_sriov_policy, change.held(revision, kinds.SRIOV_NODE_POLICY))
         )
-        self._by_selector = LabelIndex(
-            self._policies, lambda policy: {key: [v] for key, v in policy.selector.items()}
-        )
+        self._by_selector = LabelIndex(self._policies, lambda policy: required_by(policy.selector))
         self._pools = change.held(revision, kinds.SRIOV_POOL_CONFIG)
         configs = change.held(revision, kinds.SRIOV_OPERATOR_CONFIG)
         is_pruned = change.before.desired.of(kinds.SRIOV_OPERATOR_CONFIG) and not configs
