@@ -14,7 +14,7 @@ from gitops.spec.models.drivers import DocaDriver
 from gitops.spec.models.groups import NodeGroup
 from gitops.spec.models.networks import WholeDevices
 from gitops.spec.models.operators import NetworkOperand, NvidiaNetwork
-from gitops.spec.nics import doca_driver, on_rdma_nodes
+from gitops.spec.nics import doca_driver, on_rdma_nodes, served_for_addresses
 
 
 def _component(out: Rendering, name: NetworkOperand, config: Obj | None = None) -> Obj:
@@ -104,11 +104,12 @@ def _affinity(groups: list[NodeGroup]) -> Obj | None:
 def render(out: Rendering) -> None:
     spec = out.spec
     settings = spec.operators.nvidia_network or NvidiaNetwork.blank()
-    networks = [n for n in spec.networks.values() if not n.is_sriov or n.ipam == "nv-ipam"]
+    networks = [network for network in spec.networks.values() if network.uses_network_operator]
     groups = [group for group in spec.groups.values() if on_rdma_nodes(spec, group)]
     if not (groups or networks or usage.stands_alone(spec, operators.NVIDIA_NETWORK)):
         return
-    taints = [taint for group in groups for taint in group.tolerate_taints]
+    served = groups + [group for group in spec.groups.values() if served_for_addresses(spec, group)]
+    taints = [taint for group in served for taint in group.tolerate_taints]
     driver = doca_driver(spec)
     serves_other_nodes = spec.adopted and (settings.driver or settings.shared)
     policy = given(

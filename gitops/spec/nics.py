@@ -21,12 +21,29 @@ def sriov_waits_for_doca(spec: Cluster) -> bool:
     return doca_driver(spec) is not None and all(f.is_mellanox for f in functions)
 
 
+def needs_nv_ipam(spec: Cluster, group: NodeGroup) -> bool:
+    """Whether pods on the group's VFs take their addresses from NV-IPAM's pod on the node."""
+    networks = spec.networks.values() if group.present and group.rdma.sriov else ()
+    return any(
+        n.is_sriov and n.ipam == "nv-ipam" and n.resource in group.rdma.sriov for n in networks
+    )
+
+
+def served_for_addresses(spec: Cluster, group: NodeGroup) -> bool:
+    """Whether NV-IPAM alone brings the operator to the group. Beside DOCA, that would reload it."""
+    return needs_nv_ipam(spec, group) and doca_driver(spec) is None
+
+
 def on_rdma_nodes(spec: Cluster, group: NodeGroup) -> bool:
     """Whether the network operator's pods run on the group. SR-IOV waits for their driver."""
     mellanox = any(functions.is_mellanox for functions in group.rdma.sriov.values())
     mellanox = mellanox or bool(group.rdma.mode and not group.rdma.sriov)
     waits = mellanox and any(other.wants_doca for other in spec.present_groups.values())
-    return group.present and (group.uses_network_operator or waits)
+    # While no group uses the operator, its pods run everywhere.
+    joins = served_for_addresses(spec, group) and any(
+        other.uses_network_operator for other in spec.present_groups.values()
+    )
+    return group.present and (group.uses_network_operator or waits or joins)
 
 
 def groups_by_isolation(spec: Cluster, network: Network) -> tuple[list[str], list[str]]:

@@ -45,7 +45,7 @@ def used_operators(spec: Cluster) -> list[Operator]:
     for network in spec.networks.values():
         if network.is_sriov:
             used.add(operators.SRIOV)
-        if not network.is_sriov or network.ipam == "nv-ipam":
+        if network.uses_network_operator:
             used |= {operators.NVIDIA_NETWORK, operators.NFD}
     for operator, needed in companions().items():
         if operator in used and (installation.is_installed(spec, operator) or spec.node_groups):

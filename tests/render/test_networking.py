@@ -1,5 +1,6 @@
 import json
 
+from gitops.catalog.marks import RDMA_LABEL
 from tests.support.rendering import Rendered, groups
 
 POLICY = "NicClusterPolicy/nic-cluster-policy"
@@ -64,6 +65,30 @@ def test_ipoib_with_nv_ipam_brings_both_components_and_a_pool():
     assert rendered.spec("IPPool/ib")["exclusions"] == [
         {"startIP": "10.0.0.0", "endIP": "10.0.0.3"}
     ]
+
+
+RAIL = "tolerateTaints: [rail], rdma: {sriov: {rail: {interfaces: [e1], vfs: 2, vendor: 8086}}}"
+ON_NV_IPAM = "networks: {n: {type: sriov, resource: rail, range: 10.0.0.0/24, ipam: nv-ipam}}"
+
+
+def test_nv_ipam_runs_on_a_group_that_has_nothing_else_of_its_operator():
+    beside = groups(a="rdma: {shared: {ib: {interfaces: [ib0]}}}", b=RAIL)
+    rendered = Rendered(beside + ON_NV_IPAM)
+    assert rendered.expected("b")["labels"][RDMA_LABEL] == "true"
+    assert RDMA_LABEL in str(rendered.spec(POLICY)["nodeAffinity"])
+    assert rendered.spec(POLICY)["tolerations"] == [{"key": "rail", "operator": "Exists"}]
+
+    alone = Rendered(groups(b=RAIL) + ON_NV_IPAM).spec(POLICY)
+    assert alone.keys() == {"tolerations", "nvIpam"}
+    assert alone["tolerations"] == [{"key": "rail", "operator": "Exists"}]
+
+
+def test_nv_ipam_moves_no_doca_driver_and_the_group_without_it_is_warned_of():
+    body = groups(a="rdma: {driver: {}}", b=RAIL)
+    rendered = Rendered(body + ON_NV_IPAM)
+    policy = rendered.spec(POLICY)
+    assert policy == Rendered(body).spec(POLICY) | {"nvIpam": policy["nvIpam"]}
+    assert "b.rdma: gets no NV-IPAM pod" in rendered.warnings
 
 
 def test_a_host_device_network_names_the_plugins_resource():

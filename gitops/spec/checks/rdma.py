@@ -11,7 +11,7 @@ from gitops.spec.findings import SpecFinding, in_group, warning
 from gitops.spec.models.cluster import Cluster
 from gitops.spec.models.groups import NodeGroup
 from gitops.spec.models.operators import NvidiaNetwork
-from gitops.spec.nics import doca_driver, on_rdma_nodes
+from gitops.spec.nics import doca_driver, needs_nv_ipam, on_rdma_nodes
 from gitops.stack.rdma import PORT_NAME_DEFECT, shared_plugin_defect
 from gitops.stack.sriov import count_fault, infiniband_fault, range_fault, rdma_fault
 
@@ -28,6 +28,7 @@ def _doca(spec: Cluster) -> Iterator[SpecFinding]:
     yield from without_effect(
         driver.upgrade, (*path, "upgrade"), ["max_unavailable", "reboot"], "on DOCA"
     )
+    is_selective = any(group.wants_doca for group in groups.values())
     for name, group in groups.items():
         if group.rdma.driver not in (None, driver):
             message = f"differs from group {stating[0]}, and the cluster has one DOCA driver"
@@ -35,6 +36,9 @@ def _doca(spec: Cluster) -> Iterator[SpecFinding]:
         if on_rdma_nodes(spec, group) and not group.wants_doca:
             message = "gets the cluster's DOCA driver too, which resets its ConnectX ports"
             yield warning(in_group(name, "rdma"), message, "say driver: {} to accept that")
+        elif is_selective and needs_nv_ipam(spec, group) and not on_rdma_nodes(spec, group):
+            message = "gets no NV-IPAM pod, which runs only where the DOCA driver does"
+            yield warning(in_group(name, "rdma"), message, "give its network ipam: whereabouts")
     release = installation.release_of(spec, operators.NVIDIA_NETWORK)
     version = driver.version or release.tag("driver")
     if failure := releases.FAILING.get(("doca", version)):

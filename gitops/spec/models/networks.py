@@ -153,7 +153,9 @@ class Network(Model):
     vlan: int | None = Field(None, ge=0, le=4094, description="sriov: the VLAN id.")
     range: _Range | None = Field(None, description="Pod addresses, as a CIDR. Absent gives none.")
     gateway: Annotated[str, AfterValidator(_address)] | None = Field(
-        None, description="An address in the range."
+        None,
+        description="An address in the range. Unless a route uses it, `exclude` it: Whereabouts "
+        "would give it to a pod.",
     )
     routes: list[Route] = Field([], description="What pods reach by way of this network.")
     exclude: list[_Range] = Field([], description="Parts of the range that pods never get.")
@@ -165,3 +167,7 @@ class Network(Model):
     @property
     def is_sriov(self) -> bool:
         return self.type in ("sriov", "sriov-ib")
+
+    @property
+    def uses_network_operator(self) -> bool:
+        return not self.is_sriov or self.ipam == "nv-ipam"

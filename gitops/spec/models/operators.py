@@ -134,7 +134,10 @@ class NvidiaGpu(Released):
         description="The default of each NVIDIA group's, which must state `rdma` itself. "
         "With no such group, every node's.",
     )
-    tolerate_taints: list[Taint] = Field([], description="Taints beside those of the groups.")
+    tolerate_taints: list[Taint] = Field(
+        [],
+        description="Taints beside those of the groups. An NVIDIADriver takes its group's alone.",
+    )
     tolerations: v.Tolerations = Field(
         [], description="The operands' own list, in its order. Taints that it lacks are added."
     )
