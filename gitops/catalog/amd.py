@@ -38,6 +38,8 @@ PARTITION_LABEL = "dcm.amd.com/gpu-config-profile"
 PARTITION_STATE_LABEL = PARTITION_LABEL + "-state"
 PARTITION_TAINT = {"key": "amd-dcm", "value": "up", "effect": "NoExecute"}
 PARTITION_CONFIG_KEY = "config.json"
+#: Where that document holds the profiles, by name.
+PARTITION_PROFILES = "gpu-config-profiles"
 UPGRADE_TAINT_KEY = "amd-gpu-driver-upgrade"
 HEALTH_LABEL_PREFIX = "metricsexporter.amd.com.gpu."
 OPERATOR_LABEL_PREFIX = "gpu.operator.amd.com/"

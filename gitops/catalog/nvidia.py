@@ -62,6 +62,23 @@ PEERMEM_CONTAINER = "nvidia-peermem-ctr"
 GDS_CONTAINER = "nvidia-fs-ctr"
 GDRCOPY_CONTAINER = "nvidia-gdrcopy-ctr"
 
+#: Keys of a ClusterPolicy's spec. These are on unless it says otherwise.
+CONTAINER_OPERANDS = ("toolkit", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "migManager")
+#: These are off by default, and run only with `sandboxWorkloads`.
+SANDBOX_OPERANDS = (
+    "vfioManager",
+    "sandboxDevicePlugin",
+    "kataSandboxDevicePlugin",
+    "vgpuManager",
+    "vgpuDeviceManager",
+)
+#: The key of a ConfigMap from which the driver reads its module's parameters.
+PARAMETERS_KEY = "nvidia.conf"
+#: The key from which the MIG manager and the vGPU device manager each read their layouts.
+LAYOUTS_KEY = "config.yaml"
+#: Where the MIG manager's document holds them, by name.
+MIG_LAYOUTS = "mig-configs"
+
 TOOLKIT = "nvidia-container-toolkit-daemonset"
 DEVICE_PLUGIN = "nvidia-device-plugin-daemonset"
 MPS_DAEMON = "nvidia-device-plugin-mps-control-daemon"

@@ -116,7 +116,7 @@ def _config_manager(out: Rendering, name: str, partition: str, taints: list[str]
         f"The partition profile of group {name}. It applies once an admin taints a node.",
         {
             "data": {
-                amd.PARTITION_CONFIG_KEY: json.dumps({"gpu-config-profiles": profiles}, indent=2)
+                amd.PARTITION_CONFIG_KEY: json.dumps({amd.PARTITION_PROFILES: profiles}, indent=2)
             }
         },
         namespace=installation.namespace_of(out.spec, operators.AMD_GPU),

@@ -133,7 +133,7 @@ def partition_profiles(desired: Desired, config: DeviceConfig) -> Obj:
     """The profiles in Git, by the value of the node label that picks one."""
     name = config.config_map_of("configManager")
     document = desired.document(name, amd.PARTITION_CONFIG_KEY) if config.partitions else {}
-    return mapping(document, "gpu-config-profiles")
+    return mapping(document, amd.PARTITION_PROFILES)
 
 
 def driver_image(manifest: Obj, default_registry: str) -> str:

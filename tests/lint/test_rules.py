@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gitops.catalog.nvidia import SANDBOX_OPERANDS
 from gitops.lint import RULES, cross_check
 from gitops.lint.manifest_set import MOST_PAIRS
 from tests.lab.api import new
@@ -254,6 +255,9 @@ FAULTS = [
     ("misspelt-kind", o.policy() | {"apiVersion": "nvidia.io/v1"}),
 ]
 SOUND = {
+    "half an image of an operand that does not run": [
+        o.policy(**{name: {"enabled": True, "version": "v1"} for name in SANDBOX_OPERANDS})
+    ],
     "a ConfigMap beside its operator": [SLICED, SLICES, o.gpu_operator("v25.3")],
     "a ConfigMap whose operator is kept elsewhere": [SLICED, SLICES],
     "an SR-IOV policy whose operator is kept elsewhere": [o.sriov_policy("a")],

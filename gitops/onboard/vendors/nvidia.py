@@ -71,7 +71,7 @@ def _upgrade(policy: Obj) -> Obj:
 def _parameters(draft: Draft, group: str, driver: Obj) -> list[str]:
     identity, name = parameters_identity(group), text(driver, "kernelModuleConfig", "name")
     namespace = draft.namespace_of(operators.NVIDIA_GPU)
-    return (draft.take_config_map(identity, name, namespace, "nvidia.conf") or "").split()
+    return (draft.take_config_map(identity, name, namespace, nvidia.PARAMETERS_KEY) or "").split()
 
 
 def _driver(draft: Draft, group: str, spec: Obj, driver: Obj) -> Obj:
@@ -191,11 +191,11 @@ def _mig(draft: Draft, policy: Obj, layout: str) -> Obj:
         draft.namespace_of(operators.NVIDIA_GPU),
     )
     layouts = embedded_or_empty(
-        draft.claim_config_map("mig-layouts", name, namespace), "config.yaml"
+        draft.claim_config_map("mig-layouts", name, namespace), nvidia.LAYOUTS_KEY
     )
     if layout.startswith("all-"):
         return {"profile": layout} | strategy
-    entries = items(layouts, "mig-configs", layout)
+    entries = items(layouts, nvidia.MIG_LAYOUTS, layout)
     parts = [
         given(
             cards=None if e.get("devices") == "all" else e.get("devices"), profiles=e["mig-devices"]

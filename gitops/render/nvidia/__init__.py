@@ -15,7 +15,6 @@ from gitops.spec.models.cluster import object_key
 from gitops.spec.models.gpu import Gpu
 from gitops.spec.models.operators import GpuOperand, NvidiaGpu, Operand
 from gitops.spec.vendors.nvidia import (
-    MIG_KEY,
     PLUGIN_CONFIGS,
     VENDOR,
     WORKLOAD_VARIABLE,
@@ -91,11 +90,15 @@ def _is_stock(gpu: Gpu, release: Version) -> bool:
 
 def _add_layouts(out: Rendering, own: str, layouts: Obj) -> None:
     data, theirs = _own_data(out, own), own_layouts(out.spec)
-    for name in sorted(layouts.keys() - theirs.keys()) if theirs and MIG_KEY in data else ():
+    for name in (
+        sorted(layouts.keys() - theirs.keys()) if theirs and nvidia.LAYOUTS_KEY in data else ()
+    ):
         # Few specs have layouts of their own, and every render would load the YAML editor.
         from gitops.kube.yaml.editing import set_value
 
-        data[MIG_KEY] = set_value(data[MIG_KEY], ("mig-configs", name), layouts[name])
+        data[nvidia.LAYOUTS_KEY] = set_value(
+            data[nvidia.LAYOUTS_KEY], (nvidia.MIG_LAYOUTS, name), layouts[name]
+        )
 
 
 def _mig_config(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
@@ -118,9 +121,9 @@ def _mig_config(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:
     if own and has_own:
         _add_layouts(out, own, layouts if any(gpu.card.mig for gpu in gpus) else {})
         return config
-    document = {"version": "v1", "mig-configs": dict(sorted(layouts.items()))}
+    document = {"version": "v1", nvidia.MIG_LAYOUTS: dict(sorted(layouts.items()))}
     why = f"MIG layouts. A node's label {nvidia.MIG_CONFIG_LABEL} picks one."
-    return config | {"name": _config_map(out, "mig-layouts", why, {MIG_KEY: document})}
+    return config | {"name": _config_map(out, "mig-layouts", why, {nvidia.LAYOUTS_KEY: document})}
 
 
 def _operands(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:

@@ -86,7 +86,11 @@ def _parameters(out: Rendering, group: str, driver: Driver) -> Obj | None:
         identity,
         Wave.DRIVER_INPUTS,
         "Parameters of the nvidia kernel module. A driver pod reads them as it starts.",
-        {"data": {"nvidia.conf": "".join(f"{parameter}\n" for parameter in driver.parameters)}},
+        {
+            "data": {
+                nvidia.PARAMETERS_KEY: "".join(f"{parameter}\n" for parameter in driver.parameters)
+            }
+        },
         name=f"{identity}-{fingerprint(driver.parameters)}" if by_content else identity,
         namespace=installation.namespace_of(out.spec, operators.NVIDIA_GPU),
         # A held node's pod mounts the previous one again after each reboot.

@@ -27,7 +27,6 @@ from gitops.stack.nvidia.sharing import method_of
 BUNDLED = "bundled"
 WORKLOAD_VARIABLE = "WITH_WORKLOAD"
 PLUGIN_CONFIGS = "device-plugin-config"
-MIG_KEY = "config.yaml"
 #: Under a GPUCluster the operator heeds these, and not the one label for all operands.
 _DRA_SWITCHES = (nvidia.DRIVER_LABEL, nvidia.DRA_PLUGIN_LABEL, *nvidia.DRA_CLIENT_LABELS)
 #: What the operator still reads of the ClusterPolicy's driver where there are NVIDIADrivers.
@@ -164,7 +163,7 @@ def _own_documents(spec: Cluster, config_map: str | None) -> dict[str, Obj]:
 def own_layouts(spec: Cluster) -> Obj:
     """The layouts in the site's own ConfigMap, by name."""
     name = (spec.operators.nvidia_gpu or NvidiaGpu.blank()).mig_config
-    layouts = _own_documents(spec, name).get(MIG_KEY, {}).get("mig-configs")
+    layouts = _own_documents(spec, name).get(nvidia.LAYOUTS_KEY, {}).get(nvidia.MIG_LAYOUTS)
     return layouts if isinstance(layouts, dict) else {}
 
 

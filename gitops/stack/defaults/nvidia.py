@@ -12,8 +12,8 @@ from gitops.kube.fields import Obj
 from gitops.kube.paths import without
 from gitops.stack.defaults.table import IGNORED, Defaults, Values, filled, under
 
-_FOR_CONTAINERS = "toolkit devicePlugin gfd dcgm dcgmExporter migManager"
-_FOR_VMS = "vfioManager sandboxDevicePlugin kataSandboxDevicePlugin vgpuManager vgpuDeviceManager"
+_FOR_CONTAINERS = " ".join(nvidia.CONTAINER_OPERANDS)
+_FOR_VMS = " ".join(nvidia.SANDBOX_OPERANDS)
 _SIDECARS = "gds gdrcopy"
 _OPERANDS = f"{_FOR_CONTAINERS} {_FOR_VMS} nodeStatusExporter"
 _EVICTION = {"force": False, "deleteEmptyDir": False, "timeoutSeconds": 300}
@@ -72,7 +72,7 @@ _STORED_POLICY = (
     _stored_driver("driver", upgrades=False)
     | under("daemonsets", updateStrategy="RollingUpdate")
     | under("devicePlugin.mps", root="/run/nvidia/mps")
-    | under("hostPaths", kubeletRootDir="/var/lib/kubelet")
+    | under("hostPaths", kubeletRootDir=nvidia.KUBELET_ROOT)
     | under("kataManager.config", artifactsDir="/opt/nvidia-gpu-operator/artifacts/runtimeclasses")
     | under("cdi", default=False, nriPluginEnabled=False)
     | under("operator", runtimeClass="nvidia")
@@ -128,7 +128,7 @@ GPU_CLUSTER = Defaults(
     | under("draDriver.computeDomains dcgm dcgmExporter.serviceMonitor", enabled=False)
     | under("dcgmExporter", hostPID=False, enablePodLabels=False, enablePodUID=False)
     | under("dcgm dcgmExporter", hostNetwork=False)
-    | under("hostPaths", kubeletRootDir="/var/lib/kubelet", driverInstallDir="/run/nvidia/driver"),
+    | under("hostPaths", kubeletRootDir=nvidia.KUBELET_ROOT, driverInstallDir="/run/nvidia/driver"),
     # An empty block turns the exporter on.
     in_context=lambda spec: filled(spec, under("dcgmExporter", enabled=True)),
 )

@@ -27,11 +27,8 @@ from gitops.stack.rdma import NicPolicy
 from gitops.stack.resources import Offer
 
 MODULE_TYPE_VARIABLE = "KERNEL_MODULE_TYPE"
-_ON_BY_DEFAULT = ("driver", "toolkit", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "migManager")
-_OFF_BY_DEFAULT = (
-    *("nodeStatusExporter", "sandboxWorkloads", "sandboxDevicePlugin", "vfioManager"),
-    *("vgpuManager", "vgpuDeviceManager", "kataSandboxDevicePlugin"),
-)
+_ON_BY_DEFAULT = ("driver", *nvidia.CONTAINER_OPERANDS)
+_OFF_BY_DEFAULT = ("nodeStatusExporter", "sandboxWorkloads", *nvidia.SANDBOX_OPERANDS)
 _CONFIGURED = ("devicePlugin", "migManager", "dcgmExporter", "vgpuDeviceManager")
 # Some releases write these over what the policy says.
 _OPERATORS_ENV = re.compile(
@@ -186,15 +183,21 @@ class ClusterPolicy(Placement):
         return self.workload(labels) == nvidia.VM_VGPU and "vgpuDeviceManager" in self.enabled
 
     @property
+    def is_in_kata_mode(self) -> bool:
+        return _is_in_kata_mode(self.manifest)
+
+    @property
     def sandbox_plugin(self) -> str:
         """The key in the spec of the plugin that serves the nodes that are not for containers."""
-        is_kata = text(self.manifest, "spec", "sandboxWorkloads", "mode") == "kata"
-        return "kataSandboxDevicePlugin" if is_kata else "sandboxDevicePlugin"
+        return "kataSandboxDevicePlugin" if self.is_in_kata_mode else "sandboxDevicePlugin"
+
+    @property
+    def runs_sandbox_plugin(self) -> bool:
+        return {"sandboxWorkloads", self.sandbox_plugin} <= self.enabled
 
     @property
     def advertises_to_kubevirt(self) -> bool:
-        is_on = {"sandboxWorkloads", self.sandbox_plugin} <= self.enabled
-        return is_on and self.sandbox_plugin == "sandboxDevicePlugin"
+        return self.runs_sandbox_plugin and not self.is_in_kata_mode
 
     def plugin_offer(self, stack: Stack, labels: Labels) -> Offer:
         """What the plugin of a node's workload advertises, once the node has a driver."""
@@ -340,10 +343,14 @@ def plugin_configs(desired: Desired, policy: ClusterPolicy) -> Obj:
     return {key: desired.document(policy.plugin_config, key) for key in keys}
 
 
+def _is_in_kata_mode(policy: Obj) -> bool:
+    return text(policy, "spec", "sandboxWorkloads", "mode") == "kata"
+
+
 def mig_layouts(desired: Desired, policy: ClusterPolicy) -> Obj:
     """The MIG layouts in Git, by the label value that picks one. Empty for the operator's own."""
     name = policy.config_map_of("migManager")
-    return mapping(desired.document(name, "config.yaml"), "mig-configs")
+    return mapping(desired.document(name, nvidia.LAYOUTS_KEY), nvidia.MIG_LAYOUTS)
 
 
 def runs_operands(labels: Labels) -> bool:
@@ -414,8 +421,7 @@ def read_cluster_policy(manifest: Obj) -> ClusterPolicy:
         default_workload=text(spec, "sandboxWorkloads", "defaultWorkload") or nvidia.CONTAINER,
         mig_strategy=text(spec, "mig", "strategy"),
         # Earlier releases have a manager for it in place of a mode.
-        is_for_kata=text(spec, "sandboxWorkloads", "mode") == "kata"
-        or flag(spec, "kataManager", "enabled"),
+        is_for_kata=_is_in_kata_mode(manifest) or flag(spec, "kataManager", "enabled"),
         plugin_config=text(spec, "devicePlugin", "config", "name"),
     )
 
@@ -487,7 +493,7 @@ def _container_offer(stack: Stack, policy: ClusterPolicy, labels: Labels | None)
 
 def _sandbox_offer(stack: Stack, policy: ClusterPolicy) -> Offer:
     """The name follows the pci.ids in the plugin's image, so no manifest states it."""
-    if not {"sandboxWorkloads", policy.sandbox_plugin} <= policy.enabled:
+    if not policy.runs_sandbox_plugin:
         return Offer()
     return Offer(alternative=lambda name: _is_sandbox_resource(stack, name))
 
@@ -586,8 +592,8 @@ COMPONENT = Component(
     finalized_kinds=(kinds.GPU_CLUSTER,),
     singletons=(kinds.CLUSTER_POLICY,),
     config_map_keys={
-        "migManager": "config.yaml",
-        "vgpuDeviceManager": "config.yaml",
+        "migManager": nvidia.LAYOUTS_KEY,
+        "vgpuDeviceManager": nvidia.LAYOUTS_KEY,
         "devicePlugin": "",
     },
     health_check="nvidia",

@@ -48,7 +48,8 @@ def config_on(desired: Desired, policy: Obj, labels: Labels) -> VgpuConfig:
     stated = text(policy, *_PLACE, "name")
     config_map = "" if stated == nvidia.STOCK_VGPU_CONFIGS else stated
     name = labels.get(nvidia.VGPU_CONFIG_LABEL) or text(policy, *_PLACE, "default") or "default"
-    own = mapping(desired.document(config_map, "config.yaml"), "vgpu-configs") if config_map else {}
+    document = desired.document(config_map, nvidia.LAYOUTS_KEY) if config_map else {}
+    own = mapping(document, "vgpu-configs")
     return VgpuConfig(name, config_map, own)
 
 

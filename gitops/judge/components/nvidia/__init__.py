@@ -216,7 +216,7 @@ def _workload_track(context: Context, node: JudgedNode, policy: ClusterPolicy) -
     if workload == nvidia.CONTAINER and (is_for_vms or _expects_sandbox(context, node)):
         link: Link = ("Vfio", partial(_not_sandboxed, context, node, policy))
         return Track(Role.GPU, [link], is_counted=False)
-    if workload == nvidia.VM_VGPU and policy.sandbox_plugin != "sandboxDevicePlugin":
+    if workload == nvidia.VM_VGPU and policy.is_in_kata_mode:
         unsupported = found(common.UNSUPPORTED, "the node is to serve vGPUs to Kata containers")
         return Track(Role.GPU, [("Kata", lambda: unsupported)], is_counted=False)
     build = _container_track if workload == nvidia.CONTAINER else _vm_track

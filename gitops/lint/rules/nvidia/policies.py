@@ -108,7 +108,7 @@ def part_of_an_image(obj: Obj, manifests: ManifestSet) -> Faults:
         # The operator reads these only where it runs them.
         idle = {"kataSandboxDevicePlugin", "sandboxDevicePlugin"} - {policy.sandbox_plugin}
         if "sandboxWorkloads" not in policy.enabled:
-            idle |= {"vgpuManager", "vgpuDeviceManager", "kataSandboxDevicePlugin"}
+            idle.update(nvidia.SANDBOX_OPERANDS)
         elif policy.uses_driver_objects:
             idle.add("vgpuManager")
         places += [("spec", name) for name in sorted(policy.enabled - {"driver", *idle})]

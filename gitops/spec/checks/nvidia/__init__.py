@@ -21,7 +21,6 @@ from gitops.spec.resources import passthrough_name
 from gitops.spec.vendors import vendor_of
 from gitops.spec.vendors.nvidia import (
     BUNDLED,
-    MIG_KEY,
     NEEDS_OPEN_MODULES,
     VENDOR,
     ChosenDriver,
@@ -94,7 +93,9 @@ def _own_config_maps(spec: Cluster) -> Iterator[SpecFinding]:
             and settings.mig_config not in (None, nvidia.STOCK_MIG_LAYOUTS)
             and not own_layouts(spec)
         ):
-            message = f"cannot be added to the {MIG_KEY} of ConfigMap {settings.mig_config}"
+            message = (
+                f"cannot be added to the {nvidia.LAYOUTS_KEY} of ConfigMap {settings.mig_config}"
+            )
             yield SpecFinding(in_group(name, "gpu", "mig"), message, hint)
 
 
