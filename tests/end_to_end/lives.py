@@ -322,7 +322,6 @@ def shared_memory(edition):
 
 LIVES = {
     "amd-containers": amd_containers("amd-containers", edition=1),
-    "kernel-module": KERNEL_MODULE,
     "nvidia-rdma": NVIDIA_RDMA,
     "t4-passthrough": T4_PASSTHROUGH,
     "operator-upgrade-per-group": operator_upgrade(is_per_group=True),
@@ -330,6 +329,7 @@ LIVES = {
 # Each repeats what those above, or a constructed scenario, would catch.
 VARIANTS = {
     "mixed": MIXED,
+    "kernel-module": KERNEL_MODULE,
     "reconciled-edition-2": amd_containers("reconciled", edition=2),
     "amd-vf": amd_vf(edition=1),
     "amd-vf-edition-2": amd_vf(edition=2),

@@ -85,6 +85,12 @@ EDITS = {
         NONE,
     ),
 }
+# Slow ones, whose like a story or another row holds to the lab too.
+TOLD_ELSEWHERE = (
+    *("a driver version", "a driver version, with no reboot", "a module parameter"),
+    *("an NVIDIA driver and DOCA", "the group goes absent", "a kernel argument"),
+    *("a MachineConfig renamed", "a worker file", "a master file", "a file that wins by name"),
+)
 
 
 def rebooted_by(lab, objects):
@@ -104,9 +110,13 @@ def read(lab):
     return ClusterSource(lab.kubeconfig).read(PLAN_NEEDS)
 
 
+def marks(name):
+    return [on(EDITS[name][0].name), *[pytest.mark.extended] * (name in TOLD_ELSEWHERE)]
+
+
 @pytest.mark.parametrize(
     ("edited", "nodes"),
-    [pytest.param(*row, id=name, marks=on(row[0].name)) for name, row in EDITS.items()],
+    [pytest.param(*row, id=name, marks=marks(name)) for name, row in EDITS.items()],
 )
 def test_the_forecast_is_what_the_lab_does(converged, edited, nodes):
     example = next(each for each in (AMD, T4, RDMA, VF) if each.name == edited.name)

@@ -15,6 +15,8 @@ from tests.constructed.scenarios import SCENARIOS
 from tests.judge.test_knowing_less import changed_kinds, without
 
 GOOD_NEWS = re.compile(r".*(recovered|cleared|-> Ready).*")
+# They have the most scenarios by far, and test_knowing_less.py takes the judge through those.
+LARGEST = ("nvidia_rdma", "amd_containers", "amd_vf")
 
 
 def started_after(published):
@@ -26,8 +28,7 @@ def started_after(published):
 @pytest.mark.parametrize(
     "cluster",
     [
-        # It has the most scenarios by far, and test_knowing_less.py takes the judge through them.
-        pytest.param(name, marks=[pytest.mark.extended] * (name == "nvidia_rdma"))
+        pytest.param(name, marks=[pytest.mark.extended] * (name in LARGEST))
         for name in sorted({scenario.cluster for scenario in SCENARIOS})
     ],
 )
