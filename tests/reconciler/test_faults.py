@@ -80,6 +80,7 @@ class TestTheClusterFails:
         rig.api_proxy.restore()
         rig.api_proxy.cut()
 
+    @pytest.mark.extended
     def test_rate_limit(self, rig):
         rig.process.await_event("watch interrupted", rig.api_proxy.throttle, "429")
         rig.await_state("Unknown")

@@ -69,7 +69,7 @@ def test_replicas_take_over_with_no_commit_lost_or_repeated(rig):
     def holder():
         return rig.api.get("Lease", NAME, "gpu-gitops")["spec"].get("holderIdentity")
 
-    options = ("--grace=10m", "--lease-duration=4s")
+    options = ("--grace=10m", "--lease-duration=4s", "--watch-timeout=1m")
     first = rig.start(*options)
     rig.await_state("Ready")
     standby = rig.start(*options)

@@ -92,7 +92,7 @@ class Watched:
 
 @pytest.fixture
 def watched(control_plane, tmp_path):
-    with Proxy(control_plane.url) as proxy:
+    with Proxy(control_plane.url, control_plane.certificate, control_plane.key) as proxy:
         subject = Watched(control_plane, proxy, tmp_path)
         yield subject
         subject.cache.close()
@@ -126,6 +126,17 @@ def test_a_stalled_watch_is_unread_until_it_has_replayed_what_it_missed(watched)
         []
     ]
     assert (watched.relists, watched.cache.outage) == (0, None)
+
+
+def test_a_throttled_watch_is_unread_until_it_has_replayed_what_it_missed(watched):
+    watched.follow_nodes()
+    watched.proxy.throttle()
+    wait_for(lambda: any("429" in fault.cause for fault in watched.faults), "the refusal")
+    watched.api.create(new("Node", "b"))
+    assert watched.names() is None
+    watched.proxy.restore()
+    watched.await_names(["a", "b"])
+    assert watched.relists == 0
 
 
 def test_after_a_suspension_a_watch_is_unread_until_it_has_answered_anew(watched, monkeypatch):
