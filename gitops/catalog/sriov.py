@@ -11,11 +11,9 @@ CURRENT_STATE = "sriovnetwork.openshift.io/current-state"
 DESIRED_STATE = "sriovnetwork.openshift.io/desired-state"
 #: On a NetworkAttachmentDefinition: the resource that its pods are given.
 RESOURCE_ANNOTATION = "k8s.v1.cni.cncf.io/resourceName"
-#: Its `rdmaMode` is the one way to keep `ib_core.netns_mode` on a node that the daemon runs on.
-POOL_CONFIG_KIND = "SriovNetworkPoolConfig"
 #: Moves a VF's RDMA device into its pod. Exclusive mode needs it, and in shared mode it fails.
 RDMA_CNI = "rdma"
-#: By a pool config's `rdmaMode`.
+#: By a pool config's `rdmaMode`, which is the one way to keep them on a node with the daemon.
 RDMA_ARGUMENTS = {"shared": "ib_core.netns_mode=1", "exclusive": "ib_core.netns_mode=0"}
 
 

@@ -84,7 +84,7 @@ def _loaded_beside(manifests: ManifestSet) -> dict[int, list[set[str]]]:
 
 def _sriov_strips_arguments(manifests: ManifestSet) -> bool:
     return operators.SRIOV in manifests.stack.operators and not any(
-        key.kind == sriov.POOL_CONFIG_KIND for key in manifests.by_key
+        key.is_a(kinds.SRIOV_POOL_CONFIG) for key in manifests.by_key
     )
 
 
@@ -97,7 +97,7 @@ def undone_arguments(obj: Obj, manifests: ManifestSet) -> Faults:
             yield Fault(f"{winner} wins over {argument}", _ARGUMENTS, defect=undone(argument))
         elif is_stripped and sriov.strips(argument):
             message = f"the SR-IOV daemon removes {argument}, and reboots the node"
-            fix = f"Set rdmaMode in a {sriov.POOL_CONFIG_KIND} instead"
+            fix = f"Set rdmaMode in a {kinds.SRIOV_POOL_CONFIG.name} instead"
             yield Fault(message, _ARGUMENTS, fix, undone(argument))
 
 

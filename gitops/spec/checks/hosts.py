@@ -74,7 +74,7 @@ def _settings(spec: Cluster, name: str, group: NodeGroup) -> Iterator[SpecFindin
             yield warning((*path, "kernelArguments"), message, defect=undone(argument))
         elif sriov.strips(argument) and operators.SRIOV in usage.used_operators(spec):
             message = f"the SR-IOV daemon removes {argument} and reboots, which degrades the pool"
-            hint = f"say rdma.mode instead, which sets rdmaMode in a {sriov.POOL_CONFIG_KIND}"
+            hint = "say rdma.mode instead, which sets rdmaMode in a SriovNetworkPoolConfig"
             yield warning((*path, "kernelArguments"), message, hint, undone(argument))
 
 
