@@ -325,6 +325,12 @@ NVIDIA_SETTINGS = [
         _queued_behind_an_orphan,
         c.label(UPGRADE, "upgrade-required"),
     ),
+    own.wait(
+        "The operator has missed that the ClusterPolicy's pod is an orphan",
+        "DriverUpgrading",
+        _queued_behind_an_orphan,
+        says=f"If that lasts: oc label node gpu-1 {UPGRADE}=upgrade-required --overwrite",
+    ),
     on.wait(
         "A driver pod that was deleted by hand has cordoned the node",
         "OperatorAtWork",

@@ -14,7 +14,7 @@ from gitops.judge.operands.pods import images_of, is_working, pod_problem, templ
 from gitops.judge.operands.running import settings_difference
 from gitops.judge.results import LinkResult, Subject, found, proved
 from gitops.kube.fields import Obj, mapping, text
-from gitops.kube.objects import labels_of, name_of, namespace_of
+from gitops.kube.objects import labels_of, name_of, namespace_of, owner_of
 from gitops.kube.quoting import shell_word
 from gitops.kube.selectors import has_labels
 from gitops.stack.components import RolloutSigns
@@ -102,6 +102,15 @@ def _predecessor(
     return next(filter(is_working, alike), None)
 
 
+def _if_passed_over(node: JudgedNode, driver: PodDriver, pod: Obj) -> str:
+    """An operator may look for orphans just before the pod becomes one, and never look again."""
+    label = driver.rollout.state_label
+    if owner_of(pod) or node.labels.get(label, "") not in _SETTLED:
+        return ""
+    queue = f"oc label node {shell_word(node.name)} {label}={QUEUED} --overwrite"
+    return f", and the operator has not queued the node. If that lasts: {queue}"
+
+
 def _behind(
     context: Context, node: JudgedNode, driver: PodDriver, located: OperandPod, how: str
 ) -> LinkResult:
@@ -117,7 +126,7 @@ def _behind(
             context, node, by_hand
         )
     if driver.upgrades_itself or is_upgrading(node, driver.rollout):
-        return _upgrading(context, located, message)
+        return _upgrading(context, located, message + _if_passed_over(node, driver, located.pod))
     return found(reasons.DRIVER_OUTDATED, by_hand)
 
 

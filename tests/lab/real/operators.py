@@ -22,6 +22,7 @@ from tests.lab.standins import amd_upgrades, amd_vfio, driver_upgrades, nvidia_d
 
 NUDGED = "lab.example.com/nudged"
 DRIVER_WANTED = "nvidia.com/gpu.deploy.driver"
+OPERANDS_WANTED = "nvidia.com/gpu.deploy.operands"
 FINISHED = (None, amd_upgrades.INSTALLED, amd_upgrades.UPGRADED)
 WORK = re.compile(r"^(?:workqueue_depth|controller_runtime_active_workers)\{(.*)\} (\S+)$", re.M)
 # It writes every object of NVIDIA's anew at each change of a pod or node, which takes a second.
@@ -152,10 +153,21 @@ class Nvidia(Operator):
         if not self.is_active or set(states) <= {(driver_upgrades.DONE, True)}:
             return 0
         spare = next(node for node in cluster.nodes() if not cluster.machines[name(node)].devices)
-        for value in (driver_upgrades.DONE, None):
-            cluster.api.patch(spare, {"metadata": {"labels": {label: value}}})
+        changes = {label: driver_upgrades.DONE}
+        if any(_is_missed_orphan(cluster, node) for node in cluster.nodes()):
+            changes[OPERANDS_WANTED] = "false"
+        for marks in (changes, dict.fromkeys(changes)):
+            cluster.api.patch(spare, {"metadata": {"labels": marks}})
         # It evicts in the background, and looks every second for the pods to be gone.
         return 3 * any(state in (driver_upgrades.EVICTING, "drain-required") for state, _ in states)
+
+
+def _is_missed_orphan(cluster, node):
+    """It looks for those as certain labels change, and not as the garbage collector makes one."""
+    return labels(node).get(nvidia_driver.UPGRADE.label) == driver_upgrades.DONE and any(
+        not dig(pod, "metadata.ownerReferences")
+        for pod in cluster.pods(name(node), "nvidia-driver-ctr")
+    )
 
 
 class Amd(Operator):
