@@ -90,15 +90,12 @@ def _is_stock(gpu: Gpu, release: Version) -> bool:
 
 def _add_layouts(out: Rendering, own: str, layouts: Obj) -> None:
     data, theirs = _own_data(out, own), own_layouts(out.spec)
-    for name in (
-        sorted(layouts.keys() - theirs.keys()) if theirs and nvidia.LAYOUTS_KEY in data else ()
-    ):
+    key = nvidia.LAYOUTS_KEY
+    for name in sorted(layouts.keys() - theirs.keys()) if theirs and key in data else ():
         # Few specs have layouts of their own, and every render would load the YAML editor.
         from gitops.kube.yaml.editing import set_value
 
-        data[nvidia.LAYOUTS_KEY] = set_value(
-            data[nvidia.LAYOUTS_KEY], (nvidia.MIG_LAYOUTS, name), layouts[name]
-        )
+        data[key] = set_value(data[key], (nvidia.MIG_LAYOUTS, name), layouts[name])
 
 
 def _mig_config(out: Rendering, settings: NvidiaGpu, gpus: list[Gpu]) -> Obj:

@@ -81,16 +81,13 @@ def _parameters(out: Rendering, group: str, driver: Driver) -> Obj | None:
         return None
     identity, by_content = parameters_identity(group), out.spec.edition.names_parameters_by_content
     is_held = driver.rollout == "manual" or sandbox_stops_upgrades(out.spec)
+    lines = "".join(f"{parameter}\n" for parameter in driver.parameters)
     config_map = out.add(
         kinds.CONFIG_MAP,
         identity,
         Wave.DRIVER_INPUTS,
         "Parameters of the nvidia kernel module. A driver pod reads them as it starts.",
-        {
-            "data": {
-                nvidia.PARAMETERS_KEY: "".join(f"{parameter}\n" for parameter in driver.parameters)
-            }
-        },
+        {"data": {nvidia.PARAMETERS_KEY: lines}},
         name=f"{identity}-{fingerprint(driver.parameters)}" if by_content else identity,
         namespace=installation.namespace_of(out.spec, operators.NVIDIA_GPU),
         # A held node's pod mounts the previous one again after each reboot.
