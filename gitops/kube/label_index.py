@@ -11,9 +11,9 @@ T = TypeVar("T")
 Required = Mapping[str, Collection[str]]
 
 
-def required_by(selector: Labels) -> Required:
+def required_by(selector: Labels) -> dict[str, set[str]]:
     """Of a plain selector, such as a pod's `nodeSelector`."""
-    return {key: [str(value)] for key, value in selector.items()}
+    return {key: {str(value)} for key, value in selector.items()}
 
 
 class LabelIndex(Generic[T]):

@@ -15,13 +15,13 @@ from gitops.errors import BadInputError
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, mapping, text
 from gitops.kube.kinds import Kind
-from gitops.kube.label_index import Required
+from gitops.kube.label_index import Required, required_by
 from gitops.kube.objects import Key, key_of, labels_of
 from gitops.kube.selectors import Labels
 from gitops.kube.yaml.reader import FieldPath
 from gitops.lint import hardware
 from gitops.lint.findings import Rule
-from gitops.lint.overlap import Rivals, allowed_by_labels, allowed_by_selector
+from gitops.lint.overlap import Rivals, allowed_by_selector
 from gitops.stack.components import Placement
 from gitops.stack.desired import Desired
 from gitops.stack.embedded import embedded, require_json
@@ -215,7 +215,7 @@ def _ports(placement: Placement) -> dict[str, set[str]]:
 def _rivals(manifests: ManifestSet, kind: Kind) -> Rivals[Obj]:
     def allowed(obj: Obj) -> Required:
         if placement := manifests.placement(obj):
-            return allowed_by_labels(placement.selector) | _ports(placement)
+            return required_by(placement.selector) | _ports(placement)
         is_pool = kind in (kinds.MACHINE_CONFIG_POOL, kinds.SRIOV_POOL_CONFIG)
         return allowed_by_selector(mapping(obj, "spec", "nodeSelector")) if is_pool else {}
 

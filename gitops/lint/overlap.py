@@ -9,7 +9,7 @@ from typing import Generic
 
 from gitops.catalog import openshift
 from gitops.kube.fields import MalformedError, Obj, items, mapping, strings, text
-from gitops.kube.label_index import LabelIndex, Required, T
+from gitops.kube.label_index import LabelIndex, Required, T, required_by
 from gitops.kube.selectors import Labels, required_values
 
 # Every node that runs a workload has these.
@@ -18,7 +18,7 @@ _Allowed = dict[str, set[str]]
 
 
 def overlaps(one: Labels, other: Labels) -> bool:
-    return _share_a_node(allowed_by_labels(one), allowed_by_labels(other))
+    return _share_a_node(required_by(one), required_by(other))
 
 
 def label_selectors_overlap(one: Obj, other: Obj) -> bool:
@@ -27,12 +27,8 @@ def label_selectors_overlap(one: Obj, other: Obj) -> bool:
     return bool(left and right) and _share_a_node(left, right)
 
 
-def allowed_by_labels(labels: Labels) -> _Allowed:
-    return {key: {str(value)} for key, value in labels.items()}
-
-
 def allowed_by_selector(selector: Obj) -> _Allowed:
-    allowed = allowed_by_labels(mapping(selector, "matchLabels"))
+    allowed = required_by(mapping(selector, "matchLabels"))
     for requirement in items(selector, "matchExpressions"):
         match text(requirement, "operator"):
             case "In":

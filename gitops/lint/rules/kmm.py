@@ -10,13 +10,13 @@ from gitops.catalog.vendors import GPU_VENDORS
 from gitops.contracts.reasons import symptoms
 from gitops.kube import kinds
 from gitops.kube.fields import MalformedError, Obj, mapping, text
-from gitops.kube.label_index import Required
+from gitops.kube.label_index import Required, required_by
 from gitops.kube.objects import key_of, name_of
 from gitops.kube.selectors import Labels
 from gitops.kube.yaml.reader import FieldPath
 from gitops.lint.findings import error, warning
 from gitops.lint.manifest_set import Fault, Faults, ManifestSet, checks, pairwise
-from gitops.lint.overlap import Rivals, allowed_by_labels, overlaps
+from gitops.lint.overlap import Rivals, overlaps
 from gitops.lint.rules.shared import REFUSED, UNSUPPORTED
 from gitops.stack.components import Placement
 from gitops.stack.kmm import Module, kernel_pattern, read_module
@@ -49,7 +49,7 @@ def _by_loaded(manifests: ManifestSet) -> Iterator[tuple[str, int]]:
 
 def _loaders(manifests: ManifestSet, kernel_module: str) -> Rivals[int]:
     def required(index: int) -> Required:
-        return allowed_by_labels(_own(kernel_module, manifests.stack.placements[index].selector))
+        return required_by(_own(kernel_module, manifests.stack.placements[index].selector))
 
     return Rivals(manifests.under(kernel_module, _by_loaded), required)
 
@@ -57,7 +57,7 @@ def _loaders(manifests: ManifestSet, kernel_module: str) -> Rivals[int]:
 def _near(module: Module, manifests: ManifestSet) -> Iterator[Placement]:
     """The placements that have its name, or that may load one of its kernel modules beside it."""
     loaders = (
-        manifests.once(_loaders, name).beside(allowed_by_labels(_own(name, module.selector)))
+        manifests.once(_loaders, name).beside(required_by(_own(name, module.selector)))
         for name in module.kernel_modules
     )
     for index, _ in groupby(heapq.merge(manifests.under(module.name, _by_name), *loaders)):
